@@ -4,7 +4,7 @@ VENV ?= .venv
 INTEROP := $(VENV)-interop
 PY := $(abspath $(VENV))/bin/python
 INSTALL := -m pip install --quiet --disable-pip-version-check
-BUILD_INPUTS := pyproject.toml $(wildcard tfmsgs/*/c/*)
+BUILD_INPUTS := pyproject.toml $(shell find tfmsgs -name '*.[ch]')
 
 .PHONY: help run test test-slow test-interop lint regen check-regen schema conformance fuzz \
 	sanitize bench bench-messages bench-files docs dist clean

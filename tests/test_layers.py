@@ -1,4 +1,4 @@
-"""Imports run one way: cli → serving → io → ext → generated → _runtime. _codegen stands apart."""
+"""Imports run one way: cli → _operations → serving → io → ext → generated → _runtime."""
 
 import ast
 import importlib.util
@@ -11,7 +11,7 @@ from tests.shared import ROOT
 
 pytestmark = pytest.mark.once
 
-LAYERS = ["_runtime", "generated", "ext", "io", "serving", "cli"]
+LAYERS = ["_runtime", "generated", "ext", "io", "serving", "_operations", "cli"]
 PACKAGE = ROOT / "tfmsgs"
 # What each name of the front door brings in, where that is not the runtime.
 FRONT_DOOR = {"load": "io", "save": "io"}

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
     from tfmsgs import io as io
     from tfmsgs import serving as serving
-    from tfmsgs._runtime.codec import CODEC
+    from tfmsgs._runtime.binary.codec import CODEC
     from tfmsgs._runtime.copies import replace
     from tfmsgs._runtime.declare import enum, field, message
     from tfmsgs._runtime.enums import Enum
@@ -50,12 +50,12 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.message import Message
     from tfmsgs._runtime.registry import find, register
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
-    from tfmsgs.io._messages import load, save
+    from tfmsgs.io._messages.message_files import load, save
 else:
     # Nothing loads before it is used: the generator must run while its output is broken.
     _HOMES = {
         "betterproto": ["SIZE_DELIMITED"],
-        "._runtime.codec": ["CODEC"],
+        "._runtime.binary.codec": ["CODEC"],
         "._runtime.copies": ["replace"],
         "._runtime.declare": ["enum", "field", "message"],
         "._runtime.enums": ["Enum"],
@@ -65,7 +65,7 @@ else:
         "._runtime.message": ["Message"],
         "._runtime.registry": ["find", "register"],
         "._runtime.times": ["NanoDatetime", "NanoTimedelta"],
-        ".io._messages": ["load", "save"],
+        ".io._messages.message_files": ["load", "save"],
     }
 
     def __getattr__(name):

@@ -23,8 +23,8 @@ from tests.cli.files import (
     write_records,
 )
 from tests.shared import ROOT
-from tfmsgs.cli import _progress
-from tfmsgs.io._tools import content, identify
+from tfmsgs._operations.inputs import content, identify
+from tfmsgs.cli._output import progress
 
 pytestmark = pytest.mark.once
 
@@ -137,7 +137,7 @@ def test_long_work_has_a_progress_bar_in_a_terminal_only(run, monkeypatch, termi
             time.sleep(0.01)
 
     monkeypatch.setattr(content.Content, "_chunks", slowly)
-    monkeypatch.setattr(_progress, "DELAY", 0)
+    monkeypatch.setattr(progress, "DELAY", 0)
     result = run("verify", write_records("a", [example(x=[1])]), terminal=terminal)
     assert result.rows == [["ok", "a:", "1", "record"]]
     assert "100%" in result.err if terminal else result.err == ""

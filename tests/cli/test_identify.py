@@ -19,9 +19,9 @@ from tests.cli.files import (
 )
 from tests.oracle import google_class
 from tests.shared import CORPUS, WILD, manifest, needs_shared
-from tfmsgs.io._tools import hallmarks
-from tfmsgs.io._tools.content import Content
-from tfmsgs.io._tools.guess import guess
+from tfmsgs._operations.inputs.content import Content
+from tfmsgs.io._messages import type_checks
+from tfmsgs.io._messages.guess import guess
 
 pytestmark = pytest.mark.once
 
@@ -80,7 +80,7 @@ def test_no_part_of_a_real_file_is_mistaken_for_another_type():
         for part in random.Random(0).sample(parts, min(len(parts), 8)):
             for format, data in ("binary", part.SerializeToString()), ("text", str(part).encode()):
                 try:
-                    taken = guess([data], format, hallmarks.IN_A_FILE, name="file").type
+                    taken = guess([data], format, type_checks.IN_A_FILE, name="file").type
                 except tfmsgs.DecodeError:
                     continue
                 if taken is not tfmsgs.find(name):

@@ -15,7 +15,7 @@ from conformance_messages.conformance import (
 )
 
 import tfmsgs
-from tfmsgs._runtime.text_writer import to_text
+from tfmsgs._runtime.formats.text.writer import to_text
 
 
 def read(request):

@@ -4,7 +4,7 @@ import copy
 
 from tests.fuzz.messages import check_writers, random_seeds, split
 from tests.runtime.test_differential import check_against_upb
-from tfmsgs._runtime.text_writer import to_text
+from tfmsgs._runtime.formats.text.writer import to_text
 
 
 def seeds():

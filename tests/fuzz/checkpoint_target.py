@@ -11,9 +11,10 @@ from unittest import mock
 
 import tfmsgs
 from tests.io.checkpoint_files import FIXTURES
-from tfmsgs.io import Checkpoint, _checkpoint_data, _table
-from tfmsgs.io._checkpoint_index import decode_index
-from tfmsgs.io._crc32c import crc32c, masked
+from tfmsgs.io import Checkpoint
+from tfmsgs.io._checkpoint import sstable
+from tfmsgs.io._checkpoint.index import decode_index
+from tfmsgs.io._files.crc32c import crc32c, masked
 
 SEPARATOR = b"\xfe\xed"
 TABLE, PLAIN_BLOCK, SNAPPY_BLOCK, WHOLE = range(4)
@@ -21,13 +22,13 @@ TABLE, PLAIN_BLOCK, SNAPPY_BLOCK, WHOLE = range(4)
 
 def seeds():
     for index in sorted(FIXTURES.glob("*.index")):
-        items = list(_table.read_table(index.read_bytes()).items())
+        items = list(sstable.read_table(index.read_bytes()).items())
         shards = [path.read_bytes() for path in sorted(FIXTURES.glob(f"{index.stem}.data-*"))]
-        block = _table._block(items)
+        block = sstable._block(items)
         literal = b"\xf4" + struct.pack("<H", len(block) - 1) + block
         yield bytes([TABLE]) + index.read_bytes()
         yield bytes([PLAIN_BLOCK]) + block
-        yield bytes([SNAPPY_BLOCK]) + _table.wire.varint(len(block)) + literal
+        yield bytes([SNAPPY_BLOCK]) + sstable.wire.varint(len(block)) + literal
         for kept in items, *([items[0], item] for item in items[1:]):
             parts = [*(shards * 2)[:2], *(part for item in kept for part in item)]
             yield bytes([WHOLE]) + SEPARATOR.join(parts)
@@ -38,20 +39,20 @@ def table_around(block, compression):
     table = bytearray()
 
     def append(block, compression=0):
-        handle = _table._handle(len(table), len(block))
+        handle = sstable._handle(len(table), len(block))
         block += bytes([compression])
         table.extend(block + struct.pack("<I", masked(crc32c(block))))
         return handle
 
-    locator = _table._block([(b"\xff", append(block, compression))])
-    footer = _table._footer(append(_table._block([])), append(locator))
+    locator = sstable._block([(b"\xff", append(block, compression))])
+    footer = sstable._footer(append(sstable._block([])), append(locator))
     return bytes(table) + footer
 
 
 def check_whole(folder, first_shard=b"", second_shard=b"", *parts):
     items = dict(zip(parts[::2], parts[1::2], strict=False))
-    table = _table.write_table(items.items())
-    assert _table.read_table(table) == items
+    table = sstable.write_table(items.items())
+    assert sstable.read_table(table) == items
     Path(folder, "a.index").write_bytes(table)
     Path(folder, "a.data-00000-of-00001").write_bytes(first_shard)
     Path(folder, "a.data-00000-of-00002").write_bytes(first_shard)
@@ -70,7 +71,7 @@ def check(data):
         if layer == WHOLE:
             with (
                 tempfile.TemporaryDirectory() as folder,
-                mock.patch.object(_checkpoint_data, "_check"),
+                mock.patch("tfmsgs.io._checkpoint.data._check"),
             ):
                 check_whole(folder, *data.split(SEPARATOR))
         else:

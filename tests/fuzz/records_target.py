@@ -11,8 +11,11 @@ from unittest import mock
 import numpy as np
 
 import tfmsgs
-from tfmsgs.io import Dense, _columns, _framing, _scalars, read_examples, read_records, read_scalars
-from tfmsgs.io._crc32c import crc32c, python_crc32c
+from tfmsgs.io import Dense, read_examples, read_records, read_scalars
+from tfmsgs.io._events import scalars as scalar_reader
+from tfmsgs.io._examples import columns
+from tfmsgs.io._files.crc32c import crc32c, python_crc32c
+from tfmsgs.io._records import framing
 from tfmsgs.tensorflow import Event, Example, Summary, TensorProto
 
 SEPARATOR = b"\xfe\xed"
@@ -34,7 +37,7 @@ def seeds():
         yield bytes([choice, 0]) + SEPARATOR.join([example, b"", example])
         yield bytes([choice, 1]) + SEPARATOR.join(events * 2)
         for compress in bytes, gzip.compress, zlib.compress:
-            yield bytes([choice, 2]) + compress(_framing.framed(b"record") * 3)
+            yield bytes([choice, 2]) + compress(framing.framed(b"record") * 3)
 
 
 def outcome(read, file, skip, **options):
@@ -75,15 +78,15 @@ def check(data):
     choice, reader = data[:2].ljust(2, b"\0")
     data, skip = data[2:], choice % 2
     records = data.split(SEPARATOR)
-    file = b"".join(map(_framing.framed, records))
+    file = b"".join(map(framing.framed, records))
     if reader % 3 == 0:
-        check_twins(_columns, examples, file, skip, features=FEATURES[choice % len(FEATURES)])
+        check_twins(columns, examples, file, skip, features=FEATURES[choice % len(FEATURES)])
     elif reader % 3 == 1:
-        check_twins(_scalars, scalars, file, skip)
+        check_twins(scalar_reader, scalars, file, skip)
     else:
         assert crc32c(data) == python_crc32c(data)
         assert outcome(read_records, file, skip) == records
         for damaged in data, file + data + file:
             buffer = bytearray(damaged)
-            assert _framing.split_records(buffer) == _framing.python_split_records(buffer)
+            assert framing.split_records(buffer) == framing.python_split_records(buffer)
             outcome(read_records, damaged, skip)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tests.oracle import google_class
 from tests.shared import ROOT
-from tfmsgs.io._crc32c import crc32c, masked
-from tfmsgs.io._table import write_table
+from tfmsgs.io._checkpoint.sstable import write_table
+from tfmsgs.io._files.crc32c import crc32c, masked
 
 FIXTURES = ROOT / "tests" / "data" / "checkpoints"
 

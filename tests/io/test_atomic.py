@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tfmsgs.io._atomic import replacing
+from tfmsgs.io._files.atomic import replacing
 
 pytestmark = pytest.mark.once
 

@@ -18,8 +18,8 @@ from tests.shared import CORPUS, ROOT, WILD, manifest, needs_shared
 from tfmsgs import DecodeError
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.io import Checkpoint, write_checkpoint
-from tfmsgs.io._checkpoint_index import slice_key
-from tfmsgs.io._crc32c import crc32c, masked
+from tfmsgs.io._checkpoint.index import slice_key
+from tfmsgs.io._files.crc32c import crc32c, masked
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.tensorflow import DataType
 

@@ -11,8 +11,8 @@ import pytest
 from tests.io.checkpoint_files import FIXTURES, copy_fixture, entry, forge
 from tfmsgs import DecodeError
 from tfmsgs.io import Checkpoint
-from tfmsgs.io._checkpoint_index import slice_key
-from tfmsgs.io._table import read_table, write_table
+from tfmsgs.io._checkpoint.index import slice_key
+from tfmsgs.io._checkpoint.sstable import read_table, write_table
 
 NAMES = ["plain", "sliced", "variant"]
 both_ways = pytest.mark.parametrize("use", [dict, Checkpoint.verify], ids=["read", "verify"])

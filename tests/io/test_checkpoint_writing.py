@@ -8,7 +8,7 @@ import pytest
 
 from tests.io.checkpoint_files import FIXTURES, copy_fixture
 from tfmsgs.io import Checkpoint, write_checkpoint
-from tfmsgs.io._table import read_table
+from tfmsgs.io._checkpoint.sstable import read_table
 from tfmsgs.tensorflow import DataType
 
 

@@ -9,7 +9,7 @@ import tfmsgs
 from tests.io.framing import reference_crc
 from tests.shared import ROOT
 from tfmsgs.io import _loops
-from tfmsgs.io._crc32c import crc32c, masked
+from tfmsgs.io._files.crc32c import crc32c, masked
 
 DATA = random.Random(0).randbytes(300_000)
 

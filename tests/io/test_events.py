@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 import tfmsgs
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
-from tfmsgs.io import DamageWarning, RecordError, _loops, _scalars, read_events, read_scalars
+from tfmsgs.io import DamageWarning, RecordError, _loops, read_events, read_scalars
 
 NAME = "events.out.tfevents.1.host"
 FLOAT = {"dtype": "DT_FLOAT", "tensor_shape": {}}
@@ -180,7 +180,7 @@ def test_mutated_events_read_the_same_in_c_and_in_python(monkeypatch):
         return False
 
     in_c = outcome()
-    monkeypatch.setattr(_scalars, "COMPILED", False)
+    monkeypatch.setattr("tfmsgs.io._events.scalars.COMPILED", False)
     assert in_c == outcome()
     assert in_c[1] == [number for number, record in enumerate(events) if is_damaged(record)]
 

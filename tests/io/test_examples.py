@@ -11,7 +11,8 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
-from tfmsgs.io import DamageWarning, Dense, Ragged, RecordError, _columns, _loops, read_examples
+from tfmsgs.io import DamageWarning, Dense, Ragged, RecordError, _loops, read_examples
+from tfmsgs.io._examples.columns import Columns
 
 KINDS = {int: "int64_list", float: "float_list", bytes: "bytes_list"}
 
@@ -188,7 +189,7 @@ def test_the_lists_of_a_sequence_example_are_not_dropped_silently():
 
 
 def test_endless_new_names_are_refused(monkeypatch):
-    monkeypatch.setattr(_columns, "MAX_FEATURES", 3)
+    monkeypatch.setattr("tfmsgs.io._examples.columns.MAX_FEATURES", 3)
     records = [example(**{name: [1]}) for name in "abcd"]
     assert len(only_batch(records[:3])) == 3
     with pytest.raises(RecordError, match=r"record 3 .* limit of 3"):
@@ -243,7 +244,7 @@ def test_mutated_records_read_as_in_googles_protobuf(features):
 
 @pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
 def test_plain_records_need_no_general_parse(monkeypatch):
-    monkeypatch.delattr(_columns.Columns, "from_examples")
+    monkeypatch.delattr(Columns, "from_examples")
     assert only_batch([example(a=[1], b=[0.5], c=[b""], d=None, e=int), b""]).num_rows == 2
 
 

@@ -14,7 +14,7 @@ from tfmsgs import DecodeError, EncodeError
 from tfmsgs._runtime.registry import known_names
 from tfmsgs.google.protobuf import Any
 from tfmsgs.io import RecordWriter
-from tfmsgs.io._messages import FORMATS, format_of_name
+from tfmsgs.io._messages.message_files import FORMATS, format_of_name
 from tfmsgs.tensorflow import ConfigProto, Example, GraphDef, MetaGraphDef, NodeDef, SavedModel
 from tfmsgs.xla import AutotuningLog
 

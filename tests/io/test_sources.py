@@ -11,7 +11,8 @@ import pytest
 
 import tfmsgs
 from tests.io.framing import frame
-from tfmsgs.io import EventWriter, RecordError, RecordWriter, _sources, read_records, read_scalars
+from tfmsgs.io import EventWriter, RecordError, RecordWriter, read_records, read_scalars
+from tfmsgs.io._files import locations
 
 pytestmark = pytest.mark.once
 
@@ -121,9 +122,9 @@ def test_a_url_without_fsspec_gives_the_line_that_installs_it(monkeypatch):
 
 def test_a_chained_url_is_joined_and_split_at_its_innermost_path():
     chain = "::s3://bucket/folder/all.zip"
-    assert _sources.join(f"zip://logs{chain}", "run", "a") == f"zip://logs/run/a{chain}"
-    assert _sources.split(f"zip://logs/a{chain}") == (f"zip://logs{chain}", "a")
-    assert _sources.join(*_sources.split(f"zip://a{chain}")) == f"zip://a{chain}"
+    assert locations.join(f"zip://logs{chain}", "run", "a") == f"zip://logs/run/a{chain}"
+    assert locations.split(f"zip://logs/a{chain}") == (f"zip://logs{chain}", "a")
+    assert locations.join(*locations.split(f"zip://a{chain}")) == f"zip://a{chain}"
 
 
 def test_logs_are_found_inside_an_archive(tmp_path):

@@ -7,8 +7,8 @@ from betterproto import encode_varint
 
 from tests.io.checkpoint_files import FIXTURES
 from tfmsgs import DecodeError
-from tfmsgs.io._crc32c import crc32c, masked
-from tfmsgs.io._table import MAGIC, decompress_snappy, read_table, write_table
+from tfmsgs.io._checkpoint.sstable import MAGIC, decompress_snappy, read_table, write_table
+from tfmsgs.io._files.crc32c import crc32c, masked
 
 pytestmark = pytest.mark.once
 

@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from tests.serving.fake import FakeServer
-from tfmsgs.serving import BlockingClient, _blocking, _connection
+from tfmsgs.serving import BlockingClient, _blocking
 
 
 @pytest.fixture(params=["grpclib", "grpcio", "grpcio.aio"])
@@ -39,4 +39,4 @@ def client(server, connect):
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(_connection, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("tfmsgs.serving._transports.connection.FIRST_PAUSE", 0.001)

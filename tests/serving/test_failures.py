@@ -15,7 +15,7 @@ from grpclib import Status
 import tfmsgs
 from tests.serving.fake import Stall, X, failing
 from tfmsgs.serving import Client, Code, ServingError
-from tfmsgs.serving._connection import pauses
+from tfmsgs.serving._transports.connection import pauses
 from tfmsgs.tensorflow import serving
 
 pytestmark = pytest.mark.once
@@ -53,7 +53,7 @@ def test_retries_are_bounded(server, connect, retries):
 
 
 def test_retries_stop_short_of_the_deadline_and_keep_the_reason(server, connect, monkeypatch):
-    monkeypatch.setattr("tfmsgs.serving._connection.FIRST_PAUSE", 60)
+    monkeypatch.setattr("tfmsgs.serving._transports.connection.FIRST_PAUSE", 60)
     server.script = [Status.UNAVAILABLE]
     with connect() as client, pytest.raises(ServingError, match="UNAVAILABLE: the server's reason"):
         client.predict("model", X)

@@ -10,7 +10,7 @@ from .protoc import WELL_KNOWN, compile_protos, find_protos
 from .reader import Additions, Schema
 from .render import render
 
-HAND_WRITTEN = frozenset({"_codegen", "_runtime", "cli", "ext", "io", "serving"})
+HAND_WRITTEN = frozenset({"_codegen", "_operations", "_runtime", "cli", "ext", "io", "serving"})
 
 # The field that reads None in each cycle through several messages. Moving one would break the
 # code of users, so a new cycle stops the generator until its new field is listed here.

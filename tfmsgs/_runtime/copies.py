@@ -6,7 +6,8 @@ import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tfmsgs._runtime import codec, limits
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import describe
 

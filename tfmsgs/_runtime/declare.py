@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, TypeVar, dataclass_transform
 
-from tfmsgs._runtime import codec, copies, registry
+from tfmsgs._runtime import copies, registry
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import EnumInfo, MessageInfo, python_name
 from tfmsgs._runtime.message import Message

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from tfmsgs._runtime import codec, values
+from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.errors import DecodeError
 
 _BUDGET = 600  # characters, after which whatever remains is only counted

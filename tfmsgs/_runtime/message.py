@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Never, Self
 import betterproto
 from betterproto import SIZE_DELIMITED, Casing
 
-from tfmsgs._runtime import codec, copies, display, pickles, streams, values, wire
+from tfmsgs._runtime import copies, display, pickles
+from tfmsgs._runtime.binary import codec, streams, values, wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 
@@ -49,7 +50,7 @@ else:
 @functools.cache
 def _format(name: str) -> Any:
     """Import JSON and text on first use: most programs need neither."""
-    return importlib.import_module(f"tfmsgs._runtime.{name}")
+    return importlib.import_module(f"tfmsgs._runtime.formats.{name}")
 
 
 class Message(_Base):
@@ -130,7 +131,7 @@ class Message(_Base):
         casing: Casing | Callable[..., str] = Casing.CAMEL,
     ) -> str:
         """Return ProtoJSON. `Casing.SNAKE` writes the schema's field names."""
-        return _format("json_writer").to_json(self, indent, include_default_values, casing)  # type: ignore[no-any-return]
+        return _format("json.writer").to_json(self, indent, include_default_values, casing)  # type: ignore[no-any-return]
 
     def to_dict(
         self,
@@ -138,7 +139,7 @@ class Message(_Base):
         include_default_values: bool = False,
     ) -> dict[str, Any]:
         """Return ProtoJSON as the objects that `json.dumps` takes."""
-        return _format("json_writer").to_dict(self, casing, include_default_values)  # type: ignore[no-any-return]
+        return _format("json.writer").to_dict(self, casing, include_default_values)  # type: ignore[no-any-return]
 
     def to_pydict(
         self,
@@ -150,17 +151,17 @@ class Message(_Base):
 
     def to_text(self) -> str:
         """Return protobuf's text format, as in a `.pbtxt` file."""
-        return _format("text_writer").to_text(self)  # type: ignore[no-any-return]
+        return _format("text.writer").to_text(self)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_json(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON. `ignore_unknown` skips, with a warning, names that the schema lacks."""
-        return _format("json_reader").from_json(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return _format("json.reader").from_json(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_dict(cls, value: Mapping[str, Any], *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON from the objects that `json.loads` gives."""
-        return _format("json_reader").from_dict(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return _format("json.reader").from_dict(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_pydict(cls, value: Mapping[str, Any]) -> Self:
@@ -170,7 +171,7 @@ class Message(_Base):
     @hybridmethod
     def from_text(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read the text format. `ignore_unknown` skips, with a warning, names the schema lacks."""
-        return _format("text_reader").from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return _format("text.reader").from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     # Fields
 

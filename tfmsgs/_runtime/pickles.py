@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfmsgs._runtime import codec, registry
+from tfmsgs._runtime import registry
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.fields import describe
 
 

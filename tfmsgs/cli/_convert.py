@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from tfmsgs.cli import _options, _terminal
-from tfmsgs.cli._progress import working
-from tfmsgs.io._tools import formats
+from tfmsgs._operations import formats
+from tfmsgs.cli import _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.progress import working
 
 
 @click.command()
@@ -48,8 +49,8 @@ def convert(
       tfmsgs convert my_model/ weights.safetensors
       tfmsgs convert host.xplane.pb host.trace.json
     """
-    from tfmsgs.io._tools import convert as conversion
-    from tfmsgs.io._tools.identify import Opener
+    from tfmsgs._operations.convert import conversion
+    from tfmsgs._operations.inputs.identify import Opener
 
     with working("Converting") as progress:
         source = Opener(format, ignore_unknown).open(location, cls)
@@ -57,7 +58,7 @@ def convert(
         if target == "-":
             progress.stop_for_output()
         if cls is None:
-            _terminal.took(source.name, source.title)
-        with _terminal.output(target, is_text=to in formats.TEXTUAL) as file:
+            terminal.took(source.name, source.title)
+        with terminal.output(target, is_text=to in formats.TEXTUAL) as file:
             name = "<stdout>" if target == "-" else target
             conversion.convert(source, file, to, progress, name=name, lists=lists)

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from tfmsgs.cli import _options, _terminal
-from tfmsgs.cli._tables import Page
+from tfmsgs.cli import _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.tables import Page
 
 
 @click.command()
@@ -24,16 +25,16 @@ def describe(cls: Any, as_json: bool) -> None:
       tfmsgs describe xla.AutotuneResult.FailureResult
       tfmsgs describe DataType --json
     """
-    from tfmsgs.io._tools.reference import reference
+    from tfmsgs._operations.describe import reference
 
     facts = reference(cls)
     if as_json:
-        return _terminal.print_json(facts)
-    _terminal.line(facts["name"], bold=True)
+        return terminal.print_json(facts)
+    terminal.line(facts["name"], bold=True)
     if facts["doc"]:
-        _terminal.line(facts["doc"])
-    _terminal.line()
-    _terminal.line(facts["import"] + (f"  # {facts['class']}" if "." in facts["class"] else ""))
+        terminal.line(facts["doc"])
+    terminal.line()
+    terminal.line(facts["import"] + (f"  # {facts['class']}" if "." in facts["class"] else ""))
     page = Page(whole=True)
     if "members" in facts:
         members = ((str(each["number"]), each["name"], each["doc"]) for each in facts["members"])
@@ -46,11 +47,11 @@ def describe(cls: Any, as_json: bool) -> None:
     ]
     for field in facts["fields"]:
         start = f"  {field['number']:{widths[0]}}  {field['attribute']:{widths[1]}}  "
-        _terminal.line(
+        terminal.line(
             start + field["type"] + (f", in oneof {field['oneof']}" if field["oneof"] else "")
         )
         if field["doc"]:
-            _terminal.line(" " * (widths[0] + 6) + field["doc"], dim=True)
+            terminal.line(" " * (widths[0] + 6) + field["doc"], dim=True)
     page.table(
         "Methods, besides those of every message", [""], ([name] for name in facts["methods"])
     )

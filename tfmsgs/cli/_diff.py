@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tfmsgs.cli import _exits, _options, _terminal
-from tfmsgs.cli._progress import working
+from tfmsgs.cli import _exits, _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.progress import working
 
 if TYPE_CHECKING:
-    from tfmsgs.io._tools.diff import Difference
+    from tfmsgs._operations.diff import Difference
 
 _MOST_ON_SCREEN = 200
 
@@ -48,15 +49,15 @@ def diff(
       tfmsgs diff training/ckpt-11 training/ckpt-12
       tfmsgs diff train.tfrecord train.jsonl --quiet
     """
-    from tfmsgs.io._tools.diff import differences, open_pair
-    from tfmsgs.io._tools.identify import Opener
+    from tfmsgs._operations.diff import differences, open_pair
+    from tfmsgs._operations.inputs.identify import Opener
 
     if a == b == "-":
         raise click.UsageError("only one of A and B can be standard input")
     with working("Comparing") as progress:
         pair = open_pair(Opener(format, ignore_unknown), a, b, cls)
         for source in () if cls or quiet else pair:
-            _terminal.took(source.name, source.title)
+            terminal.took(source.name, source.title)
         found = differences(*pair, progress)
         if (first := next(found, None)) is None or quiet:
             return _exits.FOUND if first else 0
@@ -64,11 +65,11 @@ def diff(
         most = _MOST_ON_SCREEN if sys.stdout.isatty() and not (whole or as_json) else None
         for difference in itertools.islice(itertools.chain([first], found), most):
             if as_json:
-                _terminal.line(_terminal.to_json(difference._asdict(), indent=None))
+                terminal.line(terminal.to_json(difference._asdict(), indent=None))
             else:
                 _print(difference)
         if next(found, None):
-            _terminal.line("... and more; --all shows everything.", dim=True)
+            terminal.line("... and more; --all shows everything.", dim=True)
     return _exits.FOUND
 
 
@@ -76,8 +77,8 @@ def _print(difference: Difference) -> None:
     path, a, b, note = difference
     end = f" ({note})" if note else ""
     if a is None:
-        _terminal.line(f"+ {path}: {b}{end}", fg="green")
+        terminal.line(f"+ {path}: {b}{end}", fg="green")
     elif b is None:
-        _terminal.line(f"- {path}: {a}{end}", fg="red")
+        terminal.line(f"- {path}: {a}{end}", fg="red")
     else:
-        _terminal.line(f"~ {path}: {a if a == b else f'{a} -> {b}'}{end}", fg="yellow")
+        terminal.line(f"~ {path}: {a if a == b else f'{a} -> {b}'}{end}", fg="yellow")

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 import click
 
 from tfmsgs._runtime.errors import Error
-from tfmsgs.cli._terminal import say
+from tfmsgs.cli._output.terminal import say
 
 FOUND = 1
 """`diff` found a difference, or `verify` found damage."""

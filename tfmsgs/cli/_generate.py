@@ -7,7 +7,8 @@ import importlib.util
 import click
 
 from tfmsgs._runtime.extras import MissingExtraError
-from tfmsgs.cli import _exits, _terminal
+from tfmsgs.cli import _exits
+from tfmsgs.cli._output import terminal
 
 # What the extra `codegen` installs, by a module of each.
 REQUIREMENTS = {
@@ -40,7 +41,7 @@ def generate(proto_dir: str, out_dir: str) -> int:
         warnings = generator.generate(proto_dir, out_dir)
     except generator.GenerateError as error:
         for problem in str(error).splitlines():  # the compiler gives one for each mistake
-            _terminal.say(problem, "error", "red")
+            terminal.say(problem, "error", "red")
         return _exits.TROUBLE
     for warning in warnings:
         _exits.warn(warning)

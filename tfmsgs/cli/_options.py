@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tfmsgs.io._tools import formats
+from tfmsgs._operations import formats
 
 
 class TypeName(click.ParamType):  # type: ignore[type-arg]
@@ -15,14 +15,14 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
     name = "name"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from tfmsgs.io._tools.names import resolve
+        from tfmsgs._operations.type_names import resolve
 
         return None if ctx and ctx.resilient_parsing else resolve(value)
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
         from click.shell_completion import CompletionItem
 
-        from tfmsgs.io._tools.names import completions
+        from tfmsgs._operations.type_names import completions
 
         return list(map(CompletionItem, completions(incomplete)))
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import click
 
-from tfmsgs.cli import _options, _terminal
+from tfmsgs.cli import _options
+from tfmsgs.cli._output import terminal
 
 _PEM = click.Path(exists=True, dir_okay=False)
 
@@ -53,7 +54,8 @@ def predict(
       tfmsgs predict localhost:8500 resnet images=@cats.npy -o scores.npz
       tfmsgs predict localhost:8500 ranker request.json --label canary
     """
-    from tfmsgs.io._tools import arrays, feeds, formats
+    from tfmsgs._operations import formats, predict
+    from tfmsgs._operations.convert import arrays
     from tfmsgs.serving import BlockingClient, Tls
 
     format = "json" if output == "-" else formats.of_name(output)
@@ -65,7 +67,7 @@ def predict(
         raise click.UsageError("give --model-version or --label, not both")
     if not all("=" in header for header in headers):
         raise click.BadParameter("a header is KEY=VALUE", param_hint="--header")
-    values = feeds.read_inputs(inputs)
+    values = predict.read_inputs(inputs)
     try:
         client = BlockingClient(
             address,
@@ -75,7 +77,7 @@ def predict(
         )
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    with client, _terminal.output(output, is_text=format == "json") as file:
+    with client, terminal.output(output, is_text=format == "json") as file:
         results = client.predict(
             model, values, version=model_version, label=label, signature=signature, outputs=only
         )
@@ -83,4 +85,4 @@ def predict(
         if format == "npz":
             arrays.write_npz(outputs, file, name=output)
         else:
-            file.write(feeds.to_json(outputs).encode() + b"\n")
+            file.write(predict.to_json(outputs).encode() + b"\n")

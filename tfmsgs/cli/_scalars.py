@@ -9,11 +9,12 @@ from typing import IO, TYPE_CHECKING
 
 import click
 
-from tfmsgs.cli import _options, _terminal
-from tfmsgs.cli._progress import working
+from tfmsgs.cli import _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.progress import working
 
 if TYPE_CHECKING:
-    from tfmsgs.io._tools.runs import Run
+    from tfmsgs._operations.runs import Run
 
 _ROWS_AT_ONCE = 10_000
 
@@ -45,10 +46,10 @@ def scalars(
       tfmsgs scalars logs/ > scalars.csv
       tfmsgs scalars logs/ --tag '*loss*' --plot loss.png
     """
-    from tfmsgs.cli import _plot
-    from tfmsgs.io._tools.runs import read_runs, selected
+    from tfmsgs._operations.runs import read_runs, selected
+    from tfmsgs.cli._output.plot import draw, format_of
 
-    picture_format = _plot.format_of(plot) if plot else ""
+    picture_format = format_of(plot) if plot else ""
     with working("Reading") as progress:
         found: Iterable[Run] = selected(
             read_runs(
@@ -62,13 +63,13 @@ def scalars(
         )
         if plot:
             found = list(found)
-            with _terminal.output(plot, is_text=False) as file:
-                _plot.draw(found, file, picture_format)
+            with terminal.output(plot, is_text=False) as file:
+                draw(found, file, picture_format)
         if output or not plot:
             if output in (None, "-"):
                 found = list(found)  # so that damage in a late run leaves no half of a table
                 progress.stop_for_output()
-            with _terminal.output(output or "-", is_text=True) as file:
+            with terminal.output(output or "-", is_text=True) as file:
                 _write_csv(found, file)
 
 
@@ -86,7 +87,7 @@ def _write_csv(runs: Iterable[Run], file: IO[bytes]) -> None:
 
 def _names(*names: str) -> str:
     """Return the first cells of a row. After an apostrophe, a spreadsheet sees no formula."""
-    cells = map(_terminal.plain, names)
+    cells = map(terminal.plain, names)
     text = io.StringIO()
     csv.writer(text, lineterminator="").writerow(
         f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell for cell in cells

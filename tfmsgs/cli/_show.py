@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from tfmsgs.cli import _options, _terminal
-from tfmsgs.cli._progress import working
+from tfmsgs.cli import _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.progress import working
 
 
 @click.command()
@@ -34,15 +35,15 @@ def show(
       tfmsgs show config.pb --type ConfigProto
       tfmsgs show graph.pb --json | jq .ops
     """
-    from tfmsgs.cli import _views
-    from tfmsgs.io._tools.identify import Opener
-    from tfmsgs.io._tools.summaries import summarise
+    from tfmsgs._operations.inputs.identify import Opener
+    from tfmsgs._operations.summaries import summarise
+    from tfmsgs.cli._output import views
 
     with working("Reading") as progress:
         source = Opener(format, ignore_unknown).open(path, cls)
         summary = summarise(source, progress)
     if as_json:
-        _terminal.print_json(summary)
+        terminal.print_json(summary)
     else:
-        _terminal.line(f"{source.name}: {source.title}", bold=True)
-        _views.show(summary, whole)
+        terminal.line(f"{source.name}: {source.title}", bold=True)
+        views.show(summary, whole)

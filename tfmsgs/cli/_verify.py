@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from tfmsgs._runtime.errors import Error
-from tfmsgs.cli import _exits, _options, _terminal
-from tfmsgs.cli._progress import working
-from tfmsgs.cli._units import counted
+from tfmsgs.cli import _exits, _options
+from tfmsgs.cli._output import terminal
+from tfmsgs.cli._output.progress import working
+from tfmsgs.cli._output.units import counted
 
 if TYPE_CHECKING:
-    from tfmsgs.io._tools.verify import Verdict
+    from tfmsgs._operations.verify import Verdict
 
 
 @click.command()
@@ -36,7 +37,7 @@ def verify(paths: tuple[str, ...], as_json: bool) -> int:
             for verdict in _verdicts(path):
                 status = max(status, _exits.FOUND if verdict.problems else 0)
                 if as_json:
-                    _terminal.line(_terminal.to_json(verdict._asdict(), indent=None))
+                    terminal.line(terminal.to_json(verdict._asdict(), indent=None))
                 else:
                     _print(verdict)
         except BrokenPipeError:
@@ -49,7 +50,7 @@ def verify(paths: tuple[str, ...], as_json: bool) -> int:
 
 def _verdicts(path: str) -> Iterator[Verdict]:
     """Each file has a bar of its own, which is gone before its verdict is written."""
-    from tfmsgs.io._tools.verify import checks
+    from tfmsgs._operations.verify import checks
 
     for check in checks(path):
         with working("Verifying") as progress:
@@ -60,8 +61,8 @@ def _verdicts(path: str) -> Iterator[Verdict]:
 def _print(verdict: Verdict) -> None:
     intact = counted(verdict.intact, verdict.unit)
     if not verdict.problems:
-        return _terminal.line(f"ok       {verdict.path}: {intact}")
+        return terminal.line(f"ok       {verdict.path}: {intact}")
     problems = counted(len(verdict.problems), "problem")
-    _terminal.line(f"DAMAGED  {verdict.path}: {problems}, {intact} intact", fg="red")
+    terminal.line(f"DAMAGED  {verdict.path}: {problems}, {intact} intact", fg="red")
     for problem in verdict.problems:
-        _terminal.line(f"  {problem}")
+        terminal.line(f"  {problem}")

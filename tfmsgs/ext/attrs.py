@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfmsgs._runtime import codec
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext import dtypes, shapes
 from tfmsgs.ext._limits import MAX_FILL_BYTES

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from tfmsgs import replace
-from tfmsgs._runtime import codec
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, did_you_mean
 from tfmsgs.ext import shapes
 from tfmsgs.tensorflow import (

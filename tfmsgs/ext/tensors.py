@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tfmsgs._runtime import codec, wire
+from tfmsgs._runtime.binary import codec, wire
 from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.limits import MAX_SIZE

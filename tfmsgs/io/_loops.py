@@ -4,6 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 
-from tfmsgs._runtime.codec import CODEC
+from tfmsgs._runtime.binary.codec import CODEC
 
 COMPILED = CODEC == "c" and importlib.util.find_spec("tfmsgs.io._native") is not None

@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.io import _sources
-from tfmsgs.io._checkpoint import Checkpoint
-from tfmsgs.io._checkpoint_files import SAVED_MODEL_FILES, index_file
-from tfmsgs.io._checkpoint_index import located
-from tfmsgs.io._messages import load
-from tfmsgs.io._sources import join, split
+from tfmsgs.io._checkpoint.checkpoint import Checkpoint
+from tfmsgs.io._checkpoint.files import SAVED_MODEL_FILES, index_file
+from tfmsgs.io._checkpoint.index import located
+from tfmsgs.io._files import locations
+from tfmsgs.io._files.locations import join, split
+from tfmsgs.io._messages.message_files import load
 from tfmsgs.tensorflow import AssetFileDef, MetaGraphDef, SavedModel, SignatureDef
 
 # A root, a step upwards, a drive or a URL, as any system would read them; or a NUL.
@@ -35,7 +35,7 @@ class SavedModelDir:
     message: SavedModel
     """The whole message, with all its meta graphs."""
 
-    def __init__(self, path: _sources.Location, tags: str | Iterable[str] | None = None) -> None:
+    def __init__(self, path: locations.Location, tags: str | Iterable[str] | None = None) -> None:
         self._file = _find_file(os.fspath(path))
         folder, name = split(self._file)
         self.path = folder or os.curdir
@@ -80,7 +80,7 @@ class SavedModelDir:
     def variables(self) -> Checkpoint:
         """The model's checkpoint; an empty one if it has no variables."""
         prefix = join(self.path, "variables", "variables")
-        if _sources.exists(index_file(prefix)):
+        if locations.exists(index_file(prefix)):
             return Checkpoint(prefix)
         if any(graph.saver_def.restore_op_name for graph in self.message.meta_graphs):
             raise DecodeError(f"{index_file(prefix)}: the index of the variables is missing")
@@ -107,7 +107,7 @@ class SavedModelDir:
     def _is_linked_outside(self, location: str) -> bool:
         folder, location = (path.removeprefix("file://") for path in (self.path, location))
         inside = os.path.join(os.path.realpath(folder), "")
-        return not _sources.is_url(folder) and not os.path.realpath(location).startswith(inside)
+        return not locations.is_url(folder) and not os.path.realpath(location).startswith(inside)
 
     def _tagged(self, tags: set[str]) -> MetaGraphDef:
         for graph in self.message.meta_graphs:
@@ -119,16 +119,16 @@ class SavedModelDir:
 
 
 def _find_file(location: str) -> str:
-    if split(location)[1] in SAVED_MODEL_FILES and _sources.exists(location):
+    if split(location)[1] in SAVED_MODEL_FILES and locations.exists(location):
         return location
     for name in SAVED_MODEL_FILES:
-        if _sources.exists(file := join(location, name)):
+        if locations.exists(file := join(location, name)):
             return file
-    if not _sources.exists(location):
+    if not locations.exists(location):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), location)
     problem = f"{location}: is not a folder with a saved_model.pb or saved_model.pbtxt"
     # TF Serving keeps each version of a model in a numbered folder.
-    names = _sources.list_folder(location) if _sources.is_folder(location) else []
+    names = locations.list_folder(location) if locations.is_folder(location) else []
     if versions := [name for name in names if name.isdecimal()]:
         problem += f"; did you mean {join(location, max(versions, key=int))}?"
     raise DecodeError(problem)

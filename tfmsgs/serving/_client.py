@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.extras import require
 from tfmsgs.serving import _models, _requests
-from tfmsgs.serving._connection import Call, Connection
 from tfmsgs.serving._endpoint import Endpoint, Metadata, Tls, checked_metadata
 from tfmsgs.serving._errors import ServingError
-from tfmsgs.serving._grpclib import GrpclibConnection
 from tfmsgs.serving._models import ModelMetadata
 from tfmsgs.serving._requests import DEFAULT_SIGNATURE, ExampleLike, Inputs, model_spec
+from tfmsgs.serving._transports.connection import Call, Connection
+from tfmsgs.serving._transports.grpclib import GrpclibConnection
 from tfmsgs.tensorflow import SignatureDef
 from tfmsgs.tensorflow.error import Code
 from tfmsgs.tensorflow.serving import (
@@ -257,7 +257,7 @@ def _connection_class(transport: str) -> type[Connection]:
         return GrpclibConnection
     if transport == "grpcio":
         require("grpc", extra="grpcio", purpose="The grpcio transport", package="grpcio")
-        from tfmsgs.serving._grpcio import GrpcioConnection
+        from tfmsgs.serving._transports.grpcio import GrpcioConnection
 
         return GrpcioConnection
     raise ValueError(f"transport is 'grpclib' or 'grpcio', not {transport!r}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.serving._connection import Call, Connection, pauses
 from tfmsgs.serving._errors import ServingError
+from tfmsgs.serving._transports.connection import Call, Connection, pauses
 from tfmsgs.tensorflow import SignatureDef
 from tfmsgs.tensorflow.error import Code
 from tfmsgs.tensorflow.serving import (

@@ -60,7 +60,7 @@ class InCaller:
     """In the calling thread, over grpcio's blocking channel."""
 
     def __init__(self, client: Client) -> None:
-        from tfmsgs.serving._grpcio import BlockingGrpcioConnection
+        from tfmsgs.serving._transports.grpcio import BlockingGrpcioConnection
 
         self._client = client
         client._connection = BlockingGrpcioConnection(client._endpoint, client._retries)

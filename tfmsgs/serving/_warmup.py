@@ -9,7 +9,7 @@ from pathlib import Path
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.io import RecordWriter, SavedModelDir
-from tfmsgs.io._atomic import replacing
+from tfmsgs.io._files.atomic import replacing
 from tfmsgs.serving._requests import DEFAULT_SIGNATURE, Inputs, no_such, tensors
 from tfmsgs.tensorflow import SignatureDef, TensorInfo, TensorProto
 from tfmsgs.tensorflow.serving import ModelSpec, PredictionLog, PredictLog, PredictRequest

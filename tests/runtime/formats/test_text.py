@@ -5,7 +5,7 @@ from google.protobuf import text_format
 
 from tests.oracle import google_class
 from tfmsgs import DecodeError, EncodeError
-from tfmsgs._runtime.text_writer import to_text
+from tfmsgs._runtime.formats.text.writer import to_text
 from tfmsgs.google.protobuf import Any
 from tfmsgs.tensorflow import GraphDebugInfo, NodeDef, TensorProto
 

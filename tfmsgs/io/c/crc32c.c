@@ -1,7 +1,7 @@
 /* CRC-32C by the CPU's own instruction, or else by tables (-DCRC32C_TABLES_ONLY forces those). */
 #include "crc32c.h"
 
-#include "../../_runtime/c/wire.h"
+#include "../../_runtime/binary/c/wire.h"
 
 #define POLYNOMIAL 0x82f63b78u
 #define STRIPE 16384 /* long enough for the CPU to fetch three streams ahead */

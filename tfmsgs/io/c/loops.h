@@ -8,7 +8,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "../../_runtime/c/wire.h"
+#include "../../_runtime/binary/c/wire.h"
 
 typedef enum { DONE, UNUSUAL, FAILED /* with a Python exception set */ } Outcome;
 

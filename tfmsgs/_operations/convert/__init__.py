@@ -1,0 +1,1 @@
+"""One input, written in another format."""

@@ -1,0 +1,52 @@
+"""A field's value on one line, in the text format, with bulk data reduced to its size."""
+
+from __future__ import annotations
+
+import contextlib
+import zlib
+from typing import Any
+
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats.reading import Fault
+from tfmsgs._runtime.formats.text.scalars import SPELLERS
+
+_MOST_BYTES = 100
+_MOST_SCALARS = 100
+
+
+def spell(field: FieldInfo, value: Any, depth: int = 0) -> str:
+    """Spell the whole value of a field, or one item of it."""
+    if isinstance(value, list):
+        if field.type != "message" and len(value) > _MOST_SCALARS:
+            return f"<{len(value):,} values>"
+        return f"[{', '.join(spell(field, item, depth) for item in value)}]"
+    if isinstance(value, dict):
+        entries = (f"{key!r}: {spell(field, value[key], depth)}" for key in sorted(value))
+        return f"{{{', '.join(entries)}}}"
+    if field.type == "message":
+        return spell_message(value, depth + 1)
+    if field.type == "enum":
+        return describe(field.of).names.get(value) or str(int(value))
+    return spell_bytes(value) if field.type == "bytes" else SPELLERS[field.type](value)
+
+
+def spell_bytes(data: bytes) -> str:
+    if len(data) > _MOST_BYTES:
+        return f"<{len(data):,} bytes, CRC-32 {zlib.crc32(data):08x}>"
+    return SPELLERS["bytes"](data)
+
+
+def spell_message(message: Any, depth: int = 0) -> str:
+    if describe(message).full_name == payloads.ANY and depth < limits.MAX_DEPTH:
+        with contextlib.suppress(Fault):
+            inner = spell_message(payloads.unpacked(message), limits.MAX_DEPTH)
+            return f"{{[{message.type_url}]: {inner}}}"
+    parts = [
+        f"{field.name}: {spell(field, value, depth)}" for field, value in codec.set_fields(message)
+    ]
+    if unknown := codec.unknown_fields(message):
+        parts.append(f"<unknown fields>: {spell_bytes(unknown)}")
+    return f"{{{', '.join(parts)}}}"

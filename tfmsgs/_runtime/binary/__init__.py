@@ -1,0 +1,1 @@
+"""The binary format: the codec, in Python and in C."""

@@ -1,0 +1,149 @@
+/* Reading and assigning attributes, and the constructor. */
+#include "codec.h"
+
+typedef struct {
+    PyObject_HEAD
+    unsigned int index;
+    int gives_name; /* of a oneof's member, in place of its value */
+} Accessor;
+
+static PyObject *read_field(Storage *self, const Field *field) {
+    FieldObjects *objects = objects_of(self->layout, field);
+    PyObject *value = slot_value(self, field);
+    if (value == ABSENT && !field->optional) {
+        Py_DECREF(value);
+        if (is_container(field) || field->kind == KIND_MESSAGE) return mutable_value(self, field);
+        return Py_NewRef(objects->initial);
+    }
+    if (field->plain && value && value != ABSENT)
+        Py_SETREF(value, PyObject_CallFunctionObjArgs(hooks.plain, objects->info, value, NULL));
+    return value;
+}
+
+/* Whether a value can be stored as it is. All others go through `values.assignable`. */
+static bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value) {
+    uint64_t bits;
+    if (field->repeated) return PyList_Check(value);
+    if (field->key_kind) return PyDict_Check(value);
+    switch (field->kind) {
+    case KIND_MESSAGE: return is_message_of(value, objects);
+    case KIND_STRING: return PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value);
+    case KIND_BYTES: return PyBytes_CheckExact(value);
+    default: return bits_from_number(field->kind, value, field, objects, &bits);
+    }
+}
+
+static bool assign(Storage *self, const Field *field, PyObject *value) {
+    FieldObjects *objects = objects_of(self->layout, field);
+    if (!value || value == hooks.placeholder || (value == Py_None && field->optional))
+        return put(self, field, ABSENT);
+    if (is_clean(field, objects, value)) return self->written = true, put(self, field, value);
+
+    PyObject *promoted = is_container(field) ? NULL : promote_int(field->kind, value, objects);
+    value = promoted ? promoted
+                     : PyObject_CallFunctionObjArgs(hooks.assignable, objects->info, value, NULL);
+    if (!value) return false;
+    /* An object that lies about its class must not get into a slot. */
+    bool sound =
+        value == ABSENT || is_clean(field, objects, value) ||
+        (field->kind == KIND_STRING && !is_container(field) && PyUnicode_CheckExact(value));
+    if (!sound) PyErr_Format(PyExc_TypeError, "%U cannot hold this value", objects->name);
+    else if (value != ABSENT) self->written = true;
+    sound = sound && put(self, field, value);
+    Py_DECREF(value);
+    return sound;
+}
+
+int storage_init(Storage *self, PyObject *args, PyObject *keywords) {
+    PyObject *cls = (PyObject *)Py_TYPE(self), *name, *value;
+    if (PyTuple_GET_SIZE(args))
+        return raise_error(PyObject_CallOneArg(hooks.positional_arguments, cls));
+    self->constructed = true;
+    for (Py_ssize_t position = 0; keywords && PyDict_Next(keywords, &position, &name, &value);) {
+        PyObject *index = PyDict_GetItemWithError(self->layout->by_keyword, name);
+        if (!index && PyErr_Occurred()) return -1;
+        if (!index)
+            return raise_error(
+                PyObject_CallFunctionObjArgs(hooks.unexpected_keyword, cls, name, NULL));
+        const Field *field = &self->layout->table.fields[PyLong_AsLong(index)], *rival = NULL;
+        if (field->oneof && value != Py_None && value != hooks.placeholder &&
+            !chosen_member(self, field, &rival))
+            return -1;
+        if (rival)
+            return raise_error(PyObject_CallFunctionObjArgs(
+                hooks.rival_members, objects_of(self->layout, rival)->info,
+                objects_of(self->layout, field)->info, NULL));
+        Py_INCREF(value);
+        bool done = assign(self, field, value);
+        Py_DECREF(value);
+        if (!done) return -1;
+    }
+    return 0;
+}
+
+int storage_setattro(Storage *self, PyObject *name, PyObject *value) {
+    if (value && PyUnicode_Check(name)) {
+        int is_field = PyDict_Contains(self->layout->by_keyword, name);
+        if (is_field < 0) return -1;
+        if (!is_field) {
+            PyObject *allowed = PyObject_CallFunctionObjArgs(hooks.check_other_attribute,
+                                                             Py_TYPE(self), name, NULL);
+            if (!allowed) return -1;
+            Py_DECREF(allowed);
+        }
+    }
+    return PyObject_GenericSetAttr((PyObject *)self, name, value);
+}
+
+static inline const Field *accessed_field(Accessor *self, PyObject *message) {
+    if (PyObject_TypeCheck(message, &StorageType)) {
+        const Table *table = &((Storage *)message)->layout->table;
+        if (self->index < table->count) return &table->fields[self->index];
+    }
+    PyErr_SetString(PyExc_TypeError, "the field belongs to another class");
+    return NULL;
+}
+
+static PyObject *field_get(Accessor *self, PyObject *message, PyObject *cls) {
+    if (!message) return Py_NewRef(self);
+    const Field *field = accessed_field(self, message);
+    return field ? read_field((Storage *)message, field) : NULL;
+}
+
+static int field_set(Accessor *self, PyObject *message, PyObject *value) {
+    const Field *field = accessed_field(self, message);
+    return field && assign((Storage *)message, field, value) ? 0 : -1;
+}
+
+static PyObject *oneof_get(Accessor *self, PyObject *message, PyObject *cls) {
+    if (!message) return Py_NewRef(self);
+    Storage *storage = (Storage *)message;
+    const Field *member = accessed_field(self, message), *chosen = NULL;
+    if (!member || (member->oneof && !chosen_member(storage, member, &chosen))) return NULL;
+    if (!chosen) Py_RETURN_NONE;
+    if (self->gives_name) return Py_NewRef(objects_of(storage->layout, chosen)->name);
+    return read_field(storage, chosen);
+}
+
+static int accessor_init(Accessor *self, PyObject *args, PyObject *keywords) {
+    return PyArg_ParseTuple(args, "I|p", &self->index, &self->gives_name) ? 0 : -1;
+}
+
+PyTypeObject FieldAccessorType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "tfmsgs._runtime.binary._native.FieldAccessor",
+    .tp_basicsize = sizeof(Accessor),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = PyType_GenericNew,
+    .tp_init = (initproc)accessor_init,
+    .tp_descr_get = (descrgetfunc)field_get,
+    .tp_descr_set = (descrsetfunc)field_set,
+};
+
+PyTypeObject OneofAccessorType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "tfmsgs._runtime.binary._native.OneofAccessor",
+    .tp_basicsize = sizeof(Accessor),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = PyType_GenericNew,
+    .tp_init = (initproc)accessor_init,
+    .tp_descr_get = (descrgetfunc)oneof_get,
+};

@@ -1,0 +1,220 @@
+/* Storage: where a message keeps its fields, and the rules of presence and oneofs. */
+#include "codec.h"
+
+/* Return a message that is absent until something is put in it. */
+Storage *storage_new(PyObject *cls, Layout *layout) {
+    Storage *self = (Storage *)((PyTypeObject *)cls)->tp_alloc((PyTypeObject *)cls, 0);
+    if (self) self->layout = layout;
+    return self;
+}
+
+bool ensure_slots(Storage *self) {
+    if (self->slots) return true;
+    self->slots = PyMem_Calloc(self->layout->table.count, sizeof(PyObject *));
+    return self->slots || PyErr_NoMemory();
+}
+
+/* Move `run` on to the records of the next field in `data`, starting from `run->end`.
+ * After the last field, return NULL and leave `run` on the unknown fields. */
+const Field *next_run(const Storage *self, Span *run) {
+    const uint8_t *p = run->start = run->end, *end = self->data + self->size;
+    WireRecord record;
+    const Field *field = NULL;
+    if (p < end && (p = wire_record(p, end, &record)))
+        field = table_find(&self->layout->table, record.number);
+    run->end = field ? p : end;
+    if (field && is_container(field))
+        while ((p = wire_record(p, end, &record)) && record.number == field->number) run->end = p;
+    return field;
+}
+
+/* Return the records of a field in `data`; an empty span if it has none. */
+Span unread_run(const Storage *self, const Field *field) {
+    Span run = {self->data, self->data};
+    const Field *found = NULL;
+    if (self->size)
+        while ((found = next_run(self, &run)) && found < field) {}
+    return found == field ? run : (Span){NULL, NULL};
+}
+
+Span unknown_run(const Storage *self) {
+    Span run = {self->data, self->data};
+    if (self->size)
+        while (next_run(self, &run)) {}
+    return run;
+}
+
+/* Return what a field's slot holds, which may be ABSENT, after building it on first touch. */
+PyObject *slot_value(Storage *self, const Field *field) {
+    if (!ensure_slots(self)) return NULL;
+    PyObject **slot = &self->slots[field->index];
+    if (!*slot) {
+        Span run = unread_run(self, field);
+        PyObject *value = run.start ? read_run(self, field, run) : Py_NewRef(ABSENT);
+        if (!value) return NULL;
+        if (*slot) Py_DECREF(value); /* another thread came first */
+        else *slot = value;
+    }
+    return Py_NewRef(*slot);
+}
+
+/* Return a field's list, dict or sub-message, which appears if it was absent. */
+PyObject *mutable_value(Storage *self, const Field *field) {
+    PyObject *value = slot_value(self, field);
+    if (value != ABSENT) return value;
+    Py_DECREF(value);
+    FieldObjects *objects = objects_of(self->layout, field);
+    value = field->repeated   ? PyList_New(0)
+            : field->key_kind ? PyDict_New()
+                              : (PyObject *)storage_new(objects->of, (Layout *)objects->extra);
+    if (!value) return NULL;
+    PyObject *now = self->slots[field->index];
+    if (now && now != ABSENT) Py_SETREF(value, Py_NewRef(now)); /* another thread came first */
+    else if (!put(self, field, value)) Py_CLEAR(value);
+    return value;
+}
+
+/* Store a clean value, in place of any other member of its oneof; or store ABSENT. */
+bool put(Storage *self, const Field *field, PyObject *value) {
+    if (!ensure_slots(self)) return false;
+    PyObject *old = self->slots[field->index], *rival = NULL;
+    self->slots[field->index] = Py_NewRef(value);
+    if (field->oneof && value != ABSENT)
+        for (const Field *other = field->next_member; other != field; other = other->next_member) {
+            PyObject **slot = &self->slots[other->index];
+            if (*slot == ABSENT || (!*slot && !self->size)) continue;
+            if (*slot) rival = *slot;
+            *slot = Py_NewRef(ABSENT);
+        }
+    /* Last, because freeing them can run any code. */
+    Py_XDECREF(old);
+    Py_XDECREF(rival);
+    return true;
+}
+
+/* Find the member that is set in the oneof of `member`, or NULL. */
+bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
+    const Field *field = member;
+    bool unread = !self->slots;
+    if (self->slots) do {
+            PyObject *value = self->slots[field->index];
+            if (value && value != ABSENT) return *chosen = field, true;
+            unread |= !value;
+        } while ((field = field->next_member) != member);
+    *chosen = NULL;
+    if (!unread || !self->size) return true;
+
+    Span run = {self->data, self->data};
+    while ((field = next_run(self, &run)) && field->oneof != member->oneof) {}
+    if (field && !(self->slots && self->slots[field->index])) *chosen = field;
+    if (run.start - self->data < 256) return true;
+    /* The search was long: leave its answer in the slots. */
+    if (!ensure_slots(self)) return false;
+    field = member;
+    do {
+        PyObject **slot = &self->slots[field->index];
+        if (!*slot && field != *chosen) *slot = Py_NewRef(ABSENT);
+    } while ((field = field->next_member) != member);
+    PyObject *value = slot_value(self, *chosen ? *chosen : member);
+    Py_XDECREF(value);
+    return value != NULL;
+}
+
+static inline bool is_present(const Storage *self, int depth) {
+    return self->constructed || is_filled(self, depth);
+}
+
+/* Whether a field whose slot holds this value is present. Runs no Python code. */
+bool counts(const Field *field, PyObject *value, int depth) {
+    if (value == ABSENT) return false;
+    if (field->repeated) return PyList_GET_SIZE(value) > 0;
+    if (field->key_kind) return PyDict_GET_SIZE(value) > 0;
+    if (field->kind == KIND_MESSAGE) return field->optional || is_present((Storage *)value, depth);
+    if (field->has_presence) return true;
+    if (field->kind == KIND_STRING) return PyUnicode_GET_LENGTH(value) > 0;
+    if (field->kind == KIND_BYTES) return PyBytes_GET_SIZE(value) > 0;
+    if (field->kind == KIND_ENUM) return PyLong_AsLong(value) != 0;
+    uint64_t bits;
+    return !bits_from_number(field->kind, value, field, NULL, &bits) || bits;
+}
+
+bool is_filled(const Storage *self, int depth) {
+    if (self->written || self->size || depth > MAX_DEPTH) return true;
+    const Table *table = &self->layout->table;
+    for (uint32_t i = 0; self->slots && i < table->count; i++)
+        if (self->slots[i] && counts(&table->fields[i], self->slots[i], depth + 1)) return true;
+    return false;
+}
+
+static PyObject *storage_tp_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
+    Layout *layout = layout_of((PyObject *)cls);
+    return layout ? (PyObject *)storage_new((PyObject *)cls, layout) : NULL;
+}
+
+static int storage_traverse(Storage *self, visitproc visit, void *arg) {
+    for (uint32_t i = 0; self->slots && i < self->layout->table.count; i++)
+        Py_VISIT(self->slots[i]);
+    return 0;
+}
+
+static int storage_clear(Storage *self) {
+    for (uint32_t i = 0; self->slots && i < self->layout->table.count; i++)
+        Py_CLEAR(self->slots[i]);
+    return 0;
+}
+
+/* Only subclasses have instances, and their own deallocator guards against deep nesting. */
+static void storage_dealloc(Storage *self) {
+    PyObject_GC_UnTrack(self);
+    storage_clear(self);
+    PyMem_Free(self->slots);
+    Py_XDECREF(self->source);
+    Py_XDECREF(self->unknown);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static int storage_bool(Storage *self) { return is_present(self, 0); }
+
+static Py_ssize_t storage_length(Storage *self) {
+    PyObject *size = encode(self, SIZE_ONLY);
+    Py_ssize_t length = size ? PyLong_AsSsize_t(size) : -1;
+    Py_XDECREF(size);
+    return length;
+}
+
+static PyObject *storage_bytes(Storage *self, PyObject *unused) { return encode(self, 0); }
+
+static PyObject *storage_serialize(Storage *self, PyObject *const *args, Py_ssize_t count,
+                                   PyObject *keywords) {
+    if (count || (keywords && !is_only_keyword(keywords, "deterministic")))
+        return PyErr_Format(PyExc_TypeError,
+                            "SerializeToString() takes only the keyword 'deterministic'");
+    int deterministic = keywords ? PyObject_IsTrue(args[0]) : 0;
+    return deterministic < 0 ? NULL : encode(self, deterministic ? SORT_MAPS : 0);
+}
+
+static PyNumberMethods storage_as_number = {.nb_bool = (inquiry)storage_bool};
+static PyMappingMethods storage_as_mapping = {.mp_length = (lenfunc)storage_length};
+static PyMethodDef storage_methods[] = {
+    {"__bytes__", (PyCFunction)storage_bytes, METH_NOARGS, "Return the binary format."},
+    {"SerializeToString", (PyCFunction)(void (*)(void))storage_serialize,
+     METH_FASTCALL | METH_KEYWORDS,
+     "SerializeToString($self, /, *, deterministic=False)\n--\n\n"
+     "Return `bytes(self)`; with `deterministic`, maps are sorted by key."},
+    {NULL},
+};
+
+PyTypeObject StorageType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "tfmsgs._runtime.binary._native.Storage",
+    .tp_basicsize = sizeof(Storage),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+    .tp_new = storage_tp_new,
+    .tp_init = (initproc)storage_init,
+    .tp_setattro = (setattrofunc)storage_setattro,
+    .tp_traverse = (traverseproc)storage_traverse,
+    .tp_clear = (inquiry)storage_clear,
+    .tp_dealloc = (destructor)storage_dealloc,
+    .tp_as_number = &storage_as_number,
+    .tp_as_mapping = &storage_as_mapping,
+    .tp_methods = storage_methods,
+};

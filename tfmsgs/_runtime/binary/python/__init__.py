@@ -1,0 +1,47 @@
+"""The codec in plain Python: the specification of the C one, and its stand-in without a compiler.
+
+It decodes everything at once. Nothing that a user can observe differs, except time and memory.
+"""
+
+from tfmsgs._runtime.binary.python.decoder import decode
+from tfmsgs._runtime.binary.python.encoder import encode, encoded_size
+from tfmsgs._runtime.binary.python.storage import (
+    FieldAccessor,
+    LazyLayout,
+    OneofAccessor,
+    Storage,
+    clear_field,
+    has_field,
+    is_filled,
+    payload,
+    set_fields,
+    set_unknown_fields,
+    set_written,
+    split,
+    stored,
+    unknown_fields,
+)
+
+__all__ = [
+    "FieldAccessor",
+    "LazyLayout",
+    "OneofAccessor",
+    "Storage",
+    "clear_field",
+    "decode",
+    "encode",
+    "encoded_size",
+    "has_field",
+    "is_filled",
+    "payload",
+    "set_fields",
+    "set_unknown_fields",
+    "set_written",
+    "split",
+    "stored",
+    "unknown_fields",
+]
+
+# Here, because the encoder needs the storage.
+Storage.__bytes__ = encode  # type: ignore[attr-defined]
+Storage.__len__ = encoded_size  # type: ignore[attr-defined]

@@ -1,0 +1,211 @@
+"""Messages to ProtoJSON."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+from collections.abc import Callable
+from json.encoder import encode_basestring_ascii as spell_string
+from typing import Any
+
+from betterproto import Casing
+
+from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.errors import EncodeError
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats.json import scalars as json_scalars
+from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
+from tfmsgs._runtime.formats.reading import Fault, check_depth
+from tfmsgs._runtime.formats.writing import Writer, enum_speller
+from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
+
+
+def to_json(message: Any, indent: int | str | None, defaults: bool, casing: Any) -> str:
+    """Write the text directly: `json.dumps` alone would take longer, above all with an indent."""
+    try:
+        return _Writer(indent, defaults, casing).text(message, "" if indent is None else "\n")
+    except Fault as fault:
+        advice = "JSON cannot hold that, but the text and binary formats can"
+        raise EncodeError(f"{fault.explain(type(message))}; {advice}") from None
+
+
+def to_dict(message: Any, casing: Any, defaults: bool) -> Any:
+    return json.loads(to_json(message, None, defaults, casing))
+
+
+def key_of(field: FieldInfo, casing: Any) -> str:
+    """Take both usual casings from the schema, since betterproto's own do not always lead back."""
+    if casing is Casing.CAMEL:
+        return field.json_name
+    return field.name if casing is Casing.SNAKE else str(casing(field.name))
+
+
+class _Form:
+    """How one field is written."""
+
+    def __init__(self, field: FieldInfo, casing: Any) -> None:
+        self.field = field
+        self.label = f"{spell_string(key_of(field, casing))}: "
+        self.spell = _speller(field, field.type)
+        self.spell_key = _speller(field, "string") if field.key_type == "string" else _spell_key
+        self.write: Callable[[_Writer, _Form, Any, str, int], None]
+        if field.key_type:
+            self.write = _Writer.entries if self.spell else _Writer.message_entries
+        else:
+            self.write = _Writer.items if field.repeated else _Writer.one
+        # Scalars that cannot fail need no call of their own.
+        self.is_plain_list = bool(self.spell and field.utf8 and field.repeated)
+        self.is_plain = bool(self.spell and field.utf8 and self.write is _Writer.one)
+
+
+@functools.lru_cache(maxsize=4096)
+def _forms(cls: type[Any], casing: Any) -> tuple[list[_Form], bool]:
+    """Return the forms of the fields, and whether JSON has a special form for the whole type."""
+    info = describe(cls)
+    return [_Form(field, casing) for field in info.fields], info.full_name in SPECIAL_FORMS
+
+
+def _speller(field: FieldInfo, kind: str) -> Any:
+    """Return the function that gives the JSON of a scalar, or `None` for a message."""
+    if kind == "string":
+        return spell_string if field.utf8 else lambda s: spell_string(json_scalars.read_string(s))
+    if kind != "enum":
+        return json_scalars.SPELLERS.get(kind)
+    info = describe(field.of)
+    if info.full_name == json_scalars.NULL_VALUE:
+        return enum_speller({0: "null"})
+    return enum_speller({number: f'"{name}"' for number, name in info.names.items()})
+
+
+def _spell_key(key: int) -> str:
+    return f'"{key}"'.lower()  # which makes True into true
+
+
+class _Writer(Writer):
+    """The margin is a newline and the indentation, or nothing where there is no indent."""
+
+    def __init__(self, indent: int | str | None, defaults: bool, casing: Any) -> None:
+        super().__init__()
+        self.indent = indent if isinstance(indent, str) else " " * (indent or 0)
+        self.comma = ", " if indent is None else ","
+        self.defaults = defaults
+        self.casing = casing
+
+    def message(self, message: Any, margin: str, depth: int, first_member: str = "") -> None:
+        if depth > MAX_DEPTH:
+            raise Fault(TOO_DEEP)
+        forms, is_special = _forms(message.__class__, self.casing)
+        if is_special:
+            self.special(message, forms, margin, depth)
+            return
+        write, inner = self.write, margin + self.indent
+        lead, comma = "{" + inner, self.comma + inner
+        if first_member:
+            write(lead + first_member)
+            lead = comma
+        fields = _with_defaults(message) if self.defaults else codec.set_fields(message)
+        for field, value in fields:
+            form = forms[field.index]
+            if form.is_plain:
+                write(f"{lead}{form.label}{form.spell(value)}")
+            elif form.is_plain_list and value:
+                deeper = inner + self.indent
+                items = (self.comma + deeper).join(map(form.spell, value))
+                write(f"{lead}{form.label}[{deeper}{items}{inner}]")
+            else:
+                write(lead + form.label)
+                form.write(self, form, value, inner, depth)
+            lead = comma
+        write(margin + "}" if fields or first_member else "{}")
+
+    def one(self, form: _Form, value: Any, margin: str, depth: int) -> None:
+        try:
+            if form.spell:
+                self.write(form.spell(value))
+            else:
+                self.message(value, margin, depth + 1)
+        except Fault as fault:
+            fault.steps.append((form.field, None))
+            raise
+
+    def items(self, form: _Form, items: list[Any], margin: str, depth: int) -> None:
+        inner, index = margin + self.indent, None
+        comma = self.comma + inner
+        try:
+            if not items:
+                self.write("[]")
+            elif form.spell:
+                self.write(f"[{inner}{comma.join(map(form.spell, items))}{margin}]")
+            else:
+                for index, item in enumerate(items):
+                    self.write(comma if index else "[" + inner)
+                    self.message(item, inner, depth + 1)
+                    items[index] = None  # of our own copy; freed now, it burdens no collection
+                self.write(margin + "]")
+        except Fault as fault:
+            fault.steps.append((form.field, index))
+            raise
+
+    def entries(self, form: _Form, entries: dict[Any, Any], margin: str, depth: int) -> None:
+        write, spell, spell_key = self.write, form.spell, form.spell_key
+        inner = margin + self.indent
+        lead, comma = "{" + inner, self.comma + inner
+        try:
+            for key, item in entries.items():
+                if spell:
+                    check_depth(depth + 1)
+                    write(f"{lead}{spell_key(key)}: {spell(item)}")
+                else:
+                    write(f"{lead}{spell_key(key)}: ")
+                    self.message(item, inner, depth + 2)
+                lead = comma
+        except Fault as fault:
+            fault.steps.append((form.field, key))
+            raise
+        write(margin + "}" if entries else "{}")
+
+    def special(self, message: Any, forms: list[_Form], margin: str, depth: int) -> None:
+        name = describe(message).full_name
+        if name == payloads.ANY:
+            self.any(message, margin, depth)
+        elif name in json_scalars.STRING_FORMS:
+            self.write(spell_string(json_scalars.STRING_FORMS[name][1](message)))
+        elif name != json_scalars.VALUE:
+            [form] = forms
+            form.write(self, form, getattr(message, form.field.attribute), margin, depth)
+        elif message.kind_case in (None, "null_value"):
+            self.write("null")
+        elif not math.isfinite(message.number_value or 0):
+            raise Fault(f"the Value is {message.kind}, which would be read back as a string")
+        else:
+            [(field, value)] = codec.set_fields(message)
+            self.one(forms[field.index], value, margin, depth)
+
+    def any(self, holder: Any, margin: str, depth: int) -> None:
+        if not (holder.type_url or holder.value):
+            self.write("{}")
+            return
+        message = payloads.unpacked(holder)
+        type_member = f'"@type": {spell_string(holder.type_url)}'
+        if describe(message).full_name in SPECIAL_FORMS:
+            inner = margin + self.indent
+            self.write(f'{{{inner}{type_member}{self.comma}{inner}"value": ')
+            self.message(message, inner, depth + 1)
+            self.write(margin + "}")
+        else:
+            self.message(message, margin, depth + 1, type_member)
+
+
+def _with_defaults(message: Any) -> list[tuple[FieldInfo, Any]]:
+    """Add the unset fields that have no presence: any other would be read back as set.
+
+    Retired fields stay out too, since TensorFlow refuses their names.
+    """
+    present = dict(codec.set_fields(message))
+    return [
+        (field, present[field] if field in present else getattr(message, field.attribute))
+        for field in describe(message).fields
+        if field in present or not (field.has_presence or field.retired)
+    ]

@@ -1,0 +1,38 @@
+"""The message inside a `google.protobuf.Any`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tfmsgs._runtime import registry
+from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.formats.reading import Fault, quoted
+
+ANY = "google.protobuf.Any"
+
+
+def payload_class(url: str) -> Any:
+    """Return the message class that a type URL names, or `None`."""
+    _, slash, name = url.rpartition("/")
+    # Asked first, because `find` takes long to word its failure.
+    if not slash or (name not in registry._ours() and name not in registry._others):
+        return None
+    found = registry.find(name)
+    return found if issubclass(found, codec.Storage) else None
+
+
+def unpacked(holder: Any) -> Any:
+    """Return the message in an Any, or raise a Fault."""
+    cls = payload_class(holder.type_url)
+    if cls is None:
+        raise Fault(f"the Any holds the unknown type {quoted(holder.type_url.rpartition('/')[2])}")
+    try:
+        return codec.decode(cls, holder.value)
+    except DecodeError as error:
+        raise Fault(f"the Any holds damaged bytes ({error})") from None
+
+
+def pack(holder: Any, url: str, message: Any) -> None:
+    holder.type_url = url
+    holder.value = codec.encode(message)

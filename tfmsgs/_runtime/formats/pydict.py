@@ -1,0 +1,96 @@
+"""Messages to and from nested dicts of the fields' own Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tfmsgs._runtime.binary import codec, values
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.formats import reading
+from tfmsgs._runtime.formats.json.reader import fields_by_key
+from tfmsgs._runtime.formats.json.writer import key_of
+from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth
+
+
+def to_pydict(message: Any, casing: Any, defaults: bool) -> dict[str, Any]:
+    codec.encoded_size(message)  # raises for a bad item or a cycle, with its path
+
+    def as_dict(message: Any) -> dict[str, Any]:
+        present = dict(codec.set_fields(message))
+        return {
+            key_of(field, casing): contents(field, getattr(message, field.attribute))
+            for field in (describe(message).fields if defaults else present)
+            if field in present or not field.retired
+        }
+
+    def contents(field: FieldInfo, value: Any) -> Any:
+        if field.repeated:
+            return [item(field, each) for each in value]
+        if field.key_type:
+            return {values.checked_key(field, k): item(field, each) for k, each in value.items()}
+        return value if value is None or field._plain_type else item(field, value)
+
+    def item(field: FieldInfo, value: Any) -> Any:
+        return as_dict(value) if field.type == "message" else values.checked(field, value)
+
+    return as_dict(message)
+
+
+def from_pydict(target: Any, value: Any) -> Any:
+    def fill(message: Any, skipped: Skipped) -> None:
+        try:
+            _fill(message, value, skipped, 0)
+        except Fault as fault:
+            raise fault.decode_error(type(message)) from None
+
+    return reading.read_into(target, fill, False, "")
+
+
+def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
+    check_depth(depth)
+    fields = fields_by_key(describe(message))
+    seen: dict[object, FieldInfo] = {}
+    for key, value in _items(members):
+        field = fields.get(key)
+        if field is None:
+            skipped.field(type(message), str(key))
+        elif value is not None:
+            slot = field.oneof or field
+            if slot in seen:
+                raise Fault(reading.given_twice(field, seen[slot]))
+            seen[slot] = field
+            earlier = codec.stored(message, field.index)
+            setattr(message, field.attribute, _contents(field, earlier, value, skipped, depth))
+    return message
+
+
+def _contents(field: FieldInfo, earlier: Any, value: Any, skipped: Skipped, depth: int) -> Any:
+    def item(value: Any, depth: int, earlier: Any = None) -> Any:
+        if field.type != "message" or field._plain_type:
+            return values.checked(field, value)
+        return _fill(field.of() if earlier is None else earlier, value, skipped, depth + 1)
+
+    place = None
+    try:
+        if field.repeated:
+            items = []
+            for place, each in enumerate(values._list(value)):  # noqa: B007 (a fault names it)
+                items.append(item(each, depth))
+            return items
+        if field.key_type:
+            entries = {}
+            for place, each in _items(value):
+                entries[values.checked_key(field, place)] = item(each, depth + 1)
+            return entries
+        return item(value, depth, earlier)
+    except (Fault, TypeError, ValueError) as error:
+        fault = error if isinstance(error, Fault) else Fault(str(error))
+        fault.steps.append((field, place))
+        raise fault from None
+
+
+def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+    if not isinstance(value, Mapping):
+        raise Fault(f"expected a dict, got {type(value).__qualname__}")
+    return value.items()

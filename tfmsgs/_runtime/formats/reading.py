@@ -1,0 +1,174 @@
+"""What the readers of JSON, text and dicts share: faults that say where, skipping, merging."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec, error_paths
+from tfmsgs._runtime.binary.values import INTEGER_RANGES
+from tfmsgs._runtime.errors import DecodeError, did_you_mean
+from tfmsgs._runtime.fields import FieldInfo, describe
+
+MAX_NUMBER_LENGTH = 2000
+"""Characters in one number. The exact decimal form of a double takes fewer than 1,100."""
+
+DECIMAL = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_MOST_NAMES_LISTED = 50
+
+
+class Fault(Exception):
+    """A bad value. It gathers its path on the way up, so that good input pays nothing."""
+
+    def __init__(self, problem: str, offset: int | None = None) -> None:
+        self.problem = problem
+        self.offset = offset
+        self.steps: list[error_paths.Step] = []
+
+    def explain(self, root: type[Any]) -> str:
+        if not self.steps and self.problem.startswith(f"{root.__qualname__} "):
+            return self.problem
+        return f"{error_paths.path(root, self.steps[::-1])}: {self.problem}"
+
+    def decode_error(self, root: type[Any], source: str = "", text: str = "") -> DecodeError:
+        place = [source] if source else []
+        if self.offset is not None:
+            before = text[: self.offset].replace("\r\n", "\n").replace("\r", "\n")
+            place += [str(before.count("\n") + 1), str(len(before) - before.rfind("\n"))]
+        return DecodeError(": ".join(filter(None, [":".join(place), self.explain(root)])))
+
+
+def quoted(text: object) -> str:
+    """Return a piece of input as an error may show it: short, and with no control characters."""
+    return repr(text[:60] + "..." if isinstance(text, str) and len(text) > 60 else text)
+
+
+def check_depth(depth: int) -> None:
+    if depth > limits.MAX_DEPTH:
+        raise Fault(limits.TOO_DEEP)
+
+
+def check_number_length(number: str) -> None:
+    if len(number) > MAX_NUMBER_LENGTH:
+        raise Fault(f"a number may have at most {MAX_NUMBER_LENGTH} characters")
+
+
+def in_range(number: int, kind: str) -> int:
+    if number not in INTEGER_RANGES[kind]:
+        shown = number if number.bit_length() < 200 else "the number"
+        raise Fault(f"{shown} is out of range for {kind}")
+    return number
+
+
+def given_twice(field: FieldInfo, earlier: FieldInfo) -> str:
+    if field is earlier:
+        return f"the field {field.name!r} is given twice"
+    return (
+        f"{earlier.name!r} and {field.name!r} are both members of the oneof {field.oneof!r}; "
+        "give only one"
+    )
+
+
+def decoded(text: str | bytes, root: type[Any], source: str) -> str:
+    """Return the input as a `str` with no byte order mark."""
+    if isinstance(text, str):
+        return text.removeprefix("\ufeff")
+    if not isinstance(text, bytes | bytearray | memoryview):
+        raise TypeError(f"expected a str or bytes, got {type(text).__qualname__}")
+    try:
+        return str(text, "utf-8-sig")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode()
+        fault = Fault("the text is not UTF-8; save it in that encoding", len(before))
+        raise fault.decode_error(root, source, before) from None
+
+
+class Skipped:
+    """Decides about names that the schema lacks, and reports all that it let pass at once."""
+
+    def __init__(self, ignore_unknown: bool) -> None:
+        self.ignore_unknown = ignore_unknown
+        self.counts: Counter[str] = Counter()
+
+    def field(self, cls: type[Any], name: str, spell: Callable[[str], str] = str) -> None:
+        """Note an unknown field, or raise. `spell` gives the format's form of a proto name."""
+        info = describe(cls)
+        if name in info.reserved or name in map(spell, info.reserved):
+            self.counts[f"the retired field {quoted(name)} of {cls.__qualname__}"] += 1
+        elif self.ignore_unknown:
+            self.counts[f"the field {quoted(name)} of {cls.__qualname__}"] += 1
+        else:
+            hint = did_you_mean(name, (spell(field.name) for field in info.fields))
+            raise Fault(f"{cls.__qualname__} has no field {quoted(name)}{hint}")
+
+    def member(self, enum: Any, spelling: str | int) -> Any:
+        """Return the member with a name or number; note an unknown one and return `None`."""
+        info = describe(enum)
+        if isinstance(spelling, str):
+            if spelling in info.by_name:
+                return info.by_name[spelling]
+        elif spelling in info.names or not info.closed:
+            return enum.try_value(spelling)
+        if not self.ignore_unknown:
+            hint = did_you_mean(str(spelling).upper(), info.by_name)
+            raise Fault(f"{enum.__qualname__} has no member {quoted(spelling)}{hint}")
+        self.counts[f"the member {quoted(spelling)} of {enum.__qualname__}"] += 1
+        return None
+
+    def payload(self, url: str) -> None:
+        """Note an Any of an unknown type, or raise."""
+        name = quoted(url.rpartition("/")[2])
+        if not self.ignore_unknown:
+            raise Fault(f"the Any holds the unknown type {name}; import the module that defines it")
+        self.counts[f"an Any of the type {name}"] += 1
+
+    def warn(self, source: str) -> None:
+        if not self.counts:
+            return
+        names = [f"{name} ({n} times)" if n > 1 else name for name, n in self.counts.items()]
+        if len(names) > _MOST_NAMES_LISTED:
+            names[_MOST_NAMES_LISTED:] = [f"and {len(names) - _MOST_NAMES_LISTED} more"]
+        warn_caller(f"{source}{': ' if source else ''}skipped {', '.join(names)}")
+
+
+def warn_caller(text: str) -> None:
+    """Warn at the line that called into tfmsgs."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tfmsgs."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, stacklevel=level)
+
+
+def class_of(target: Any) -> type[Any]:
+    return target if isinstance(target, type) else type(target)
+
+
+def child_to_fill(message: Any, field: FieldInfo) -> Any:
+    """Return the sub-message that input for a singular field merges into, to be assigned after."""
+    child = codec.stored(message, field.index)
+    if child is None:
+        return field.of()
+    # What reads as an immutable value must not change under a shallow copy that shares it.
+    return codec.decode(field.of, codec.encode(child)) if field._plain_type else child
+
+
+def read_into(
+    target: Any, fill: Callable[[Any, Skipped], None], ignore_unknown: bool, source: str
+) -> Any:
+    """Fill a new message of a class, or merge into a message unless the input is bad."""
+    scratch, skipped = codec.decode(class_of(target), b""), Skipped(ignore_unknown)
+    fill(scratch, skipped)
+    skipped.warn(source)
+    if isinstance(target, type):
+        return scratch
+    if not codec.set_fields(target):
+        return codec.decode(target, codec.encode(scratch))
+    # The scratch message has forgotten explicit zeros, which must override: read again.
+    fill(target, Skipped(ignore_unknown))
+    return target

@@ -1,0 +1,119 @@
+"""Messages to the text format, laid out as Google's runtimes do it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec, wire
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats.reading import Fault, check_depth
+from tfmsgs._runtime.formats.text.scalars import SPELLERS, TYPE_URL
+from tfmsgs._runtime.formats.writing import Writer, enum_speller
+
+
+def to_text(message: Any, *, unknown_fields: bool = False) -> str:
+    """`unknown_fields` shows those by number, for people to read: no parser takes them back."""
+    return _Writer(unknown_fields).text(message, "")
+
+
+@functools.cache
+def _speller(field: FieldInfo) -> Callable[[Any], str] | None:
+    if field.type == "enum":
+        return enum_speller(describe(field.of).names)
+    return SPELLERS.get(field.type)
+
+
+class _Writer(Writer):
+    def __init__(self, unknown_fields: bool) -> None:
+        super().__init__()
+        self.unknown_fields = unknown_fields
+
+    def message(self, message: Any, margin: str, depth: int) -> None:
+        check_depth(depth)
+        if describe(message).full_name == payloads.ANY and self.payload(message, margin, depth):
+            return
+        write = self.write
+        for field, value in codec.set_fields(message):
+            spell = _speller(field)
+            if field.key_type:
+                (self.entries if spell else self.message_entries)(field, value, margin, depth + 1)
+            elif not spell:
+                for item in value if field.repeated else (value,):
+                    self.block(field.name, item, margin, depth + 1)
+            elif field.repeated:
+                label = f"{margin}{field.name}: "
+                write(label + f"\n{label}".join(map(spell, value)) + "\n")
+            else:
+                write(f"{margin}{field.name}: {spell(value)}\n")
+        if self.unknown_fields:
+            self.records(codec.unknown_fields(message), margin, depth)
+
+    def block(self, name: str, message: Any, margin: str, depth: int) -> None:
+        self.write(f"{margin}{name} {{\n")
+        self.message(message, margin + "  ", depth)
+        self.write(f"{margin}}}\n")
+
+    def entries(self, field: FieldInfo, entries: dict[Any, Any], margin: str, depth: int) -> None:
+        assert field.key_type
+        check_depth(depth)
+        spell_key, spell, inner = SPELLERS[field.key_type], _speller(field), margin + "  "
+        default = spell and spell(field.default)
+        for key in sorted(entries):
+            self.write(f"{margin}{field.name} {{\n")
+            if key:
+                self.write(f"{inner}key: {spell_key(key)}\n")
+            if not spell:
+                self.block("value", entries[key], inner, depth + 1)
+            elif (value := spell(entries[key])) != default:
+                self.write(f"{inner}value: {value}\n")
+            self.write(f"{margin}}}\n")
+
+    def payload(self, holder: Any, margin: str, depth: int) -> bool:
+        """Write an Any as the message in it, unless only its own two fields could be read back."""
+        if not TYPE_URL.fullmatch(holder.type_url):
+            return False
+        before = len(self.parts)
+        try:
+            self.block(f"[{holder.type_url}]", payloads.unpacked(holder), margin, depth + 1)
+        except Fault:  # of an unknown type, damaged, or too deep
+            del self.parts[before:]
+            return False
+        return True
+
+    def records(self, data: bytes, margin: str, depth: int) -> None:
+        """Write fields by number. Bytes that look like a message are shown as one."""
+        position = 0
+        while position < len(data):
+            number, wire_type, value, position = wire.read_record(data, position, len(data))
+            if wire_type == wire.END_GROUP:
+                margin, depth = margin[2:], depth - 1
+                self.write(f"{margin}}}\n")
+            elif wire_type == wire.GROUP:
+                self.write(f"{margin}{number} {{\n")
+                margin, depth = margin + "  ", depth + 1
+            elif wire_type == wire.VARINT:
+                self.write(f"{margin}{number}: {value}\n")
+            elif wire_type != wire.BYTES:
+                self.write(f"{margin}{number}: 0x{value:0{2 * wire.FIXED_SIZES[wire_type]}x}\n")
+            elif depth < limits.MAX_DEPTH and _looks_like_message(data[value:position]):
+                self.write(f"{margin}{number} {{\n")
+                self.records(data[value:position], margin + "  ", depth + 1)
+                self.write(f"{margin}}}\n")
+            else:
+                self.write(f"{margin}{number}: {SPELLERS['bytes'](data[value:position])}\n")
+
+
+def _looks_like_message(data: bytes) -> bool:
+    position = 0
+    try:
+        while position < len(data):
+            _, wire_type, _, position = wire.read_record(data, position, len(data))
+            if wire_type in (wire.GROUP, wire.END_GROUP):
+                return False
+    except wire.Damage:
+        return False
+    return bool(data)

@@ -1,0 +1,91 @@
+"""Writing for a person or for a pipe. All text passes through `plain` on its way out."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator
+from typing import IO, Any, TextIO, cast
+
+import click
+
+
+def plain(text: str) -> str:
+    """Spell out whatever a terminal would obey or hide, such as ESC or a line break."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def styled(text: str, stream: TextIO, **style: Any) -> str:
+    wanted = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return click.style(text, **style) if style and wanted else text
+
+
+def line(text: str = "", **style: Any) -> None:
+    sys.stdout.write(styled(plain(text), sys.stdout, **style) + "\n")
+
+
+def say(text: str, label: str = "", colour: str | None = None) -> None:
+    """Write one line to standard error."""
+    start = styled(f"{label}: ", sys.stderr, fg=colour, bold=True) if label else ""
+    sys.stderr.write(f"tfmsgs: {start}{plain(text)}\n")
+
+
+def took(name: str, title: str) -> None:
+    """Tell a person what an input was taken for. A script hears nothing."""
+    if sys.stderr.isatty():
+        say(f"took {name} for {title}")
+
+
+def to_json(value: object, indent: int | None = 2) -> str:
+    """Return strict JSON in ASCII. As in ProtoJSON, `"NaN"` and `"Infinity"` are strings."""
+    try:
+        return json.dumps(value, indent=indent, allow_nan=False)
+    except ValueError:
+        return json.dumps(_finite(value), indent=indent)
+
+
+def _finite(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(to_json(value) + "\n")
+
+
+@contextlib.contextmanager
+def output(location: str, *, is_text: bool) -> Iterator[IO[bytes]]:
+    """Yield standard output for `-`, or else a file that is replaced only on success."""
+    from tfmsgs._operations.inputs.content import STANDARD_STREAM, writing
+
+    if location != STANDARD_STREAM:
+        with writing(location) as file:
+            yield file
+    elif not sys.stdout.isatty():
+        yield sys.stdout.buffer
+    elif is_text:
+        yield cast("IO[bytes]", _Screen())
+    else:
+        raise click.UsageError(
+            "binary output would garble the terminal; name a file, or redirect it"
+        )
+
+
+class _Screen:
+    """Takes whole lines of JSON or text, whose strings may hold any Unicode."""
+
+    def write(self, data: bytes) -> None:
+        for text in data.decode().splitlines(keepends=True):
+            if not text.removesuffix("\n").isprintable():
+                text = "".join(
+                    c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text
+                )
+            sys.stdout.write(text)

@@ -1,0 +1,208 @@
+"""How a tensor lies in a checkpoint's data file.
+
+Numbers are the array's bytes. Strings are all the lengths, a checksum of them, then all the bytes.
+Variants are a length, a message and a checksum each. Checksums take lengths as fixed-size numbers,
+though the file has them as varints.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfmsgs._runtime.binary import wire
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.ext._arrays import as_array, typed_array
+from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
+from tfmsgs.io._checkpoint.index import ByteOrder, Piece
+from tfmsgs.io._checkpoint.sstable import Cursor
+from tfmsgs.io._files.crc32c import crc32c, masked
+from tfmsgs.io._loops import COMPILED
+from tfmsgs.tensorflow import DataType, VariantTensorDataProto
+
+if COMPILED:
+    from tfmsgs.io._native import reserve_pages
+
+_OBJECTS = (DataType.DT_STRING, DataType.DT_VARIANT)
+_CHUNK_SIZE = 256 * 1024  # still in the processor's cache when its checksum is taken
+_NUMPY_HUGE_PAGES = 4 * 1024 * 1024  # from this size on, numpy itself makes page faults rare
+
+
+def element_type(dtype: DataType) -> np.dtype[Any]:
+    if dtype >= DataType.DT_FLOAT_REF:
+        raise DecodeError(f"has the dtype {dtype_name(dtype)}, which no checkpoint holds")
+    return np.dtype(object) if dtype in _OBJECTS else numpy_dtype(dtype)
+
+
+def check_size(piece: Piece, dtype: DataType) -> None:
+    """Refuse a shape that the piece's bytes cannot fill."""
+    count = math.prod(piece.shape)
+    if dtype in _OBJECTS:
+        fits = count <= piece.size  # each element has a length
+    else:
+        fits = count * element_type(dtype).itemsize == piece.size
+    if not fits:
+        raise DecodeError(f"{piece.size} bytes are not {dtype_name(dtype)} of shape {piece.shape}")
+
+
+def allocate(shape: tuple[int, ...], dtype: DataType) -> NDArray[Any]:
+    element = element_type(dtype)
+    try:
+        return np.empty(shape, element)
+    except ValueError as error:
+        raise DecodeError(f"numpy has no array of shape {shape}: {error}") from None
+
+
+def read_into(
+    out: NDArray[Any], file: IO[bytes], piece: Piece, dtype: DataType, byteorder: ByteOrder
+) -> None:
+    """Fill an array, or a view of one, from a file that stands at the piece."""
+    if not out.flags.c_contiguous:
+        whole = np.empty(out.shape, out.dtype)
+        read_into(whole, file, piece, dtype, byteorder)
+        out[...] = whole
+    elif dtype in _OBJECTS:
+        out.reshape(-1)[:] = _read_objects(file, piece, dtype, byteorder)
+    else:
+        raw = out.reshape(-1).view(np.uint8)
+        if COMPILED and piece.size < _NUMPY_HUGE_PAGES:
+            reserve_pages(raw.data)
+        starts = range(0, piece.size, _CHUNK_SIZE)
+        _read_chunks(file, piece, (raw[start : start + _CHUNK_SIZE] for start in starts))
+        if byteorder != sys.byteorder:
+            width = out.itemsize // 2 if out.dtype.kind == "c" else out.itemsize
+            raw.view(f"u{width}").byteswap(inplace=True)
+
+
+def verify(file: IO[bytes], piece: Piece, dtype: DataType, byteorder: ByteOrder) -> None:
+    """Check a piece's checksums and keep nothing."""
+    if dtype in _OBJECTS:
+        _read_objects(file, piece, dtype, byteorder)
+    else:
+        scratch = np.empty(min(piece.size, _CHUNK_SIZE), np.uint8)
+        _read_chunks(file, piece, (scratch[:left] for left in range(piece.size, 0, -_CHUNK_SIZE)))
+
+
+def _read_chunks(file: Any, piece: Piece, chunks: Iterator[NDArray[np.uint8]]) -> None:
+    crc = 0
+    for chunk in chunks:
+        if file.readinto(chunk.data) != chunk.size:
+            raise DecodeError("runs past the end; is the file cut short?")
+        crc = crc32c(chunk.data, crc)
+    _check(crc, piece.checksum)
+
+
+def _check(crc: int, checksum: int) -> None:
+    if masked(crc) != checksum:
+        raise DecodeError("fails its checksum")
+
+
+def _read_objects(
+    file: IO[bytes], piece: Piece, dtype: DataType, byteorder: ByteOrder
+) -> Sequence[object]:
+    cursor = Cursor(file.read(piece.size))
+    read = _read_strings if dtype == DataType.DT_STRING else _read_variants
+    items, crc = read(cursor, math.prod(piece.shape), byteorder)
+    _check(crc, piece.checksum)
+    if cursor.position != piece.size:
+        raise DecodeError(f"takes {cursor.position} of its {piece.size} bytes")
+    return items
+
+
+def _read_strings(cursor: Cursor, count: int, byteorder: ByteOrder) -> tuple[list[bytes], int]:
+    lengths = [cursor.varint() for _ in range(count)]
+    crc = _read_checksum(cursor, _crc_of_lengths(lengths, byteorder), byteorder)
+    strings = [cursor.take(length) for length in lengths]
+    return strings, crc32c(b"".join(strings), crc)
+
+
+def _read_variants(
+    cursor: Cursor, count: int, byteorder: ByteOrder
+) -> tuple[list[VariantTensorDataProto], int]:
+    variants, crc = [], 0
+    for _ in range(count):
+        data = cursor.take(cursor.varint())
+        crc = _read_checksum(cursor, _crc_of_variant(data, crc, byteorder), byteorder)
+        variants.append(VariantTensorDataProto.parse(data))
+    return variants, crc
+
+
+def _read_checksum(cursor: Cursor, crc: int, byteorder: ByteOrder) -> int:
+    """Check an inner checksum, which then counts towards the piece's own."""
+    stored = cursor.take(4)
+    _check(crc, int.from_bytes(stored, byteorder))
+    return crc32c(stored, crc)
+
+
+def _crc_of_lengths(lengths: list[int], byteorder: ByteOrder) -> int:
+    return crc32c(b"".join([n.to_bytes(4 if n < 2**32 else 8, byteorder) for n in lengths]))
+
+
+def _crc_of_variant(data: bytes, crc: int, byteorder: ByteOrder) -> int:
+    return crc32c(data, crc32c(len(data).to_bytes(8, byteorder), crc))
+
+
+def prepare(name: str, value: object, dtype: Any) -> tuple[NDArray[Any], DataType]:
+    """Return a user's value as an array that `write` takes, and the type to store it as."""
+    try:
+        array = as_array(value)
+        if array.dtype == object and (dtype is None or dtype is DataType.DT_VARIANT):
+            variants = all(isinstance(item, VariantTensorDataProto) for item in array.flat)
+            if variants and (array.size or dtype):
+                return array, DataType.DT_VARIANT
+        array, dtype = typed_array(array if dtype is None else value, dtype)
+        element_type(dtype)
+        if dtype == DataType.DT_STRING:
+            strings = list(map(_as_bytes, array.astype(object, copy=False).flat))
+            array = np.array(strings, object).reshape(array.shape)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"variable {name!r}: {error}") from None
+    return array, dtype
+
+
+def _as_bytes(item: object) -> bytes:
+    if not isinstance(item, str | bytes):
+        raise TypeError(
+            f"holds a {type(item).__name__}, where only numbers or strings can be saved"
+        )
+    return item.encode() if isinstance(item, str) else item
+
+
+def write(file: IO[bytes], array: NDArray[Any], dtype: DataType) -> int:
+    """Write a tensor in this machine's byte order, and return its checksum."""
+    if dtype == DataType.DT_STRING:
+        return masked(_write_strings(file, array.reshape(-1).tolist()))
+    crc = 0
+    if dtype == DataType.DT_VARIANT:
+        for data in map(bytes, array.flat):
+            file.write(wire.varint(len(data)) + data)
+            crc = _write_checksum(file, _crc_of_variant(data, crc, sys.byteorder))
+        return masked(crc)
+    raw = np.ascontiguousarray(array, element_type(dtype)).reshape(-1).view(np.uint8)
+    for start in range(0, raw.size, _CHUNK_SIZE):
+        # A copy, so that the checksum fits the file even if training goes on in another thread.
+        chunk = raw[start : start + _CHUNK_SIZE].tobytes()
+        file.write(chunk)
+        crc = crc32c(chunk, crc)
+    return masked(crc)
+
+
+def _write_strings(file: IO[bytes], strings: list[bytes]) -> int:
+    lengths = list(map(len, strings))
+    file.write(b"".join(map(wire.varint, lengths)))
+    crc = _write_checksum(file, _crc_of_lengths(lengths, sys.byteorder))
+    data = b"".join(strings)
+    file.write(data)
+    return crc32c(data, crc)
+
+
+def _write_checksum(file: IO[bytes], crc: int) -> int:
+    stored = masked(crc).to_bytes(4, sys.byteorder)
+    file.write(stored)
+    return crc32c(stored, crc)

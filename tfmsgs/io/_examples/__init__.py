@@ -1,0 +1,6 @@
+"""Examples as columns: batches, features and data sets."""
+
+from tfmsgs._runtime.lazy import lazy_exports
+
+# Pickles of release 0.1.0 look for these names here.
+__getattr__, __dir__ = lazy_exports(__name__, {"read_examples": ".reader:read_examples"})

@@ -1,0 +1,1 @@
+"""Local and remote locations, globs, atomic writes and CRC-32C."""

@@ -1,0 +1,8 @@
+"""Files of one message, and the guesser of their type."""
+
+from tfmsgs._runtime.lazy import lazy_exports
+
+# Pickles of release 0.1.0 look for these names here.
+__getattr__, __dir__ = lazy_exports(
+    __name__, {"load": ".message_files:load", "save": ".message_files:save"}
+)

@@ -1,0 +1,112 @@
+"""Fields that the schema does not know: where they are, and whether they betray another type."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec, error_paths, wire
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats.reading import Fault
+from tfmsgs._runtime.registry import find
+
+Steps = tuple[error_paths.Step, ...]
+
+_SAMPLE_SIZE = 100
+_ITEMS_PER_FIELD = 5
+_FILE_TYPES = (
+    "tensorflow.SavedModel",
+    "tensorflow.MetaGraphDef",
+    "tensorflow.GraphDef",
+    "tensorflow.RunMetadata",
+    "tensorflow.profiler.XSpace",
+    "xla.HloProto",
+    "xla.HloModuleProto",
+    "xla.AutotuningLog",
+    "tensorflow.Example",
+    "tensorflow.serving.PredictRequest",
+    "tensorflow.TensorProto",
+    "tensorflow.ConfigProto",
+)
+"""What a file of one message most often holds."""
+
+
+def unknown_field_places(message: Any) -> Iterator[str]:
+    """Yield the path of each message in a tree that has unknown fields, inside an Any too."""
+    for steps, part in _walk(message, thorough=True):
+        if codec.unknown_fields(part):
+            yield error_paths.path(type(message), steps)
+
+
+def _walk(root: Any, thorough: bool) -> Iterator[tuple[Steps, Any]]:
+    """Yield messages of a tree with their paths, level by level. No other value is decoded."""
+    queue: deque[tuple[Steps, Any, int]] = deque([((), root, 0)])
+    while queue:
+        steps, message, depth = queue.popleft()
+        yield steps, message
+        if depth == limits.MAX_DEPTH:
+            continue
+        if thorough and describe(message).full_name == payloads.ANY:
+            with contextlib.suppress(Fault):  # then its bytes are written whole, or not at all
+                queue.append((steps, payloads.unpacked(message), depth + 1))
+        for field in describe(message).fields:
+            value = codec.stored(message, field.index) if field.type == "message" else None
+            if value is None:
+                continue
+            if field.key_type:
+                children = value.items()
+            else:
+                children = enumerate(value if field.repeated else [value])
+            for place, child in islice(children, None if thorough else _ITEMS_PER_FIELD):
+                queue.append(((*steps, (field, place)), child, depth + 1))
+
+
+def sampled_parts(message: Any) -> list[Any]:
+    return [part for _, part in islice(_walk(message, thorough=False), _SAMPLE_SIZE)]
+
+
+def clashes(message: Any) -> bool:
+    """Whether the number of a declared field came with another kind of value than it holds."""
+    data, fields = codec.unknown_fields(message), describe(message).by_number
+    position = open_groups = 0
+    for _ in range(_SAMPLE_SIZE):
+        if position == len(data):
+            break
+        number, wire_type, _, position = wire.read_record(data, position, len(data))
+        field = None if open_groups else fields.get(number)
+        open_groups += (wire_type == wire.GROUP) - (wire_type == wire.END_GROUP)
+        # A closed enum's new number, or a map entry with a new field, is unknown in its own kind.
+        if field and wire_type != (wire.BYTES if field.key_type else wire.WIRE_TYPES[field.type]):
+            return True
+    return False
+
+
+def is_of_another_type(message: Any, data: bytes) -> bool:
+    """Whether the bytes that a message was read from plainly were never one.
+
+    A newer schema also brings unknown fields. But it gives no old number a new kind of value, and
+    its files are not explained far better by an unrelated type.
+    """
+    sample = sampled_parts(message)
+    if clashes(message) or 4 * sum(map(clashes, sample)) >= len(sample):
+        return True
+    far_more = 2 * len(sample) + 3
+    if far_more > _SAMPLE_SIZE or not any(map(codec.unknown_fields, sample)):
+        return False
+    return likely_type(data, far_more) is not None
+
+
+def likely_type(data: bytes, least_messages: int = 4) -> Any:
+    """Return the first usual type that reads the bytes as a tree with no unknown field, if any."""
+    for cls in map(find, _FILE_TYPES):
+        with contextlib.suppress(DecodeError):
+            sample = sampled_parts(codec.decode(cls, data))
+            if len(sample) >= least_messages and not any(map(codec.unknown_fields, sample)):
+                return cls
+    return None

@@ -1,0 +1,63 @@
+"""How damage in a file of records is reported."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from tfmsgs._runtime.errors import DecodeError
+
+
+class RecordError(DecodeError):
+    """A record that cannot be read.
+
+    Attributes:
+        file: The path or URL.
+        record: Its number in the file, from 0. A damaged stretch counts as one record.
+        offset: The byte at which it starts. In a compressed file, after decompression.
+        problem: What is wrong with it.
+        skipped: How many bytes were passed over, or None if reading stopped here.
+    """
+
+    __module__ = "tfmsgs.io"
+
+    def __init__(self, file: str, record: int, offset: int, problem: str) -> None:
+        super().__init__(file, record, offset, problem)
+        self.file, self.record, self.offset, self.problem = file, record, offset, problem
+        self.skipped: int | None = None
+
+    def __str__(self) -> str:
+        text = f"{self.file}: record {self.record} at byte {self.offset} {self.problem}"
+        return text if self.skipped is None else f"{text} (skipped {self.skipped} bytes)"
+
+
+class DamageWarning(UserWarning):
+    """Part of a file was left out. The text says which, and why."""
+
+    __module__ = "tfmsgs.io"
+
+
+Report: TypeAlias = Callable[[RecordError], object]
+OnDamage: TypeAlias = Literal["raise", "warn"] | Report
+
+
+def reporter(on_damage: OnDamage) -> Report | None:
+    """Return what to call with each skipped stretch, or None if damage is to raise."""
+    if callable(on_damage):
+        return on_damage
+    if on_damage not in ("raise", "warn"):
+        raise ValueError(f"on_damage is 'raise', 'warn' or a function, not {on_damage!r}")
+    return warn if on_damage == "warn" else None
+
+
+def warn(problem: object) -> None:
+    """Warn in the name of the caller's own line, however deep in the readers this is."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(
+        os.path.dirname(os.path.dirname(__file__))
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(str(problem), DamageWarning, stacklevel=level)

@@ -1,0 +1,1 @@
+"""One interface for calls, on grpclib and on grpcio."""
