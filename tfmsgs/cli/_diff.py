@@ -13,7 +13,7 @@ from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.progress import working
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.diff import Difference
+    from tfmsgs._operations.diff.messages import Difference
 
 _MOST_ON_SCREEN = 200
 
@@ -49,7 +49,7 @@ def diff(
       tfmsgs diff training/ckpt-11 training/ckpt-12
       tfmsgs diff train.tfrecord train.jsonl --quiet
     """
-    from tfmsgs._operations.diff import differences, open_pair
+    from tfmsgs._operations.diff.inputs import differences, open_pair
     from tfmsgs._operations.inputs.identify import Opener
 
     if a == b == "-":

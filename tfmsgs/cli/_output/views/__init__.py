@@ -1,0 +1,35 @@
+"""How `show` lays out each kind of summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tfmsgs.cli._output.tables import Page
+from tfmsgs.cli._output.terminal import line
+from tfmsgs.cli._output.units import counted, duration, shape, size, sparkline
+from tfmsgs.cli._output.views import logs, messages, models, profiles, records, xla
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.summaries import Summary
+
+
+def show(summary: Summary, whole: bool) -> None:
+    page = Page(whole)
+    _VIEWS[summary["kind"]](page, summary)
+    page.end()
+
+
+_VIEWS = {
+    "graph": models.show_graph,
+    "meta_graph": models.show_meta_graph,
+    "saved_model": models.show_saved_model,
+    "checkpoint": models.show_checkpoint,
+    "records": records.show_records,
+    "logs": logs.show_logs,
+    "autotuning_log": xla.show_autotuning_log,
+    "autotuning_cache": xla.show_autotuning_cache,
+    "hlo": xla.show_hlo,
+    "profile": profiles.show_profile,
+    "message": messages.show_message,
+}
