@@ -10,6 +10,7 @@ from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.lazy import public
 
 if TYPE_CHECKING:
     from tfmsgs._runtime.message import Message
@@ -74,6 +75,7 @@ _set: Callable[..., None] = codec.Storage.__setattr__
 _construct: Callable[..., None] = codec.Storage.__init__
 
 
+@public("tfmsgs")
 def replace(message: M, /, **changes: Any) -> M:
     """Return a shallow copy of a message with some fields changed.
 

@@ -14,12 +14,14 @@ from tfmsgs._runtime import copies, registry
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import EnumInfo, MessageInfo, python_name
+from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
 
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
 
 
+@public("tfmsgs")
 def field(
     declaration: Any,
     *,
@@ -33,6 +35,8 @@ def field(
     utf8: bool = True,
     formerly: tuple[str, ...] = (),
     retired: bool = False,
+    delimited: bool = False,
+    text_name: str | None = None,
 ) -> Any:
     """Add to a `betterproto.*_field` what it cannot say. For generated code.
 
@@ -48,6 +52,8 @@ def field(
         utf8: Strings must be valid UTF-8.
         formerly: The names that older schemas gave the field.
         retired: Only older schemas have the field.
+        delimited: A message is written as a group.
+        text_name: The name in the text format, where it is not the name in the schema.
     """
     details = {
         "of": of,
@@ -60,18 +66,34 @@ def field(
         "utf8": utf8,
         "formerly": formerly,
         "retired": retired,
+        "delimited": delimited,
+        "text_name": text_name,
     }
     declaration.metadata = MappingProxyType({**declaration.metadata, "tfmsgs": details})
     return declaration
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def message(full_name: str, *, reserved: tuple[str, ...] = ()) -> Callable[[type[M]], type[M]]:
-    """Make a subclass of `Message` the dataclass of a proto message. For generated code."""
+@public("tfmsgs")
+def message(
+    full_name: str,
+    *,
+    reserved: tuple[str, ...] = (),
+    extendable: bool = False,
+    message_set: bool = False,
+) -> Callable[[type[M]], type[M]]:
+    """Make a subclass of `Message` the dataclass of a proto message. For generated code.
+
+    Args:
+        full_name: The message's name in the schema.
+        reserved: Field names that the schema has withdrawn.
+        extendable: The message has a range of numbers for extensions.
+        message_set: Its extensions are written in the message-set format.
+    """
 
     def declare(cls: type[M]) -> type[M]:
         dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
-        info = MessageInfo(full_name, cls, reserved)
+        info = MessageInfo(full_name, cls, reserved, extendable, message_set)
         members = {
             **_accessors(info),
             "_tfmsgs_info": info,
@@ -98,6 +120,7 @@ def _accessors(info: MessageInfo) -> dict[str, object]:
     return accessors
 
 
+@public("tfmsgs")
 def enum(
     full_name: str, *, closed: bool = False, names: Mapping[str, str] | None = None
 ) -> Callable[[type[E]], type[E]]:

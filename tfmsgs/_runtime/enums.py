@@ -14,6 +14,8 @@ from tfmsgs._runtime.fields import describe
 class Enum(enum.IntEnum):
     """An `IntEnum` that can also hold a number from a newer schema."""
 
+    __module__ = "tfmsgs"
+
     @classmethod
     def try_value(cls, value: int = 0) -> Self:
         """Return the member with this number, or a nameless one that keeps the number."""

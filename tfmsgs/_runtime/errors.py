@@ -1,8 +1,13 @@
-"""The errors that bad data raises."""
+"""The errors that bad data raises. They carry their place as attributes, and are worded last."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Self, TypedDict, Unpack
 
 
 class Error(Exception):
@@ -11,14 +16,67 @@ class Error(Exception):
     __module__ = "tfmsgs"
 
 
-class DecodeError(Error, ValueError):
-    """Input that cannot be read. The text says where, and what is wrong."""
+class Details(TypedDict, total=False):
+    source: str | None
+    line: int | None
+    column: int | None
+    offset: int | None
+    path: str | None
+    advice: str | None
+
+
+class LocatedError(Error, ValueError):
+    """Reads `source:line:column: path: problem; advice`, less the parts that are `None`."""
+
+    source: str | None = None
+    """The path or URL of the file."""
+    line: int | None = None
+    """The line of a text, from 1."""
+    column: int | None = None
+    """The character in that line, from 1."""
+    offset: int | None = None
+    """The byte of binary input, from 0."""
+    path: str | None = None
+    """The way to the value at fault, such as `GraphDef.node[3].name`."""
+    problem: str | None = None
+    """What is wrong."""
+    advice: str | None = None
+    """What may cure it."""
+
+    def __init__(self, *problem: object, **details: Unpack[Details]) -> None:
+        super().__init__(*problem)
+        if unknown := details.keys() - Details.__optional_keys__:
+            raise TypeError(f"{type(self).__name__} has no attribute {min(unknown)!r}")
+        self.problem = super().__str__() if problem else None
+        if details:
+            self._with(**details)
+
+    def _with(self, **details: Unpack[Details]) -> Self:
+        """Set some attributes, and return this error."""
+        is_sentence = len(self.args) == 1  # a subclass may keep its own arguments there
+        vars(self).update(details)
+        if is_sentence:
+            self.args = (str(self),)
+        return self
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.source, self.line, self.column) if part)
+        sentence = ": ".join(filter(None, [place, self.path, self.problem]))
+        return f"{sentence}; {self.advice}" if self.advice else sentence
+
+
+class DecodeError(LocatedError):
+    """Input that cannot be read.
+
+    `source`, `line`, `column`, `offset` and `path` say where, `problem` what is wrong, and
+    `advice` what to do. Each is `None` where it does not apply.
+    """
 
     __module__ = "tfmsgs"
 
 
-class EncodeError(Error, ValueError):
-    """A message that cannot be written. The text gives the path of the value at fault."""
+class EncodeError(LocatedError):
+    """A message that cannot be written. It has the attributes of a `DecodeError`."""
 
     __module__ = "tfmsgs"
 
@@ -29,9 +87,35 @@ class UnknownTypeError(Error, LookupError):
     __module__ = "tfmsgs"
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """Return the end of an error message that suggests the closest known name, if any is close."""
+@contextlib.contextmanager
+def located(source: str | None = None, path: str | None = None) -> Iterator[None]:
+    """Give the errors of a block a source, unless they have one, and put a path before theirs."""
+    try:
+        yield
+    except LocatedError as error:
+        if error.source is None:
+            error._with(source=source, path=": ".join(filter(None, [path, error.path])) or None)
+        raise
+
+
+def suggestion(name: str, known: Iterable[str]) -> str | None:
+    """Return advice that names the closest known name, if any is close."""
     import difflib  # only errors need it, and it is slow to import
 
     close = difflib.get_close_matches(name[:200], list(known), n=1)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    return f"did you mean {close[0]!r}?" if close else None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return `suggestion` as the end of a sentence, for errors that have no `advice`."""
+    advice = suggestion(name, known)
+    return f"; {advice}" if advice else ""
+
+
+def warn_caller(warning: str | Warning) -> None:
+    """Warn at the line that called into tfmsgs."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tfmsgs."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(warning, stacklevel=level)

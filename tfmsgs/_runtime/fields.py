@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
+from tfmsgs._runtime.lazy import public
+
 if TYPE_CHECKING:
     from tfmsgs._runtime.enums import Enum
     from tfmsgs._runtime.message import Message
@@ -17,6 +19,8 @@ _ZEROS = {"bool": False, "float": 0.0, "double": 0.0, "string": "", "bytes": b""
 
 class FieldInfo:
     """One field of a message, as `describe` gives it."""
+
+    __module__ = "tfmsgs"
 
     name: str
     """The name in the schema."""
@@ -33,6 +37,10 @@ class FieldInfo:
     repeated: bool
     """Whether the field is a list. A map is not."""
     packed: bool
+    delimited: bool
+    """Whether a message lies between a start tag and an end tag, as a group does."""
+    text_name: str
+    """The name in the text format: for a group, that of its type."""
     has_presence: bool
     """Whether being unset differs from holding the default."""
     oneof: str | None
@@ -58,6 +66,8 @@ class FieldInfo:
         self.repeated = details.get("repeated", False)
         is_number = self.type not in ("string", "bytes", "message")
         self.packed = self.repeated and is_number and details.get("packed", True)
+        self.delimited = details.get("delimited", False)
+        self.text_name = details.get("text_name") or self.name
         self.oneof = basics.group
         self.utf8 = details.get("utf8", True)
         self.formerly = tuple(details.get("formerly", ()))
@@ -118,6 +128,8 @@ def _camel_case(name: str) -> str:
 class MessageInfo:
     """A message type, as `describe` gives it."""
 
+    __module__ = "tfmsgs"
+
     full_name: str
     fields: tuple[FieldInfo, ...]
     """In the order of their numbers."""
@@ -127,10 +139,23 @@ class MessageInfo:
     by_name: Mapping[str, FieldInfo]
     """Fields by proto name, attribute or former name."""
     by_number: Mapping[int, FieldInfo]
+    extendable: bool
+    """Whether the message has a range of numbers for extensions."""
+    message_set: bool
+    """Whether its extensions are written in the message-set format."""
 
-    def __init__(self, full_name: str, cls: type[Any], reserved: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        full_name: str,
+        cls: type[Any],
+        reserved: tuple[str, ...],
+        extendable: bool,
+        message_set: bool,
+    ) -> None:
         declared = sorted(dataclasses.fields(cls), key=lambda f: f.metadata["betterproto"].number)
         self.full_name = full_name
+        self.extendable = extendable
+        self.message_set = message_set
         self.fields = tuple(FieldInfo(cls.__qualname__, f, i) for i, f in enumerate(declared))
         self.oneofs = {
             name: tuple(field for field in self.fields if field.oneof == name)
@@ -156,6 +181,8 @@ class MessageInfo:
 class EnumInfo:
     """An enum type, as `describe` gives it."""
 
+    __module__ = "tfmsgs"
+
     full_name: str
     closed: bool
     """Whether numbers that the schema does not name are refused."""
@@ -180,6 +207,7 @@ class EnumInfo:
 def describe(subject: Message | type[Message]) -> MessageInfo: ...
 @overload
 def describe(subject: Enum | type[Enum]) -> EnumInfo: ...
+@public("tfmsgs")
 def describe(subject: Any) -> Any:
     """Return the schema's account of a message or enum, given its class or an instance."""
     try:

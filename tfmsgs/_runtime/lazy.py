@@ -5,9 +5,22 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
+def public(module: str) -> Callable[[T], T]:
+    """Make a class or function report the module that exports it, which pickles then name."""
+
+    def rename(value: T) -> T:
+        value.__module__ = module
+        return value
+
+    return rename
+
+
+@public("tfmsgs")
 def lazy_exports(
     package: str, places: Mapping[str, str]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:

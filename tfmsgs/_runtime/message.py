@@ -62,6 +62,8 @@ class Message(_Base):
     A field wins over a method of the same name. Call `Message.clear(m)` there.
     """
 
+    __module__ = "tfmsgs"
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if hasattr(cls, "_tfmsgs_info"):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfmsgs._runtime.errors import UnknownTypeError, did_you_mean
+from tfmsgs._runtime.lazy import public
 
 # Users' types: each a class, or "module:Qualified.Name" where it is not imported yet.
 _others: dict[str, type[Any] | str] = {}
@@ -29,6 +30,7 @@ def is_ours(cls: type[Any]) -> bool:
     return cls.__module__.startswith("tfmsgs.")
 
 
+@public("tfmsgs")
 def register(types: Mapping[str, type[Any] | str]) -> None:
     """Make types known to `find`: each a class, or its place as `"module:Qualified.Name"`.
 
@@ -41,6 +43,7 @@ def known_names() -> list[str]:
     return sorted({*_ours(), *_others})
 
 
+@public("tfmsgs")
 def find(full_name: str) -> Any:
     """Return the class of a message or enum, given its full proto name or a type URL.
 

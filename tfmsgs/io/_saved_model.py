@@ -30,6 +30,8 @@ class SavedModelDir:
     The default is the one tagged `serve`, or else the only one.
     """
 
+    __module__ = "tfmsgs.io"
+
     path: str
     """The model's folder."""
     message: SavedModel

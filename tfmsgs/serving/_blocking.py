@@ -33,6 +33,8 @@ class BlockingClient:
     It also works where an event loop is running, as in a notebook, and threads may share it.
     """
 
+    __module__ = "tfmsgs.serving"
+
     def __init__(
         self,
         address: str,

@@ -49,6 +49,8 @@ class Client:
         transport: `"grpcio"` takes less CPU time, and needs the extra of that name.
     """
 
+    __module__ = "tfmsgs.serving"
+
     def __init__(
         self,
         address: str,

@@ -20,6 +20,8 @@ _ADDRESS = re.compile(r"unix:(?://)?(?P<path>.+)|(?P<host>[\w.-]+|\[[\w:.%]+\]):
 class Tls:
     """How to secure a connection. Every file is in PEM format."""
 
+    __module__ = "tfmsgs.serving"
+
     ca: str | os.PathLike[str] | None = None
     """The file of authorities to trust, in place of the public ones."""
     certificate: str | os.PathLike[str] | None = None

@@ -24,6 +24,8 @@ _SIGNATURES = "signature_def"  # the only metadata that TF Serving has
 class ModelMetadata:
     """What a server knows of one version of a model."""
 
+    __module__ = "tfmsgs.serving"
+
     version: int | None
     """The version that answered."""
     signatures: dict[str, SignatureDef]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tfmsgs._runtime.errors import EncodeError
+from tfmsgs._runtime.lazy import public
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.io import RecordWriter, SavedModelDir
 from tfmsgs.io._files.atomic import replacing
@@ -18,6 +19,7 @@ _FILE = Path("assets.extra", "tf_serving_warmup_requests")
 _MAX_REQUESTS = 1000  # with more, TF Serving refuses to load the model
 
 
+@public("tfmsgs.serving")
 def write_warmup(
     saved_model: str | os.PathLike[str],
     requests: Iterable[Inputs | tuple[str, Inputs] | PredictionLog],

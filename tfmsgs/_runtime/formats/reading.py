@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections import Counter
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths
 from tfmsgs._runtime.binary.values import INTEGER_RANGES
-from tfmsgs._runtime.errors import DecodeError, did_you_mean
+from tfmsgs._runtime.errors import DecodeError, did_you_mean, warn_caller
 from tfmsgs._runtime.fields import FieldInfo, describe
 
 MAX_NUMBER_LENGTH = 2000
@@ -134,15 +131,6 @@ class Skipped:
         if len(names) > _MOST_NAMES_LISTED:
             names[_MOST_NAMES_LISTED:] = [f"and {len(names) - _MOST_NAMES_LISTED} more"]
         warn_caller(f"{source}{': ' if source else ''}skipped {', '.join(names)}")
-
-
-def warn_caller(text: str) -> None:
-    """Warn at the line that called into tfmsgs."""
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__", "").startswith("tfmsgs."):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(text, stacklevel=level)
 
 
 def class_of(target: Any) -> type[Any]:

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.lazy import public
 from tfmsgs.ext import shapes
 from tfmsgs.io._checkpoint.files import data_file, find_prefix, index_file, open_at
 from tfmsgs.io._checkpoint.index import (
@@ -37,6 +38,8 @@ class Checkpoint(Mapping[str, "NDArray[Any]"]):
     any file of the checkpoint, and may be an fsspec URL. Opening reads only the index. Each lookup
     reads a new array and verifies its checksum; damage raises `DecodeError`. No file stays open.
     """
+
+    __module__ = "tfmsgs.io"
 
     prefix: str
     """What the names of the checkpoint's files start with."""
@@ -140,6 +143,7 @@ class Checkpoint(Mapping[str, "NDArray[Any]"]):
             yield file
 
 
+@public("tfmsgs.io")
 def write_checkpoint(
     prefix: locations.Location,
     tensors: Mapping[str, object],

@@ -36,6 +36,8 @@ _WHOLE_AXIS = -1
 class VariableInfo:
     """What a checkpoint's index says about one variable."""
 
+    __module__ = "tfmsgs.io"
+
     dtype: DataType
     """TensorFlow's type of the elements."""
     shape: tuple[int, ...]

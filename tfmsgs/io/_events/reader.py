@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import IO, cast
 
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.lazy import public
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.damage import OnDamage, Report, reporter, warn
@@ -15,6 +16,7 @@ from tfmsgs.io._records.framing import Block, Scanner
 from tfmsgs.tensorflow import Event
 
 
+@public("tfmsgs.io")
 def read_events(
     source: Source,
     *,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfmsgs._runtime.errors import Error
+from tfmsgs._runtime.lazy import public
 from tfmsgs.io._events.reader import event_blocks, event_files
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import Shard, Source
@@ -25,6 +26,7 @@ _ROW = np.dtype([("series", "i8"), ("step", "i8"), ("wall_time", "f8"), ("value"
 _pack_row = struct.Struct("=qqdd").pack
 
 
+@public("tfmsgs.io")
 def read_scalars(
     logdir: Source,
     *,

@@ -41,6 +41,8 @@ class EventWriter:
         path: The path or URL of the file.
     """
 
+    __module__ = "tfmsgs.io"
+
     def __init__(self, logdir: Location) -> None:
         now = time.time()
         # Readers take a run's files in the order of their names.

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from tfmsgs._runtime.lazy import public
 from tfmsgs.io._examples.batch import Batch, Ragged
 from tfmsgs.io._examples.columns import Columns, RowError
 from tfmsgs.io._examples.features import Features, declarations, to_dense
@@ -19,6 +20,7 @@ from tfmsgs.tensorflow import Example
 _Group: TypeAlias = list[tuple[Block, range]]
 
 
+@public("tfmsgs.io")
 def read_examples(
     source: Source,
     features: Features | None = None,

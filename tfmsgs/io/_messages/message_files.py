@@ -12,13 +12,13 @@ from betterproto import Casing
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import DecodeError, EncodeError
+from tfmsgs._runtime.errors import DecodeError, EncodeError, warn_caller
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats.json import reader as json_reader
 from tfmsgs._runtime.formats.json import writer as json_writer
-from tfmsgs._runtime.formats.reading import warn_caller
 from tfmsgs._runtime.formats.text import reader as text_reader
 from tfmsgs._runtime.formats.text import writer as text_writer
+from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.atomic import replacing
@@ -57,6 +57,7 @@ _STARTS_AS_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:#|[A-Za-z_]\w*\s*[:{<])")
 _HEAD_SIZE = 4096
 
 
+@public("tfmsgs")
 def load(
     path: str | os.PathLike[str],
     type: type[M],
@@ -88,6 +89,7 @@ def load(
     return decode(data, type, format, name=name, ignore_unknown=ignore_unknown)
 
 
+@public("tfmsgs")
 def save(message: Message, path: str | os.PathLike[str], *, format: Format | None = None) -> None:
     """Write a message to a file, which is replaced all at once or not at all.
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import sys
-import warnings
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, warn_caller
 
 
 class RecordError(DecodeError):
@@ -24,9 +21,13 @@ class RecordError(DecodeError):
 
     __module__ = "tfmsgs.io"
 
+    offset: int
+    problem: str
+
     def __init__(self, file: str, record: int, offset: int, problem: str) -> None:
         super().__init__(file, record, offset, problem)
         self.file, self.record, self.offset, self.problem = file, record, offset, problem
+        self.source = file
         self.skipped: int | None = None
 
     def __str__(self) -> str:
@@ -54,10 +55,4 @@ def reporter(on_damage: OnDamage) -> Report | None:
 
 
 def warn(problem: object) -> None:
-    """Warn in the name of the caller's own line, however deep in the readers this is."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(
-        os.path.dirname(os.path.dirname(__file__))
-    ):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(str(problem), DamageWarning, stacklevel=level)
+    warn_caller(DamageWarning(str(problem)))

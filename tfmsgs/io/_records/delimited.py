@@ -9,6 +9,7 @@ from typing import IO, Any, TypeVar, overload
 from tfmsgs import Message
 from tfmsgs._runtime.binary.streams import read_exactly, read_size
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.lazy import public
 from tfmsgs.io._files import sources
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.damage import RecordError
@@ -23,6 +24,7 @@ def read_delimited(
 ) -> Iterator[bytes]: ...
 @overload
 def read_delimited(source: Source, type: type[M], *, shard: Shard | None = None) -> Iterator[M]: ...
+@public("tfmsgs.io")
 def read_delimited(
     source: Source, type: type[Message] | None = None, *, shard: Shard | None = None
 ) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from typing import IO, Any, Self, TypeVar, cast, overload
 
 from tfmsgs import Message
 from tfmsgs._runtime.errors import EncodeError
+from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import File, Shard, Source
@@ -32,6 +33,7 @@ def read_records(
 def read_records(
     source: Source, type: type[M], *, shard: Shard | None = None, on_damage: OnDamage = "raise"
 ) -> Iterator[M]: ...
+@public("tfmsgs.io")
 def read_records(
     source: Source,
     type: type[Message] | None = None,
@@ -74,6 +76,8 @@ class RecordWriter:
         compression: `"gzip"`, `"zlib"` or `"none"`. By default the suffix of a path or URL
             decides: `.gz` and `.gzip` are gzip, `.zlib` and `.zz` are zlib.
     """
+
+    __module__ = "tfmsgs.io"
 
     def __init__(self, target: File, compression: Compression | None = None) -> None:
         location = os.fspath(target) if isinstance(target, str | os.PathLike) else None

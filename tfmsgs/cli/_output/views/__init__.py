@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tfmsgs.cli._output.tables import Page
-from tfmsgs.cli._output.terminal import line
-from tfmsgs.cli._output.units import counted, duration, shape, size, sparkline
 from tfmsgs.cli._output.views import logs, messages, models, profiles, records, xla
 
 if TYPE_CHECKING:

@@ -1,0 +1,32 @@
+import pickle
+
+import pytest
+
+from tfmsgs import DecodeError, EncodeError
+from tfmsgs._runtime.errors import located
+
+PARTS = ("source", "line", "column", "offset", "path", "problem", "advice")
+
+
+def parts(error):
+    return {name: getattr(error, name) for name in PARTS if getattr(error, name) is not None}
+
+
+@pytest.mark.parametrize("kind", [DecodeError, EncodeError])
+def test_an_error_is_worded_from_its_parts_and_pickles_with_them(kind):
+    error = kind("is wrong", source="a.txt", line=3, column=1, path="M.x", advice="mend it")
+    copy = pickle.loads(pickle.dumps(error))
+    assert str(error) == str(copy) == "a.txt:3:1: M.x: is wrong; mend it"
+    assert error.args == copy.args == (str(error),)
+    assert parts(copy) == parts(error)
+
+
+def test_a_plain_error_has_only_a_problem():
+    assert parts(DecodeError("is wrong")) == {"problem": "is wrong"}
+    assert (parts(DecodeError()), str(DecodeError())) == ({}, "")
+
+
+def test_the_innermost_source_counts_and_paths_add_up():
+    with pytest.raises(DecodeError) as caught, located("b"), located("a", "variable 'w'"):
+        raise DecodeError("is wrong", path="M.x")
+    assert str(caught.value) == "a: variable 'w': M.x: is wrong"
