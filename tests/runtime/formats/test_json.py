@@ -22,7 +22,6 @@ URL = "type.googleapis.com/"
         ("0863", '{"kind": 99}'),
         ("08ffffffffffffffffff01", '{"kind": "OFF"}'),
         ("2dcdcccc3d", '{"f": 0.1}'),
-        ("2dffff7f7f", '{"f": 3.4028235e+38}'),
         ("2d0000c07f", '{"f": "NaN"}'),
         ("6801", '{"bufferAddress": "1"}'),
         ("8201020801", '{"w": "1"}'),
@@ -225,3 +224,10 @@ def test_a_null_value_of_an_unknown_number_does_not_become_a_number(M, GoogleM):
 
 def test_minus_zero_keeps_its_sign_without_a_point(M):
     assert bytes(M.from_json('{"d": -0}')).hex() == "310000000000000080"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_google_reads_the_largest_float_back(M, GoogleM, sign):
+    largest = sign * float.fromhex("0x1.fffffep127")
+    assert json_format.Parse(M(f=largest).to_json(), GoogleM()).f == largest
+    assert json_format.ParseDict(M(fs=[largest]).to_dict(), GoogleM()).fs == [largest]

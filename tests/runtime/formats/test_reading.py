@@ -10,6 +10,7 @@ from google.protobuf import json_format, text_format
 
 from tests.random_messages import random_message
 from tfmsgs import DecodeError, EncodeError
+from tfmsgs._runtime.formats.reading import unknown_name
 from tfmsgs.google.protobuf import Any
 from tfmsgs.tensorflow import ConfigProto
 
@@ -237,3 +238,26 @@ def test_damaged_input_is_read_or_refused_with_a_decode_error(M, GoogleM):
                 else:
                     assert M.from_text(result.to_text()) == result
     assert 100 < refused < 600
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "line", "column"),
+    [("from_text", "child {\n  mgs: ''\n}", 2, 3), ("from_json", '{"child":\n {"mgs": ""}}', 2, 3)],
+)
+def test_an_error_carries_its_parts_as_attributes(M, read, text, line, column):
+    with pytest.raises(DecodeError) as caught:
+        getattr(M, read)(text)
+    error = caught.value
+    assert (error.source, error.line, error.column, error.offset) == (None, line, column, None)
+    assert (error.path, error.problem) == ("M.child", "M has no field 'mgs'")
+    assert error.advice == "did you mean 'msg'?"
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [("new: 1", "field"), ("kind: NEW", "member"), ("any { [a/b] {} }", "payload"), ("{", None)],
+)
+def test_an_unknown_name_is_told_from_a_mistake(M, text, unknown):
+    with pytest.raises(DecodeError) as caught:
+        M.from_text(text)
+    assert unknown_name(caught.value) == unknown

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.formats.reading import Fault, quoted
 
+if TYPE_CHECKING:
+    from tfmsgs._runtime.message import Message
+
 ANY = "google.protobuf.Any"
 
 
-def payload_class(url: str) -> Any:
-    """Return the message class that a type URL names, or `None`."""
-    _, slash, name = url.rpartition("/")
+def payload_class(url: str) -> type[Message] | None:
+    """Return the message class that a type URL or a full name means, or `None`."""
+    name = url.rpartition("/")[2]
     # Asked first, because `find` takes long to word its failure.
-    if not slash or (name not in registry._ours() and name not in registry._others):
+    if name not in registry._ours() and name not in registry._others:
         return None
     found = registry.find(name)
     return found if issubclass(found, codec.Storage) else None
@@ -24,7 +27,7 @@ def payload_class(url: str) -> Any:
 
 def unpacked(holder: Any) -> Any:
     """Return the message in an Any, or raise a Fault."""
-    cls = payload_class(holder.type_url)
+    cls = payload_class(holder.type_url) if "/" in holder.type_url else None
     if cls is None:
         raise Fault(f"the Any holds the unknown type {quoted(holder.type_url.rpartition('/')[2])}")
     try:

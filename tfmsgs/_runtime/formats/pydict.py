@@ -58,7 +58,7 @@ def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
         elif value is not None:
             slot = field.oneof or field
             if slot in seen:
-                raise Fault(reading.given_twice(field, seen[slot]))
+                raise reading.given_twice(field, seen[slot])
             seen[slot] = field
             earlier = codec.stored(message, field.index)
             setattr(message, field.attribute, _contents(field, earlier, value, skipped, depth))

@@ -4,40 +4,65 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths
 from tfmsgs._runtime.binary.values import INTEGER_RANGES
-from tfmsgs._runtime.errors import DecodeError, did_you_mean, warn_caller
+from tfmsgs._runtime.errors import DecodeError, suggestion, warn_caller
 from tfmsgs._runtime.fields import FieldInfo, describe
+
+if TYPE_CHECKING:
+    from tfmsgs._runtime.message import Message
 
 MAX_NUMBER_LENGTH = 2000
 """Characters in one number. The exact decimal form of a double takes fewer than 1,100."""
 
 DECIMAL = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+CUT_SHORT = "is the file cut short?"
 _MOST_NAMES_LISTED = 50
+
+
+Unknown = Literal["field", "member", "payload"]
+"""What the input names and the schema lacks: a field, an enum's member, or the type of an Any."""
 
 
 class Fault(Exception):
     """A bad value. It gathers its path on the way up, so that good input pays nothing."""
 
-    def __init__(self, problem: str, offset: int | None = None) -> None:
+    def __init__(
+        self,
+        problem: str,
+        advice: str | None = None,
+        *,
+        offset: int | None = None,
+        unknown: Unknown | None = None,
+    ) -> None:
         self.problem = problem
-        self.offset = offset
+        self.advice = advice
+        self.offset = offset  # in characters
+        self.unknown = unknown
         self.steps: list[error_paths.Step] = []
 
-    def explain(self, root: type[Any]) -> str:
-        if not self.steps and self.problem.startswith(f"{root.__qualname__} "):
-            return self.problem
-        return f"{error_paths.path(root, self.steps[::-1])}: {self.problem}"
+    def path(self, root: type[Message]) -> str | None:
+        if self.unknown == "field" and not self.steps:
+            return None  # the problem names the type already
+        return error_paths.path(root, self.steps[::-1])
 
-    def decode_error(self, root: type[Any], source: str = "", text: str = "") -> DecodeError:
-        place = [source] if source else []
+    def decode_error(self, root: type[Message], source: str = "", text: str = "") -> DecodeError:
+        error = DecodeError(
+            self.problem, source=source or None, path=self.path(root), advice=self.advice
+        )
         if self.offset is not None:
             before = text[: self.offset].replace("\r\n", "\n").replace("\r", "\n")
-            place += [str(before.count("\n") + 1), str(len(before) - before.rfind("\n"))]
-        return DecodeError(": ".join(filter(None, [":".join(place), self.explain(root)])))
+            error._with(line=before.count("\n") + 1, column=len(before) - before.rfind("\n"))
+        vars(error)["_unknown"] = self.unknown
+        return error
+
+
+def unknown_name(error: DecodeError) -> Unknown | None:
+    """Return what the schema lacked, if that was the error, which `ignore_unknown` would skip."""
+    return vars(error).get("_unknown")
 
 
 def quoted(text: object) -> str:
@@ -62,12 +87,12 @@ def in_range(number: int, kind: str) -> int:
     return number
 
 
-def given_twice(field: FieldInfo, earlier: FieldInfo) -> str:
+def given_twice(field: FieldInfo, earlier: FieldInfo) -> Fault:
     if field is earlier:
-        return f"the field {field.name!r} is given twice"
-    return (
-        f"{earlier.name!r} and {field.name!r} are both members of the oneof {field.oneof!r}; "
-        "give only one"
+        return Fault(f"the field {field.name!r} is given twice")
+    return Fault(
+        f"{earlier.name!r} and {field.name!r} are both members of the oneof {field.oneof!r}",
+        "give only one",
     )
 
 
@@ -81,7 +106,7 @@ def decoded(text: str | bytes, root: type[Any], source: str) -> str:
         return str(text, "utf-8-sig")
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode()
-        fault = Fault("the text is not UTF-8; save it in that encoding", len(before))
+        fault = Fault("the text is not UTF-8", "save it in that encoding", offset=len(before))
         raise fault.decode_error(root, source, before) from None
 
 
@@ -100,8 +125,8 @@ class Skipped:
         elif self.ignore_unknown:
             self.counts[f"the field {quoted(name)} of {cls.__qualname__}"] += 1
         else:
-            hint = did_you_mean(name, (spell(field.name) for field in info.fields))
-            raise Fault(f"{cls.__qualname__} has no field {quoted(name)}{hint}")
+            advice = suggestion(name, (spell(field.name) for field in info.fields))
+            raise Fault(f"{cls.__qualname__} has no field {quoted(name)}", advice, unknown="field")
 
     def member(self, enum: Any, spelling: str | int) -> Any:
         """Return the member with a name or number; note an unknown one and return `None`."""
@@ -112,8 +137,9 @@ class Skipped:
         elif spelling in info.names or not info.closed:
             return enum.try_value(spelling)
         if not self.ignore_unknown:
-            hint = did_you_mean(str(spelling).upper(), info.by_name)
-            raise Fault(f"{enum.__qualname__} has no member {quoted(spelling)}{hint}")
+            advice = suggestion(str(spelling).upper(), info.by_name)
+            problem = f"{enum.__qualname__} has no member {quoted(spelling)}"
+            raise Fault(problem, advice, unknown="member")
         self.counts[f"the member {quoted(spelling)} of {enum.__qualname__}"] += 1
         return None
 
@@ -121,7 +147,8 @@ class Skipped:
         """Note an Any of an unknown type, or raise."""
         name = quoted(url.rpartition("/")[2])
         if not self.ignore_unknown:
-            raise Fault(f"the Any holds the unknown type {name}; import the module that defines it")
+            advice = "import the module that defines it"
+            raise Fault(f"the Any holds the unknown type {name}", advice, unknown="payload")
         self.counts[f"an Any of the type {name}"] += 1
 
     def warn(self, source: str) -> None:

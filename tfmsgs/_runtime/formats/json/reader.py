@@ -111,7 +111,7 @@ class _Reader:
             unset = member is None and not (form.holds_null and field.has_presence)
             slot = field if unset else form.slot
             if slot in seen:
-                raise under(Fault(reading.given_twice(field, seen[slot])), key, in_key=True)
+                raise under(reading.given_twice(field, seen[slot]), key, in_key=True)
             seen[slot] = field
             try:
                 if unset:

@@ -20,6 +20,7 @@ from tfmsgs._runtime.formats.writing import shortest_float32
 
 _NUMBER = re.compile(f"[+-]?{DECIMAL}")
 _NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+_LARGEST_FLOAT = float.fromhex("0x1.fffffep127")
 _BOOL_KEYS = {"true": True, "false": False}
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _DURATION = re.compile(r"(-?)([0-9]{1,20})(?:\.([0-9]{1,9}))?s")
@@ -77,7 +78,7 @@ def read_double(value: Any) -> float:
     if isinstance(value, str):
         if value in _NOT_FINITE:
             if isinstance(value, Number):
-                raise Fault(f'JSON has no {value}; write "{value}" in quotes')
+                raise Fault(f"JSON has no {value}", f'write "{value}" in quotes')
             return _NOT_FINITE[value]
         check_number_length(value)
         if not _NUMBER.fullmatch(value):
@@ -151,11 +152,18 @@ def _spell_double(value: float) -> str:
     return '"NaN"' if math.isnan(value) else '"Infinity"' if value > 0 else '"-Infinity"'
 
 
+def _format_float(value: float) -> str:
+    short = shortest_float32(value)
+    if math.isfinite(short) and abs(short) > _LARGEST_FLOAT:
+        short = math.copysign(3.4028234e38, short)  # Google's Python parser refuses 3.4028235e38
+    return _spell_double(short)
+
+
 SPELLERS: dict[str, Callable[[Any], str]] = {
     # JavaScript's numbers hold only 53 bits.
     **{kind: '"{}"'.format if kind.endswith("64") else str for kind in INTEGER_RANGES},
     "double": _spell_double,
-    "float": lambda value: _spell_double(shortest_float32(value)),
+    "float": _format_float,
     "bool": lambda value: "true" if value else "false",
     "bytes": lambda value: f'"{binascii.b2a_base64(value, newline=False).decode()}"',
 }

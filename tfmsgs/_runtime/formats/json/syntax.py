@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime.formats.reading import Fault, quoted
+from tfmsgs._runtime.formats.reading import CUT_SHORT, Fault, quoted
 
 
 class Number(str):
@@ -28,7 +28,7 @@ class JsonFault(Fault):
     """A Fault that also gathers the keys and indices that lead to it, innermost first."""
 
     def __init__(self, cause: Fault, in_key: bool) -> None:
-        super().__init__(cause.problem)
+        super().__init__(cause.problem, cause.advice, unknown=cause.unknown)
         self.keys: list[str | int] = []
         self.in_key = in_key
         self.repeated = False
@@ -88,19 +88,19 @@ def parse(text: str) -> Any:
     # Before Python 3.12 only this limit keeps the decoder from overflowing the C stack.
     unguarded = sys.version_info < (3, 12) and sys.getrecursionlimit() > _SAFE_RECURSION_LIMIT
     if unguarded and (offset := _first_too_deep(text)):
-        raise Fault(limits.TOO_DEEP, offset)
+        raise Fault(limits.TOO_DEEP, offset=offset)
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise Fault(_syntax_problem(error), error.pos) from None
+        if not text[error.pos :].strip():
+            raise Fault("the JSON ends too early", CUT_SHORT, offset=error.pos) from None
+        raise Fault(_syntax_problem(error), offset=error.pos) from None
     except RecursionError:
-        raise Fault(limits.TOO_DEEP, _first_too_deep(text)) from None
+        raise Fault(limits.TOO_DEEP, offset=_first_too_deep(text)) from None
 
 
 def _syntax_problem(error: json.JSONDecodeError) -> str:
     rest = error.doc[error.pos :].lstrip()
-    if not rest:
-        return "the JSON ends too early; is the file cut short?"
     if rest.startswith("/*") and "*/" not in rest:
         return "the comment is never closed"
     if rest.startswith(("//", "/*", "#")):

@@ -28,7 +28,7 @@ def to_json(message: Any, indent: int | str | None, defaults: bool, casing: Any)
         return _Writer(indent, defaults, casing).text(message, "" if indent is None else "\n")
     except Fault as fault:
         advice = "JSON cannot hold that, but the text and binary formats can"
-        raise EncodeError(f"{fault.explain(type(message))}; {advice}") from None
+        raise EncodeError(fault.problem, path=fault.path(type(message)), advice=advice) from None
 
 
 def to_dict(message: Any, casing: Any, defaults: bool) -> Any:

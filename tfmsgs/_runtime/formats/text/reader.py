@@ -54,7 +54,7 @@ class _Reader(Tokens):
                 if not (field.repeated or field.key_type):
                     slot = field.oneof or field
                     if slot in seen:
-                        raise Fault(reading.given_twice(field, seen[slot]))
+                        raise reading.given_twice(field, seen[slot])
                     seen[slot] = field
                 self.advance()
                 self.field(message, field, depth)
@@ -132,7 +132,7 @@ class _Reader(Tokens):
                 raise expected(f"'key', 'value' or {closer!r}", name)
             if name in entry:
                 raise Fault(
-                    f"the field {name!r} is given twice; each entry needs braces of its own"
+                    f"the field {name!r} is given twice", "each entry needs braces of its own"
                 )
             self.advance()
             self.colon(name == "value" and field.type == "message")

@@ -9,7 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from tfmsgs._runtime.binary.values import INTEGER_RANGES, to_float32
-from tfmsgs._runtime.formats.reading import DECIMAL, Fault, check_number_length, in_range, quoted
+from tfmsgs._runtime.formats.reading import (
+    CUT_SHORT,
+    DECIMAL,
+    Fault,
+    check_number_length,
+    in_range,
+    quoted,
+)
 from tfmsgs._runtime.formats.writing import shortest_float32
 
 TYPE_URL = re.compile(r"(?:[\w.~!$&()*+,;=/-]|%[0-9a-fA-F]{2})++", re.ASCII)
@@ -28,9 +35,9 @@ def expected(wanted: str, token: str) -> Fault:
     if token in ("'", '"'):
         return Fault("the string is not closed on its line")
     if not token:
-        return Fault(f"expected {wanted}, but the text ends; is the file cut short?")
-    hint = "; a comment starts with '#'" if token == "/" else ""
-    return Fault(f"expected {wanted}, found {quoted(token)}{hint}")
+        return Fault(f"expected {wanted}, but the text ends", CUT_SHORT)
+    advice = "a comment starts with '#'" if token == "/" else None
+    return Fault(f"expected {wanted}, found {quoted(token)}", advice)
 
 
 def read_integer(kind: str, token: str) -> int:
@@ -89,8 +96,8 @@ def _as_octal(escape: re.Match[bytes]) -> bytes:
         else:
             data = question_mark or bytes([int(octal or hexadecimal or b"", 8 if octal else 16)])
     except (ValueError, OverflowError):
-        hint = r"; write a backslash as \\" if escape.lastindex is None else ""
-        raise Fault(f"the escape {escape[0].decode()} is not valid{hint}") from None
+        advice = r"write a backslash as \\" if escape.lastindex is None else None
+        raise Fault(f"the escape {escape[0].decode()} is not valid", advice) from None
     return b"".join(b"\\%03o" % byte for byte in data)
 
 
