@@ -1,10 +1,14 @@
 import os
 import stat
+import tempfile
 import threading
+import uuid
 
 import pytest
 
-from tfmsgs.io._files.atomic import replacing
+from tests.faults import disk_full_at, drafts_in, each_fault
+from tfmsgs.io._files import locations
+from tfmsgs.io._files.atomic import Drafts, replacing
 
 pytestmark = pytest.mark.once
 
@@ -76,3 +80,75 @@ def test_a_pipe_is_written_not_replaced(tmp_path):
 def test_a_missing_folder_is_reported_under_the_name_given(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent/model\.pb"):
         write(tmp_path / "absent" / "model.pb", b"")
+
+
+def test_a_name_that_ends_in_a_slash_is_no_file(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        write(f"{tmp_path}/new/", b"")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_descriptor_s_name_appends_where_its_owner_does(tmp_path):
+    log = tmp_path / "all.log"
+    log.write_bytes(b"old ")
+    with log.open("ab") as file:
+        write(f"/dev/fd/{file.fileno()}", b"new")
+    assert log.read_bytes() == b"old new"
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with pytest.raises(OSError, match=r"too large: .*model\.pb"), disk_full_at(10):
+        write(tmp_path / "model.pb", bytes(11))
+    assert list(tmp_path.iterdir()) == []
+
+
+def write_all(folder, files):
+    with Drafts() as drafts:
+        for name, data in files.items():
+            with drafts.open(f"{folder}/{name}") as file:
+                file.write(data)
+
+
+def read_all(folder):
+    names = locations.list_folder(folder)
+    return {name: locations.read_range(f"{folder}/{name}", 0, 99) for name in names}
+
+
+@pytest.mark.parametrize("names", ["a", "abc"])
+@pytest.mark.parametrize("place", ["path", "path without links", "file", "memory"])
+def test_files_are_all_old_or_all_new_whatever_fails(tmp_path, monkeypatch, names, place):
+    def link(*_):
+        raise PermissionError
+
+    if place == "path without links":
+        monkeypatch.setattr(os, "link", link)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    root = {"file": tmp_path.as_uri(), "memory": "memory:/"}.get(place, tmp_path)
+    old, new = {"a": b"old", "c": b"old"}, dict.fromkeys(names, b"new")
+    for fault in each_fault():
+        locations.make_folder(folder := f"{root}/{uuid.uuid4()}")
+        write_all(folder, old)
+        with fault:
+            write_all(folder, new)
+        assert read_all(folder) in ([old, old | new] if fault.fired else [old | new]), fault
+    assert drafts_in(tmp_path) == []
+
+
+def test_remote_files_come_back_if_a_later_upload_fails(monkeypatch):
+    from fsspec.implementations.memory import MemoryFileSystem
+
+    def put_file(self, draft, path):
+        if path.endswith("c"):
+            raise ConnectionError
+        upload(self, draft, path)
+
+    folder, old, upload = (
+        f"memory://{uuid.uuid4()}",
+        {"a": b"1", "c": b"1"},
+        MemoryFileSystem.put_file,
+    )
+    write_all(folder, old)
+    monkeypatch.setattr(MemoryFileSystem, "put_file", put_file)
+    with pytest.raises(ConnectionError):
+        write_all(folder, dict.fromkeys("abc", b"2"))
+    assert read_all(folder) == old

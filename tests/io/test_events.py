@@ -64,6 +64,7 @@ def test_the_table_keeps_file_order_and_has_plain_columns(tmp_path):
     }
 
 
+@pytest.mark.filterwarnings("ignore:.*already read")
 def test_runs_are_named_by_folder(tmp_path, monkeypatch):
     for step, run in enumerate(["b", "a/train", "a/eval", "."]):
         write(tmp_path / run / NAME, event(step, simple("loss", 1)))
@@ -76,7 +77,7 @@ def test_runs_are_named_by_folder(tmp_path, monkeypatch):
     def runs(source, **options):
         return rows(read_scalars(source, **options), ["run", "step"])
 
-    everything = [(".", 3), ("a/eval", 2), ("a/train", 1), ("b", 0), ("linked", 2)]
+    everything = [(".", 3), ("a/eval", 2), ("a/train", 1), ("b", 0)]
     assert runs(tmp_path) == runs(".") == everything
     assert runs(".", shard=(1, 2)) == everything[1::2]
     assert runs("a/*") == runs("a/**") == runs(f"a/*/{NAME}") == [("eval", 2), ("train", 1)]

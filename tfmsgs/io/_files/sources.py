@@ -1,4 +1,4 @@
-"""What a reader is given: locations, globs, open files and lists of them."""
+"""What a reader is given, and the one rule for which files a folder or a glob holds."""
 
 from __future__ import annotations
 
@@ -6,32 +6,125 @@ import contextlib
 import errno
 import io
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TypeAlias, cast
 
-from tfmsgs.io._files.locations import Location, matches, open_binary
+from tfmsgs._runtime.errors import Error
+from tfmsgs.io._files import locations
+from tfmsgs.io._files.companions import is_companion
+from tfmsgs.io._files.locations import Location, open_binary
 
 File: TypeAlias = Location | IO[bytes] | io.BufferedIOBase
 Source: TypeAlias = File | Iterable[File]
 Shard: TypeAlias = tuple[int, int]
 
+_SHARDED = re.compile(r"(?P<stem>.+)@(?P<count>[1-9]\d{0,5})(?P<ending>\..*)?", re.DOTALL)
+
+
+class NothingToReadError(Error, FileNotFoundError):
+    """A folder or a glob with no file of the kind that was wanted."""
+
+
+def find(
+    source: Source, accept: Callable[[str], bool], what: str, *, may_be_empty: bool = False
+) -> list[str | IO[bytes]]:
+    """Return the files of one kind that a source holds, in order.
+
+    A file that is named or open is taken as it is. A glob gives its matches, less companions. A
+    folder, named or matched, gives the files at any depth that are no companions and that `accept`
+    takes. `what` names the kind, for the error of a folder or glob that gives nothing.
+    """
+    files: list[str | IO[bytes]] = []
+    for part in parts(source):
+        if not isinstance(part, str):
+            files.append(part)
+            continue
+        found: list[str] = []
+        for place in places(part):
+            found += filter(accept, files_in(place)) if locations.is_folder(place) else [place]
+        if not (found or may_be_empty):
+            raise NothingToReadError(errno.ENOENT, f"Holds no {what}", part)
+        files += found
+    return files
+
+
+def files_in(folder: str) -> list[str]:
+    """Return the files in a folder and its subfolders, less companions and what lies in them."""
+    depth = len(locations.absolute_parts(folder))
+    return [
+        file
+        for file in locations.files_under(folder)
+        if not any(map(is_companion, locations.absolute_parts(file)[depth:]))
+    ]
+
+
+def places(pattern: str) -> list[str]:
+    """Return the files and folders that a name, a glob or `name@8` stands for, less companions.
+
+    Raises:
+        FileNotFoundError: Nothing matches, or a shard is missing.
+    """
+    found = locations.matches(pattern)
+    if found == [pattern]:
+        return found
+    if not found:
+        return _shards(pattern)
+    # Only what a wildcard matched is judged, and a pattern such as `.*` asks for companions.
+    spelt = set(locations.absolute_parts(pattern))
+    if not is_companion(locations.split(pattern)[1]):
+        found = [
+            place
+            for place in found
+            if not any(map(is_companion, set(locations.absolute_parts(place)) - spelt))
+        ]
+    if not found:
+        raise NothingToReadError(errno.ENOENT, "Matches only markers and checksums", pattern)
+    return found
+
+
+def shard_name(stem: str, index: int, count: int) -> str:
+    return locations.with_ending(stem, f"-{index:05}-of-{count:05}")
+
+
+def _shards(pattern: str) -> list[str]:
+    folder, name = locations.split(pattern)
+    sharded = _SHARDED.fullmatch(name)
+    if not sharded:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), pattern)
+    count, ending = int(sharded["count"]), sharded["ending"] or ""
+    names = [shard_name(sharded["stem"], index, count) + ending for index in range(count)]
+    present = set(locations.list_folder(folder))
+    if missing := [name for name in names if name not in present]:
+        problem = f"A shard is missing ({len(missing)} of the {count} of {name})"
+        raise FileNotFoundError(errno.ENOENT, problem, locations.join(folder, missing[0]))
+    return [locations.join(folder, name) for name in names]
+
 
 def expand(source: Source) -> list[str | IO[bytes]]:
-    """Return the locations and open files of a source, in order. Each glob has to match."""
+    """Return the `places` and open files of a source, in order. Folders stay folders."""
+    files: list[str | IO[bytes]] = []
+    for part in parts(source):
+        files += places(part) if isinstance(part, str) else [part]
+    return files
+
+
+def parts(source: Source) -> Iterator[str | IO[bytes]]:
+    """Yield the names and open files that a source lists."""
     if isinstance(source, str | os.PathLike):
-        if found := matches(source):
-            return list(found)
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(source))
-    if isinstance(source, io.TextIOBase):
+        yield os.fspath(source)
+    elif isinstance(source, io.TextIOBase):
         raise TypeError(f"{name_of(source)} is open as text; open it with 'rb'")
-    if hasattr(source, "read"):
-        return [cast("IO[bytes]", source)]
-    if isinstance(source, bytes | bytearray | memoryview) or not isinstance(source, Iterable):
+    elif hasattr(source, "read"):
+        yield cast("IO[bytes]", source)
+    elif isinstance(source, bytes | bytearray | memoryview) or not isinstance(source, Iterable):
         raise TypeError(
             "a source is a path, a glob, an open binary file (io.BytesIO holds bytes) "
             f"or a list of them, not {type(source).__name__}"
         )
-    return [file for part in source for file in expand(part)]
+    else:
+        for part in source:
+            yield from parts(part)
 
 
 def share(shard: Shard | None) -> slice:

@@ -1,0 +1,175 @@
+"""A location on this machine. `remote.Url` has the same methods."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import glob
+import os
+import re
+import stat
+from collections.abc import Iterator
+from typing import IO
+
+from tfmsgs._runtime.errors import warn_caller
+
+_DESCRIPTOR = re.compile(r"/dev/std(?P<name>out|err)|/(?:dev|proc/self)/fd/(?P<number>\d+)")
+
+
+class Path:
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    # Names
+
+    def join(self, *names: str) -> str:
+        return os.path.join(self.location, *names)
+
+    def with_ending(self, ending: str) -> str:
+        return self.location + ending
+
+    def split(self) -> tuple[str, str]:
+        return os.path.split(self.location)
+
+    def absolute_parts(self) -> list[str]:
+        return os.path.abspath(self.location).rstrip(os.sep).split(os.sep)
+
+    def descriptor(self) -> int | None:
+        """Return the number of the open file that a name such as `/dev/stdout` stands for."""
+        found = _DESCRIPTOR.fullmatch(os.path.abspath(self.location))
+        if not found:
+            return None
+        return int(found["number"] or (1 if found["name"] == "out" else 2))
+
+    # Reading
+
+    def open(self, mode: str, read_ahead: int | None = None) -> IO[bytes]:
+        if "r" not in mode and (descriptor := self.descriptor()) is not None:
+            # Opening the name anew would empty a file that the shell appends to.
+            return open(descriptor, "wb", closefd=False)
+        return open(self.location, mode)
+
+    def read_range(self, offset: int, size: int) -> bytes:
+        with self.open("rb") as file:
+            file.seek(offset)
+            return file.read(size)
+
+    def exists(self) -> bool:
+        return os.path.exists(self.location)
+
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.location)
+
+    def size(self) -> int:
+        return os.path.getsize(self.location)
+
+    def stamp(self) -> tuple[int, str]:
+        facts = os.stat(self.location)
+        return facts.st_size, str(facts.st_mtime_ns)
+
+    def identity(self) -> object:
+        facts = os.stat(self.location)
+        return facts.st_dev, facts.st_ino
+
+    def names(self) -> list[str]:
+        return sorted(os.listdir(self.location or os.curdir))
+
+    def files_under(self) -> list[str]:
+        """Follow links to folders, which gather runs for comparison, but visit each folder once.
+
+        Links wait until last, so that a folder is found under its own name if it has one here.
+        """
+        files: list[str] = []
+        seen: set[object] = set()
+        waiting = [self.location]
+        for start in waiting:
+            folders = [start]
+            while folders:
+                for entry in _entries(folders.pop(), seen, is_root=not seen):
+                    try:
+                        if entry.is_dir():
+                            (waiting if entry.is_symlink() else folders).append(entry.path)
+                        elif entry.is_file():
+                            files.append(entry.path)
+                    except OSError as error:
+                        _pass_over(entry.path, error)
+        return sorted(files, key=lambda file: file.split(os.sep))
+
+    def glob(self) -> list[str]:
+        return sorted(glob.glob(self.location, recursive=True))
+
+    # Writing
+
+    def make_folder(self) -> None:
+        os.makedirs(self.location, exist_ok=True)
+
+    def remove(self) -> None:
+        os.unlink(self.location)
+
+    def target(self) -> Path | None:
+        """Return the file to replace, behind any links; or None for a device or a pipe."""
+        try:
+            mode = os.stat(self.location).st_mode
+        except FileNotFoundError:
+            if not os.path.basename(self.location):
+                raise _error(errno.EISDIR if self.location else errno.ENOENT, self) from None
+        else:
+            if not stat.S_ISREG(mode) or self.descriptor() is not None:
+                return None
+            if not os.access(self.location, os.W_OK):  # a rename would defeat the protection
+                raise _error(errno.EACCES, self)
+        return Path(os.path.realpath(self.location))
+
+    def draft_folder(self) -> str:
+        """A rename is atomic only within one file system."""
+        return os.path.dirname(self.location)
+
+    def draft_mode(self) -> int:
+        """A private file's new content is never open to others."""
+        return 0o600 if self.exists() else 0o666
+
+    def publish(self, draft: str) -> None:
+        """Put a local file in this place, with the permissions and owner of the old one."""
+        if self.exists():
+            _copy_access(os.stat(self.location), draft)
+        os.replace(draft, self.location)
+
+    def back_up(self, backup: str) -> None:
+        try:
+            os.link(self.location, backup)
+        except OSError:  # the file system has no links
+            os.rename(self.location, backup)
+
+    def restore(self, backup: str) -> None:
+        os.replace(backup, self.location)
+
+
+def _entries(folder: str, seen: set[object], is_root: bool) -> Iterator[os.DirEntry[str]]:
+    try:
+        identity = Path(folder).identity()
+        if identity not in seen:
+            seen.add(identity)
+            yield from sorted(os.scandir(folder), key=lambda entry: entry.name)
+        elif os.path.islink(folder):
+            warn_caller(f"{folder}: passed over, as it leads to a folder that was already read")
+    except OSError as error:
+        if is_root:
+            raise
+        _pass_over(folder, error)
+
+
+def _pass_over(path: str, error: OSError) -> None:
+    warn_caller(f"{path}: passed over: {error.strerror}")
+
+
+def _error(number: int, path: Path) -> OSError:
+    return OSError(number, os.strerror(number), path.location)
+
+
+def _copy_access(old: os.stat_result, path: str) -> None:
+    if hasattr(os, "chown"):
+        # Anyone may set a group of their own, but only root may give a file away.
+        for owner, group in (-1, old.st_gid), (old.st_uid, -1):
+            with contextlib.suppress(OSError):
+                os.chown(path, owner, group)
+    os.chmod(path, stat.S_IMODE(old.st_mode))
