@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterator
-from typing import TypeAlias
+import itertools
+from collections.abc import Iterable, Iterator
 
 from tfmsgs._runtime.lazy import public
 from tfmsgs.io._examples.batch import Batch, Ragged
 from tfmsgs.io._examples.columns import Columns, RowError
 from tfmsgs.io._examples.features import Features, declarations, to_dense
+from tfmsgs.io._examples.grouping import checked_batch_size, groups
 from tfmsgs.io._files import sources
 from tfmsgs.io._files.sources import Shard, Source
+from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.damage import OnDamage, RecordError, Report, reporter, warn
-from tfmsgs.io._records.framing import Block, read_blocks
+from tfmsgs.io._records.files import record_files
+from tfmsgs.io._records.tfrecord import read_blocks
 from tfmsgs.tensorflow import Example
-
-# The records of one batch, as stretches of blocks.
-_Group: TypeAlias = list[tuple[Block, range]]
 
 
 @public("tfmsgs.io")
@@ -43,33 +42,23 @@ def read_examples(
         shard: As for `read_records`.
         on_damage: As for `read_records`.
     """
-    if operator.index(batch_size) < 1:
-        raise ValueError(f"batch_size is 1 or more, not {batch_size}")
     report = reporter(on_damage)
+    blocks = read_blocks(record_files(source)[sources.share(shard)], report)
+    return batches_of(blocks, features, batch_size=batch_size, report=report)
+
+
+def batches_of(
+    blocks: Iterable[Records],
+    features: Features | None = None,
+    *,
+    batch_size: int = 1024,
+    batch_bytes: int | None = None,
+    report: Report | None = None,
+) -> Iterator[Batch]:
+    """Yield the Examples of some blocks. A batch also ends once it has `batch_bytes` of records."""
     batcher = _Batcher(features, report)
-    blocks = read_blocks(sources.expand(source)[sources.share(shard)], report)
-    return (batch for group in _groups(blocks, batch_size) for batch in batcher.batches(group))
-
-
-def _groups(blocks: Iterator[Block], size: int) -> Iterator[_Group]:
-    group: _Group = []
-    room = size
-    try:
-        for block in blocks:
-            rest = range(len(block.records))
-            while rest:
-                part, rest = rest[:room], rest[room:]
-                group.append((block, part))
-                room -= len(part)
-                if not room:
-                    yield group
-                    group, room = [], size
-    except RecordError:
-        if group:
-            yield group  # the good records come first
-        raise
-    if group:
-        yield group
+    grouped = groups(blocks, checked_batch_size(batch_size), batch_bytes)
+    return itertools.chain.from_iterable(map(batcher.batches, grouped))
 
 
 class _Batcher:
@@ -79,12 +68,10 @@ class _Batcher:
         self._report = report
         self._has_warned = False
 
-    def batches(self, group: _Group) -> Iterator[Batch]:
+    def batches(self, group: Records) -> Iterator[Batch]:
         """Yield the batch of a group, unless it has no good record."""
-        records = []
-        for block, part in group:
-            records += block.records[part.start : part.stop]
-        places = ((block, index) for block, part in group for index in part)
+        records = group.records
+        places = ((group, index) for index in range(len(records)))
         damage = None
         try:
             columns, rows = self._columns.from_plain_records(records), len(records)
@@ -101,11 +88,11 @@ class _Batcher:
             raise damage
 
     def _parse(
-        self, places: Iterator[tuple[Block, int]]
-    ) -> tuple[list[Example], list[tuple[Block, int]], RecordError | None]:
+        self, places: Iterator[tuple[Records, int]]
+    ) -> tuple[list[Example], list[tuple[Records, int]], RecordError | None]:
         """Return the good Examples, their places, and the damage that ended them, if any."""
         examples: list[Example] = []
-        kept: list[tuple[Block, int]] = []
+        kept: list[tuple[Records, int]] = []
         for block, index in places:
             try:
                 example = block.parse(index, Example, self._report)

@@ -1,4 +1,4 @@
-"""gzip and zlib around a whole record file."""
+"""gzip, zlib, raw deflate and Snappy around a whole record file."""
 
 from __future__ import annotations
 
@@ -6,27 +6,53 @@ import zlib
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
+from tfmsgs._runtime.extras import require
+
 Compression: TypeAlias = Literal["gzip", "zlib", "none"]
+"""What can be written."""
+Packing: TypeAlias = Literal["gzip", "zlib", "deflate", "snappy"]
+"""What can be read."""
 
 CHUNK_SIZE = 256 * 1024
-WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "zlib": zlib.MAX_WBITS}
+WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "zlib": zlib.MAX_WBITS, "deflate": -zlib.MAX_WBITS}
+_SNAPPY_MOST_GROWTH = 22  # three bytes stand for at most 64
 
 
 class BrokenStreamError(Exception):
     """Compressed data cannot be read any further."""
 
 
-def compression_of(head: bytes) -> Compression:
-    """Recognise a file that does not start with a good record header."""
-    if head.startswith(b"\x1f\x8b\x08"):
-        return "gzip"
-    # zlib's mark is weak: some record lengths have it too, but their upper half is zero.
-    marked = len(head) >= 2 and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
-    return "zlib" if marked and any(head[4:8]) else "none"
+def decompressed(chunks: Iterator[bytes], packing: Packing) -> Iterator[bytes]:
+    """Yield all that can be decompressed, and then raise `BrokenStreamError` if that is not all."""
+    return _snappy_blocks(chunks) if packing == "snappy" else _inflated(chunks, packing)
 
 
-def decompressed(chunks: Iterator[bytes], compression: Compression) -> Iterator[bytes]:
-    """Yield all that can be decompressed, in bounded pieces. Joined files read as one.
+def from_snappy(block: bytes | bytearray | memoryview) -> bytes:
+    """Return the content of a raw Snappy block, or raise `BrokenStreamError`."""
+    cramjam = require("cramjam", extra="snappy", purpose="Reading Snappy data")
+    try:
+        if cramjam.snappy.decompress_raw_len(block) > _SNAPPY_MOST_GROWTH * len(block):
+            raise BrokenStreamError("the Snappy data is damaged (a block declares too much)")
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise BrokenStreamError(f"the Snappy data is damaged ({error})") from None
+
+
+def _snappy_blocks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """TensorFlow puts a big-endian 32-bit length before each raw block."""
+    buffer = bytearray()
+    for chunk in chunks:
+        buffer += chunk
+        while len(buffer) >= (end := 4 + int.from_bytes(buffer[:4])):
+            data = from_snappy(memoryview(buffer)[4:end])
+            del buffer[:end]
+            yield from (data[at : at + CHUNK_SIZE] for at in range(0, len(data), CHUNK_SIZE))
+    if buffer:
+        raise BrokenStreamError("the Snappy data ends early; is the file cut short?")
+
+
+def _inflated(chunks: Iterator[bytes], compression: Packing) -> Iterator[bytes]:
+    """Yield the data in bounded pieces. Joined files read as one.
 
     `gzip.GzipFile` would not do: it reads no zlib, takes zeros at the end for padding, and drops
     the good data just before an error.

@@ -15,23 +15,25 @@ class RecordError(DecodeError):
         file: The path or URL.
         record: Its number in the file, from 0. A damaged stretch counts as one record.
         offset: The byte at which it starts. In a compressed file, after decompression.
+            None for a record of an ArrayRecord file, and for one that came from no file.
         problem: What is wrong with it.
         skipped: How many bytes were passed over, or None if reading stopped here.
     """
 
     __module__ = "tfmsgs.io"
 
-    offset: int
     problem: str
 
-    def __init__(self, file: str, record: int, offset: int, problem: str) -> None:
+    def __init__(self, file: str, record: int, offset: int | None, problem: str) -> None:
         super().__init__(file, record, offset, problem)
         self.file, self.record, self.offset, self.problem = file, record, offset, problem
         self.source = file
         self.skipped: int | None = None
 
     def __str__(self) -> str:
-        text = f"{self.file}: record {self.record} at byte {self.offset} {self.problem}"
+        place = "" if self.offset is None else f" at byte {self.offset}"
+        text = f"{self.file}: record {self.record}{place} {self.problem}"
+        text += f"; {self.advice}" if self.advice else ""
         return text if self.skipped is None else f"{text} (skipped {self.skipped} bytes)"
 
 

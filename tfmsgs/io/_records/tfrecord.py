@@ -7,7 +7,7 @@ import itertools
 import os
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, Self, TypeVar, cast, overload
 
 from tfmsgs import Message
@@ -16,9 +16,12 @@ from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import File, Shard, Source
+from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.compression import WINDOW_BITS, Compression
-from tfmsgs.io._records.damage import OnDamage, reporter
-from tfmsgs.io._records.framing import framed, read_blocks
+from tfmsgs.io._records.damage import OnDamage, Report, reporter
+from tfmsgs.io._records.files import record_files
+from tfmsgs.io._records.framing import framed
+from tfmsgs.io._records.scanner import Scanner
 
 M = TypeVar("M", bound=Message)
 
@@ -53,10 +56,16 @@ def read_records(
     """
     check_type(type)
     report = reporter(on_damage)
-    blocks = read_blocks(sources.expand(source)[sources.share(shard)], report)
+    blocks = read_blocks(record_files(source)[sources.share(shard)], report)
     if type is None:
         return itertools.chain.from_iterable(block.records for block in blocks)
     return (message for block in blocks for message in block.messages(type, report))
+
+
+def read_blocks(files: Iterable[str | IO[bytes]], report: Report | None) -> Iterator[Block]:
+    """Yield the records of some files."""
+    for file in files:
+        yield from Scanner(file, report).blocks()
 
 
 def check_type(cls: object) -> None:

@@ -1,0 +1,102 @@
+"""Records in hand, each of which can be traced to its place."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias, TypeVar
+
+from tfmsgs import Message
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.io._records.damage import RecordError, Report
+from tfmsgs.io._records.framing import OVERHEAD
+
+M = TypeVar("M", bound=Message)
+
+Place: TypeAlias = tuple[str, int, int | None]
+"""A record's file, its number there, and its first byte."""
+
+_BLOCK_RECORDS = 1024
+_BLOCK_BYTES = 2**18
+
+
+class Records:
+    """Good records, and a way to blame one of them."""
+
+    records: list[bytes]
+
+    def place(self, index: int) -> Place:
+        raise NotImplementedError
+
+    def error(self, index: int, problem: str) -> RecordError:
+        return RecordError(*self.place(index), problem)
+
+    def parse(self, index: int, type: type[M], report: Report | None) -> M | None:
+        """Return a record as a message, or None if it is not one and that has been reported."""
+        record = self.records[index]
+        try:
+            return type.FromString(record)
+        except DecodeError as cause:
+            error = self.error(index, f"is not a valid {type.__name__}: {cause}")
+            error.path = cause.path
+        if report is None:
+            raise error
+        error.skipped = len(record) + (0 if error.offset is None else OVERHEAD)
+        report(error)
+        return None
+
+    def messages(self, type: type[M], report: Report | None) -> Iterator[M]:
+        for index in range(len(self.records)):
+            if (message := self.parse(index, type, report)) is not None:
+                yield message
+
+
+@dataclasses.dataclass
+class Block(Records):
+    """Records that follow one another in a file, and where the first of them is."""
+
+    file: str
+    number: int
+    offset: int | None
+    records: list[bytes]
+
+    @functools.cached_property
+    def _sizes_before(self) -> list[int]:
+        return list(itertools.accumulate(map(len, self.records), initial=0))
+
+    def place(self, index: int) -> Place:
+        if self.offset is None:
+            return self.file, self.number + index, None
+        offset = self.offset + self._sizes_before[index] + OVERHEAD * index
+        return self.file, self.number + index, offset
+
+
+@dataclasses.dataclass
+class Scattered(Records):
+    """Records from anywhere. Only an error needs a place, so a function works it out."""
+
+    records: list[bytes]
+    locate: Callable[[int], Place]
+
+    def place(self, index: int) -> Place:
+        return self.locate(index)
+
+
+def blocks_of(records: Iterable[bytes], name: str) -> Iterator[Block]:
+    """Gather records that come from no record file. Errors call their source `name`."""
+    block, size = Block(name, 0, None, []), 0
+    try:
+        for record in records:
+            block.records.append(record)
+            size += len(record)
+            if size >= _BLOCK_BYTES or len(block.records) == _BLOCK_RECORDS:
+                yield block
+                block, size = Block(name, block.number + len(block.records), None, []), 0
+    except DecodeError:
+        if block.records:
+            yield block  # the good records come first
+        raise
+    if block.records:
+        yield block
