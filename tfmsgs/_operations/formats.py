@@ -1,26 +1,158 @@
-"""The formats that the command reads and writes, and the file names that imply them."""
+"""The table of formats: how the command knows each, what reads it, and what writes it.
+
+A new format is one row here and one module. Rows name their functions as `"module:function"`,
+so that a command imports only the ones that it runs.
+"""
 
 from __future__ import annotations
 
+import enum
 import re
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfmsgs.io._files import locations
 
-READ = ("binary", "text", "json", "records", "jsonl", "checkpoint", "logs")
-WRITTEN = ("binary", "text", "json", "records", "jsonl", "parquet", "safetensors", "npz", "trace")
-TEXTUAL = ("text", "json", "jsonl", "trace")
+if TYPE_CHECKING:
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.content import Progress
+    from tfmsgs._operations.inputs.kinds import Input
+    from tfmsgs._operations.inputs.request import Request
+    from tfmsgs._operations.outputs import Target
 
+
+class Holds(enum.Flag):
+    """What an input has to give. A format can be written from an input that has any it takes."""
+
+    NOTHING = 0
+    MESSAGE = enum.auto()
+    RECORDS = enum.auto()
+    EXAMPLES = enum.auto()
+    SEQUENCE_EXAMPLES = enum.auto()
+    WEIGHTS = enum.auto()
+    GRAPH = enum.auto()
+    PROFILE = enum.auto()
+    LOGS = enum.auto()
+
+
+class Format(NamedTuple):
+    name: str
+    """As `--from` and `--to` spell it."""
+    suffixes: str = ""
+    """A pattern for the end of the lower-case file names that imply it."""
+
+    reader: str = ""
+    """`function(request: Request) -> Input`."""
+    starts: bytes = b""
+    """A pattern for the first bytes of such a file."""
+    folder_with: tuple[str, ...] = ()
+    """The files that mark a folder of this format."""
+
+    writer: str = ""
+    """`function(source: Input, target: Target, options: Options, progress: Progress)`."""
+    inputs: Holds = Holds.NOTHING
+    options: tuple[str, ...] = ()
+    """The fields of `Options` that the writer obeys."""
+    is_text: bool = False
+    is_lossless: bool = False
+    """Whether the output can stand in for its input, and so may replace it."""
+
+    def read(self, request: Request) -> Input:
+        module, _, function = self.reader.partition(":")
+        source: Input = getattr(import_module(f"{__package__}.{module}"), function)(request)
+        return source
+
+    def write(self, source: Input, target: Target, options: Options, progress: Progress) -> None:
+        module, _, function = self.writer.partition(":")
+        write = getattr(import_module(f"{__package__}.{module}"), function)
+        write(source, target, options, progress)
+
+
+_ANY_MESSAGES = Holds.MESSAGE | Holds.RECORDS
 _SHARD = r"(-\d+-of-\d+)?"
-_NAMES = {
-    "jsonl": r".*\.(jsonl|ndjson)",
-    "parquet": r".*\.parquet",
-    "safetensors": r".*\.safetensors",
-    "npz": r".*\.npz",
-    "records": (
-        rf"(.*[._](tfrecords?|tfrec)|.*\.records?){_SHARD}(\.(gz|gzip|zlib|zz))?"
-        r"|tf_serving_warmup_requests"
+
+# For each input, the most readable output comes first.
+_ROWS = (
+    Format(
+        "text",
+        reader="inputs.messages:read",
+        writer="convert.messages:write_text",
+        inputs=Holds.MESSAGE,
+        is_text=True,
+        is_lossless=True,
     ),
-}
+    Format(
+        "json",
+        reader="inputs.messages:read",
+        writer="convert.messages:write_json",
+        inputs=Holds.MESSAGE,
+        is_text=True,
+        is_lossless=True,
+    ),
+    Format(
+        "binary",
+        reader="inputs.messages:read",
+        writer="convert.messages:write_binary",
+        inputs=Holds.MESSAGE,
+        is_lossless=True,
+    ),
+    Format(
+        "jsonl",
+        r"\.(jsonl|ndjson)",
+        reader="inputs.messages:read_json_lines",
+        writer="convert.json_lines:write",
+        inputs=_ANY_MESSAGES,
+        is_text=True,
+        is_lossless=True,
+    ),
+    Format(
+        "records",
+        rf"([._](tfrecords?|tfrec)|\.records?){_SHARD}(\.(gz|gzip|zlib|zz))?"
+        r"|^tf_serving_warmup_requests",
+        reader="inputs.messages:read_records",
+        writer="convert.messages:write_records",
+        inputs=_ANY_MESSAGES,
+        is_lossless=True,
+    ),
+    Format(
+        "parquet",
+        r"\.parquet",
+        writer="convert.messages:write_parquet",
+        inputs=Holds.EXAMPLES,
+        options=("lists",),
+    ),
+    Format(
+        "trace",
+        r"(^|\.)trace\.json",
+        writer="convert.messages:write_trace",
+        inputs=Holds.PROFILE,
+        is_text=True,
+    ),
+    Format(
+        "safetensors",
+        r"\.safetensors",
+        writer="convert.messages:write_safetensors",
+        inputs=Holds.WEIGHTS,
+    ),
+    Format(
+        "npz",
+        r"\.npz",
+        writer="convert.messages:write_npz",
+        inputs=Holds.WEIGHTS,
+    ),
+    Format(
+        "checkpoint",
+        reader="inputs.folders:read_checkpoint",
+    ),
+    Format(
+        "logs",
+        reader="inputs.folders:read_logs",
+    ),
+)
+
+FORMATS = {row.name: row for row in _ROWS}
+READ = tuple(row.name for row in _ROWS if row.reader)
+WRITTEN = tuple(row.name for row in _ROWS if row.writer)
 
 
 def of_name(location: str) -> str | None:
@@ -28,7 +160,17 @@ def of_name(location: str) -> str | None:
     from tfmsgs.io._messages.message_files import format_of_name
 
     name = locations.split(location)[1].lower()
-    for format, pattern in _NAMES.items():
-        if re.fullmatch(pattern, name, re.DOTALL):
-            return format
+    for row in _ROWS:
+        if row.suffixes and re.search(rf"(?:{row.suffixes})\Z", name):
+            return row.name
     return format_of_name(name) or ("records" if ".tfevents" in name else None)
+
+
+def of_start(head: bytes) -> Format | None:
+    """Return the format that the first bytes of a file declare, if any."""
+    return next((r for r in _ROWS if r.starts and re.match(r.starts, head, re.DOTALL)), None)
+
+
+def of_folder(names: list[str]) -> Format | None:
+    """Return the format that the names in a folder mark, if any."""
+    return next((r for r in _ROWS if r.folder_with and set(r.folder_with) <= set(names)), None)

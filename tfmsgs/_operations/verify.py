@@ -7,7 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from tfmsgs._operations.inputs.content import STANDARD_STREAM, Content, Progress
-from tfmsgs._operations.inputs.identify import format_of, is_part_of_checkpoint
+from tfmsgs._operations.inputs.folders import is_part_of_checkpoint
+from tfmsgs._operations.inputs.identify import format_of
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint.checkpoint import Checkpoint
 from tfmsgs.io._checkpoint.files import MEMBER, index_file

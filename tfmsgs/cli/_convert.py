@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,28 +11,47 @@ from tfmsgs.cli import _options
 from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.progress import working
 
+if TYPE_CHECKING:
+    from tfmsgs._operations.inputs.identify import Opener
+
+
+def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> object:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("give OLD=NEW")
+    return tuple(value.partition("=")[::2] for value in values)
+
 
 @click.command()
 @click.argument("location", metavar="IN", type=_options.LOCATION)
-@click.argument("target", metavar="OUT", type=_options.LOCATION)
-@_options.message_type
-@_options.input_format
+@click.argument("output", metavar="OUT", type=_options.LOCATION)
 @click.option(
     "--to",
     type=click.Choice(formats.WRITTEN),
     metavar="FORMAT",
     help=f"The output's format, where its name does not tell: {', '.join(formats.WRITTEN)}.",
 )
-@_options.ignore_unknown
-@click.option("--lists", is_flag=True, help="In Parquet, make even a single value a list.")
+@_options.reading
+@click.option("--shards", type=click.IntRange(1), metavar="N", help="Records: write N files.")
+@click.option("--lists", is_flag=True, help="Parquet: make even a single value a list.")
+@click.option("--names", is_flag=True, help="Weights: use the variables' own names, not the keys.")
+@click.option("--no-optimizer", is_flag=True, help="Weights: leave out the optimizer's state.")
+@click.option("--only", multiple=True, metavar="GLOB", help="Weights: keep these; repeatable.")
+@click.option("--drop", multiple=True, metavar="GLOB", help="Weights: leave these out; repeatable.")
+@click.option(
+    "--rename",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=_pairs,
+    help="Weights: change the start of names; repeatable.",
+)
+@click.option(
+    "--depth", type=click.IntRange(1), metavar="N", help="Drawings: open N levels of name scopes."
+)
+@click.option("--signature", metavar="NAME", help="Drawings: the signature to draw.")
+@click.option("--run", multiple=True, metavar="GLOB", help="Images: only these runs; repeatable.")
+@click.option("--tag", multiple=True, metavar="GLOB", help="Images: only these tags; repeatable.")
 def convert(
-    location: str,
-    target: str,
-    cls: Any,
-    format: str | None,
-    to: str | None,
-    ignore_unknown: bool,
-    lists: bool,
+    location: str, output: str, to: str | None, opener: Opener, cls: Any, **options: Any
 ) -> None:
     """Write a message, records or a checkpoint in another format.
 
@@ -50,15 +69,15 @@ def convert(
       tfmsgs convert host.xplane.pb host.trace.json
     """
     from tfmsgs._operations.convert import conversion
-    from tfmsgs._operations.inputs.identify import Opener
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.outputs import Target
 
     with working("Converting") as progress:
-        source = Opener(format, ignore_unknown).open(location, cls)
-        to = conversion.choose_format(source, target, to)
-        if target == "-":
+        source = opener.open(location, cls)
+        format = conversion.choose_format(source, output, to)
+        if output == "-":
             progress.stop_for_output()
         if cls is None:
             terminal.took(source.name, source.title)
-        with terminal.output(target, is_text=to in formats.TEXTUAL) as file:
-            name = "<stdout>" if target == "-" else target
-            conversion.convert(source, file, to, progress, name=name, lists=lists)
+        target = Target(output, lambda: terminal.output(output, is_text=format.is_text), source.files)
+        conversion.convert(source, target, format, Options(**options), progress)

@@ -13,6 +13,7 @@ from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.progress import working
 
 if TYPE_CHECKING:
+    from tfmsgs._operations.inputs.identify import Opener
     from tfmsgs._operations.diff.messages import Difference
 
 _MOST_ON_SCREEN = 200
@@ -21,9 +22,8 @@ _MOST_ON_SCREEN = 200
 @click.command()
 @click.argument("a", type=_options.LOCATION)
 @click.argument("b", type=_options.LOCATION)
-@_options.message_type
-@_options.input_format
-@_options.ignore_unknown
+@_options.reading
+@click.option("--exact", is_flag=True, help="Compare models field by field, as any other message.")
 @_options.whole
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, for scripts.")
 @click.option("-q", "--quiet", is_flag=True, help="Only set the exit status.")
@@ -31,8 +31,8 @@ def diff(
     a: str,
     b: str,
     cls: Any,
-    format: str | None,
-    ignore_unknown: bool,
+    opener: Opener,
+    exact: bool,
     whole: bool,
     as_json: bool,
     quiet: bool,
@@ -50,15 +50,14 @@ def diff(
       tfmsgs diff train.tfrecord train.jsonl --quiet
     """
     from tfmsgs._operations.diff.inputs import differences, open_pair
-    from tfmsgs._operations.inputs.identify import Opener
 
     if a == b == "-":
         raise click.UsageError("only one of A and B can be standard input")
     with working("Comparing") as progress:
-        pair = open_pair(Opener(format, ignore_unknown), a, b, cls)
+        pair = open_pair(opener, a, b, cls)
         for source in () if cls or quiet else pair:
             terminal.took(source.name, source.title)
-        found = differences(*pair, progress)
+        found = differences(*pair, progress, exact=exact)
         if (first := next(found, None)) is None or quiet:
             return _exits.FOUND if first else 0
         progress.stop_for_output()

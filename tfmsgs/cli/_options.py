@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -43,6 +45,9 @@ input_format = click.option(
     metavar="FORMAT",
     help=f"The input's format, where it is not clear: {', '.join(formats.READ)}.",
 )
+skip_damage = click.option(
+    "--skip-damage", is_flag=True, help="Pass over damaged records, with a warning."
+)
 ignore_unknown = click.option(
     "--ignore-unknown", is_flag=True, help="Skip, with a warning, names that the schema lacks."
 )
@@ -50,3 +55,21 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON, for 
 whole = click.option(
     "--all", "whole", is_flag=True, help="Shorten nothing for the screen, as when piped."
 )
+
+
+def reading(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say how to read an input. The command gets `opener` and `cls`."""
+
+    @message_type
+    @input_format
+    @ignore_unknown
+    @skip_damage
+    @functools.wraps(command)
+    def run(format: str | None, ignore_unknown: bool, skip_damage: bool, **others: Any) -> Any:
+        from tfmsgs._operations.inputs.identify import Opener
+        from tfmsgs._operations.inputs.request import Choices
+
+        choices = Choices(format, ignore_unknown, "warn" if skip_damage else "raise")
+        return command(opener=Opener(choices), **others)
+
+    return run

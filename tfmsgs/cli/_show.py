@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,16 +10,17 @@ from tfmsgs.cli import _options
 from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.progress import working
 
+if TYPE_CHECKING:
+    from tfmsgs._operations.inputs.identify import Opener
+
 
 @click.command()
 @click.argument("path", type=_options.LOCATION)
-@_options.message_type
-@_options.input_format
-@_options.ignore_unknown
+@_options.reading
 @_options.whole
 @_options.as_json
 def show(
-    path: str, cls: Any, format: str | None, ignore_unknown: bool, whole: bool, as_json: bool
+    path: str, opener: Opener, cls: Any, whole: bool, as_json: bool
 ) -> None:
     """Sum up a model, a checkpoint, records, logs or any message.
 
@@ -35,12 +36,11 @@ def show(
       tfmsgs show config.pb --type ConfigProto
       tfmsgs show graph.pb --json | jq .ops
     """
-    from tfmsgs._operations.inputs.identify import Opener
     from tfmsgs._operations.summaries import summarise
     from tfmsgs.cli._output import views
 
     with working("Reading") as progress:
-        source = Opener(format, ignore_unknown).open(path, cls)
+        source = opener.open(path, cls)
         summary = summarise(source, progress)
     if as_json:
         terminal.print_json(summary)

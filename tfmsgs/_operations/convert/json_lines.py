@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from tfmsgs import Message
 from tfmsgs._operations.inputs.content import Content, Progress
@@ -13,6 +13,11 @@ from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.formats.json import reader as json_reader
 from tfmsgs.io._messages import unknown
 from tfmsgs.io._messages.message_files import FILLER
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.kinds import Input
+    from tfmsgs._operations.outputs import Target
 
 _BLANK = re.compile(FILLER)
 _TWO_OBJECTS = re.compile(
@@ -47,7 +52,12 @@ def read(
             raise DecodeError(f"{content.name}:{number}:{problem}") from None
 
 
-def write(messages: Iterable[Message], file: IO[bytes], name: str) -> None:
+def write(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    with target.open() as file:
+        _write(source.messages(progress), file, target.name)
+
+
+def _write(messages: Iterable[Message], file: IO[bytes], name: str) -> None:
     first_loss, losses = "", 0
     for number, message in enumerate(messages):
         try:

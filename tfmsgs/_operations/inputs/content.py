@@ -17,6 +17,7 @@ from tfmsgs.io._files.atomic import replacing
 from tfmsgs.io._records.compression import CHUNK_SIZE
 
 STANDARD_STREAM = "-"
+HEAD_SIZE = 2**16
 
 
 class Progress:
@@ -54,6 +55,13 @@ class Content:
         """Return the first bytes, or all."""
         with self.open() as file:
             return file.read(size)
+
+    def ends_with(self, ending: bytes) -> bool:
+        if self.size <= len(ending):
+            return False
+        with self.open() as file:
+            file.seek(self.size - len(ending))
+            return file.read() == ending
 
     def stream(self, progress: Progress) -> IO[bytes]:
         """Return a file for the readers of records. It is open only while they read it."""

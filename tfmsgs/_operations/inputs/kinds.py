@@ -1,19 +1,24 @@
-"""The kinds of thing that a path can stand for, besides a `Checkpoint`."""
+"""The kinds of thing that a path can stand for. A reader of a new format may add its own."""
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from tfmsgs import Message
+from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.inputs.content import Content, Progress, as_stream
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
+from tfmsgs.io._files import locations
+from tfmsgs.io._records.damage import OnDamage
 from tfmsgs.io._records.framing import framed
 from tfmsgs.io._records.tfrecord import read_records
 
 if TYPE_CHECKING:
+    from tfmsgs._operations.summaries import Facts
     from tfmsgs.io._checkpoint.checkpoint import Checkpoint
     from tfmsgs.io._examples.batch import Batch
     from tfmsgs.io._messages.message_files import Format
@@ -22,43 +27,145 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 2048
 _BATCH_BYTES = 2**24
 
+# What a message has to give besides itself. Weights lie in a checkpoint beside it.
+_IN_A_MESSAGE = {
+    "tensorflow.GraphDef": Holds.GRAPH,
+    "tensorflow.MetaGraphDef": Holds.GRAPH | Holds.WEIGHTS,
+    "tensorflow.SavedModel": Holds.GRAPH | Holds.WEIGHTS,
+    "tensorflow.CheckpointState": Holds.WEIGHTS,
+    "tensorflow.profiler.XSpace": Holds.PROFILE,
+}
+_IN_RECORDS = {
+    None: Holds.EXAMPLES,  # perhaps: reading them will ask for the type
+    "tensorflow.Example": Holds.EXAMPLES,
+    "tensorflow.SequenceExample": Holds.SEQUENCE_EXAMPLES,
+    "tensorflow.Event": Holds.LOGS,
+}
+
 
 @dataclass
 class Input:
+    """A kind has `title`, `holds`, `files` and `summary`, and the methods of what it holds."""
+
     name: str
+    type: builtins.type[Message] | None = field(default=None, kw_only=True)
+    """That of its messages, where it has any and the type is clear."""
+    format: str | None = field(default=None, kw_only=True)
 
     @property
     def title(self) -> str:
         """What the input was taken for."""
         raise NotImplementedError
 
+    @property
+    def holds(self) -> Holds:
+        raise NotImplementedError
+
+    @property
+    def type_name(self) -> str | None:
+        return describe(self.type).full_name if self.type else None
+
+    def files(self) -> Iterator[str]:
+        """Yield the files that make it up, which no output may replace."""
+        raise NotImplementedError
+
+    def is_all_in(self, location: str) -> bool:
+        """Whether this one file has all its messages, so that they may be written back to it."""
+        return False
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        """Return the `kind` of `show`, which chooses the view, and the facts of that kind."""
+        raise NotImplementedError
+
+    def messages(self, progress: Progress) -> Iterator[Any]:
+        """For `Holds.MESSAGE` and `Holds.RECORDS`."""
+        raise NotImplementedError
+
+    def records(self, progress: Progress) -> Iterator[bytes]:
+        """For `Holds.MESSAGE` and `Holds.RECORDS`."""
+        return map(bytes, self.messages(progress))
+
+    def weights(self) -> Checkpoint:
+        """For `Holds.WEIGHTS`."""
+        raise NotImplementedError
+
 
 @dataclass
 class MessageFile(Input):
     message: Any
-    format: Format
+    format: Format = field(kw_only=True)
     model: SavedModelDir | None = None
     """The rest of a SavedModel, where its folder was named."""
+
+    def __post_init__(self) -> None:
+        self.type = type(self.message)
 
     @property
     def title(self) -> str:
         form = "folder" if self.model else "JSON" if self.format == "json" else self.format
-        return f"{describe(self.message).full_name} ({form})"
+        return f"{self.type_name} ({form})"
+
+    @property
+    def holds(self) -> Holds:
+        return Holds.MESSAGE | _IN_A_MESSAGE.get(self.type_name or "", Holds.NOTHING)
+
+    def files(self) -> Iterator[str]:
+        from tfmsgs._operations.inputs import folders
+
+        yield self.name
+        if Holds.WEIGHTS in self.holds:
+            yield from folders.model_files(self.name)
+
+    def is_all_in(self, location: str) -> bool:
+        from tfmsgs._operations.inputs import folders
+
+        own = folders.saved_model_file(self.name) if self.model else self.name
+        return locations.same_file(own, location)
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        from tfmsgs._operations import summaries
+
+        return summaries.of_message(self.message, self.model)
+
+    def messages(self, progress: Progress) -> Iterator[Any]:
+        yield self.message
+
+    def weights(self) -> Checkpoint:
+        from tfmsgs.io._checkpoint.checkpoint import Checkpoint
+
+        return self.model.variables if self.model else Checkpoint(self.name)
 
 
 @dataclass
 class RecordFiles(Input):
     contents: list[Content]
-    format: Literal["records", "jsonl"]
-    type: type[Message] | None
-    """None where it could not be worked out."""
+    format: Literal["records", "jsonl"] = field(kw_only=True)
     ignore_unknown: bool = False
+    on_damage: OnDamage = "raise"
 
     @property
     def title(self) -> str:
         form = "JSON Lines" if self.format == "jsonl" else "TFRecord"
-        held = describe(self.type).full_name if self.type else "unknown type"
-        return f"records of {held} ({form})"
+        return f"records of {self.type_name or 'unknown type'} ({form})"
+
+    @property
+    def holds(self) -> Holds:
+        return Holds.RECORDS | _IN_RECORDS.get(self.type_name, Holds.NOTHING)
+
+    def files(self) -> Iterator[str]:
+        return (content.name for content in self.contents)
+
+    def is_all_in(self, location: str) -> bool:
+        return len(self.contents) == 1 and locations.same_file(self.contents[0].name, location)
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        if Holds.LOGS in self.holds:
+            from tfmsgs._operations.summaries.logs import logs
+
+            return "logs", logs(self, progress)
+        from tfmsgs._operations.summaries.records import records
+
+        return "records", records(self, progress)
 
     def streams(self, progress: Progress) -> list[IO[bytes]]:
         """Return the files in the TFRecord format, for one pass."""
@@ -68,7 +175,7 @@ class RecordFiles(Input):
 
     def records(self, progress: Progress) -> Iterator[bytes]:
         if self.format == "records":
-            return read_records(self.streams(progress))
+            return read_records(self.streams(progress), on_damage=self.on_damage)
         return map(bytes, self.messages(progress))
 
     def messages(self, progress: Progress) -> Iterator[Any]:
@@ -84,7 +191,7 @@ class RecordFiles(Input):
                     f"{self.name}: cannot be sure of the records' type; name it with --type"
                 )
         elif self.format == "records":
-            yield from read_records(self.streams(progress), self.type)
+            yield from read_records(self.streams(progress), self.type, on_damage=self.on_damage)
         else:
             for content in self.contents:
                 yield from json_lines.read(content, self.type, self.ignore_unknown, progress)
@@ -95,7 +202,7 @@ class RecordFiles(Input):
 
         size = len(next(self.records(Progress()), b""))
         rows = min(_BATCH_ROWS, _BATCH_BYTES // (size + 1) + 1)
-        return read_examples(self.streams(progress), batch_size=rows)
+        return read_examples(self.streams(progress), batch_size=rows, on_damage=self.on_damage)
 
 
 @dataclass
@@ -106,9 +213,42 @@ class CheckpointFiles(Input):
     def title(self) -> str:
         return "checkpoint"
 
+    @property
+    def holds(self) -> Holds:
+        return Holds.WEIGHTS
+
+    def files(self) -> Iterator[str]:
+        from tfmsgs._operations.inputs import folders
+
+        return folders.checkpoint_files(self.checkpoint.prefix)
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        from tfmsgs._operations.summaries.models import checkpoint
+
+        return "checkpoint", checkpoint(self.checkpoint)
+
+    def weights(self) -> Checkpoint:
+        return self.checkpoint
+
 
 @dataclass
 class LogFolder(Input):
+    on_damage: OnDamage = "raise"
+
     @property
     def title(self) -> str:
         return "TensorBoard logs"
+
+    @property
+    def holds(self) -> Holds:
+        return Holds.LOGS
+
+    def files(self) -> Iterator[str]:
+        from tfmsgs._operations.inputs import folders
+
+        return folders.log_files(self.name)
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        from tfmsgs._operations.summaries.logs import logs
+
+        return "logs", logs(self, progress)

@@ -1,0 +1,66 @@
+"""The writers of one message, and of TFRecord files."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from tfmsgs.io._messages import message_files
+from tfmsgs.io._records.tfrecord import RecordWriter, compression_of_name
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.content import Progress
+    from tfmsgs._operations.inputs.kinds import Input, RecordFiles
+    from tfmsgs._operations.outputs import Target
+    from tfmsgs.tensorflow.profiler import XSpace
+
+
+def write_binary(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    _write(source, target, "binary", progress)
+
+
+def write_text(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    _write(source, target, "text", progress)
+
+
+def write_json(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    _write(source, target, "json", progress)
+
+
+def _write(source: Input, target: Target, format: message_files.Format, progress: Progress) -> None:
+    [message] = source.messages(progress)
+    with target.open() as file:
+        file.write(message_files.encode(message, format, name=target.name))
+
+
+def write_trace(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    [space] = source.messages(progress)
+    with target.open() as file:
+        file.write(cast("XSpace", space).to_chrome_trace().encode() + b"\n")
+
+
+def write_records(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    with target.open() as file, RecordWriter(file, compression_of_name(target.name)) as writer:
+        for record in source.records(progress):
+            writer.write(record)
+
+
+def write_parquet(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    from tfmsgs._operations.convert import parquet
+
+    with target.open() as file:
+        parquet.write(cast("RecordFiles", source), file, progress, lists=options.lists)
+
+
+def write_safetensors(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    from tfmsgs._operations.convert import arrays
+
+    with target.open() as file:
+        arrays.write_checkpoint(source.weights(), file, "safetensors", progress, name=target.name)
+
+
+def write_npz(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    from tfmsgs._operations.convert import arrays
+
+    with target.open() as file:
+        arrays.write_checkpoint(source.weights(), file, "npz", progress, name=target.name)
