@@ -15,10 +15,10 @@ from tfmsgs.io._files import locations
 
 if TYPE_CHECKING:
     from tfmsgs._operations.convert.options import Options
-    from tfmsgs._operations.inputs.content import Progress
     from tfmsgs._operations.inputs.kinds import Input
     from tfmsgs._operations.inputs.request import Request
     from tfmsgs._operations.outputs import Target
+    from tfmsgs.io._files.progress import Progress
 
 
 class Holds(enum.Flag):

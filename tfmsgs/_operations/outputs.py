@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import contextlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import IO, NamedTuple
@@ -40,13 +40,10 @@ def refuse_overwriting(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     """Raise `EncodeError` if an output is also an input, under any name or link."""
     existing = {_identity(o): o for o in outputs if o != STANDARD_STREAM and locations.exists(o)}
     for location in inputs if existing else ():
-        if location != STANDARD_STREAM and (output := existing.get(_identity(location))):
-            raise EncodeError("is also an input", source=output, advice="name another output")
+        with contextlib.suppress(FileNotFoundError):
+            if location != STANDARD_STREAM and (output := existing.get(_identity(location))):
+                raise EncodeError("is also an input", source=output, advice="name another output")
 
 
 def _identity(location: str) -> object:
-    try:
-        status = os.stat(location)
-    except OSError:
-        return location
-    return status.st_dev, status.st_ino
+    return locations.at(location).identity()

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from tfmsgs._operations.inputs.content import STANDARD_STREAM, Content, Progress
+from tfmsgs._operations.inputs.content import STANDARD_STREAM, Content
 from tfmsgs._operations.inputs.folders import is_part_of_checkpoint
 from tfmsgs._operations.inputs.identify import format_of
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint.checkpoint import Checkpoint
 from tfmsgs.io._checkpoint.files import MEMBER, index_file
 from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.framing import find_header
 from tfmsgs.io._records.tfrecord import read_records
 

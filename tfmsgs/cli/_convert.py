@@ -79,5 +79,7 @@ def convert(
             progress.stop_for_output()
         if cls is None:
             terminal.took(source.name, source.title)
-        target = Target(output, lambda: terminal.output(output, is_text=format.is_text), source.files)
+        target = Target(
+            output, lambda: terminal.output(output, is_text=format.is_text), source.files
+        )
         conversion.convert(source, target, format, Options(**options), progress)

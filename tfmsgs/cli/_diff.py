@@ -13,8 +13,8 @@ from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.progress import working
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.inputs.identify import Opener
     from tfmsgs._operations.diff.messages import Difference
+    from tfmsgs._operations.inputs.identify import Opener
 
 _MOST_ON_SCREEN = 200
 

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 @_options.reading
 @_options.whole
 @_options.as_json
-def show(
-    path: str, opener: Opener, cls: Any, whole: bool, as_json: bool
-) -> None:
+def show(path: str, opener: Opener, cls: Any, whole: bool, as_json: bool) -> None:
     """Sum up a model, a checkpoint, records, logs or any message.
 
     PATH is a file, a folder, a checkpoint's prefix, a quoted glob of record files, a URL, or - for

@@ -7,11 +7,12 @@ import warnings
 from tfmsgs._operations import formats
 from tfmsgs._operations.convert.options import Options
 from tfmsgs._operations.formats import FORMATS, Format, Holds
-from tfmsgs._operations.inputs.content import STANDARD_STREAM, Progress
+from tfmsgs._operations.inputs.content import STANDARD_STREAM
 from tfmsgs._operations.inputs.kinds import Input
 from tfmsgs._operations.outputs import Target, refuse_overwriting
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.io._files import locations
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.tfrecord import compression_of_name
 
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import IO, TYPE_CHECKING, Any
 
 from tfmsgs import Message
-from tfmsgs._operations.inputs.content import Content, Progress
+from tfmsgs._operations.inputs.content import Content
 from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.formats.json import reader as json_reader
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._messages import unknown
 from tfmsgs.io._messages.message_files import FILLER
 

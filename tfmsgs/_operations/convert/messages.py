@@ -9,9 +9,9 @@ from tfmsgs.io._records.tfrecord import RecordWriter, compression_of_name
 
 if TYPE_CHECKING:
     from tfmsgs._operations.convert.options import Options
-    from tfmsgs._operations.inputs.content import Progress
     from tfmsgs._operations.inputs.kinds import Input, RecordFiles
     from tfmsgs._operations.outputs import Target
+    from tfmsgs.io._files.progress import Progress
     from tfmsgs.tensorflow.profiler import XSpace
 
 

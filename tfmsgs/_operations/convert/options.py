@@ -22,4 +22,6 @@ class Options(NamedTuple):
     tag: tuple[str, ...] = ()
 
     def given(self) -> list[str]:
-        return [name for name, value in self._asdict().items() if value != self._field_defaults[name]]
+        return [
+            name for name, value in self._asdict().items() if value != self._field_defaults[name]
+        ]

@@ -11,10 +11,10 @@ from tfmsgs._operations.diff.checkpoints import asset_differences, checkpoint_di
 from tfmsgs._operations.diff.messages import Difference, message_differences
 from tfmsgs._operations.field_values import spell_bytes, spell_message
 from tfmsgs._operations.formats import Holds
-from tfmsgs._operations.inputs.content import Progress
 from tfmsgs._operations.inputs.identify import Opener
 from tfmsgs._operations.inputs.kinds import Input, MessageFile
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._messages.guess import UnclearTypeError
 
 

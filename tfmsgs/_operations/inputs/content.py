@@ -13,19 +13,11 @@ from collections.abc import Iterable, Iterator
 from typing import IO, cast
 
 from tfmsgs.io._files import locations, sources
-from tfmsgs.io._files.atomic import replacing
+from tfmsgs.io._files.progress import Progress as Progress
 from tfmsgs.io._records.compression import CHUNK_SIZE
 
 STANDARD_STREAM = "-"
 HEAD_SIZE = 2**16
-
-
-class Progress:
-    """How many bytes of a job are done. A display may look at it from another thread."""
-
-    def __init__(self) -> None:
-        self.done = 0
-        self.total = 0
 
 
 class Content:
@@ -71,7 +63,7 @@ class Content:
     def _chunks(self, progress: Progress) -> Iterator[bytes]:
         with self.open() as file:
             while chunk := file.read(CHUNK_SIZE):
-                progress.done += len(chunk)
+                progress.advance(len(chunk))
                 yield chunk
 
 
@@ -87,17 +79,3 @@ class _Stream:
 def as_stream(name: str, chunks: Iterable[bytes]) -> IO[bytes]:
     """Give chunks to the readers of records, which take them in any size."""
     return cast("IO[bytes]", _Stream(name, iter(chunks)))
-
-
-@contextlib.contextmanager
-def writing(location: str) -> Iterator[IO[bytes]]:
-    """Yield a file whose content reaches a path or URL only if the block ends without an error."""
-    if not locations.is_url(location):
-        with replacing(location) as file:
-            yield file
-        return
-    with tempfile.TemporaryFile() as draft:
-        yield draft
-        draft.seek(0)
-        with locations.open_binary(location, "wb") as target:
-            shutil.copyfileobj(draft, target)

@@ -9,10 +9,11 @@ from typing import IO, TYPE_CHECKING, Any, Literal
 
 from tfmsgs import Message
 from tfmsgs._operations.formats import Holds
-from tfmsgs._operations.inputs.content import Content, Progress, as_stream
+from tfmsgs._operations.inputs.content import Content, as_stream
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs.io._files import locations
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.damage import OnDamage
 from tfmsgs.io._records.framing import framed
 from tfmsgs.io._records.tfrecord import read_records

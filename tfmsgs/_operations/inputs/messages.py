@@ -10,12 +10,13 @@ from typing import Any, Literal, cast
 
 from tfmsgs import Message
 from tfmsgs._operations.convert import json_lines
-from tfmsgs._operations.inputs.content import HEAD_SIZE, Progress
+from tfmsgs._operations.inputs.content import HEAD_SIZE
 from tfmsgs._operations.inputs.kinds import Input, MessageFile, RecordFiles
 from tfmsgs._operations.inputs.request import Request
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._messages import message_files, type_checks
 from tfmsgs.io._messages.guess import NearMissError, UnclearTypeError, guess
 from tfmsgs.io._messages.message_files import Format
@@ -123,5 +124,3 @@ def _type_of_records(files: RecordFiles) -> type[Message] | None:
         return miss.type  # reading will fail again, and say in which record or line
     except UnclearTypeError:
         return None
-
-

@@ -13,9 +13,9 @@ from tfmsgs._runtime.fields import describe
 
 if TYPE_CHECKING:
     from tfmsgs import Message
-    from tfmsgs._operations.inputs.content import Progress
     from tfmsgs._operations.inputs.kinds import Input
     from tfmsgs.io import SavedModelDir
+    from tfmsgs.io._files.progress import Progress
 
 Facts: TypeAlias = Mapping[str, object]
 """Any of the `TypedDict`s of this package."""

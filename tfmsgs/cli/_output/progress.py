@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-from tfmsgs._operations.inputs.content import Progress
+from tfmsgs.io._files.progress import Progress
 
 DELAY = 1.0
 _INTERVAL = 0.1

@@ -64,10 +64,11 @@ def print_json(value: object) -> None:
 @contextlib.contextmanager
 def output(location: str, *, is_text: bool) -> Iterator[IO[bytes]]:
     """Yield standard output for `-`, or else a file that is replaced only on success."""
-    from tfmsgs._operations.inputs.content import STANDARD_STREAM, writing
+    from tfmsgs._operations.inputs.content import STANDARD_STREAM
+    from tfmsgs.io._files.atomic import replacing
 
     if location != STANDARD_STREAM:
-        with writing(location) as file:
+        with replacing(location) as file:
             yield file
     elif not sys.stdout.isatty():
         yield sys.stdout.buffer
