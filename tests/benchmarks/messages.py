@@ -14,7 +14,7 @@ import betterproto
 from google.protobuf import json_format, text_format
 
 import tfmsgs
-from tests.benchmarks.inputs import GRAPH, ORIGIN, RECORDS
+from tests.benchmarks.inputs import INPUTS
 from tests.benchmarks.stock import stock_classes
 from tests.benchmarks.timing import best_cpu_times, print_table
 from tests.oracle import google_class
@@ -30,6 +30,9 @@ NAMES = {
     "FailureResult": "xla.AutotuneResult.FailureResult",
     "ConvKey": "xla.AutotuneResult.ConvKey",
 }
+BY_NAME = {each.name: each for each in INPUTS}
+ORIGIN = "the frozen graph and the Examples"
+[GRAPH], RECORDS = BY_NAME["frozen graph"].read(), BY_NAME["Examples"].read()
 FLOATS = [i / 8 for i in range(500_000)]
 TEXT_JOBS = ["to JSON", "from JSON", "to text", "from text"]
 
