@@ -6,18 +6,23 @@ import contextlib
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import IO, Any, TextIO, cast
 
 import click
 
+# Controls, line breaks, marks that turn the direction of text, and bytes that were not UTF-8.
+# Other spaces and joiners are part of ordinary writing.
+_CONTROL = re.compile(
+    r"[\0-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
 
 def plain(text: str) -> str:
-    """Spell out whatever a terminal would obey or hide, such as ESC or a line break."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    """Spell out whatever a terminal would obey, such as ESC or a line break."""
+    return text if text.isprintable() else _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def styled(text: str, stream: TextIO, **style: Any) -> str:
