@@ -38,10 +38,15 @@ class Project:
         self.proto = root / "proto"
         self.proto.mkdir()
 
-    def wheel(self, version, files):
-        tree = write_tree(self.root / f"tree-{version}", files)
+    def wheel(self, version, files, name="made_up"):
+        tree = write_tree(self.root / f"tree-{name}-{version}", files)
         modules = {f"{file.name}_pb2.py": module_of(file) for file in compile_protos(tree).file}
-        return write_wheel(self.root / f"made_up-{version}-py3-none-any.whl", modules)
+        return write_wheel(self.root / f"{name}-{version}-py3-none-any.whl", modules)
+
+    def descriptor_set(self, name, files):
+        path = self.root / f"{name}.binpb"
+        path.write_bytes(compile_protos(write_tree(self.root / name, files)).SerializeToString())
+        return path
 
     def run(self, *sources):
         main(["--proto", str(self.proto), "--cache", str(self.root / "cache"), *map(str, sources)])

@@ -212,8 +212,6 @@ def test_a_retired_enum_value_gives_way_to_one_in_a_sibling_enum(project):
     assert "// @formerly UNSET UNSET_0 = 0; ON = 1;" in project.text()
 
 
-def test_a_release_retires_nothing_of_another_product_or_that_wheels_lack(project):
-    ssl = "tensorflow_serving/config/ssl_config.proto"
-    project.merge(("1", "message M {}"), ("1.1", {ssl: "message SSLConfig {}"}))
-    project.merge(("2", {"tensorflow_serving/new.proto": "message N {}"}))
-    assert "deprecated" not in project.text() + project.text(ssl)
+def test_a_release_retires_nothing_of_another_product(project):
+    project.merge(("1", "message M {}"), ("2", {"tensorflow_serving/n.proto": "message N {}"}))
+    assert "deprecated" not in project.text()

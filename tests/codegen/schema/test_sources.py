@@ -93,12 +93,15 @@ def test_an_extension_is_reported(project, capsys):
 
 
 def test_the_listed_releases_do_not_undo_a_checkout(project, tmp_path):
-    cached = tmp_path / "cache" / "tensorflow-2.0"
+    cached = tmp_path / "cache" / "tensorflow-cpu-2.0"
     cached.mkdir(parents=True)
     project.wheel("2.0", "message M { int32 a = 1; }").rename(cached / WHEEL)
-    project.run("2.0", write_tree(tmp_path / "checkout", "message M { int32 b = 1; M c = 2; }"))
+    project.run(
+        "tensorflow-cpu==2.0",
+        write_tree(tmp_path / "checkout", "message M { int32 b = 1; M c = 2; }"),
+    )
     before = project.snapshot()
-    assert project.text("releases.txt").endswith("tensorflow==2.0 tensorflow==2.0+local")
+    assert project.text("releases.txt").endswith("tensorflow-cpu==2.0 tensorflow-cpu==2.0+newer")
     project.run()
     assert project.snapshot() == before
 
@@ -106,7 +109,7 @@ def test_the_listed_releases_do_not_undo_a_checkout(project, tmp_path):
 def test_a_failed_download_gives_pips_reason(project, monkeypatch):
     failure = subprocess.CompletedProcess([], 1, "", "No matching distribution")
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: failure)
-    with pytest.raises(SystemExit, match=r"tensorflow-cpu==9\.9:\nNo matching"):
+    with pytest.raises(SystemExit, match=r"tensorflow==9\.9:\nNo matching"):
         project.run("9.9")
 
 
@@ -129,7 +132,7 @@ def test_an_unusable_wheel_is_refused(project, tmp_path, name, members, reason):
 @pytest.mark.parametrize(
     ("sources", "reason"),
     [
-        (["no/such/folder"], "not a release number, a wheel or a folder"),
+        (["no/such/folder"], "not a release number, a file or a folder"),
         (["keras==3.0"], "the products are"),
         ([WHEEL], "No such file"),
         ([], "lists no release"),

@@ -2,27 +2,29 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.version import Version
 
 from tfmsgs._codegen.errors import GenerateError
+from tfmsgs._codegen.schema import age, folder, releases, upgrade
 from tfmsgs._codegen.schema import descriptors as d
-from tfmsgs._codegen.schema import folder, releases, upgrade
+from tfmsgs._codegen.schema.model import Kind, Schema
 from tfmsgs._codegen.schema.releases import Release
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m tfmsgs._codegen.schema",
-        description="Merge releases of TensorFlow, TF Serving or TensorBoard into the schema.",
+        description="Merge releases of TensorFlow, and of the products around it, into the schema.",
     )
     parser.add_argument(
         "sources",
         metavar="SOURCE",
         nargs="*",
-        help="a TensorFlow version, PRODUCT==VERSION, a wheel or a source tree "
+        help="a TensorFlow version, NAME==VERSION, a wheel, a descriptor set or a source tree "
         "(default: those in releases.txt)",
     )
     parser.add_argument("--proto", type=Path, default="proto", help="the schema's folder")
@@ -42,49 +44,84 @@ def _merge_all(sources: Sequence[str], proto: Path, cache: Path) -> None:
         raise GenerateError(f"{listing} lists no release; run this in the root of a checkout")
     schema = folder.read(proto)
     for source in sources:
-        release, files = _fetch(source, listed, proto, cache)
-        is_past = release.version < _newest(release.product, listed)
-        try:
-            schema, lines = (upgrade.add_earlier if is_past else upgrade.add_later)(schema, files)
-        except GenerateError as error:
-            raise GenerateError(
-                f"{source} was not merged, and nothing was written: {error}"
-            ) from None
+        lines: list[str] = []
+        for part in _read(source, schema, listed, proto, cache):
+            try:
+                schema, changes = _merge(schema, part, listed)
+            except GenerateError as error:
+                raise GenerateError(
+                    f"{source} was not merged, and nothing was written: {error}"
+                ) from None
+            lines += changes
         print(source, *(lines or ["no change"]), sep="\n  ", flush=True)
-        listed.add(release)
     folder.write(schema, proto)
     releases.write_list(listing, listed)
 
 
+class _Part(NamedTuple):
+    """Files of a source that are of one product and one age."""
+
+    files: list[d.File]
+    kind: Kind
+    release: Release | None
+    """`None` for what is older than the schema, and has no version."""
+
+
+def _merge(schema: Schema, part: _Part, listed: set[Release]) -> tuple[Schema, list[str]]:
+    """Merge a part as the schema's future or its past, and list its release."""
+    files, kind, release = part
+    if release is None:
+        return upgrade.add_earlier(schema, files, kind, is_covered=False)
+    later = [r for r in listed if r.product == release.product and r.version > release.version]
+    listed.add(release)
+    if not later:
+        return upgrade.add_later(schema, files, kind)
+    is_covered = any(other.kind.covers(kind) for other in later)
+    return upgrade.add_earlier(schema, files, kind, is_covered=is_covered)
+
+
 def _downloadable(listed: set[Release]) -> list[str]:
-    """Order the releases: TensorFlow, which Serving imports, first; of each, the newest first."""
+    """Order the releases: a product after those that it imports; of each, the newest first."""
     by_age = sorted((release for release in listed if not release.version.local), reverse=True)
-    return [str(r) for r in sorted(by_age, key=lambda release: release.product != "tensorflow")]
+    return [str(r) for r in sorted(by_age, key=lambda r: releases.PRODUCTS.index(r.product))]
 
 
-def _newest(product: str, listed: set[Release]) -> Version:
-    return max((r.version for r in listed if r.product == product), default=Version("0"))
-
-
-def _fetch(
-    source: str, listed: set[Release], proto: Path, cache: Path
-) -> tuple[Release, list[d.File]]:
+def _read(
+    source: str, schema: Schema, listed: set[Release], proto: Path, cache: Path
+) -> list[_Part]:
     path = Path(source).expanduser()
     if path.is_dir():
         files = releases.tree_files(path, proto)
-        product = releases.product_of(files)
-        version = _newest(product, listed)  # a tree does not say, and counts as the latest
-    elif path.suffix.lower() == ".whl":
-        version = releases.wheel_version(path)
-        files = releases.wheel_files(path)
-        product = releases.product_of(files)
-        if Release(product, version) in listed:
-            return Release(product, version), files
-    else:
-        release = Release.parse(source)
-        return release, releases.wheel_files(releases.download(release, cache))
-    # A local version sorts just after its public one, and is never downloaded.
-    return Release(product, Version(f"{version.public}+local")), files
+        return [_Part(files, Kind.TREE, _latest(releases.product_of(files), listed))]
+    if path.suffix.lower() == ".whl":
+        release, files = releases.read_wheel_release(path)
+        return [
+            _Part(files, release.kind, release if release in listed else _local(release, "local"))
+        ]
+    if path.is_file():
+        return list(_split_by_age(releases.descriptor_set_files(path), schema, listed))
+    release = Release.parse(source)
+    return [_Part(releases.wheel_files(releases.download(release, cache)), release.kind, release)]
+
+
+def _split_by_age(files: list[d.File], schema: Schema, listed: set[Release]) -> Iterator[_Part]:
+    for product, own in releases.by_product(files).items():
+        names = age.newer_files(Schema.of(own), schema)
+        if newer := [file for file in own if file.name in names]:
+            yield _Part(newer, Kind.DESCRIPTOR_SET, _latest(product, listed))
+        if older := [file for file in own if file.name not in names]:
+            yield _Part(older, Kind.DESCRIPTOR_SET, None)
+
+
+def _latest(product: str, listed: set[Release]) -> Release:
+    """Return a release for a source that has no version, and is later than all those listed."""
+    known = (release for release in listed if release.product == product)
+    return _local(max(known, default=Release(product, Version("0"))), "newer")
+
+
+def _local(release: Release, label: str) -> Release:
+    """A local version sorts just after its public one, by its label, and is never downloaded."""
+    return release._replace(version=Version(f"{release.version.public}+{label}"))
 
 
 if __name__ == "__main__":

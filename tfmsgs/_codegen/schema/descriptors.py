@@ -27,7 +27,7 @@ WELL_KNOWN = {
             name.replace("/", ".").removesuffix(".proto") + "_pb2"
         ).DESCRIPTOR.serialized_pb
     )
-    for name in sorted(protoc.WELL_KNOWN)
+    for name in sorted({*protoc.WELL_KNOWN, "google/protobuf/descriptor.proto"})
 }
 
 
@@ -64,6 +64,18 @@ def members(definition: Definition) -> list[Member]:
 def number(member: Member) -> int | str:
     """Return what stands for a member on the wire, which for a method is its name."""
     return member.name if isinstance(member, Method) else member.number
+
+
+def reserved_ranges(owner: Message | Enum) -> list[tuple[int, int]]:
+    """Return the first and the last number of each reserved range."""
+    past_end = int(isinstance(owner, Message))  # an enum's ranges include their end
+    return [(span.start, span.end - past_end) for span in owner.reserved_range]
+
+
+def reserves(owner: Definition, number: int | str) -> bool:
+    if isinstance(owner, Service) or isinstance(number, str):
+        return False
+    return any(first <= number <= last for first, last in reserved_ranges(owner))
 
 
 def map_entry(message: Message, field: Field) -> Message | None:

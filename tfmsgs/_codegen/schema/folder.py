@@ -8,11 +8,17 @@ from tfmsgs._codegen.errors import GenerateError
 from tfmsgs._codegen.names import join
 from tfmsgs._codegen.protoc import compile_protos
 from tfmsgs._codegen.schema import descriptors as d
-from tfmsgs._codegen.schema.model import Schema
+from tfmsgs._codegen.schema.model import Kind, Schema
 from tfmsgs._codegen.schema.printer import print_files
 
 _FORMERLY = "@formerly "
 _RETIRED = "@retired"
+_ORIGIN_TAGS = {
+    Kind.GPU_WHEEL: "@origin GPU wheel",
+    Kind.TREE: "@origin source tree",
+    Kind.DESCRIPTOR_SET: "@origin descriptor set",
+}
+_ORIGINS = {tag: kind for kind, tag in _ORIGIN_TAGS.items()}
 
 # The way from a file's descriptor to one inside it: pairs of a field number and an index.
 SourcePath = tuple[int, ...]
@@ -31,6 +37,8 @@ def read(folder: Path) -> Schema:
                 schema.add_former(owner, line.removeprefix(_FORMERLY).strip())
             elif line == _RETIRED:
                 schema.retired.add(owner)
+            elif line in _ORIGINS:
+                schema.origins[name] = _ORIGINS[line]
             else:
                 schema.comments[owner] = f"{schema.comments.get(owner, '')}{line}\n"
     return schema
@@ -67,6 +75,9 @@ def write(schema: Schema, folder: Path) -> None:
         comments[owner] = comments.get(owner, "") + "".join(f"{_FORMERLY}{n}\n" for n in names)
     for owner in schema.retired:
         comments[owner] = f"{comments.get(owner, '')}{_RETIRED}\n"
+    for name, kind in schema.origins.items():
+        if kind in _ORIGIN_TAGS:
+            comments[name] = f"{comments.get(name, '')}{_ORIGIN_TAGS[kind]}\n"
     for name, text in print_files(schema.files.values(), comments).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8", newline="\n")

@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import dataclasses
 import itertools
 
 from tfmsgs._codegen.names import camel_case, join
@@ -27,7 +28,7 @@ class _Merger:
     def __init__(self, old: Schema, new: Schema) -> None:
         self.old = old
         self.moves = find_moves(old, new)
-        self.schema = Schema(*copy.deepcopy((new.files, new.comments, new.former, new.retired)))
+        self.schema = copy.deepcopy(dataclasses.replace(new))
         self.types = self.schema.types
 
     def merged(self) -> Schema:

@@ -1,12 +1,28 @@
 """A schema in memory: descriptors, with the comments and former names that go with them."""
 
 import dataclasses
+import enum
 import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from tfmsgs._codegen.names import join
 from tfmsgs._codegen.schema import descriptors as d
+
+
+class Kind(enum.IntEnum):
+    """A kind of source. A file that several kinds have is credited to the first of them."""
+
+    WHEEL = enum.auto()
+    GPU_WHEEL = enum.auto()
+    TREE = enum.auto()
+    DESCRIPTOR_SET = enum.auto()
+
+    def covers(self, origin: "Kind") -> bool:
+        """Say whether such a source would hold a file of that origin, if it still existed."""
+        if self is Kind.GPU_WHEEL:
+            return origin <= self
+        return origin is self and self is not Kind.DESCRIPTOR_SET  # a set is any choice of files
 
 
 class Placed(NamedTuple):
@@ -23,6 +39,8 @@ class Schema:
     former: dict[str, list[str]] = dataclasses.field(default_factory=dict)
     retired: set[str] = dataclasses.field(default_factory=set)
     """The fields that the last release of their message lacks. Upstream deprecates others too."""
+    origins: dict[str, Kind] = dataclasses.field(default_factory=dict)
+    """The kind of source that has a file, by its name. Most files are in a plain wheel."""
 
     @classmethod
     def of(cls, files: Iterable[d.File]) -> "Schema":
@@ -36,6 +54,9 @@ class Schema:
             for file in self.files.values()
             for name, definition in d.definitions(file, file.package)
         }
+
+    def origin(self, file_name: str) -> Kind:
+        return self.origins.get(file_name, Kind.WHEEL)
 
     def names_of(self, owner: str, member: d.Member) -> list[str]:
         """Return a member's name, then its former names."""

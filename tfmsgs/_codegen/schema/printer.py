@@ -82,7 +82,7 @@ class _Printer:
                 fields += self.field(field, message, name)
             elif oneofs.index(oneof) == index:
                 fields += self.oneof(oneof, message, name)
-        ranges = [(span.start, span.end - 1) for span in message.reserved_range]
+        ranges = d.reserved_ranges(message)
         return _paragraphs(
             *(self.definition(child, name) for child in d.children(message)),
             fields,
@@ -134,7 +134,7 @@ class _Printer:
         for value in enum.value:
             values += self.comment(join(name, value.name))
             values.append(f"{value.name} = {value.number}{_bracketed(_options(value.options))};")
-        ranges = [(span.start, span.end) for span in enum.reserved_range]
+        ranges = d.reserved_ranges(enum)
         return _paragraphs(values, self.reserved(ranges, _LAST_ENUM_NUMBER, enum.reserved_name))
 
     def service(self, service: d.Service, name: str) -> Lines:

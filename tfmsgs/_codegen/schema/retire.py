@@ -59,10 +59,9 @@ def unreserve(owner: d.Definition, name: str, number: int | str) -> None:
     if isinstance(owner, d.Service) or isinstance(number, str):
         return
     owner.reserved_name[:] = [other for other in owner.reserved_name if other != name]
-    past_end = int(isinstance(owner, d.Message))  # an enum's ranges include their end
-    spans = [(span.start, span.end - past_end) for span in owner.reserved_range]
+    spans = d.reserved_ranges(owner)
     del owner.reserved_range[:]
     for first, last in spans:
         for start, end in (first, min(last, number - 1)), (max(first, number + 1), last):
             if start <= end:
-                owner.reserved_range.add(start=start, end=end + past_end)
+                owner.reserved_range.add(start=start, end=end + isinstance(owner, d.Message))

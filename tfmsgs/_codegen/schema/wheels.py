@@ -4,7 +4,7 @@ import ast
 import re
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from google.protobuf.message import DecodeError
 
@@ -28,9 +28,18 @@ def read_wheel(path: Path) -> Iterator[d.File]:
         names = sorted(wheel.namelist())
         for name in names:
             if name.endswith("_pb2.py"):
-                yield from _in_module(wheel.read(name))
+                yield from (_placed(file, name) for file in _in_module(wheel.read(name)))
         for name in filter(_LIBRARY.search, names):
             yield from _in_library(wheel.read(name))
+
+
+def _placed(file: d.File, module: str) -> d.File:
+    """TFDS compiles its files from inside their folder, so their names lack it."""
+    folder = PurePosixPath(module).parent
+    file.name, *file.dependency[:] = (
+        name if "/" in name else str(folder / name) for name in (file.name, *file.dependency)
+    )
+    return file
 
 
 def _in_module(source: bytes) -> Iterator[d.File]:
