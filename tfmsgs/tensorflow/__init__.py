@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._api_def import ApiDef, ApiDefs
     from ._attr_value import AttrValue, NameAttrList
     from ._bfc_memory_map import BinSummary, MemAllocatorStats, MemChunk, MemoryDump, SnapShot
+    from ._bigquery_table_partition import BigQueryTablePartition
     from ._checkpoint_state import CheckpointState
     from ._cluster import ClusterDef, JobDef
     from ._composite_tensor_variant import CompositeTensorVariantMetadata
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     )
     from ._control_flow import CondContextDef, ControlFlowContextDef, ValuesDef, WhileContextDef
     from ._conv_autotuning import ConvolutionProto, MatmulProto
+    from ._conv_parameters import ConvParametersProto, MatmulParametersProto
     from ._coordination_config import CoordinatedJob, CoordinationServiceConfig
     from ._coordination_service import (
         BarrierError,
@@ -84,6 +86,7 @@ if TYPE_CHECKING:
     from ._coordination_service_grpc import CoordinationServiceBase, CoordinationServiceStub
     from ._cost_graph import CostGraphDef
     from ._cpp_shape_inference import CppShapeInferenceInputsNeeded, CppShapeInferenceResult
+    from ._critical_section import CriticalSectionDef, CriticalSectionExecutionDef
     from ._debug import DebuggedSourceFile, DebuggedSourceFiles, DebugOptions, DebugTensorWatch
     from ._debug_event import (
         CodeLocation,
@@ -135,6 +138,7 @@ if TYPE_CHECKING:
     from ._fingerprint import FingerprintDef
     from ._full_type import FullTypeDef, FullTypeId
     from ._function import FunctionDef, FunctionDefLibrary, GradientDef, RegisteredGradient
+    from ._gdr import RemoteMemoryRegion
     from ._graph import GraphDef
     from ._graph_debug_info import GraphDebugInfo
     from ._graph_transfer_info import (
@@ -148,6 +152,7 @@ if TYPE_CHECKING:
         GraphTransferNodeOutputInfo,
     )
     from ._histogram import HistogramProto
+    from ._hparam import HParamDef
     from ._kernel_def import KernelDef, KernelList
     from ._kythe_metadata import GeneratedCodeInfo, MappingRule, VName
     from ._log_memory import (
@@ -185,6 +190,7 @@ if TYPE_CHECKING:
         MemmappedFileSystemDirectoryElement,
     )
     from ._meta_graph import AssetFileDef, CollectionDef, MetaGraphDef, SignatureDef, TensorInfo
+    from ._mpi_msg import MPIRecvTensorResponse
     from ._named_tensor import NamedTensorProto
     from ._node_def import NodeDef
     from ._op_def import OpDef, OpDeprecation, OpList
@@ -225,6 +231,7 @@ if TYPE_CHECKING:
     )
     from ._profiler_service_grpc import ProfilerServiceBase, ProfilerServiceStub
     from ._profiler_service_monitor_result import ProfilerServiceMonitorResult
+    from ._projector_config import EmbeddingInfo, ProjectorConfig, SpriteMetadata
     from ._queue_runner import QueueRunnerDef
     from ._reader_base import ReaderBaseState
     from ._remote_fused_graph_execute_info import RemoteFusedGraphExecuteInfo
@@ -316,6 +323,14 @@ if TYPE_CHECKING:
         VariableDef,
         VariableSynchronization,
     )
+    from ._verbs_service import (
+        Channel,
+        ErrorStatusProto,
+        GetRemoteAddressRequest,
+        GetRemoteAddressResponse,
+        MemoryRegion,
+    )
+    from ._verbs_service_grpc import VerbsServiceBase, VerbsServiceStub
     from ._verifier_config import VerifierConfig
     from ._versions import VersionDef
     from ._worker import (
@@ -387,6 +402,7 @@ if TYPE_CHECKING:
     CollectionDefNodeList = CollectionDef.NodeList
     ConfigProtoExperimental = ConfigProto.Experimental
     ConfigProtoExperimentalMlirBridgeRollout = ConfigProto.Experimental.MlirBridgeRollout
+    ConvParametersProtoFusion = ConvParametersProto.Fusion
     CostGraphDefAggregatedCost = CostGraphDef.AggregatedCost
     CostGraphDefNode = CostGraphDef.Node
     CostGraphDefNodeInputInfo = CostGraphDef.Node.InputInfo
@@ -408,11 +424,17 @@ if TYPE_CHECKING:
     GraphDebugInfoFileLineCol = GraphDebugInfo.FileLineCol
     GraphDebugInfoStackTrace = GraphDebugInfo.StackTrace
     GraphTransferInfoDestination = GraphTransferInfo.Destination
+    HParamDefBoolList = HParamDef.BoolList
+    HParamDefBytesList = HParamDef.BytesList
+    HParamDefFloatList = HParamDef.FloatList
+    HParamDefHParamType = HParamDef.HParamType
+    HParamDefInt64List = HParamDef.Int64List
     KernelDefAttrConstraint = KernelDef.AttrConstraint
     LogMessageLevel = LogMessage.Level
     MappingRuleSemantic = MappingRule.Semantic
     MappingRuleType = MappingRule.Type
     MetaGraphDefMetaInfoDef = MetaGraphDef.MetaInfoDef
+    MpiRecvTensorResponse = MPIRecvTensorResponse
     NodeDefExperimentalDebugInfo = NodeDef.ExperimentalDebugInfo
     OpDefArgDef = OpDef.ArgDef
     OpDefAttrDef = OpDef.AttrDef
@@ -504,6 +526,7 @@ else:
             "BatchingOptions": "._config:BatchingOptions",
             "BenchmarkEntries": "._test_log:BenchmarkEntries",
             "BenchmarkEntry": "._test_log:BenchmarkEntry",
+            "BigQueryTablePartition": "._bigquery_table_partition:BigQueryTablePartition",
             "BinSummary": "._bfc_memory_map:BinSummary",
             "BoundedTensorSpecProto": "._struct:BoundedTensorSpecProto",
             "BuildConfiguration": "._test_log:BuildConfiguration",
@@ -518,6 +541,7 @@ else:
             "CancelBarrierRequest": "._coordination_service:CancelBarrierRequest",
             "CancelBarrierResponse": "._coordination_service:CancelBarrierResponse",
             "CapturedTensor": "._saved_object_graph:CapturedTensor",
+            "Channel": "._verbs_service:Channel",
             "CheckpointState": "._checkpoint_state:CheckpointState",
             "CleanupAllRequest": "._worker:CleanupAllRequest",
             "CleanupAllResponse": "._worker:CleanupAllResponse",
@@ -547,6 +571,8 @@ else:
             "ConfigProtoExperimentalMlirBridgeRollout": "._config:ConfigProto.Experimental.MlirBridgeRollout",
             "ContinuousProfilingResponse": "._profiler_service:ContinuousProfilingResponse",
             "ControlFlowContextDef": "._control_flow:ControlFlowContextDef",
+            "ConvParametersProto": "._conv_parameters:ConvParametersProto",
+            "ConvParametersProtoFusion": "._conv_parameters:ConvParametersProto.Fusion",
             "ConvolutionProto": "._conv_autotuning:ConvolutionProto",
             "CoordinatedJob": "._coordination_config:CoordinatedJob",
             "CoordinatedTask": "._coordination_service:CoordinatedTask",
@@ -571,6 +597,8 @@ else:
             "CreateSessionResponse": "._master:CreateSessionResponse",
             "CreateWorkerSessionRequest": "._worker:CreateWorkerSessionRequest",
             "CreateWorkerSessionResponse": "._worker:CreateWorkerSessionResponse",
+            "CriticalSectionDef": "._critical_section:CriticalSectionDef",
+            "CriticalSectionExecutionDef": "._critical_section:CriticalSectionExecutionDef",
             "CudnnVersion": "..xla._autotuning:CudnnVersion",
             "DataClass": "._summary:DataClass",
             "DataType": "._types:DataType",
@@ -595,9 +623,11 @@ else:
             "DeviceProperties": "._device_properties:DeviceProperties",
             "DeviceStepStats": "._step_stats:DeviceStepStats",
             "DictValue": "._struct:DictValue",
+            "EmbeddingInfo": "._projector_config:EmbeddingInfo",
             "EntryValue": "._test_log:EntryValue",
             "EnumProfileSessionsAndToolsRequest": "._profiler_analysis:EnumProfileSessionsAndToolsRequest",
             "EnumProfileSessionsAndToolsResponse": "._profiler_analysis:EnumProfileSessionsAndToolsResponse",
+            "ErrorStatusProto": "._verbs_service:ErrorStatusProto",
             "Event": "._event:Event",
             "EventListenerBase": "._debug_service_grpc:EventListenerBase",
             "EventListenerStub": "._debug_service_grpc:EventListenerStub",
@@ -636,6 +666,8 @@ else:
             "GetKeyValueDirResponse": "._coordination_service:GetKeyValueDirResponse",
             "GetKeyValueRequest": "._coordination_service:GetKeyValueRequest",
             "GetKeyValueResponse": "._coordination_service:GetKeyValueResponse",
+            "GetRemoteAddressRequest": "._verbs_service:GetRemoteAddressRequest",
+            "GetRemoteAddressResponse": "._verbs_service:GetRemoteAddressResponse",
             "GetSnapshotRequest": "._profiler_service:GetSnapshotRequest",
             "GetStatusRequest": "._worker:GetStatusRequest",
             "GetStatusResponse": "._worker:GetStatusResponse",
@@ -665,6 +697,12 @@ else:
             "GraphTransferNodeInput": "._graph_transfer_info:GraphTransferNodeInput",
             "GraphTransferNodeInputInfo": "._graph_transfer_info:GraphTransferNodeInputInfo",
             "GraphTransferNodeOutputInfo": "._graph_transfer_info:GraphTransferNodeOutputInfo",
+            "HParamDef": "._hparam:HParamDef",
+            "HParamDefBoolList": "._hparam:HParamDef.BoolList",
+            "HParamDefBytesList": "._hparam:HParamDef.BytesList",
+            "HParamDefFloatList": "._hparam:HParamDef.FloatList",
+            "HParamDefHParamType": "._hparam:HParamDef.HParamType",
+            "HParamDefInt64List": "._hparam:HParamDef.Int64List",
             "HeartbeatRequest": "._coordination_service:HeartbeatRequest",
             "HeartbeatResponse": "._coordination_service:HeartbeatResponse",
             "HistogramProto": "._histogram:HistogramProto",
@@ -690,6 +728,7 @@ else:
             "LogNormalDistribution": "._op_performance_data:LogNormalDistribution",
             "LoggingRequest": "._worker:LoggingRequest",
             "LoggingResponse": "._worker:LoggingResponse",
+            "MPIRecvTensorResponse": "._mpi_msg:MPIRecvTensorResponse",
             "MachineConfiguration": "._test_log:MachineConfiguration",
             "MakeCallableRequest": "._master:MakeCallableRequest",
             "MakeCallableResponse": "._master:MakeCallableResponse",
@@ -698,6 +737,7 @@ else:
             "MappingRuleType": "._kythe_metadata:MappingRule.Type",
             "MarkRecvFinishedRequest": "._worker:MarkRecvFinishedRequest",
             "MarkRecvFinishedResponse": "._worker:MarkRecvFinishedResponse",
+            "MatmulParametersProto": "._conv_parameters:MatmulParametersProto",
             "MatmulProto": "._conv_autotuning:MatmulProto",
             "MemAllocatorStats": "._bfc_memory_map:MemAllocatorStats",
             "MemChunk": "._bfc_memory_map:MemChunk",
@@ -711,12 +751,14 @@ else:
             "MemoryLogTensorAllocation": "._log_memory:MemoryLogTensorAllocation",
             "MemoryLogTensorDeallocation": "._log_memory:MemoryLogTensorDeallocation",
             "MemoryLogTensorOutput": "._log_memory:MemoryLogTensorOutput",
+            "MemoryRegion": "._verbs_service:MemoryRegion",
             "MemoryStats": "._step_stats:MemoryStats",
             "MetaGraphDef": "._meta_graph:MetaGraphDef",
             "MetaGraphDefMetaInfoDef": "._meta_graph:MetaGraphDef.MetaInfoDef",
             "MetricEntry": "._test_log:MetricEntry",
             "MonitorRequest": "._profiler_service:MonitorRequest",
             "MonitorResponse": "._profiler_service:MonitorResponse",
+            "MpiRecvTensorResponse": "._mpi_msg:MPIRecvTensorResponse",
             "NameAttrList": "._attr_value:NameAttrList",
             "NamedDevice": "._device_properties:NamedDevice",
             "NamedTensorProto": "._named_tensor:NamedTensorProto",
@@ -769,6 +811,7 @@ else:
             "ProfilerServiceMonitorResult": "._profiler_service_monitor_result:ProfilerServiceMonitorResult",
             "ProfilerServiceMonitorResultResponseType": "._profiler_service_monitor_result:ProfilerServiceMonitorResult.ResponseType",
             "ProfilerServiceStub": "._profiler_service_grpc:ProfilerServiceStub",
+            "ProjectorConfig": "._projector_config:ProjectorConfig",
             "QueueRunnerDef": "._queue_runner:QueueRunnerDef",
             "RPCOptions": "._rpc_options:RPCOptions",
             "ReaderBaseState": "._reader_base:ReaderBaseState",
@@ -787,6 +830,7 @@ else:
             "ReleaseCallableResponse": "._master:ReleaseCallableResponse",
             "RemoteFusedGraphExecuteInfo": "._remote_fused_graph_execute_info:RemoteFusedGraphExecuteInfo",
             "RemoteFusedGraphExecuteInfoTensorShapeTypeProto": "._remote_fused_graph_execute_info:RemoteFusedGraphExecuteInfo.TensorShapeTypeProto",
+            "RemoteMemoryRegion": "._gdr:RemoteMemoryRegion",
             "RemoteProfilerSessionManagerOptions": "._profiler_options:RemoteProfilerSessionManagerOptions",
             "ReplayOp": "._replay_log:ReplayOp",
             "ReportErrorToServiceRequest": "._coordination_service:ReportErrorToServiceRequest",
@@ -854,6 +898,7 @@ else:
             "SourceFile": "._debug_event:SourceFile",
             "SourceMetadata": "._event:SourceMetadata",
             "SpecializedType": "._types:SpecializedType",
+            "SpriteMetadata": "._projector_config:SpriteMetadata",
             "StackFrameWithId": "._debug_event:StackFrameWithId",
             "StackTracePayload": "._status_retired:StackTracePayload",
             "StackTracePayloadStackFrame": "._status_retired:StackTracePayload.StackFrame",
@@ -919,6 +964,8 @@ else:
             "VariableDef": "._variable:VariableDef",
             "VariableSynchronization": "._variable:VariableSynchronization",
             "VariantTensorDataProto": "._tensor:VariantTensorDataProto",
+            "VerbsServiceBase": "._verbs_service_grpc:VerbsServiceBase",
+            "VerbsServiceStub": "._verbs_service_grpc:VerbsServiceStub",
             "VerifierConfig": "._verifier_config:VerifierConfig",
             "VerifierConfigToggle": "._verifier_config:VerifierConfig.Toggle",
             "VersionDef": "._versions:VersionDef",
@@ -976,6 +1023,7 @@ __all__ = [
     "BatchingOptions",
     "BenchmarkEntries",
     "BenchmarkEntry",
+    "BigQueryTablePartition",
     "BinSummary",
     "BoundedTensorSpecProto",
     "BuildConfiguration",
@@ -990,6 +1038,7 @@ __all__ = [
     "CancelBarrierRequest",
     "CancelBarrierResponse",
     "CapturedTensor",
+    "Channel",
     "CheckpointState",
     "CleanupAllRequest",
     "CleanupAllResponse",
@@ -1019,6 +1068,8 @@ __all__ = [
     "ConfigProtoExperimentalMlirBridgeRollout",
     "ContinuousProfilingResponse",
     "ControlFlowContextDef",
+    "ConvParametersProto",
+    "ConvParametersProtoFusion",
     "ConvolutionProto",
     "CoordinatedJob",
     "CoordinatedTask",
@@ -1043,6 +1094,8 @@ __all__ = [
     "CreateSessionResponse",
     "CreateWorkerSessionRequest",
     "CreateWorkerSessionResponse",
+    "CriticalSectionDef",
+    "CriticalSectionExecutionDef",
     "CudnnVersion",
     "DataClass",
     "DataType",
@@ -1067,9 +1120,11 @@ __all__ = [
     "DeviceProperties",
     "DeviceStepStats",
     "DictValue",
+    "EmbeddingInfo",
     "EntryValue",
     "EnumProfileSessionsAndToolsRequest",
     "EnumProfileSessionsAndToolsResponse",
+    "ErrorStatusProto",
     "Event",
     "EventListenerBase",
     "EventListenerStub",
@@ -1108,6 +1163,8 @@ __all__ = [
     "GetKeyValueDirResponse",
     "GetKeyValueRequest",
     "GetKeyValueResponse",
+    "GetRemoteAddressRequest",
+    "GetRemoteAddressResponse",
     "GetSnapshotRequest",
     "GetStatusRequest",
     "GetStatusResponse",
@@ -1137,6 +1194,12 @@ __all__ = [
     "GraphTransferNodeInput",
     "GraphTransferNodeInputInfo",
     "GraphTransferNodeOutputInfo",
+    "HParamDef",
+    "HParamDefBoolList",
+    "HParamDefBytesList",
+    "HParamDefFloatList",
+    "HParamDefHParamType",
+    "HParamDefInt64List",
     "HeartbeatRequest",
     "HeartbeatResponse",
     "HistogramProto",
@@ -1162,6 +1225,7 @@ __all__ = [
     "LogNormalDistribution",
     "LoggingRequest",
     "LoggingResponse",
+    "MPIRecvTensorResponse",
     "MachineConfiguration",
     "MakeCallableRequest",
     "MakeCallableResponse",
@@ -1170,6 +1234,7 @@ __all__ = [
     "MappingRuleType",
     "MarkRecvFinishedRequest",
     "MarkRecvFinishedResponse",
+    "MatmulParametersProto",
     "MatmulProto",
     "MemAllocatorStats",
     "MemChunk",
@@ -1183,12 +1248,14 @@ __all__ = [
     "MemoryLogTensorAllocation",
     "MemoryLogTensorDeallocation",
     "MemoryLogTensorOutput",
+    "MemoryRegion",
     "MemoryStats",
     "MetaGraphDef",
     "MetaGraphDefMetaInfoDef",
     "MetricEntry",
     "MonitorRequest",
     "MonitorResponse",
+    "MpiRecvTensorResponse",
     "NameAttrList",
     "NamedDevice",
     "NamedTensorProto",
@@ -1241,6 +1308,7 @@ __all__ = [
     "ProfilerServiceMonitorResult",
     "ProfilerServiceMonitorResultResponseType",
     "ProfilerServiceStub",
+    "ProjectorConfig",
     "QueueRunnerDef",
     "RPCOptions",
     "ReaderBaseState",
@@ -1259,6 +1327,7 @@ __all__ = [
     "ReleaseCallableResponse",
     "RemoteFusedGraphExecuteInfo",
     "RemoteFusedGraphExecuteInfoTensorShapeTypeProto",
+    "RemoteMemoryRegion",
     "RemoteProfilerSessionManagerOptions",
     "ReplayOp",
     "ReportErrorToServiceRequest",
@@ -1326,6 +1395,7 @@ __all__ = [
     "SourceFile",
     "SourceMetadata",
     "SpecializedType",
+    "SpriteMetadata",
     "StackFrameWithId",
     "StackTracePayload",
     "StackTracePayloadStackFrame",
@@ -1391,6 +1461,8 @@ __all__ = [
     "VariableDef",
     "VariableSynchronization",
     "VariantTensorDataProto",
+    "VerbsServiceBase",
+    "VerbsServiceStub",
     "VerifierConfig",
     "VerifierConfigToggle",
     "VersionDef",

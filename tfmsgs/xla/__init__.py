@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     from ._cpu_topology import CpuTopologyProto
     from ._executable_metadata import CompiledMemoryStatsProto, PjRtExecutableMetadata
     from ._execute_options import ExecuteOptionsProto, ExecutionModeProto
+    from ._gpu_blas_lt import (
+        BlasLtEpilogueProto,
+        GemmConfigProto,
+        GroupedGemmConfigProto,
+        RaggedDotModeProto,
+    )
     from ._gpu_topology import GpuTopologyProto
     from ._hlo import (
         BufferAllocationProto,
@@ -62,6 +68,7 @@ if TYPE_CHECKING:
     )
     from ._hlo_execution_profile_data import HloExecutionProfileData
     from ._hlo_profile_printer_data import HloProfilePrinterData
+    from ._host_offloading_executable import HostOffloadingExecutableProto
     from ._memory_scheduler import MemorySchedulerProto
     from ._memory_scheduler_metrics import MemorySchedulerMetrics, MetricsForSingleMemoryScheduler
     from ._metrics import (
@@ -224,6 +231,7 @@ if TYPE_CHECKING:
         Window,
         WindowDimension,
     )
+    from ._xla_service_grpc import XlaServiceBase, XlaServiceStub
 
     # Former names, and betterproto's flat spellings.
     AutotuneResultBackendConfigKey = AutotuneResult.BackendConfigKey
@@ -277,6 +285,8 @@ if TYPE_CHECKING:
     )
     EntryFunctionAttributesShapeIndex = EntryFunctionAttributes.ShapeIndex
     ExecutionOptionsEffortLevel = ExecutionOptions.EffortLevel
+    GemmConfigProtoMatrixLayout = GemmConfigProto.MatrixLayout
+    GemmConfigProtoMatrixLayoutOrder = GemmConfigProto.MatrixLayout.Order
     HeapSimulatorTraceEvent = HeapSimulatorTrace.Event
     HeapSimulatorTraceEventKind = HeapSimulatorTrace.Event.Kind
     HloBufferDonorProtoBufferDonorEntryProto = HloBufferDonorProto.BufferDonorEntryProto
@@ -294,6 +304,7 @@ if TYPE_CHECKING:
     HloProfilePrinterDataHloInstructionInfo = HloProfilePrinterData.HloInstructionInfo
     HloReducePrecisionOptionsLocation = HloReducePrecisionOptions.Location
     HloScheduleProtoInstructionSequence = HloScheduleProto.InstructionSequence
+    HostOffloadingExecutableProtoExecutableType = HostOffloadingExecutableProto.ExecutableType
     LogicalBufferProtoLocation = LogicalBufferProto.Location
     MemorySchedulerProtoValue = MemorySchedulerProto.Value
     MemoryUsageReportProtoAllocationEntry = MemoryUsageReportProto.AllocationEntry
@@ -350,6 +361,7 @@ else:
             "AxisRefProto": "._xla_data:AxisRefProto",
             "AxisRefProtoSubAxis": "._xla_data:AxisRefProto.SubAxis",
             "BlasComputationTypeProto": "._blas:BlasComputationTypeProto",
+            "BlasLtEpilogueProto": "._gpu_blas_lt:BlasLtEpilogueProto",
             "BlasTransposeProto": "._blas:BlasTransposeProto",
             "BlockScalingConfig": "._xla_data:BlockScalingConfig",
             "BlockScalingConfigTensorBlockScalingConfig": "._xla_data:BlockScalingConfig.TensorBlockScalingConfig",
@@ -456,6 +468,9 @@ else:
             "Format": "._xla_data:Format",
             "FrontendAttributes": "._xla_data:FrontendAttributes",
             "GatherDimensionNumbers": "._xla_data:GatherDimensionNumbers",
+            "GemmConfigProto": "._gpu_blas_lt:GemmConfigProto",
+            "GemmConfigProtoMatrixLayout": "._gpu_blas_lt:GemmConfigProto.MatrixLayout",
+            "GemmConfigProtoMatrixLayoutOrder": "._gpu_blas_lt:GemmConfigProto.MatrixLayout.Order",
             "GemmPerfTable": "._xla_data:GemmPerfTable",
             "GemmPerfTableEntry": "._xla_data:GemmPerfTableEntry",
             "GemmPerfTableEntryValues": "._xla_data:GemmPerfTableEntryValues",
@@ -468,6 +483,7 @@ else:
             "GpuBefExecutableProto": "._hlo:GpuBefExecutableProto",
             "GpuCompilationEnvironment": "._xla:GpuCompilationEnvironment",
             "GpuTopologyProto": "._gpu_topology:GpuTopologyProto",
+            "GroupedGemmConfigProto": "._gpu_blas_lt:GroupedGemmConfigProto",
             "HeapSimulatorTrace": "._hlo:HeapSimulatorTrace",
             "HeapSimulatorTraceEvent": "._hlo:HeapSimulatorTrace.Event",
             "HeapSimulatorTraceEventKind": "._hlo:HeapSimulatorTrace.Event.Kind",
@@ -506,6 +522,8 @@ else:
             "HloScheduleProtoInstructionSequence": "._hlo:HloScheduleProto.InstructionSequence",
             "HloSnapshot": "._hlo:HloSnapshot",
             "HloUnoptimizedSnapshot": "._hlo:HloUnoptimizedSnapshot",
+            "HostOffloadingExecutableProto": "._host_offloading_executable:HostOffloadingExecutableProto",
+            "HostOffloadingExecutableProtoExecutableType": "._host_offloading_executable:HostOffloadingExecutableProto.ExecutableType",
             "IntRangeInclusive": "._xla:IntRangeInclusive",
             "IntValuesProto": "._protocol:IntValuesProto",
             "IotaReplicaGroupListProto": "._xla_data:IotaReplicaGroupListProto",
@@ -574,6 +592,7 @@ else:
             "ProfileType": "._xla_data:ProfileType",
             "ProgramShapeProto": "._xla_data:ProgramShapeProto",
             "RaggedDotDimensionNumbers": "._xla_data:RaggedDotDimensionNumbers",
+            "RaggedDotModeProto": "._gpu_blas_lt:RaggedDotModeProto",
             "RandomAlgorithm": "._xla_data:RandomAlgorithm",
             "RandomDistribution": "._xla_data:RandomDistribution",
             "Record": "._split_proto:Record",
@@ -646,6 +665,8 @@ else:
             "Window": "._xla_data:Window",
             "WindowDimension": "._xla_data:WindowDimension",
             "X64ConfigProto": "._hlo:X64ConfigProto",
+            "XlaServiceBase": "._xla_service_grpc:XlaServiceBase",
+            "XlaServiceStub": "._xla_service_grpc:XlaServiceStub",
         },
     )
 
@@ -666,6 +687,7 @@ __all__ = [
     "AxisRefProto",
     "AxisRefProtoSubAxis",
     "BlasComputationTypeProto",
+    "BlasLtEpilogueProto",
     "BlasTransposeProto",
     "BlockScalingConfig",
     "BlockScalingConfigTensorBlockScalingConfig",
@@ -772,6 +794,9 @@ __all__ = [
     "Format",
     "FrontendAttributes",
     "GatherDimensionNumbers",
+    "GemmConfigProto",
+    "GemmConfigProtoMatrixLayout",
+    "GemmConfigProtoMatrixLayoutOrder",
     "GemmPerfTable",
     "GemmPerfTableEntry",
     "GemmPerfTableEntryValues",
@@ -784,6 +809,7 @@ __all__ = [
     "GpuBefExecutableProto",
     "GpuCompilationEnvironment",
     "GpuTopologyProto",
+    "GroupedGemmConfigProto",
     "HeapSimulatorTrace",
     "HeapSimulatorTraceEvent",
     "HeapSimulatorTraceEventKind",
@@ -822,6 +848,8 @@ __all__ = [
     "HloScheduleProtoInstructionSequence",
     "HloSnapshot",
     "HloUnoptimizedSnapshot",
+    "HostOffloadingExecutableProto",
+    "HostOffloadingExecutableProtoExecutableType",
     "IntRangeInclusive",
     "IntValuesProto",
     "IotaReplicaGroupListProto",
@@ -890,6 +918,7 @@ __all__ = [
     "ProfileType",
     "ProgramShapeProto",
     "RaggedDotDimensionNumbers",
+    "RaggedDotModeProto",
     "RandomAlgorithm",
     "RandomDistribution",
     "Record",
@@ -962,4 +991,6 @@ __all__ = [
     "Window",
     "WindowDimension",
     "X64ConfigProto",
+    "XlaServiceBase",
+    "XlaServiceStub",
 ]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         SignatureDefMap,
     )
     from ._get_model_status import GetModelStatusRequest, GetModelStatusResponse, ModelVersionStatus
+    from ._hashmap_source_adapter import HashmapSourceAdapterConfig
     from ._inference import (
         InferenceResult,
         InferenceTask,
@@ -31,6 +32,15 @@ if TYPE_CHECKING:
     from ._log_collector_config import LogCollectorConfig
     from ._logging import LogMetadata
     from ._logging_config import LoggingConfig, PerTaskSamplingConfig, SamplingConfig
+    from ._manifest import (
+        AssetFile,
+        ClassificationSignature,
+        GenericSignature,
+        RegressionSignature,
+        Signature,
+        Signatures,
+        TensorBinding,
+    )
     from ._model import ModelSpec
     from ._model_management import Metric, ReloadConfigRequest, ReloadConfigResponse
     from ._model_server_config import ModelConfig, ModelConfigList, ModelServerConfig, ModelType
@@ -49,12 +59,19 @@ if TYPE_CHECKING:
     )
     from ._prediction_service_grpc import PredictionServiceBase, PredictionServiceStub
     from ._regression import Regression, RegressionRequest, RegressionResponse, RegressionResult
+    from ._resources import Resource, ResourceAllocation
     from ._saved_model_bundle_source_adapter import SavedModelBundleSourceAdapterConfig
     from ._session_bundle_config import BatchingParameters, ModelWarmupOptions, SessionBundleConfig
     from ._session_service import SessionRunRequest, SessionRunResponse
     from ._session_service_grpc import SessionServiceBase, SessionServiceStub
     from ._ssl_config import SSLConfig
+    from ._static_storage_path_source import StaticStoragePathSourceConfig
     from ._status import StatusProto
+    from ._tfrt_saved_model_source_adapter import (
+        TfrtSavedModelConfig,
+        TfrtSavedModelSourceAdapterConfig,
+    )
+    from ._thread_pool_factory_config import ThreadPoolFactoryConfig
 
     # Former names, and betterproto's flat spellings.
     FileSystemStoragePathSourceConfigServableToMonitor = (
@@ -72,22 +89,31 @@ if TYPE_CHECKING:
     FileSystemStoragePathSourceConfigServableVersionPolicySpecific = (
         FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific
     )
+    HashmapSourceAdapterConfigFormat = HashmapSourceAdapterConfig.Format
     ModelVersionStatusState = ModelVersionStatus.State
     PredictRequestRequestOptions = PredictRequest.RequestOptions
     PredictRequestRequestOptionsDeterministicMode = PredictRequest.RequestOptions.DeterministicMode
     PredictRequestRequestOptionsHandshake = PredictRequest.RequestOptions.Handshake
     PredictStreamedOptionsRequestState = PredictStreamedOptions.RequestState
+    ResourceAllocationEntry = ResourceAllocation.Entry
     SamplingConfigAttributes = SamplingConfig.Attributes
     SslConfig = SSLConfig
+    TfrtSavedModelConfigIfrtClientType = TfrtSavedModelConfig.IfrtClientType
+    TfrtSavedModelConfigPredictResponseTensorSerializationOption = (
+        TfrtSavedModelConfig.PredictResponseTensorSerializationOption
+    )
+    TfrtSavedModelConfigTpuUnpaddedBatchMode = TfrtSavedModelConfig.TpuUnpaddedBatchMode
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
+            "AssetFile": "._manifest:AssetFile",
             "BatchingParameters": "._session_bundle_config:BatchingParameters",
             "Class": "._classification:Class",
             "ClassificationRequest": "._classification:ClassificationRequest",
             "ClassificationResponse": "._classification:ClassificationResponse",
             "ClassificationResult": "._classification:ClassificationResult",
+            "ClassificationSignature": "._manifest:ClassificationSignature",
             "Classifications": "._classification:Classifications",
             "ClassifyLog": "._prediction_log:ClassifyLog",
             "ExampleList": "._input:ExampleList",
@@ -98,10 +124,13 @@ else:
             "FileSystemStoragePathSourceConfigServableVersionPolicyAll": "._file_system_storage_path_source:FileSystemStoragePathSourceConfig.ServableVersionPolicy.All",
             "FileSystemStoragePathSourceConfigServableVersionPolicyLatest": "._file_system_storage_path_source:FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest",
             "FileSystemStoragePathSourceConfigServableVersionPolicySpecific": "._file_system_storage_path_source:FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific",
+            "GenericSignature": "._manifest:GenericSignature",
             "GetModelMetadataRequest": "._get_model_metadata:GetModelMetadataRequest",
             "GetModelMetadataResponse": "._get_model_metadata:GetModelMetadataResponse",
             "GetModelStatusRequest": "._get_model_status:GetModelStatusRequest",
             "GetModelStatusResponse": "._get_model_status:GetModelStatusResponse",
+            "HashmapSourceAdapterConfig": "._hashmap_source_adapter:HashmapSourceAdapterConfig",
+            "HashmapSourceAdapterConfigFormat": "._hashmap_source_adapter:HashmapSourceAdapterConfig.Format",
             "InferenceResult": "._inference:InferenceResult",
             "InferenceTask": "._inference:InferenceTask",
             "Input": "._input:Input",
@@ -144,8 +173,12 @@ else:
             "RegressionRequest": "._regression:RegressionRequest",
             "RegressionResponse": "._regression:RegressionResponse",
             "RegressionResult": "._regression:RegressionResult",
+            "RegressionSignature": "._manifest:RegressionSignature",
             "ReloadConfigRequest": "._model_management:ReloadConfigRequest",
             "ReloadConfigResponse": "._model_management:ReloadConfigResponse",
+            "Resource": "._resources:Resource",
+            "ResourceAllocation": "._resources:ResourceAllocation",
+            "ResourceAllocationEntry": "._resources:ResourceAllocation.Entry",
             "SSLConfig": "._ssl_config:SSLConfig",
             "SamplingConfig": "._logging_config:SamplingConfig",
             "SamplingConfigAttributes": "._logging_config:SamplingConfig.Attributes",
@@ -156,18 +189,30 @@ else:
             "SessionRunResponse": "._session_service:SessionRunResponse",
             "SessionServiceBase": "._session_service_grpc:SessionServiceBase",
             "SessionServiceStub": "._session_service_grpc:SessionServiceStub",
+            "Signature": "._manifest:Signature",
             "SignatureDefMap": "._get_model_metadata:SignatureDefMap",
+            "Signatures": "._manifest:Signatures",
             "SslConfig": "._ssl_config:SSLConfig",
+            "StaticStoragePathSourceConfig": "._static_storage_path_source:StaticStoragePathSourceConfig",
             "StatusProto": "._status:StatusProto",
+            "TensorBinding": "._manifest:TensorBinding",
+            "TfrtSavedModelConfig": "._tfrt_saved_model_source_adapter:TfrtSavedModelConfig",
+            "TfrtSavedModelConfigIfrtClientType": "._tfrt_saved_model_source_adapter:TfrtSavedModelConfig.IfrtClientType",
+            "TfrtSavedModelConfigPredictResponseTensorSerializationOption": "._tfrt_saved_model_source_adapter:TfrtSavedModelConfig.PredictResponseTensorSerializationOption",
+            "TfrtSavedModelConfigTpuUnpaddedBatchMode": "._tfrt_saved_model_source_adapter:TfrtSavedModelConfig.TpuUnpaddedBatchMode",
+            "TfrtSavedModelSourceAdapterConfig": "._tfrt_saved_model_source_adapter:TfrtSavedModelSourceAdapterConfig",
+            "ThreadPoolFactoryConfig": "._thread_pool_factory_config:ThreadPoolFactoryConfig",
         },
     )
 
 __all__ = [
+    "AssetFile",
     "BatchingParameters",
     "Class",
     "ClassificationRequest",
     "ClassificationResponse",
     "ClassificationResult",
+    "ClassificationSignature",
     "Classifications",
     "ClassifyLog",
     "ExampleList",
@@ -178,10 +223,13 @@ __all__ = [
     "FileSystemStoragePathSourceConfigServableVersionPolicyAll",
     "FileSystemStoragePathSourceConfigServableVersionPolicyLatest",
     "FileSystemStoragePathSourceConfigServableVersionPolicySpecific",
+    "GenericSignature",
     "GetModelMetadataRequest",
     "GetModelMetadataResponse",
     "GetModelStatusRequest",
     "GetModelStatusResponse",
+    "HashmapSourceAdapterConfig",
+    "HashmapSourceAdapterConfigFormat",
     "InferenceResult",
     "InferenceTask",
     "Input",
@@ -224,8 +272,12 @@ __all__ = [
     "RegressionRequest",
     "RegressionResponse",
     "RegressionResult",
+    "RegressionSignature",
     "ReloadConfigRequest",
     "ReloadConfigResponse",
+    "Resource",
+    "ResourceAllocation",
+    "ResourceAllocationEntry",
     "SSLConfig",
     "SamplingConfig",
     "SamplingConfigAttributes",
@@ -236,7 +288,17 @@ __all__ = [
     "SessionRunResponse",
     "SessionServiceBase",
     "SessionServiceStub",
+    "Signature",
     "SignatureDefMap",
+    "Signatures",
     "SslConfig",
+    "StaticStoragePathSourceConfig",
     "StatusProto",
+    "TensorBinding",
+    "TfrtSavedModelConfig",
+    "TfrtSavedModelConfigIfrtClientType",
+    "TfrtSavedModelConfigPredictResponseTensorSerializationOption",
+    "TfrtSavedModelConfigTpuUnpaddedBatchMode",
+    "TfrtSavedModelSourceAdapterConfig",
+    "ThreadPoolFactoryConfig",
 ]

@@ -8,7 +8,7 @@ import betterproto
 from tfmsgs import Message, field, message
 
 from ...google.protobuf._wrappers import BoolValue, Int32Value, Int64Value, StringValue
-from .._config import ConfigProto
+from .._config import BatchingOptions, ConfigProto
 from .._named_tensor import NamedTensorProto
 
 
@@ -26,6 +26,10 @@ class ModelWarmupOptions(Message):
     )
     """How many threads send them."""
 
+    model_name: str = betterproto.string_field(3)
+    model_version: int = betterproto.int64_field(4)
+    enable_all_batch_sizes_warmup: bool = betterproto.bool_field(5)
+
 
 @message("tensorflow.serving.SessionBundleConfig")
 class SessionBundleConfig(Message):
@@ -42,6 +46,9 @@ class SessionBundleConfig(Message):
     )
     """If present, requests are run in batches."""
 
+    in_graph_batching_parameters: BatchingOptions = field(
+        betterproto.message_field(7), of=lambda: BatchingOptions
+    )
     session_run_load_threadpool_index: int | None = field(
         betterproto.message_field(4, wraps=betterproto.TYPE_INT32), of=lambda: Int32Value
     )
@@ -69,6 +76,8 @@ class SessionBundleConfig(Message):
     num_tflite_pools: int = betterproto.int32_field(787)
     wrap_session_with_no_threading_params: bool = betterproto.bool_field(788)
     enable_per_model_batching_params: bool = betterproto.bool_field(789)
+    enable_saved_model_config: bool = betterproto.bool_field(790)
+    mixed_precision: str = betterproto.string_field(791)
 
 
 @message("tensorflow.serving.BatchingParameters")

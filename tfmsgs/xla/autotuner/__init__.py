@@ -6,13 +6,63 @@ from typing import TYPE_CHECKING
 from tfmsgs import lazy_exports
 
 if TYPE_CHECKING:
+    from ._autotune_cache import (
+        AutotuneCache,
+        AutotuneEntry,
+        AutotuneEnvironmentKey,
+        AutotuneKey,
+        AutotuneTargetKey,
+        AutotuneValue,
+        CandidateConfigs,
+        Config,
+    )
+    from ._autotuning import (
+        AllRawConfigProfiles,
+        ConfigProfile,
+        FailedConfigs,
+        InstructionRawConfigProfiles,
+    )
+    from ._backend_config import BackendConfig
     from ._backends import Backend
+
+    # Former names, and betterproto's flat spellings.
+    FailedConfigsFailureKind = FailedConfigs.FailureKind
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
+            "AllRawConfigProfiles": "._autotuning:AllRawConfigProfiles",
+            "AutotuneCache": "._autotune_cache:AutotuneCache",
+            "AutotuneEntry": "._autotune_cache:AutotuneEntry",
+            "AutotuneEnvironmentKey": "._autotune_cache:AutotuneEnvironmentKey",
+            "AutotuneKey": "._autotune_cache:AutotuneKey",
+            "AutotuneTargetKey": "._autotune_cache:AutotuneTargetKey",
+            "AutotuneValue": "._autotune_cache:AutotuneValue",
             "Backend": "._backends:Backend",
+            "BackendConfig": "._backend_config:BackendConfig",
+            "CandidateConfigs": "._autotune_cache:CandidateConfigs",
+            "Config": "._autotune_cache:Config",
+            "ConfigProfile": "._autotuning:ConfigProfile",
+            "FailedConfigs": "._autotuning:FailedConfigs",
+            "FailedConfigsFailureKind": "._autotuning:FailedConfigs.FailureKind",
+            "InstructionRawConfigProfiles": "._autotuning:InstructionRawConfigProfiles",
         },
     )
 
-__all__ = ["Backend"]
+__all__ = [
+    "AllRawConfigProfiles",
+    "AutotuneCache",
+    "AutotuneEntry",
+    "AutotuneEnvironmentKey",
+    "AutotuneKey",
+    "AutotuneTargetKey",
+    "AutotuneValue",
+    "Backend",
+    "BackendConfig",
+    "CandidateConfigs",
+    "Config",
+    "ConfigProfile",
+    "FailedConfigs",
+    "FailedConfigsFailureKind",
+    "InstructionRawConfigProfiles",
+]

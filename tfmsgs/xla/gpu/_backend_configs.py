@@ -63,6 +63,11 @@ class CudnnConvBackendConfig(Message):
         7, group="filter_and_bias_reordering_oneof"
     )
     serialized_graph: str | None = betterproto.string_field(9, optional=True)
+    algorithm_1: int = field(betterproto.int64_field(1), retired=True)
+    """Deprecated: the newest release has dropped it."""
+
+    tensor_ops_enabled: bool = field(betterproto.bool_field(2), retired=True)
+    """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
 
@@ -118,6 +123,8 @@ class GemmBackendConfig(Message):
     damax_output: bool = betterproto.bool_field(18)
     autotune_workspace_size: int = betterproto.int64_field(20)
     scale_mode: int = betterproto.int32_field(21)
+    batch_size: int = field(betterproto.int64_field(8), retired=True)
+    """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
 
