@@ -66,7 +66,7 @@ def test_options_reach_the_server(predict, fake):
 @pytest.mark.parametrize(
     ("arguments", "problem"),
     [
-        (["x=[1,"], "the value of 'x': is not valid JSON"),
+        (["x=[1,"], "the value of 'x':1:4: is not valid JSON"),
         (["y=1"], "no input is named 'y', among ['x']"),
         (['x=["a"]'], "input 'x': "),
         (["x=[[1], [2, 3]]"], "input 'x': "),
@@ -107,3 +107,10 @@ def test_tls_trusts_the_given_authority(run, request):
     fake.start(ssl=context)
     options = "--ca", "ca.pem", "--server-name", "models.test"
     assert run("predict", fake.address, "m", "x=1", *options).json == {"x": 1}
+
+
+@pytest.mark.parametrize(("argument", "text"), [("a.json", '{"x": [1]}'), ("x=@a.json", "[1]")])
+def test_an_input_is_never_replaced_by_the_output(predict, argument, text):
+    Path("a.json").write_text(text)
+    assert "is also an input" in predict(argument, "-o", "./a.json").error
+    assert Path("a.json").read_text() == text

@@ -207,8 +207,7 @@ def test_the_client_reconnects_after_a_restart(servicer, transport, grace):
     server.stop(None).wait()
 
 
-@pytest.mark.parametrize(("transport", "attempts"), [("grpclib", 2), ("grpcio", 1)])
-def test_a_call_under_way_survives_a_graceful_restart(servicer, transport, attempts):
+def test_a_call_under_way_survives_a_graceful_restart(servicer, transport):
     class Restarting(serving_server.Server):
         def __init__(self):
             self.requests = []
@@ -227,7 +226,7 @@ def test_a_call_under_way_survives_a_graceful_restart(servicer, transport, attem
         assert client.predict("model", {"x": X})["largest"].tolist() == [1, 0]
     for server in servers:
         server.stop(None).wait()
-    assert len(restarting.requests) == attempts
+    assert len(restarting.requests) == 1
 
 
 def test_mutual_tls(secure_address, transport, tmp_path):

@@ -106,15 +106,27 @@ def test_a_unix_socket(stopped_server, transport):
 
 
 @pytest.mark.parametrize(
-    ("address", "host"), [("[::1]:1234", "::1"), ("tf_serving.my-net:1234", "tf_serving.my-net")]
+    ("address", "sockets", "target"),
+    [
+        ("[::1]:1234", [("::1", 1234)], "dns:///[::1]:1234"),
+        ("tf_serving.my-net:1234", [("tf_serving.my-net", 1234)], "dns:///tf_serving.my-net:1234"),
+        ("dns:///models.test", [("models.test", 443)], "dns:///models.test:443"),
+        ("dns:1234", [("dns", 1234)], "dns:///dns:1234"),
+        ("ipv6:[::1]:1,[::1]:2", [("::1", 1), ("::1", 2)], "ipv6:[::1]:1,[::1]:2"),
+        ("unix:///run/a?b", [], "unix:/run/a%3Fb"),
+    ],
 )
-def test_an_address_is_split(address, host):
+def test_an_address_is_split(address, sockets, target):
     endpoint = Endpoint(address, tls=False)
-    assert (endpoint.host, endpoint.port) == (host, 1234)
+    assert (endpoint.sockets, endpoint.target) == (sockets, target)
 
 
 @pytest.mark.parametrize(
-    "address", ["", "host", ":1", "host:0", "host:65536", "http://host:1", "::1"]
+    "address",
+    [
+        *("", "host", ":1", "host:0", "host:65536", "http://host:1", "::1"),
+        *("dns:///", "dns://resolver.test/host:1", "ipv4:host:1", "ipv6:127.0.0.1:1"),
+    ],
 )
 def test_a_bad_address_is_refused(address):
     with pytest.raises(ValueError, match="HOST:PORT"):

@@ -128,3 +128,10 @@ def test_waiting_for_a_silent_server_ends_too(client, server):
     server.script = [Stall()]
     with pytest.raises(ServingError, match="not ready in time: no answer"):
         client.wait_until_ready("model", timeout=0.1)
+
+
+def test_a_wait_that_ends_in_loading_says_that_the_load_may_be_failing(client, server):
+    client.status("model")
+    server.models.statuses = [[serving.ModelVersionStatus(version=7, state=State.LOADING)]]
+    with pytest.raises(ServingError, match=r"state LOADING; .* retries, for 5 minutes"):
+        client.wait_until_ready("model", timeout=0.2)

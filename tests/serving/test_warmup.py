@@ -1,7 +1,9 @@
+import fsspec
 import numpy as np
 import pytest
 
 import tfmsgs
+from tests.faults import drafts_in, each_fault
 from tests.oracle import google_class
 from tfmsgs.io import read_records
 from tfmsgs.serving import write_warmup
@@ -97,3 +99,38 @@ def test_a_folder_without_a_model_is_left_alone(tmp_path):
     with pytest.raises((tfmsgs.Error, FileNotFoundError), match="saved_model"):
         write_warmup(tmp_path, [GOOD])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", ["session_run_log", "predict_streamed_log"])
+def test_a_log_that_the_server_cannot_replay_is_refused(model, kind):
+    with pytest.raises(tfmsgs.EncodeError, match=f"will not load a model with a {kind}") as caught:
+        write_warmup(model, [GOOD, PredictionLog.from_text(kind + " {}")])
+    assert caught.value.path == "warm-up request 1"
+    assert not list((model / "assets.extra").iterdir())
+
+
+def test_the_file_lands_beside_a_saved_model_pb_that_is_named(model):
+    assert write_warmup(model / "saved_model.pb", [GOOD]).parent == model / "assets.extra"
+
+
+def test_a_model_at_a_url_gets_its_file_there(model, monkeypatch):
+    monkeypatch.chdir(model)
+    url = f"memory://{model.name}/1"
+    fsspec.filesystem("memory").pipe(
+        f"{url}/saved_model.pb", (model / "saved_model.pb").read_bytes()
+    )
+    written = write_warmup(url, [GOOD])
+    assert written == f"{url}/assets.extra/tf_serving_warmup_requests"
+    assert [path.name for path in model.iterdir()] == ["saved_model.pb"]
+    with pytest.raises(tfmsgs.EncodeError):
+        write_warmup(url, [GOOD, GOOD, {}])
+    assert logs(written) == logs(write_warmup(model, [GOOD]))
+
+
+def test_the_old_file_or_the_new_survives_every_fault(model):
+    for fault in each_fault():
+        path = write_warmup(model, [GOOD])
+        with fault:
+            write_warmup(model, [GOOD] * 3)
+        assert len(logs(path)) in ((1, 3) if fault.fired else (3,)), fault
+        assert drafts_in(model) == []

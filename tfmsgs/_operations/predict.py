@@ -27,8 +27,8 @@ def read_inputs(arguments: Iterable[str]) -> dict[str, Any]:
     """Each argument is `NAME=JSON`, `NAME=@FILE`, or a file of inputs by name."""
     inputs: dict[str, Any] = {}
     for argument in arguments:
-        name, equals, value = argument.partition("=")
-        if not equals or locations.is_url(argument) or locations.exists(argument):
+        name, _, value = argument.partition("=")
+        if _is_file(argument):
             found = _named_values(argument)
         elif value.startswith("@"):
             found = {name: _value(Content(value[1:]))}
@@ -40,11 +40,23 @@ def read_inputs(arguments: Iterable[str]) -> dict[str, Any]:
     return inputs
 
 
+def files_of(arguments: Iterable[str]) -> list[str]:
+    """Return the files that `read_inputs` reads."""
+    values = (f"@{each}" if _is_file(each) else each.partition("=")[2] for each in arguments)
+    return [value[1:] for value in values if value.startswith("@")]
+
+
+def _is_file(argument: str) -> bool:
+    return "=" not in argument or locations.is_url(argument) or locations.exists(argument)
+
+
 def _named_values(location: str) -> dict[str, Any]:
     content = Content(location)
     values = _value(content)
     if not isinstance(values, dict):
-        raise DecodeError(f"{content.name}: does not name its inputs; give it as NAME=@{location}")
+        raise DecodeError(
+            "does not name its inputs", source=content.name, advice=f"give it as NAME=@{location}"
+        )
     if list(values) == ["inputs"] and isinstance(values["inputs"], dict):  # a REST request
         values = values["inputs"]
     return dict(values)
@@ -58,14 +70,17 @@ def _value(content: Content) -> Any:
         loaded = np.load(io.BytesIO(data), allow_pickle=False)
         return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise DecodeError(f"{content.name}: numpy cannot read it: {error}") from None
+        raise DecodeError(f"numpy cannot read it: {error}", source=content.name) from None
 
 
 def _from_json(text: str | bytes, name: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_object)
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON: {error.msg}"
+        raise DecodeError(problem, source=name, line=error.lineno, column=error.colno) from None
     except (ValueError, RecursionError) as error:
-        raise DecodeError(f"{name}: is not valid JSON: {error}") from None
+        raise DecodeError(f"is not valid JSON: {error}", source=name) from None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Any:

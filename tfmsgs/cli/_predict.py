@@ -56,6 +56,7 @@ def predict(
     """
     from tfmsgs._operations import formats, predict
     from tfmsgs._operations.convert import arrays
+    from tfmsgs._operations.outputs import refuse_overwriting
     from tfmsgs.serving import BlockingClient, Tls
 
     format = "json" if output == "-" else formats.of_name(output)
@@ -67,6 +68,7 @@ def predict(
         raise click.UsageError("give --model-version or --label, not both")
     if not all("=" in header for header in headers):
         raise click.BadParameter("a header is KEY=VALUE", param_hint="--header")
+    refuse_overwriting([output], [*predict.files_of(inputs), *filter(None, tls_files.values())])
     values = predict.read_inputs(inputs)
     try:
         client = BlockingClient(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -41,7 +41,8 @@ class Client:
     client's. A failed call raises `ServingError`.
 
     Args:
-        address: `HOST:PORT` of the server's gRPC port, or `unix:PATH`.
+        address: `HOST:PORT` of the server's gRPC port, or one of gRPC's forms `dns:///HOST:PORT`,
+            `ipv4:IP:PORT,...`, `ipv6:[IP]:PORT,...` and `unix:PATH`.
         timeout: Seconds for a whole call, retries included; `math.inf` for no limit.
         retries: How often a call is repeated after `UNAVAILABLE`.
         tls: `True` to trust the public authorities, or a `Tls` with files of your own.
@@ -207,7 +208,8 @@ class Client:
     ) -> None:
         """Wait until the server is up and the model can answer, for at most `timeout`.
 
-        If the model has failed to load, raise the server's reason for that at once.
+        Once the server has given up loading the model, raise its reason at once. By default TF
+        Serving first retries for 5 minutes, and shows the version as `LOADING` all that time.
         """
         server, call = self._begin(timeout, metadata)
         await _models.wait_until_ready(server, model_spec(model, version, label), call)
@@ -249,12 +251,12 @@ class Client:
         name = spec.signature_name or DEFAULT_SIGNATURE
         if name not in signatures:  # the code that the server gives when sent arrays
             reason = _requests.no_such("signature", name, signatures)
-            raise ServingError(Code.FAILED_PRECONDITION, reason)
+            raise ServingError(Code.FAILED_PRECONDITION, str(reason))
         self._signatures[bytes(spec)] = signatures[name]
         return signatures[name]
 
 
-def _connection_class(transport: str) -> type[Connection]:
+def _connection_class(transport: str) -> Callable[[Endpoint, int], Connection]:
     if transport == "grpclib":
         return GrpclibConnection
     if transport == "grpcio":

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
 import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
+from urllib.parse import quote
 
 from grpclib.metadata import encode_metadata
 
 Metadata: TypeAlias = Mapping[str, str | bytes]
 
-_ADDRESS = re.compile(r"unix:(?://)?(?P<path>.+)|(?P<host>[\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})")
+_SOCKET = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\])(?::(?P<port>[0-9]{1,5}))?")
+# The targets of gRPC's naming.md. `dns://SERVER/HOST` would need a resolver of our own.
+_TARGET = re.compile(
+    r"unix:(?://)?(?P<path>.+)|unix-abstract:(?P<abstract>.+)"
+    r"|(?P<scheme>dns|ipv4|ipv6):(?![0-9]+$)(?:///|/)?(?P<sockets>.+)"
+)
+_IP_ADDRESSES = {"ipv4": ipaddress.IPv4Address, "ipv6": ipaddress.IPv6Address}
+_DEFAULT_PORT = 443
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,18 +48,75 @@ class Tls:
 class Endpoint:
     """A checked address, with its TLS files loaded so that a bad one shows before any call."""
 
+    host: str | None
+    port: int | None
+    fallbacks: tuple[tuple[str, int], ...] = ()
+    """The other hosts and ports of a list. Pickles of release 0.1.0 lack this attribute."""
+
     def __init__(self, address: str, tls: bool | Tls) -> None:
-        parts = _ADDRESS.fullmatch(address)
-        if not parts or (parts["port"] and not 0 < int(parts["port"]) < 2**16):
-            raise ValueError(f"an address is HOST:PORT or unix:PATH, not {address!r}")
+        try:
+            self.path, sockets = _parse(address)
+        except ValueError:
+            raise ValueError(
+                "an address is HOST:PORT, dns:///HOST:PORT, ipv4:IP:PORT, ipv6:[IP]:PORT or "
+                f"unix:PATH, not {address!r}"
+            ) from None
         if not isinstance(tls, bool | Tls):
             raise TypeError(f"tls is a bool or a Tls, not {type(tls).__name__}")
         self.address = address
-        self.path: str | None = parts["path"]
-        self.host: str | None = None if self.path else parts["host"].strip("[]")
-        self.port = None if self.path else int(parts["port"])
+        self.host, self.port = sockets[0] if sockets else (None, None)
+        self.fallbacks = tuple(sockets[1:])
         self.tls = Tls() if tls is True else tls or None
         self.ssl_context = _ssl_context(self.tls) if self.tls else None
+
+    @property
+    def sockets(self) -> list[tuple[str, int]]:
+        """The hosts and ports to try, in order."""
+        return [(self.host, self.port), *self.fallbacks] if self.host and self.port else []
+
+    @property
+    def authority(self) -> str:
+        """The server's name in a request, by which a proxy may route it."""
+        if self.tls and self.tls.server_name:
+            return self.tls.server_name
+        return _joined(*self.sockets[0]) if self.sockets else "localhost"
+
+    @property
+    def target(self) -> str:
+        """The address as grpcio takes it."""
+        if self.path:
+            scheme = "unix-abstract" if self.path.startswith("\0") else "unix"
+            return f"{scheme}:{quote(self.path.removeprefix(chr(0)))}"
+        sockets = ",".join(_joined(*socket) for socket in self.sockets)
+        if self.fallbacks:
+            return f"{'ipv6' if sockets.startswith('[') else 'ipv4'}:{sockets}"
+        return f"dns:///{sockets}"
+
+
+def _parse(address: str) -> tuple[str | None, list[tuple[str, int]]]:
+    """Return the path of a Unix socket, or hosts and ports."""
+    if not (target := _TARGET.fullmatch(address)):
+        return None, [_socket(address, None)]
+    if not target["scheme"]:
+        return target["path"] or "\0" + target["abstract"], []
+    if target["scheme"] == "dns":
+        return None, [_socket(target["sockets"], _DEFAULT_PORT)]
+    sockets = [_socket(part, _DEFAULT_PORT) for part in target["sockets"].split(",")]
+    for host, _ in sockets:
+        _IP_ADDRESSES[target["scheme"]](host)
+    return None, sockets
+
+
+def _socket(text: str, default_port: int | None) -> tuple[str, int]:
+    if parts := _SOCKET.fullmatch(text):
+        port = int(parts["port"] or default_port or 0)
+        if 0 < port < 2**16:
+            return parts["host"].strip("[]"), port
+    raise ValueError(text)
+
+
+def _joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _ssl_context(tls: Tls) -> ssl.SSLContext:
@@ -70,7 +136,7 @@ def checked_metadata(metadata: Metadata | None) -> dict[str, str | bytes]:
     checked = {key.lower(): value for key, value in dict(metadata or {}).items()}
     for key, value in checked.items():
         try:
-            encode_metadata([(key, value)])
+            encode_metadata([(key, " " if value == "" else value)])  # grpclib alone refuses ""
         except (TypeError, ValueError):  # their text shows the value, which may be a secret
             raise ValueError(
                 f"cannot send the metadata {key!r}: a key is a header name that gRPC does not "

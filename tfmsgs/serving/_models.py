@@ -18,6 +18,10 @@ from tfmsgs.tensorflow.serving import (
 )
 
 _SIGNATURES = "signature_def"  # the only metadata that TF Serving has
+_FAILED_LOADS = (
+    "; a version that fails to load stays in state LOADING while the server retries, for 5 minutes "
+    "by default (--max_num_load_retries), and only the server's log says why"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ async def metadata(server: Connection, spec: ModelSpec, call: Call) -> ModelMeta
     request = GetModelMetadataRequest(model_spec=spec, metadata_field=[_SIGNATURES])
     response = await server.get_model_metadata(request, **call)
     if _SIGNATURES not in response.metadata:
-        raise DecodeError(f"the metadata of {spec.name!r} from {server.address} has no signatures")
+        raise DecodeError(f"the metadata of {spec.name!r} has no signatures", source=server.address)
     signatures = response.metadata[_SIGNATURES].unpack(SignatureDefMap).signature_def
     return ModelMetadata(response.model_spec.version, signatures)
 
@@ -72,7 +76,8 @@ async def _obstacle(server: Connection, spec: ModelSpec, call: Call) -> str | No
             return ""  # nothing new is known
         if error.code not in passing:
             raise
-        return error.reason
+        is_up = error.code is not Code.UNAVAILABLE
+        return error.reason + (_FAILED_LOADS if is_up and spec.version_label is not None else "")
     states = {each.state for each in versions}
     if ModelVersionStatus.State.AVAILABLE in states:
         return None
@@ -81,4 +86,5 @@ async def _obstacle(server: Connection, spec: ModelSpec, call: Call) -> str | No
         if last.status.error_code:
             reason = f"version {last.version} failed to load: {last.status.error_message}"
             raise ServingError(last.status.error_code, reason)
-    return ", ".join(f"version {each.version} is in state {each.state.name}" for each in versions)
+    listed = ", ".join(f"version {each.version} is in state {each.state.name}" for each in versions)
+    return listed + (_FAILED_LOADS if ModelVersionStatus.State.LOADING in states else "")

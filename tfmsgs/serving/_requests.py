@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from tfmsgs._runtime.errors import EncodeError, did_you_mean
+from tfmsgs._runtime.errors import EncodeError, suggestion
 from tfmsgs.tensorflow import Example, SignatureDef, TensorProto
 from tfmsgs.tensorflow.serving import ExampleList, ExampleListWithContext, Input, ModelSpec
 
@@ -45,20 +45,22 @@ def tensors(inputs: Inputs, signature: SignatureDef | None = None) -> dict[str, 
     result = {}
     for name, value in _named(inputs).items():
         if signature is not None and name not in signature.inputs:
-            raise EncodeError(no_such("input", name, signature.inputs))
+            raise no_such("input", name, signature.inputs)
         dtype = signature.inputs[name].dtype if signature is not None and _is_plain(value) else None
         try:
             if not isinstance(value, TensorProto):
                 value = TensorProto.from_numpy(value, dtype)
         except (TypeError, ValueError) as error:
-            raise EncodeError(f"input {name!r}: {error}") from None
+            raise EncodeError(str(error), path=f"input {name!r}") from None
         result[name] = value
     return result
 
 
-def no_such(kind: str, name: str, known: Iterable[str]) -> str:
+def no_such(kind: str, name: str, known: Iterable[str]) -> EncodeError:
     names = sorted(known)
-    return f"no {kind} is named {name!r}, among {names}{did_you_mean(name, names)}"
+    return EncodeError(
+        f"no {kind} is named {name!r}, among {names}", advice=suggestion(name, names)
+    )
 
 
 def example_input(examples: Iterable[ExampleLike], context: ExampleLike | None) -> Input:

@@ -7,17 +7,24 @@ import asyncio
 import math
 import random
 from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import TypedDict, TypeVar
 
 from grpclib.metadata import Deadline
 
+from tfmsgs import Message
 from tfmsgs.serving._endpoint import Endpoint, Metadata
 from tfmsgs.serving._errors import ServingError
 from tfmsgs.tensorflow.error import Code
 from tfmsgs.tensorflow.serving import ModelServiceStub, PredictionServiceStub
 
+M = TypeVar("M", bound=Message)
+
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 2.0
+# A server or proxy that sees the deadline pass may reset the call or hang up. gRPC's clock counts
+# whole milliseconds, so that can come just before the deadline.
+_GIVING_UP = (Code.CANCELLED, Code.UNAVAILABLE)
+_CLOCK_TICK = 0.002
 
 
 class Call(TypedDict):
@@ -38,20 +45,16 @@ def pauses() -> Iterator[float]:
 class Connection(PredictionServiceStub, ModelServiceStub):
     """Both services of one server."""
 
-    def __init__(self, endpoint: Endpoint, retries: int) -> None:
+    def __init__(self, endpoint: Endpoint, retries: int, most_in_flight: int | None) -> None:
+        self._places = None if most_in_flight is None else asyncio.Semaphore(most_in_flight)
         self.address = endpoint.address
         self.retries = retries
         self.closed = False
 
     @abc.abstractmethod
     async def _attempt(
-        self,
-        route: str,
-        request: Any,
-        response_type: Any,
-        timeout: float | None,
-        metadata: Metadata,
-    ) -> Any:
+        self, route: str, request: bytes, timeout: float | None, metadata: Metadata
+    ) -> bytes | None:
         """Send a request once, connecting if need be. Any failure is a ServingError."""
 
     @abc.abstractmethod
@@ -71,23 +74,49 @@ class Connection(PredictionServiceStub, ModelServiceStub):
     async def _unary_unary(  # type: ignore[override]  # every method of the stubs ends here
         self,
         route: str,
-        request: Any,
-        response_type: Any,
+        request: Message,
+        response_type: type[M],
         *,
         timeout: None,
         deadline: Deadline,
         metadata: Metadata,
-    ) -> Any:
+    ) -> M:
+        if self._places:
+            await self._wait_for_a_place(self._places, deadline)
+        try:
+            # Only bytes go through a transport: grpcio would swallow an error of encoding.
+            answer = await self._call(route, bytes(request), deadline, metadata)
+        finally:
+            if self._places:
+                self._places.release()
+        if answer is None:
+            raise ServingError(Code.INTERNAL, f"the answer of {self.address} is missing")
+        return response_type.FromString(answer)
+
+    async def _wait_for_a_place(self, places: asyncio.Semaphore, deadline: Deadline) -> None:
+        left = deadline.time_remaining() if places.locked() else math.inf
+        try:
+            async with asyncio.timeout(None if math.isinf(left) else left):
+                await places.acquire()
+        except TimeoutError:
+            raise self.deadline_exceeded() from None
+
+    async def _call(
+        self, route: str, request: bytes, deadline: Deadline, metadata: Metadata
+    ) -> bytes | None:
         retries_left, backoff = self.retries, pauses()
         while not self.closed:
             if not (left := deadline.time_remaining()):
                 raise self.deadline_exceeded()
             try:
-                limit = None if math.isinf(left) else left
-                return await self._attempt(route, request, response_type, limit, metadata)
+                return await self._attempt(
+                    route, request, None if math.isinf(left) else left, metadata
+                )
             except ServingError as error:
                 if self.closed:
                     break
+                if error.code in _GIVING_UP and deadline.time_remaining() < _CLOCK_TICK:
+                    raise self.deadline_exceeded() from None
                 if error.code is not Code.UNAVAILABLE or not retries_left:
                     raise
                 if (pause := next(backoff)) >= deadline.time_remaining():

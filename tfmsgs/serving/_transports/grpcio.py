@@ -7,6 +7,7 @@ import codecs
 import os
 import threading
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import grpc
@@ -16,36 +17,32 @@ from tfmsgs.serving._errors import ServingError
 from tfmsgs.serving._transports.connection import Connection
 from tfmsgs.tensorflow.error import Code
 
+MOST_IN_FLIGHT = 1000  # gRPC's servers start to cancel calls once more than this are waiting
 _OPTIONS: dict[str, int | str] = {
     "grpc.max_receive_message_length": -1,  # the default is 4 MiB
     # By default, calls fail for up to two minutes after a server that was long away is back.
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 500,
     "grpc.use_local_subchannel_pool": 1,
-    # As on grpclib: the only retries are ours, and a proxy in the environment is not for us.
-    "grpc.enable_retries": 0,
+    # As on grpclib: with no policy from DNS, grpcio repeats only a call that the server never
+    # took, and a proxy in the environment is not for us.
+    "grpc.service_config_disable_resolution": 1,
     "grpc.enable_http_proxy": 0,
 }
 
 
 class GrpcioConnection(Connection):
     def __init__(self, endpoint: Endpoint, retries: int) -> None:
-        super().__init__(endpoint, retries)
+        super().__init__(endpoint, retries, MOST_IN_FLIGHT)
         self._channel: grpc.aio.Channel = _channel(grpc.aio, endpoint)
 
     async def _attempt(
-        self,
-        route: str,
-        request: Any,
-        response_type: Any,
-        timeout: float | None,
-        metadata: Metadata,
-    ) -> Any:
-        # Only bytes go through grpcio, which would swallow an error of encoding or decoding.
+        self, route: str, request: bytes, timeout: float | None, metadata: Metadata
+    ) -> bytes | None:
         method: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes | None]
         method = self._channel.unary_unary(route)
         try:
-            answer = await method(bytes(request), timeout=timeout, metadata=(*metadata.items(),))
+            return await method(request, timeout=timeout, metadata=(*metadata.items(),))
         except grpc.aio.AioRpcError as error:
             raise ServingError(error.code().value[0], error.details() or "") from None
         except asyncio.CancelledError:
@@ -53,7 +50,6 @@ class GrpcioConnection(Connection):
             if self.closed and task and not task.cancelling():  # how grpcio reports a close
                 raise ServingError(Code.CANCELLED, "") from None
             raise
-        return _parsed(answer, response_type, self.address)
 
     async def _disconnect(self) -> None:
         await self._channel.close()
@@ -63,30 +59,23 @@ class BlockingGrpcioConnection(Connection):
     """Its coroutines block and never yield, so they need no event loop, which costs CPU time."""
 
     def __init__(self, endpoint: Endpoint, retries: int) -> None:
-        super().__init__(endpoint, retries)
+        super().__init__(endpoint, retries, None)  # the threads are the limit
         self._channel: grpc.Channel = _channel(grpc, endpoint)
         self._closing = threading.Event()
 
     async def _attempt(
-        self,
-        route: str,
-        request: Any,
-        response_type: Any,
-        timeout: float | None,
-        metadata: Metadata,
-    ) -> Any:
-        data = bytes(request)
+        self, route: str, request: bytes, timeout: float | None, metadata: Metadata
+    ) -> bytes | None:
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes]
         try:
             method = self._channel.unary_unary(route)
-            answer = method(data, timeout=timeout, metadata=(*metadata.items(),))
+            return method(request, timeout=timeout, metadata=(*metadata.items(),))
         except grpc.RpcError as error:
             raise ServingError(error.code().value[0], error.details() or "") from None
         except ValueError:
             if self.closed:  # by another thread, just before the call
                 raise ServingError(Code.CANCELLED, "") from None
             raise
-        return _parsed(answer, response_type, self.address)
 
     async def pause(self, seconds: float) -> None:
         self._closing.wait(seconds)
@@ -96,22 +85,17 @@ class BlockingGrpcioConnection(Connection):
         self._channel.close()
 
 
-def _channel(api: Any, endpoint: Endpoint) -> Any:
+def _channel(api: ModuleType, endpoint: Endpoint) -> Any:
     """Return a channel of `grpc` or of `grpc.aio`."""
-    target = f"unix:{endpoint.path}" if endpoint.path else f"dns:///{endpoint.address}"
-    options = list(_OPTIONS.items())
+    target, options = endpoint.target, list(_OPTIONS.items())
+    if endpoint.fallbacks:  # or grpcio would take the whole list for the server's name
+        options.append(("grpc.default_authority", endpoint.authority))
     if not (tls := endpoint.tls):
         return api.insecure_channel(target, options)
     if tls.server_name:
         options.append(("grpc.ssl_target_name_override", tls.server_name))
     files = map(_read, (tls.ca, tls.key or tls.certificate, tls.certificate))
     return api.secure_channel(target, grpc.ssl_channel_credentials(*files), options)
-
-
-def _parsed(answer: bytes | None, response_type: Any, address: str) -> Any:
-    if answer is None:
-        raise ServingError(Code.INTERNAL, f"the answer of {address} is missing")
-    return response_type.parse(answer)
 
 
 def _read(path: str | os.PathLike[str] | None) -> bytes | None:

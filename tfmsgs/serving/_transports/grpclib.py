@@ -3,134 +3,111 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
 
-from betterproto import ServiceStub
-from grpclib.client import Channel, Handler
-from grpclib.config import Configuration
-from grpclib.encoding.proto import ProtoCodec
-from grpclib.exceptions import GRPCError, StreamTerminatedError
-from grpclib.protocol import H2Protocol
+from h2.errors import ErrorCodes
+from h2.exceptions import ProtocolError
 
 from tfmsgs.serving._endpoint import Endpoint, Metadata
 from tfmsgs.serving._errors import ServingError
+from tfmsgs.serving._transports import frames
 from tfmsgs.serving._transports.connection import Connection
+from tfmsgs.serving._transports.http2 import Attempt, Link, StreamResetError
 from tfmsgs.tensorflow.error import Code
 
-# grpclib tells the server a timeout rounded down, to seconds if it is long. The server must not
-# give up first: it resets the stream, which would look like a fault worth a retry.
-_ROUNDING_MARGIN = 1.0
-
-
-class _Handler(Handler):
-    """Cancels the calls of a lost connection; grpclib forgets those that still wait to send."""
-
-    def __init__(self, calls: set[asyncio.Task[Any]]) -> None:
-        self.calls = calls
-
-    def close(self) -> None:
-        if not self.connection_lost:
-            for call in self.calls:
-                call.cancel()
-        super().close()
-
-
-class _Protocol(H2Protocol):
-    """Keeps its transport, so that closing need not wait for the server to read or to end TLS."""
-
-    handler: _Handler
-    transport: Any
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        self.transport = transport
-
-    def abort(self) -> None:
-        if not self.handler.connection_lost:
-            self.transport.abort()
-
-
-class _Channel(Channel):
-    """A channel that runs each call as a task, since grpclib ends a call by cancelling its task."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        tls = endpoint.tls
-        name = (tls.server_name or endpoint.host or "localhost") if tls else None
-        super().__init__(
-            endpoint.host,
-            endpoint.port,
-            path=endpoint.path,
-            ssl=endpoint.ssl_context,
-            config=Configuration(ssl_target_name_override=name),
-            codec=ProtoCodec(),  # left to choose, grpclib imports google.protobuf if it can
-        )
-        self.calls: set[asyncio.Task[Any]] = set()
-
-    def _protocol_factory(self) -> H2Protocol:
-        return _Protocol(_Handler(self.calls), self._config, self._h2_config)
-
-    def start(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        call = asyncio.create_task(coroutine)
-        self.calls.add(call)
-        call.add_done_callback(self._forget)
-        return call
-
-    async def abort(self) -> None:
-        for call in self.calls:
-            call.cancel()
-        if isinstance(self._protocol, _Protocol):
-            self._protocol.abort()
-        self.close()
-        await asyncio.gather(*self.calls, return_exceptions=True)
-        await asyncio.sleep(0)  # asyncio closes the socket on the loop's next turn
-
-    def _forget(self, call: asyncio.Task[Any]) -> None:
-        self.calls.remove(call)
-        if not call.cancelled():
-            call.exception()  # or asyncio logs the failure of a call that nobody awaits any more
+# h2 counts the open streams for each new one, so more in flight make every call slower.
+MOST_IN_FLIGHT = 256
+# A call that the server did not take goes again without costing a retry, but not for ever.
+_MOST_REFUSALS = 3
 
 
 class GrpclibConnection(Connection):
-    channel: _Channel
-
     def __init__(self, endpoint: Endpoint, retries: int) -> None:
-        super().__init__(endpoint, retries)
-        ServiceStub.__init__(self, _Channel(endpoint))
+        super().__init__(endpoint, retries, MOST_IN_FLIGHT)
+        self._endpoint = endpoint
+        self._links: list[Link] = []  # the last takes new calls, while others finish theirs
+        self._attempts: set[Attempt] = set()
+        self._connecting = asyncio.Lock()
 
     async def _attempt(
-        self,
-        route: str,
-        request: Any,
-        response_type: Any,
-        timeout: float | None,
-        metadata: Metadata,
-    ) -> Any:
-        told = timeout and timeout + _ROUNDING_MARGIN
-        call = self.channel.start(
-            ServiceStub._unary_unary(
-                self, route, request, response_type, timeout=told, metadata=metadata
-            )
-        )
+        self, route: str, request: bytes, timeout: float | None, metadata: Metadata
+    ) -> bytes | None:
+        loop = asyncio.get_running_loop()
+        end = None if timeout is None else loop.time() + timeout
+        refusals = 0
+        while True:
+            attempt = Attempt(end)
+            try:
+                return await self._run(attempt, route, request, metadata)
+            except StreamResetError as reset:
+                refusals += not attempt.was_queued
+                is_refused = reset.code == ErrorCodes.REFUSED_STREAM
+                if not is_refused or refusals > _MOST_REFUSALS or self.closed:
+                    raise frames.reset_error(reset.code, self.address) from None
+            except (ConnectionResetError, ProtocolError):
+                reason = f"{self.address} hung up: it stopped, expects TLS, or is not a gRPC port"
+                raise ServingError(Code.UNAVAILABLE, reason) from None
+            except OSError as error:
+                reason = f"cannot reach {self.address}: {str(error) or 'it hung up'}"
+                raise ServingError(Code.UNAVAILABLE, reason) from None
+
+    async def _run(
+        self, attempt: Attempt, route: str, request: bytes, metadata: Metadata
+    ) -> bytes | None:
+        """Make an attempt, and raise what cancelled it, if anything did."""
+        self._attempts.add(attempt)
         try:
-            done, _ = await asyncio.wait([call], timeout=timeout)
+            async with attempt.scope:
+                link = await self._link()
+                try:
+                    stream = await link.open_stream(attempt)
+                    headers = frames.request_headers(
+                        self._endpoint, route, attempt.seconds_left(), metadata
+                    )
+                    await link.send_headers(attempt, stream, headers)
+                    await stream.send_data(frames.prefixed(request), end_stream=True)
+                    return await frames.receive(stream, self.address)
+                finally:
+                    link.release(attempt)
+        except (TimeoutError, ProtocolError):
+            if attempt.failure is None and not attempt.scope.expired():
+                raise  # the system's timeout for connecting is not the call's
+            if sent := attempt.stream:  # a server may refuse a request before it has all of it
+                frames.raise_status(dict(sent.trailers or sent.headers or ()))
+            raise attempt.failure or self.deadline_exceeded() from None
         finally:
-            call.cancel()
-        if not done:
-            raise self.deadline_exceeded()
-        try:
-            return call.result()
-        except GRPCError as error:
-            raise ServingError(error.status.value, error.message or "") from None
-        except (StreamTerminatedError, asyncio.CancelledError):
-            reason = f"{self.address} hung up: it stopped, expects TLS, or is not a gRPC port"
-            raise ServingError(Code.UNAVAILABLE, reason) from None
-        except OSError as error:
-            reason = f"cannot reach {self.address}: {str(error) or 'it hung up'}"
-            raise ServingError(Code.UNAVAILABLE, reason) from None
-        except (AssertionError, NotImplementedError):  # how grpclib and the stubs report these
-            reason = f"the answer of {self.address} is missing, cut short or compressed"
-            raise ServingError(Code.INTERNAL, reason) from None
+            self._attempts.remove(attempt)
+
+    async def _link(self) -> Link:
+        async with self._connecting:
+            if not (self._links and self._links[-1].is_open):
+                link = await self._connect()
+                self._links = [*(each for each in self._links if not each.is_lost), link]
+            return self._links[-1]
+
+    async def _connect(self) -> Link:
+        """Connect to the first of the addresses that answers."""
+        endpoint, loop = self._endpoint, asyncio.get_running_loop()
+        context = endpoint.ssl_context
+        name = (endpoint.tls.server_name or endpoint.host or "localhost") if endpoint.tls else None
+        if endpoint.path:
+            connecting = loop.create_unix_connection(
+                Link, endpoint.path, ssl=context, server_hostname=name
+            )
+            return (await connecting)[1]
+        for host, port in endpoint.sockets:
+            try:
+                _, link = await loop.create_connection(
+                    Link, host, port, ssl=context, server_hostname=name
+                )
+            except OSError as error:
+                failure = error
+            else:
+                return link
+        raise failure
 
     async def _disconnect(self) -> None:
-        await self.channel.abort()
+        for attempt in self._attempts:
+            attempt.cancel(ConnectionResetError())
+        for link in self._links:
+            link.abort()
+        await asyncio.sleep(0)  # asyncio closes the sockets on the loop's next turn
