@@ -196,18 +196,6 @@ class TestFinding:
             with pytest.raises(DecodeError, match=r"b\.index: the checkpoint's index is missing"):
                 Checkpoint(path)
 
-    @pytest.mark.parametrize("file", ["m.ckpt", "m.ckpt-00000-of-00001"])
-    @pytest.mark.parametrize("path", ["", "m.ckpt", "m.ckpt.meta", "run"])
-    def test_a_v1_checkpoint_is_refused_by_name(self, tmp_path, file, path):
-        shutil.copy(FIXTURES / "v1.ckpt", tmp_path / file)
-        (tmp_path / "m.ckpt.meta").touch()
-        (tmp_path / "run").mkdir()
-        (tmp_path / "run/checkpoint").write_text(
-            'model_checkpoint_path: "../m.ckpt-?????-of-00001"'
-        )
-        with pytest.raises(DecodeError, match=f"{file}: is a V1 checkpoint"):
-            Checkpoint(tmp_path / path)
-
     @pytest.mark.parametrize("path", ["run", "run/", "run/m", "run/m.index"])
     def test_by_url(self, tmp_path, path):
         copy_fixture("sliced", tmp_path / "top" / "run" / "m")
@@ -239,10 +227,6 @@ def answers(key):
 @needs_shared
 @pytest.mark.parametrize(("folder", "path", "facts"), answers("variables"))
 def test_every_variable_is_what_tensorflow_reads(folder, path, facts):
-    if not path.endswith(".index"):
-        with pytest.raises(DecodeError, match="is a V1 checkpoint"):
-            Checkpoint(folder / path)
-        return
     checkpoint = Checkpoint(folder / path)
     checkpoint.verify()
     assert list(checkpoint) == sorted(facts["variables"])

@@ -118,7 +118,7 @@ def test_a_failing_disk_leaves_the_older_checkpoint(
 
 @pytest.mark.parametrize(
     ("prefix", "reason"),
-    [(".", "is a folder"), ("new/", "is a folder"), ("memory://bucket/c", "local path")],
+    [(".", "is a folder"), ("new/", "is a folder")],
 )
 def test_a_prefix_names_local_files(tmp_path, monkeypatch, prefix, reason):
     monkeypatch.chdir(tmp_path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from tfmsgs import Message, tensorflow
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs._runtime.fields import describe
 from tfmsgs.ext import anys
 
@@ -46,10 +46,8 @@ def collection(meta_graph: MetaGraphDef, name: str, type: type[Message] | None =
         type = getattr(tensorflow, _ITEM_TYPES[name])
     items = []
     for index, item in enumerate(stored.kind.value):
-        try:
+        with located(path=f"collection {name!r}, item {index}"):
             items.append(_decoded(item, type))
-        except DecodeError as error:
-            raise DecodeError(f"collection {name!r}, item {index}: {error}") from None
     return items
 
 
@@ -71,7 +69,7 @@ def variables(meta_graph: MetaGraphDef, name: str = "variables") -> list[Variabl
     return collection(meta_graph, name, tensorflow.VariableDef)
 
 
-def _decoded(item: Any, type: type[Message] | None) -> object:
+def _decoded(item: object, type: type[Message] | None) -> object:
     if isinstance(item, Message):
         packed: Any = item
         return anys.unpack(packed, type) if type or anys.held_type(packed) else item

@@ -9,10 +9,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.checkpoint import Checkpoint
-from tfmsgs.io._checkpoint.files import SAVED_MODEL_FILES, index_file
-from tfmsgs.io._checkpoint.index import located
+from tfmsgs.io._checkpoint.files import SAVED_MODEL_FILES, index_file, is_prefix
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.locations import join, split
 from tfmsgs.io._messages.message_files import load
@@ -42,18 +42,38 @@ class SavedModelDir:
         folder, name = split(self._file)
         self.path = folder or os.curdir
         if name.endswith(".cpb"):
-            raise DecodeError(f"{self._file}: is a chunked SavedModel, which is not supported")
+            raise DecodeError("is a chunked SavedModel, which is not supported", source=self._file)
         self.message = load(
             self._file, SavedModel, format="text" if name.endswith(".pbtxt") else "binary"
         )
         if not self.message.meta_graphs:
-            raise DecodeError(f"{self._file}: holds no meta graph; is the file cut short?")
+            raise DecodeError("holds no meta graph", source=self._file, advice=CUT_SHORT)
         if isinstance(tags, str):
             tags = filter(None, map(str.strip, tags.split(",")))
         self._chosen = None if tags is None else self._tagged(set(tags))
 
     def __repr__(self) -> str:
         return f"SavedModelDir({self.path!r})"
+
+    def _repr_html_(self) -> str:
+        from tfmsgs.ext import _calls, _ops
+        from tfmsgs.ext.dtypes import dtype_name
+        from tfmsgs.io._display import html_table
+
+        rows = [
+            (
+                *(",".join(graph.meta_info_def.tags), signature_name, side, name),
+                dtype_name(kind.dtype) if kind.dtype else "?",
+                "?" if kind.shape is None else list(kind.shape),
+            )
+            for graph in (self.message.meta_graphs if self._chosen is None else [self._chosen])
+            for signature_name, signature in _calls.signatures(graph).items()
+            for side, tensors in (("input", signature.inputs), ("output", signature.outputs))
+            for name, info in sorted(tensors.items())
+            for kind in [_ops.signature_type(info)]
+        ]
+        header = ["tags", "signature", "", "name", "dtype", "shape"]
+        return html_table(f"SavedModel: {self.path}", header, rows, len(rows))
 
     @property
     def tag_sets(self) -> list[tuple[str, ...]]:
@@ -82,10 +102,10 @@ class SavedModelDir:
     def variables(self) -> Checkpoint:
         """The model's checkpoint; an empty one if it has no variables."""
         prefix = join(self.path, "variables", "variables")
-        if locations.exists(index_file(prefix)):
+        if is_prefix(prefix):
             return Checkpoint(prefix)
         if any(graph.saver_def.restore_op_name for graph in self.message.meta_graphs):
-            raise DecodeError(f"{index_file(prefix)}: the index of the variables is missing")
+            raise DecodeError("the index of the variables is missing", source=index_file(prefix))
         return Checkpoint._empty(prefix)
 
     @property
@@ -117,7 +137,8 @@ class SavedModelDir:
                 return graph
         known = " and ".join(repr(",".join(tags)) for tags in self.tag_sets)
         wanted = ",".join(sorted(tags))
-        raise DecodeError(f"{self._file}: no meta graph has the tags {wanted!r}; it has {known}")
+        problem = f"no meta graph has the tags {wanted!r}"
+        raise DecodeError(problem, source=self._file, advice=f"it has {known}")
 
 
 def _find_file(location: str) -> str:
@@ -128,9 +149,9 @@ def _find_file(location: str) -> str:
             return file
     if not locations.exists(location):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), location)
-    problem = f"{location}: is not a folder with a saved_model.pb or saved_model.pbtxt"
+    problem = "is not a folder with a saved_model.pb or saved_model.pbtxt"
     # TF Serving keeps each version of a model in a numbered folder.
     names = locations.list_folder(location) if locations.is_folder(location) else []
-    if versions := [name for name in names if name.isdecimal()]:
-        problem += f"; did you mean {join(location, max(versions, key=int))}?"
-    raise DecodeError(problem)
+    versions = [name for name in names if name.isdecimal()]
+    advice = f"did you mean {join(location, max(versions, key=int))}?" if versions else None
+    raise DecodeError(problem, source=location, advice=advice)

@@ -5,5 +5,5 @@ from tfmsgs._runtime.lazy import lazy_exports
 # Pickles of release 0.1.0 look for these names here.
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    {"Checkpoint": ".checkpoint:Checkpoint", "write_checkpoint": ".checkpoint:write_checkpoint"},
+    {"Checkpoint": ".checkpoint:Checkpoint", "write_checkpoint": ".writer:write_checkpoint"},
 )

@@ -9,18 +9,19 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._arrays import as_array, typed_array
 from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
 from tfmsgs.io._checkpoint.index import ByteOrder, Piece
-from tfmsgs.io._checkpoint.sstable import Cursor
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
+from tfmsgs.io._checkpoint.variables import OBJECT_TYPES
 from tfmsgs.io._files.crc32c import crc32c, masked
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.tensorflow import DataType, VariantTensorDataProto
@@ -28,21 +29,22 @@ from tfmsgs.tensorflow import DataType, VariantTensorDataProto
 if COMPILED:
     from tfmsgs.io._native import reserve_pages
 
-_OBJECTS = (DataType.DT_STRING, DataType.DT_VARIANT)
-_CHUNK_SIZE = 256 * 1024  # still in the processor's cache when its checksum is taken
+Chunk: TypeAlias = NDArray[np.uint8]
+
+CHUNK_SIZE = 256 * 1024  # still in the processor's cache when its checksum is taken
 _NUMPY_HUGE_PAGES = 4 * 1024 * 1024  # from this size on, numpy itself makes page faults rare
 
 
 def element_type(dtype: DataType) -> np.dtype[Any]:
     if dtype >= DataType.DT_FLOAT_REF:
         raise DecodeError(f"has the dtype {dtype_name(dtype)}, which no checkpoint holds")
-    return np.dtype(object) if dtype in _OBJECTS else numpy_dtype(dtype)
+    return np.dtype(object) if dtype in OBJECT_TYPES else numpy_dtype(dtype)
 
 
 def check_size(piece: Piece, dtype: DataType) -> None:
     """Refuse a shape that the piece's bytes cannot fill."""
     count = math.prod(piece.shape)
-    if dtype in _OBJECTS:
+    if dtype in OBJECT_TYPES:
         fits = count <= piece.size  # each element has a length
     else:
         fits = count * element_type(dtype).itemsize == piece.size
@@ -66,14 +68,15 @@ def read_into(
         whole = np.empty(out.shape, out.dtype)
         read_into(whole, file, piece, dtype, byteorder)
         out[...] = whole
-    elif dtype in _OBJECTS:
+    elif dtype in OBJECT_TYPES:
         out.reshape(-1)[:] = _read_objects(file, piece, dtype, byteorder)
     else:
         raw = out.reshape(-1).view(np.uint8)
         if COMPILED and piece.size < _NUMPY_HUGE_PAGES:
             reserve_pages(raw.data)
-        starts = range(0, piece.size, _CHUNK_SIZE)
-        _read_chunks(file, piece, (raw[start : start + _CHUNK_SIZE] for start in starts))
+        starts = range(0, piece.size, CHUNK_SIZE)
+        for _ in _filled(file, piece, (raw[start : start + CHUNK_SIZE] for start in starts)):
+            pass
         if byteorder != sys.byteorder:
             width = out.itemsize // 2 if out.dtype.kind == "c" else out.itemsize
             raw.view(f"u{width}").byteswap(inplace=True)
@@ -81,19 +84,26 @@ def read_into(
 
 def verify(file: IO[bytes], piece: Piece, dtype: DataType, byteorder: ByteOrder) -> None:
     """Check a piece's checksums and keep nothing."""
-    if dtype in _OBJECTS:
+    if dtype in OBJECT_TYPES:
         _read_objects(file, piece, dtype, byteorder)
     else:
-        scratch = np.empty(min(piece.size, _CHUNK_SIZE), np.uint8)
-        _read_chunks(file, piece, (scratch[:left] for left in range(piece.size, 0, -_CHUNK_SIZE)))
+        for _ in stream(file, piece):
+            pass
 
 
-def _read_chunks(file: Any, piece: Piece, chunks: Iterator[NDArray[np.uint8]]) -> None:
+def stream(file: IO[bytes], piece: Piece) -> Iterator[Chunk]:
+    """Yield the bytes of a piece through one small buffer, then check their checksum."""
+    scratch = np.empty(min(piece.size, CHUNK_SIZE), np.uint8)
+    return _filled(file, piece, (scratch[:left] for left in range(piece.size, 0, -CHUNK_SIZE)))
+
+
+def _filled(file: IO[bytes], piece: Piece, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
     crc = 0
     for chunk in chunks:
-        if file.readinto(chunk.data) != chunk.size:
-            raise DecodeError("runs past the end; is the file cut short?")
+        if file.readinto(chunk.data) != chunk.size:  # type: ignore[attr-defined]
+            raise DecodeError("runs past the end", advice=CUT_SHORT)
         crc = crc32c(chunk.data, crc)
+        yield chunk
     _check(crc, piece.checksum)
 
 
@@ -114,15 +124,19 @@ def _read_objects(
     return items
 
 
-def _read_strings(cursor: Cursor, count: int, byteorder: ByteOrder) -> tuple[list[bytes], int]:
+def _read_strings(
+    cursor: Cursor[bytes], count: int, byteorder: ByteOrder
+) -> tuple[list[bytes], int]:
     lengths = [cursor.varint() for _ in range(count)]
     crc = _read_checksum(cursor, _crc_of_lengths(lengths, byteorder), byteorder)
     strings = [cursor.take(length) for length in lengths]
-    return strings, crc32c(b"".join(strings), crc)
+    for string in strings:
+        crc = crc32c(string, crc)
+    return strings, crc
 
 
 def _read_variants(
-    cursor: Cursor, count: int, byteorder: ByteOrder
+    cursor: Cursor[bytes], count: int, byteorder: ByteOrder
 ) -> tuple[list[VariantTensorDataProto], int]:
     variants, crc = [], 0
     for _ in range(count):
@@ -132,7 +146,7 @@ def _read_variants(
     return variants, crc
 
 
-def _read_checksum(cursor: Cursor, crc: int, byteorder: ByteOrder) -> int:
+def _read_checksum(cursor: Cursor[bytes], crc: int, byteorder: ByteOrder) -> int:
     """Check an inner checksum, which then counts towards the piece's own."""
     stored = cursor.take(4)
     _check(crc, int.from_bytes(stored, byteorder))
@@ -147,7 +161,9 @@ def _crc_of_variant(data: bytes, crc: int, byteorder: ByteOrder) -> int:
     return crc32c(data, crc32c(len(data).to_bytes(8, byteorder), crc))
 
 
-def prepare(name: str, value: object, dtype: Any) -> tuple[NDArray[Any], DataType]:
+def prepare(
+    name: str, value: object, dtype: DataType | DTypeLike | None
+) -> tuple[NDArray[Any], DataType]:
     """Return a user's value as an array that `write` takes, and the type to store it as."""
     try:
         array = as_array(value)
@@ -184,13 +200,26 @@ def write(file: IO[bytes], array: NDArray[Any], dtype: DataType) -> int:
             file.write(wire.varint(len(data)) + data)
             crc = _write_checksum(file, _crc_of_variant(data, crc, sys.byteorder))
         return masked(crc)
-    raw = np.ascontiguousarray(array, element_type(dtype)).reshape(-1).view(np.uint8)
-    for start in range(0, raw.size, _CHUNK_SIZE):
-        # A copy, so that the checksum fits the file even if training goes on in another thread.
-        chunk = raw[start : start + _CHUNK_SIZE].tobytes()
-        file.write(chunk)
-        crc = crc32c(chunk, crc)
+    # Copies, so that the checksum fits the file even if training goes on in another thread.
+    return write_chunks(file, (chunk.copy() for chunk in chunks_of(array, element_type(dtype))))
+
+
+def write_chunks(file: IO[bytes], chunks: Iterable[Chunk]) -> int:
+    crc = 0
+    for chunk in chunks:
+        file.write(chunk.data)
+        crc = crc32c(chunk.data, crc)
     return masked(crc)
+
+
+def chunks_of(array: NDArray[Any], dtype: np.dtype[Any] | None = None) -> Iterator[Chunk]:
+    """Yield the bytes of numbers in C order and native byte order, `CHUNK_SIZE` at a time."""
+    dtype = array.dtype.newbyteorder("=") if dtype is None else dtype
+    raw = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
+    for start in range(0, raw.size, CHUNK_SIZE):
+        chunk = raw[start : start + CHUNK_SIZE]
+        # numpy takes any byte but 0 for true, as in Pillow's bitmaps; TensorFlow takes only 1.
+        yield np.minimum(chunk, 1) if dtype.kind == "b" else chunk
 
 
 def _write_strings(file: IO[bytes], strings: list[bytes]) -> int:

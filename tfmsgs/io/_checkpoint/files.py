@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
-import functools
 import os
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+from typing import NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs._runtime.extras import require
-from tfmsgs.io._checkpoint.sstable import MAGIC
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT, MAGIC
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.locations import join, split
-from tfmsgs.io._messages.message_files import load
-from tfmsgs.tensorflow import CheckpointState
 
-# Left to themselves, object stores read up to 50 MB ahead, for every variable however small.
-_MAX_READ_AHEAD = 2**23
 _STATE = "checkpoint"
 MEMBER = re.compile(r"(.*)\.(?:index|meta|data-\d{5,}-of-\d{5,})", re.DOTALL)
-_V1_NAME = re.compile(r".*(?:-\d{5}-of-\d{5}|\.ckpt(?:-\d+)?)")
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")
+# A V1 shard, or the pattern for all of them that TensorFlow writes into the state file.
+_V1_SHARD = re.compile(r"(?P<stem>.*)-(?:\d{5}|\?{5}|\*)-of-(?P<count>\d{5}|\?{5}|\*)", re.DOTALL)
+_V1_NAME = re.compile(r".*\.ckpt(?:-\d+)?", re.DOTALL | re.IGNORECASE)
+_MOST_FILES_PROBED = 64
+
+
+class Found(NamedTuple):
+    prefix: str
+    tables: list[str]
+    """The files of a V1 checkpoint; none for one that has an index."""
 
 
 def index_file(prefix: str) -> str:
@@ -34,86 +35,110 @@ def data_file(prefix: str, shard: int, shards: int) -> str:
     return locations.with_ending(prefix, f".data-{shard:05}-of-{shards:05}")
 
 
-@contextlib.contextmanager
-def open_at(location: str, offset: int, size: int) -> Iterator[IO[bytes]]:
-    """Open a file in order to read about `size` bytes at an offset."""
-    opener: Any = open
-    if locations.is_url(location):
-        # `opener` keeps the file system alive: that of an archive closes it when dropped.
-        fsspec = require("fsspec", extra="fs", purpose="A URL")
-        filesystem, location = fsspec.core.url_to_fs(location)
-        opener = functools.partial(filesystem.open, block_size=min(size + 1, _MAX_READ_AHEAD))
-    with opener(location, "rb") as file:
-        file.seek(offset)
-        yield file
-
-
 def find_prefix(location: str) -> str:
-    """Return the prefix of the checkpoint that a prefix, a folder or a member file stands for."""
+    return find(location).prefix
+
+
+def find(location: str) -> Found:
+    """Return the checkpoint that a prefix, a folder or a member file stands for."""
+    if _has_index(location):
+        return Found(location, [])
     folder, name = split(location)
-    if _is_prefix(location):
-        return location
     member = MEMBER.fullmatch(name)
     prefix = join(folder, member[1]) if member else location
-    if member and _is_prefix(prefix):
-        return prefix
-    if found := _prefix_in(location):
+    if member and _has_index(prefix):
+        return Found(prefix, [])
+    if found := _own_checkpoint(location):
         return found
     if locations.is_folder(location):
-        return _only_prefix_in(location)
+        return _only_checkpoint(location)
     exists = locations.exists(location)
-    if exists and name in (_STATE, *SAVED_MODEL_FILES) and (found := _prefix_in(folder)):
+    if exists and name in (_STATE, *SAVED_MODEL_FILES) and (found := _own_checkpoint(folder)):
         return found
-    _refuse_v1_beside(prefix)
+    if found := _v1(prefix):
+        return found
     if any(other.startswith(split(prefix)[1] + ".data-") for other in _names_in(folder)):
-        raise DecodeError(f"{index_file(prefix)}: the checkpoint's index is missing")
+        raise DecodeError("the checkpoint's index is missing", source=index_file(prefix))
     if exists:
-        raise DecodeError(f"{location}: is not part of a checkpoint")
+        raise DecodeError("is not part of a checkpoint", source=location)
     raise FileNotFoundError(errno.ENOENT, "No checkpoint has this prefix or path", location)
 
 
-def _is_prefix(location: str) -> bool:
-    return locations.exists(index_file(location))
+def v1_prefix(location: str) -> str | None:
+    """Return the prefix of the V1 checkpoint that a file is part of, or None for any other file."""
+    folder, name = split(location)
+    if MEMBER.fullmatch(name) or not _is_table(location):
+        return None
+    return join(folder, shard["stem"]) if (shard := _V1_SHARD.fullmatch(name)) else location
 
 
-def _prefix_in(folder: str) -> str | None:
+def is_prefix(location: str) -> bool:
+    return _at_prefix(location) is not None
+
+
+def _at_prefix(prefix: str) -> Found | None:
+    return Found(prefix, []) if _has_index(prefix) else _v1(prefix)
+
+
+def _has_index(prefix: str) -> bool:
+    return locations.exists(index_file(prefix))
+
+
+def _own_checkpoint(folder: str) -> Found | None:
     """Return the checkpoint that a training folder or a SavedModel's folder calls its own."""
     state = join(folder, _STATE)
     if locations.exists(state) and not locations.is_folder(state):
         return _latest(folder, state)
-    variables = join(folder, "variables", "variables")
-    return variables if _is_prefix(variables) else None
+    return _at_prefix(join(folder, "variables", "variables"))
 
 
-def _latest(folder: str, state: str) -> str:
-    latest = load(state, CheckpointState, format="text").model_checkpoint_path
-    if not latest:
-        raise DecodeError(f"{state}: names no checkpoint; is the file cut short?")
+def _latest(folder: str, state: str) -> Found:
+    from tfmsgs.io._checkpoint.state import latest_path
+
+    if not (latest := latest_path(state)):
+        raise DecodeError("names no checkpoint", source=state, advice=CUT_SHORT)
+    # Keras writes "." for a checkpoint whose prefix is the folder itself.
+    path = (
+        "" if latest == "." else MEMBER.sub(r"\1", latest) if latest.endswith(".index") else latest
+    )
     # The path is often absolute, and from before the folder was moved or copied.
-    candidates = [join(folder, re.split(r"[/\\]", latest)[-1])]
-    if not os.path.isabs(latest):
-        candidates.insert(0, join(folder, latest))
+    candidates = [join(folder, re.split(r"[/\\]", path)[-1])]
+    if not os.path.isabs(path):
+        candidates.insert(0, join(folder, path))
     elif not locations.is_url(folder):
-        candidates.append(latest)
+        candidates.append(path)
     for prefix in candidates:
         # A file's content never chooses another host, nor another link of a chain.
-        if all(prefix.count(mark) == state.count(mark) for mark in ("://", "::")):
-            if _is_prefix(prefix):
-                return prefix
-            _refuse_v1_beside(prefix)
-    raise DecodeError(f"{state}: the latest checkpoint is {latest!r}, but its index is missing")
+        is_near = all(prefix.count(mark) == state.count(mark) for mark in ("://", "::"))
+        if is_near and (found := _at_prefix(prefix)):
+            return found
+    raise DecodeError(
+        f"the latest checkpoint is {latest!r}, but its index is missing", source=state
+    )
 
 
-def _only_prefix_in(folder: str) -> str:
+def _only_checkpoint(folder: str) -> Found:
     names = _names_in(folder)
     stems = [name.removesuffix(".index") for name in names if name.endswith(".index")]
+    if not stems:
+        if len(names) > _MOST_FILES_PROBED:
+            names = [n for n in names if _V1_NAME.fullmatch(n) or f"{_stem(n)}.meta" in names]
+        stems = list(dict.fromkeys(_stem(name) for name in names if v1_prefix(join(folder, name))))
     if len(stems) == 1:
-        return join(folder, stems[0])
+        return find(join(folder, stems[0]))
     if stems:
         shown = ", ".join(map(repr, stems[:5])) + (", ..." if len(stems) > 5 else "")
-        raise DecodeError(f"{folder}: holds {len(stems)} checkpoints; name one of them: {shown}")
-    _refuse_v1(folder, list(filter(_V1_NAME.fullmatch, names)))
-    raise DecodeError(f"{folder}: holds no checkpoint, as no file in it ends in .index")
+        problem, advice = f"holds {len(stems)} checkpoints", f"name one of them: {shown}"
+        raise DecodeError(problem, source=folder, advice=advice)
+    for name in names:
+        if (member := MEMBER.fullmatch(name)) and ".data-" in name:
+            missing = index_file(join(folder, member[1]))
+            raise DecodeError("the checkpoint's index is missing", source=missing)
+    raise DecodeError("holds no checkpoint, as no file in it ends in .index", source=folder)
+
+
+def _stem(name: str) -> str:
+    return shard["stem"] if (shard := _V1_SHARD.fullmatch(name)) else name
 
 
 def _names_in(folder: str) -> list[str]:
@@ -121,20 +146,35 @@ def _names_in(folder: str) -> list[str]:
     return [name for name in names if not name.startswith("._")]  # macOS leaves these on copying
 
 
-def _refuse_v1_beside(prefix: str) -> None:
-    folder, stem = split(prefix)
-    shard = re.compile(re.escape(re.sub(r"-\?{5}-of-\d{5}$", "", stem)) + r"(-\d{5}-of-\d{5})?")
-    _refuse_v1(folder, list(filter(shard.fullmatch, _names_in(folder))))
+def _v1(location: str) -> Found | None:
+    """Return the V1 checkpoint of a file, a shard, a pattern for its shards, or their stem."""
+    folder, name = split(location)
+    named = _V1_SHARD.fullmatch(name)
+    if not named and locations.exists(location) and not locations.is_folder(location):
+        return (
+            Found(location, [location]) if _is_table(location) or _V1_NAME.fullmatch(name) else None
+        )
+    stem, names = _stem(name), set(_names_in(folder))
+    shards = [s for s in map(_V1_SHARD.fullmatch, names) if s and s["stem"] == stem]
+    counts = {shard["count"] for shard in shards if shard["count"].isdigit()}
+    if named and named["count"].isdigit():
+        counts &= {named["count"]}
+    # Record files have such names too.
+    tables = (_is_table(join(folder, shard[0])) for shard in shards[:_MOST_FILES_PROBED])
+    if not counts or not (f"{stem}.meta" in names or any(tables)):
+        return None
+    if len(counts) > 1:
+        advice = f"name one of them, such as {stem}-?????-of-{max(counts)}"
+        raise DecodeError(f"has {len(counts)} sets of shards", source=location, advice=advice)
+    [count] = counts
+    files = [f"{stem}-{number:05}-of-{count}" for number in range(max(int(count), 1))]
+    for file in files:
+        if file not in names:
+            raise DecodeError("the data file is missing", source=join(folder, file))
+    return Found(join(folder, stem), [join(folder, file) for file in files])
 
 
-def _refuse_v1(folder: str, names: list[str]) -> None:
-    """A V1 checkpoint is a table too, which holds the values itself."""
-    for location in (join(folder, name) for name in names):
-        if not locations.is_folder(location) and (size := locations.size(location)) > len(MAGIC):
-            with open_at(location, size - len(MAGIC), len(MAGIC)) as file:
-                if file.read() == MAGIC:
-                    raise DecodeError(
-                        f"{location}: is a V1 checkpoint, the single-file format from before "
-                        "TensorFlow 0.12, which is not supported; load it with TensorFlow and "
-                        "save it again"
-                    )
+def _is_table(location: str) -> bool:
+    if locations.is_folder(location) or (size := locations.size(location)) <= len(MAGIC):
+        return False
+    return locations.read_range(location, size - len(MAGIC), len(MAGIC)) == MAGIC

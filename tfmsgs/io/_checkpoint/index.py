@@ -8,17 +8,17 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.sstable import read_table, write_table
 from tfmsgs.tensorflow import (
     BundleEntryProto,
     BundleHeaderProto,
     DataType,
+    TensorShapeProto,
     TensorSliceProto,
     VersionDef,
 )
@@ -43,7 +43,7 @@ class VariableInfo:
     shape: tuple[int, ...]
     """The shape of the whole variable."""
     nbytes: int
-    """The bytes that it takes in the data files."""
+    """The bytes that it takes in the data files; in a V1 checkpoint, those of its values."""
     slices: tuple[tuple[slice, ...], ...] = ()
     """For a variable that was saved in parts, each part's place in the whole array."""
 
@@ -65,15 +65,6 @@ class Index(NamedTuple):
     pieces: dict[str, list[Piece]]
 
 
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put a place before the text of any DecodeError."""
-    try:
-        yield
-    except DecodeError as error:
-        raise DecodeError(f"{place}: {error}") from None
-
-
 def decode_index(data: bytes) -> Index:
     table = read_table(data)
     header = _decode_header(table.pop(_HEADER_KEY, b""))
@@ -83,10 +74,10 @@ def decode_index(data: bytes) -> Index:
     while table:
         key, value = table.popitem()
         name = key.decode(errors="surrogateescape")
-        with located(f"variable {name!r}"):
+        with located(path=f"variable {name!r}"):
             entry = BundleEntryProto.parse(value)
-            shape = _shape(entry)
-            regions = tuple(_region(part, shape) for part in entry.slices)
+            shape = known_shape(entry.shape)
+            regions = tuple(region_of(part, shape) for part in entry.slices)
             parts = [_take_slice(table, key, part, entry.dtype) for part in entry.slices]
             pieces = [_piece(part, index.shards) for part in parts or [entry]]
             for region, piece in zip(regions, pieces, strict=False):
@@ -116,6 +107,8 @@ def check_slices_cover(info: VariableInfo) -> None:
     Their volumes add up to the whole however the axes are stretched, if and only if they tile it.
     One random stretch tests that without comparing each slice with every other.
     """
+    if not info.slices:
+        return
     stretched: dict[tuple[int, int], int] = defaultdict(lambda: int.from_bytes(os.urandom(8)))
 
     def volume(region: Region) -> int:
@@ -125,7 +118,7 @@ def check_slices_cover(info: VariableInfo) -> None:
         )
 
     whole = tuple(slice(0, size) for size in info.shape)
-    if info.slices and sum(map(volume, info.slices)) != volume(whole):
+    if sum(map(volume, info.slices)) != volume(whole):
         raise DecodeError(f"its slices overlap, or leave part of the shape {info.shape} out")
 
 
@@ -133,16 +126,20 @@ def _decode_header(data: bytes) -> BundleHeaderProto:
     header = BundleHeaderProto.parse(data)
     if header.num_shards < 1 or header.endianness not in (0, 1):
         raise DecodeError("has no valid header of a checkpoint")
-    if header.version.min_consumer > _VERSION or _VERSION in header.version.bad_consumers:
-        raise DecodeError(f"needs a newer reader than one of checkpoint version {_VERSION}")
+    check_version(header.version)
     return header
 
 
-def _shape(entry: BundleEntryProto) -> tuple[int, ...]:
-    shape = tuple(dim.size for dim in entry.shape.dim)
+def check_version(version: VersionDef) -> None:
+    if version.min_consumer > _VERSION or _VERSION in version.bad_consumers:
+        raise DecodeError(f"needs a newer reader than one of checkpoint version {_VERSION}")
+
+
+def known_shape(proto: TensorShapeProto) -> tuple[int, ...]:
+    shape = tuple(dim.size for dim in proto.dim)
     if len(shape) > _MAX_RANK:
         raise DecodeError(f"has {len(shape)} dimensions; the limit is {_MAX_RANK}")
-    if entry.shape.unknown_rank or min(shape, default=0) < 0:
+    if proto.unknown_rank or min(shape, default=0) < 0:
         raise DecodeError("has a shape that is not fully known")
     return shape
 
@@ -152,7 +149,7 @@ def _piece(entry: BundleEntryProto, shards: int) -> Piece:
         raise DecodeError(f"lies in shard {entry.shard_id} of {shards}")
     if min(entry.offset, entry.size) < 0:
         raise DecodeError("has a negative offset or size")
-    return Piece(entry.shard_id, entry.offset, entry.size, entry.crc32c, _shape(entry))
+    return Piece(entry.shard_id, entry.offset, entry.size, entry.crc32c, known_shape(entry.shape))
 
 
 def _check_apart(pieces: dict[str, list[Piece]]) -> None:
@@ -163,14 +160,14 @@ def _check_apart(pieces: dict[str, list[Piece]]) -> None:
             raise DecodeError(f"the data of {name!r} and of {other!r} overlap")
 
 
-def _spans(part: TensorSliceProto) -> list[tuple[int, int]]:
+def spans_of(part: TensorSliceProto) -> list[tuple[int, int]]:
     return [(e.start, _WHOLE_AXIS if e.length is None else e.length) for e in part.extent]
 
 
-def _region(part: TensorSliceProto, shape: tuple[int, ...]) -> Region:
+def region_of(part: TensorSliceProto, shape: tuple[int, ...]) -> Region:
     region = tuple(
         slice(start, size if length == _WHOLE_AXIS else start + length)
-        for (start, length), size in zip(_spans(part), shape, strict=False)
+        for (start, length), size in zip(spans_of(part), shape, strict=False)
     )
     inside = all(0 <= s.start <= s.stop <= size for s, size in zip(region, shape, strict=False))
     if not shape or len(part.extent) != len(shape) or not inside:
@@ -181,9 +178,9 @@ def _region(part: TensorSliceProto, shape: tuple[int, ...]) -> Region:
 def _take_slice(
     table: dict[bytes, bytes], name: bytes, part: TensorSliceProto, dtype: DataType
 ) -> BundleEntryProto:
-    value = table.pop(slice_key(name, _spans(part)), None)
+    value = table.pop(slice_key(name, spans_of(part)), None)
     if value is None:
-        raise DecodeError(f"has no entry for its slice with starts and lengths {_spans(part)}")
+        raise DecodeError(f"has no entry for its slice with starts and lengths {spans_of(part)}")
     entry = BundleEntryProto.parse(value)
     if entry.dtype != dtype:
         raise DecodeError("has a slice of another dtype")
@@ -193,7 +190,7 @@ def _take_slice(
 def slice_key(name: bytes, spans: list[tuple[int, int]]) -> bytes:
     """Return a slice's key: zero, the name, the rank, each start and length, in "ordered code"."""
     escaped = re.sub(b"[\0\xff]", lambda byte: byte[0] + bytes([byte[0][0] ^ 0xFF]), name)
-    rank = bytes([1, len(spans)])  # how many bytes it takes, then those
+    rank = bytes([1, len(spans)]) if spans else b"\0"  # how many bytes it takes, then those
     return b"".join([b"\0", escaped, b"\0\1", rank, *map(_ordered, itertools.chain(*spans))])
 
 

@@ -1,4 +1,4 @@
-"""LevelDB's sorted table, the container of a checkpoint's index.
+"""LevelDB's sorted table, the container of a checkpoint's index, and of a V1 checkpoint.
 
 A table is data blocks, an empty meta block, a block that locates the data blocks, and a footer that
 locates those last two. Each block is followed by its kind of compression and a checksum.
@@ -8,14 +8,18 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._files.crc32c import crc32c, masked
 
 Item = tuple[bytes, bytes]
+ReadRange = Callable[[int, int], bytes]
+Data = TypeVar("Data", bytes, memoryview)
 
+CUT_SHORT = "is the file cut short?"
 MAGIC = 0xDB4775248B80FB57.to_bytes(8, "little")
 _FOOTER_SIZE = 48
 _TRAILER_SIZE = 5
@@ -26,17 +30,17 @@ _PLAIN, _SNAPPY = 0, 1
 _RESTART_INTERVAL = 16
 
 
-class Cursor:
+class Cursor(Generic[Data]):
     """Reads bytes from front to back, and never past their end."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
+    def __init__(self, data: Data) -> None:
+        self._data: Data = data
         self.position = 0
 
     def has_more(self) -> bool:
         return self.position < len(self._data)
 
-    def take(self, size: int) -> bytes:
+    def take(self, size: int) -> Data:
         start = self.position
         self.position += size
         if self.position > len(self._data):
@@ -47,56 +51,83 @@ class Cursor:
         return int.from_bytes(self.take(size), "little")
 
     def varint(self) -> int:
+        data: Any = self._data  # which is only indexed
         try:
-            value, self.position = wire.read_varint(self._data, self.position, len(self._data))
+            value, self.position = wire.read_varint(data, self.position, len(data))
         except wire.Damage:
             raise DecodeError("a number has no end") from None
         return value
 
 
+class Block(NamedTuple):
+    last_key: bytes
+    """No key in the block is greater, and every key after it is."""
+    offset: int
+    size: int
+
+
 def read_table(data: bytes) -> dict[bytes, bytes]:
     """Return a table's items in order, having verified every byte of it."""
-    if len(data) < _FOOTER_SIZE or not data.endswith(MAGIC):
-        raise DecodeError("does not end as a checkpoint's index does; is the file cut short?")
-    footer = Cursor(data[-_FOOTER_SIZE:])
-    meta, locator = _read_handle(footer), _read_handle(footer)
-    if not data.endswith(_footer(_handle(*meta), _handle(*locator))):
-        raise DecodeError("the footer is damaged")
-    _read_block(data, *meta)
+
+    def read(offset: int, size: int) -> bytes:
+        return data[offset : offset + size]
 
     items: dict[bytes, bytes] = {}
-    end, last_key = 0, b""
-    for _, handle in _block_items(_read_block(data, *locator)):
-        offset, size = _read_handle(Cursor(handle))
-        if offset < end:
-            raise DecodeError(f"the block at byte {offset} overlaps the one before it")
-        end = offset + size + _TRAILER_SIZE
-        for key, value in _block_items(_read_block(data, offset, size)):
+    last_key = b""
+    for _, offset, size in locate_blocks(read, len(data)):
+        for key, _, value in block_items(read_block(read, len(data), offset, size)[0]):
             if items and key <= last_key:
-                raise DecodeError(f"the block at byte {offset} has keys out of order")
-            items[key], last_key = value, key
+                raise _in_block(offset, "has keys out of order")
+            items[key], last_key = bytes(value), key
     return items
 
 
-def _read_handle(cursor: Cursor) -> tuple[int, int]:
+def locate_blocks(read: ReadRange, file_size: int) -> list[Block]:
+    """Return the places of a table's data blocks, having verified all else."""
+    tail = read(max(file_size - _FOOTER_SIZE, 0), _FOOTER_SIZE)
+    if len(tail) < _FOOTER_SIZE or not tail.endswith(MAGIC):
+        raise DecodeError("does not end as a checkpoint's table does", advice=CUT_SHORT)
+    footer = Cursor(tail)
+    meta, locator = _read_handle(footer), _read_handle(footer)
+    if tail != _footer(_handle(*meta), _handle(*locator)):
+        raise DecodeError("the footer is damaged", offset=file_size - _FOOTER_SIZE)
+    read_block(read, file_size, *meta)
+
+    blocks, end = [], 0
+    for key, _, handle in block_items(read_block(read, file_size, *locator)[0]):
+        offset, size = _read_handle(Cursor(bytes(handle)))
+        if offset < end:
+            raise _in_block(offset, "overlaps the one before it")
+        end = offset + size + _TRAILER_SIZE
+        blocks.append(Block(key, offset, size))
+    return blocks
+
+
+def _read_handle(cursor: Cursor[bytes]) -> tuple[int, int]:
     return cursor.varint(), cursor.varint()
 
 
-def _read_block(data: bytes, offset: int, size: int) -> bytes:
-    end = offset + size
-    if end + _TRAILER_SIZE > len(data):
-        raise DecodeError(f"the block at byte {offset} runs past the end")
-    compression, checksum = struct.unpack_from("<BI", data, end)
-    if masked(crc32c(data[offset : end + 1])) != checksum:
-        raise DecodeError(f"the block at byte {offset} fails its checksum")
+def read_block(read: ReadRange, file_size: int, offset: int, size: int) -> tuple[memoryview, bool]:
+    """Return the verified content of a block, and whether the file has it uncompressed."""
+    stored = size + _TRAILER_SIZE
+    if offset + stored > file_size or len(data := memoryview(read(offset, stored))) < stored:
+        raise _in_block(offset, "runs past the end")
+    compression, checksum = struct.unpack_from("<BI", data, size)
+    if masked(crc32c(data[: size + 1])) != checksum:
+        raise _in_block(offset, "fails its checksum")
     if compression == _SNAPPY:
-        return decompress_snappy(data[offset:end])
+        return memoryview(decompress_snappy(bytes(data[:size]))), False
     if compression != _PLAIN:
-        raise DecodeError(f"the block at byte {offset} has the unknown compression {compression}")
-    return data[offset:end]
+        raise _in_block(offset, f"has the unknown compression {compression}")
+    return data[:size], True
 
 
-def _block_items(block: bytes) -> Iterator[Item]:
+def _in_block(offset: int, problem: str) -> DecodeError:
+    return DecodeError(f"the block at byte {offset} {problem}", offset=offset)
+
+
+def block_items(block: memoryview) -> Iterator[tuple[bytes, int, memoryview]]:
+    """Yield each key, where in the block its value starts, and the value."""
     # The block ends with the offsets of its whole keys and their count, which only a search needs.
     size = len(block) - 4 * (int.from_bytes(block[-4:], "little") + 1)
     if size < 0:
@@ -109,11 +140,11 @@ def _block_items(block: bytes) -> Iterator[Item]:
         if borrowed > len(key) or allowance < 0:
             raise DecodeError("a key borrows too much from the keys before it")
         key = key[:borrowed] + cursor.take(fresh)
-        yield key, cursor.take(value_size)
+        yield key, cursor.position, cursor.take(value_size)
 
 
 def decompress_snappy(data: bytes) -> bytes:
-    """Expand a raw Snappy block, as the first releases of the checkpoint format wrote them."""
+    """Expand a raw Snappy block, as early releases wrote them: no checkpoint needs an extra."""
     cursor = Cursor(data)
     size = cursor.varint()
     out = bytearray()

@@ -1,0 +1,137 @@
+"""Reading the usual checkpoint, TensorFlow's "tensor bundle": an index and its data files."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING, Any
+
+from tfmsgs._runtime.errors import DecodeError, located
+from tfmsgs.io._checkpoint.files import data_file, index_file
+from tfmsgs.io._checkpoint.index import Index, Piece, VariableInfo, check_slices_cover
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT
+from tfmsgs.io._files import locations
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_ONE_REQUEST = 2**23  # a remote variable up to this size is fetched unasked, as a whole
+
+
+class Bundle:
+    """Reads the values that an index describes. numpy is imported only once they are needed."""
+
+    def __init__(self, prefix: str, index: Index) -> None:
+        self.prefix = prefix
+        self.index = index
+        self.info = index.info
+        self.shards = index.shards
+
+    def read(self, name: str) -> NDArray[Any]:
+        from tfmsgs.io._checkpoint import data
+
+        info, pieces = self._checked(name)
+        with self._in_index(name):
+            array = data.allocate(info.shape, info.dtype)
+        views = [array[region] for region in info.slices] or [array]
+        for view, piece in zip(views, pieces, strict=True):
+            with self._opened(name, piece) as file:
+                data.read_into(view, file, piece, info.dtype, self.index.byteorder)
+        return array
+
+    def verify(self, name: str) -> None:
+        from tfmsgs.io._checkpoint import data
+
+        info, pieces = self._checked(name)
+        for piece in pieces:
+            with self._opened(name, piece) as file:
+                data.verify(file, piece, info.dtype, self.index.byteorder)
+
+    def stream(self, name: str) -> Iterator[NDArray[np.uint8]]:
+        """Yield the bytes of an unsliced variable of numbers as they are stored."""
+        from tfmsgs.io._checkpoint import data
+
+        [piece] = self._checked(name)[1]
+        with self._opened(name, piece) as file:
+            yield from data.stream(file, piece)
+
+    def absent(self) -> Iterator[tuple[DecodeError, set[str]]]:
+        """Yield an error for each data file that is missing or cut short, and what it costs."""
+        ends: dict[int, list[tuple[int, str]]] = {}
+        for name, pieces in self.index.pieces.items():
+            for piece in pieces:
+                ends.setdefault(piece.shard, []).append((piece.offset + piece.size, name))
+        for shard, own in sorted(ends.items()):
+            location = data_file(self.prefix, shard, self.shards)
+            try:
+                size = locations.size(location)
+            except FileNotFoundError:
+                yield _missing(location), {name for _, name in own}
+                continue
+            if lost := {name for end, name in own if end > size}:
+                problem = f"has {size} of its {max(own)[0]} bytes"
+                yield DecodeError(problem, source=location, offset=size, advice=CUT_SHORT), lost
+
+    @functools.cached_property
+    def _is_remote(self) -> bool:
+        return locations.is_url(self.prefix)
+
+    def _checked(self, name: str) -> tuple[VariableInfo, list[Piece]]:
+        """Look a variable up, and make sure that the files have the bytes for its shape."""
+        from tfmsgs.io._checkpoint import data
+
+        info, pieces = self.info[name], self.index.pieces[name]
+        with self._in_index(name):
+            check_slices_cover(info)
+            for piece in pieces:
+                data.check_size(piece, info.dtype)
+        if not self._is_remote or info.nbytes > _ONE_REQUEST:
+            for piece in pieces:
+                self._check_end(name, piece)
+        return info, pieces
+
+    def _check_end(self, name: str, piece: Piece) -> None:
+        location = data_file(self.prefix, piece.shard, self.shards)
+        try:
+            size = locations.size(location)
+        except FileNotFoundError:
+            raise _missing(location) from None
+        if (end := piece.offset + piece.size) > size:
+            raise DecodeError(
+                f"variable {name!r} ends at byte {end} of {size}",
+                source=location,
+                offset=size,
+                advice=CUT_SHORT,
+            )
+
+    def _in_index(self, name: str) -> contextlib.AbstractContextManager[None]:
+        return located(index_file(self.prefix), f"variable {name!r}")
+
+    @contextlib.contextmanager
+    def _opened(self, name: str, piece: Piece) -> Iterator[IO[bytes]]:
+        location = data_file(self.prefix, piece.shard, self.shards)
+        try:
+            if self._is_remote and piece.size <= _ONE_REQUEST:
+                yield io.BytesIO(self._fetched(name, piece, location))
+            else:
+                with locations.open_at(location, piece.offset, piece.size) as file:
+                    yield file
+        except DecodeError as error:
+            if error.source is None:
+                path = f"variable {name!r} at byte {piece.offset}"
+                error._with(source=location, path=path, offset=piece.offset)
+            raise
+
+    def _fetched(self, name: str, piece: Piece, location: str) -> bytes:
+        try:
+            return locations.read_range(location, piece.offset, piece.size)
+        except (OSError, OverflowError):
+            self._check_end(name, piece)  # stores have many ways to refuse a range past the end
+            raise
+
+
+def _missing(location: str) -> DecodeError:
+    return DecodeError("the data file is missing", source=location)

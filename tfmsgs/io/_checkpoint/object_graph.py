@@ -1,0 +1,131 @@
+"""The graph of Python objects that TensorFlow 2 saves with a checkpoint, and restores by.
+
+A key is the path to an object, then `/.ATTRIBUTES/` and the name of one of its values. The path of
+an optimizer's slot is that of its variable, `/.OPTIMIZER_SLOT/`, that of the optimizer, and a name.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias
+
+from tfmsgs._runtime.errors import DecodeError, located
+from tfmsgs.io._checkpoint.files import index_file
+from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY
+
+if TYPE_CHECKING:
+    from tfmsgs.tensorflow import TrackableObjectGraph
+
+Node: TypeAlias = "TrackableObjectGraph.TrackableObject"
+
+ATTRIBUTES = "/.ATTRIBUTES/"
+SLOT = "/.OPTIMIZER_SLOT/"
+VARIABLE_VALUE = "VARIABLE_VALUE"
+# Under this name a Keras 3 optimizer holds the weights that it trains, which are not its own.
+TRAINED = "_trainable_variables"
+# Each set of children marks an optimizer: of Keras 3 and tf_keras, of their early releases,
+# tf_keras's legacy ones, its wrapper for scaled losses, and TensorFlow 1's Adam.
+_OPTIMIZER_CHILDREN = (
+    {"_iterations", "_variables"},
+    {"_iterations", "_learning_rate"},
+    {"iterations", "_variables", TRAINED},
+    {"iter", "learning_rate", "decay"},
+    {"loss_scale", "base_optimizer"},
+    {"beta1_power", "beta2_power"},
+)
+
+
+def read(tensors: Mapping[str, object]) -> TrackableObjectGraph | None:
+    """Return the object graph among some variables, if there is one. Its references are valid."""
+    if OBJECT_GRAPH_KEY not in tensors:
+        return None
+    from tfmsgs.ext._arrays import as_array
+    from tfmsgs.tensorflow import TrackableObjectGraph
+
+    value = as_array(tensors[OBJECT_GRAPH_KEY])
+    prefix = getattr(tensors, "prefix", None)
+    with located(prefix and index_file(prefix), f"variable {OBJECT_GRAPH_KEY!r}"):
+        data = value.item() if value.size == 1 else None
+        if not isinstance(data, bytes):
+            raise DecodeError("is not one string of bytes")
+        graph = TrackableObjectGraph.parse(data)
+        for node in graph.nodes:
+            numbers = [child.node_id for child in node.children]
+            for slot in node.slot_variables:
+                numbers += slot.original_variable_node_id, slot.slot_variable_node_id
+            for number in numbers:
+                if not 0 <= number < len(graph.nodes):
+                    raise DecodeError(f"refers to object {number} of {len(graph.nodes)}")
+    return graph if graph.nodes else None
+
+
+def escape(name: str) -> str:
+    """Return the name of a child as a part of a path."""
+    return name.replace(".", "..").replace("/", ".S")
+
+
+def unescape(part: str) -> str:
+    return ".".join(piece.replace(".S", "/") for piece in part.split(".."))
+
+
+def path_of(key: str) -> str:
+    return key.partition(ATTRIBUTES)[0]
+
+
+def optimizers(nodes: list[Node]) -> set[int]:
+    return {number for number, node in enumerate(nodes) if number and _is_optimizer(node)}
+
+
+def _is_optimizer(node: Node) -> bool:
+    names = {child.local_name for child in node.children}
+    return bool(node.slot_variables) or any(marks <= names for marks in _OPTIMIZER_CHILDREN)
+
+
+def optimizer_state(nodes: list[Node]) -> set[int]:
+    """Return the optimizers, their slots, and the other objects that only they hold."""
+    found = optimizers(nodes)
+    slots = [slot for node in nodes for slot in node.slot_variables]
+    trained = [c.node_id for n in found for c in nodes[n].children if c.local_name == TRAINED]
+    trained += [slot.original_variable_node_id for slot in slots]
+    of_model = reached(nodes, [0, *trained], found)
+    return reached(nodes, [*found, *(s.slot_variable_node_id for s in slots)], set()) - of_model
+
+
+def reached(nodes: list[Node], starts: Iterable[int], barred: set[int]) -> set[int]:
+    found, pending = set(), list(starts)
+    while pending:
+        if (number := pending.pop()) not in found and number not in barred:
+            found.add(number)
+            pending += (child.node_id for child in nodes[number].children)
+    return found
+
+
+def paths(nodes: list[Node]) -> dict[int, str]:
+    """Return the shortest path to each object that has one.
+
+    A path leads through the weights that an optimizer trains only where there is no other.
+    """
+    lenders = optimizers(nodes)
+    found = {0: ""}
+    queue = deque([0])
+    put_off: deque[tuple[int, str]] = deque()
+    while queue or put_off:
+        steps = [] if queue else [put_off.popleft()]
+        if queue:
+            parent = queue.popleft()
+            for child in nodes[parent].children:
+                if child.node_id not in found:
+                    step = child.node_id, f"{found[parent]}/{escape(child.local_name)}".lstrip("/")
+                    is_lent = parent in lenders and child.local_name == TRAINED
+                    (put_off if is_lent else steps).append(step)
+        for number, path in steps:
+            if number not in found:
+                found[number] = path
+                queue.append(number)
+    for number in list(found):
+        for slot in nodes[number].slot_variables:
+            if (variable := found.get(slot.original_variable_node_id)) is not None:
+                path = f"{variable}{SLOT}{found[number]}/{escape(slot.slot_name)}"
+                found.setdefault(slot.slot_variable_node_id, path)
+    return found
