@@ -31,16 +31,16 @@ lint: $(VENV)/.with-test ## Run ruff on hand-written code, and mypy --strict on 
 	$(PY) -m ruff format --check
 	$(PY) -m mypy
 
-regen: $(VENV)/.with-codegen ## Generate the packages under tfmsgs/ from proto/
+regen: $(VENV)/.with-regen ## Generate the packages under tfmsgs/ from proto/
 	$(PY) -m tfmsgs._codegen
 
-check-regen: $(VENV)/.with-codegen ## Fail if the generated packages are stale
+check-regen: $(VENV)/.with-regen ## Fail if the generated packages are stale
 	$(PY) -m tfmsgs._codegen --check
 
-schema: $(VENV)/.with-codegen ## Merge the pinned releases into proto/; or FROM=release, wheel or tree
+schema: $(VENV)/.with-regen ## Merge the pinned releases into proto/; or FROM=release, wheel or tree
 	$(PY) -m tfmsgs._codegen.schema $(FROM)
 
-conformance: $(VENV)/.with-codegen ## Run Google's conformance suite on both codecs (needs npm)
+conformance: $(VENV)/.with-regen ## Run Google's conformance suite on both codecs (needs npm)
 	PYTHON=$(PY) bash tests/conformance/run.sh
 
 fuzz: $(VENV)/.with-fuzz ## Fuzz the parsers under ASan and UBSan (needs clang)

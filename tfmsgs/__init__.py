@@ -17,7 +17,10 @@ __all__ = [
     "Enum",
     "EnumInfo",
     "Error",
+    "Extension",
+    "Extensions",
     "FieldInfo",
+    "LazyMethod",
     "Message",
     "MessageInfo",
     "NanoDatetime",
@@ -31,6 +34,7 @@ __all__ = [
     "load",
     "message",
     "register",
+    "register_extensions",
     "replace",
     "save",
 ]
@@ -45,8 +49,10 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.declare import enum, field, message
     from tfmsgs._runtime.enums import Enum
     from tfmsgs._runtime.errors import DecodeError, EncodeError, Error, UnknownTypeError
+    from tfmsgs._runtime.extension_registry import register_extensions
+    from tfmsgs._runtime.extensions import Extension, Extensions
     from tfmsgs._runtime.fields import EnumInfo, FieldInfo, MessageInfo, describe
-    from tfmsgs._runtime.lazy import lazy_exports
+    from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
     from tfmsgs._runtime.message import Message
     from tfmsgs._runtime.registry import find, register
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
@@ -60,8 +66,10 @@ else:
         "._runtime.declare": ["enum", "field", "message"],
         "._runtime.enums": ["Enum"],
         "._runtime.errors": ["DecodeError", "EncodeError", "Error", "UnknownTypeError"],
+        "._runtime.extension_registry": ["register_extensions"],
+        "._runtime.extensions": ["Extension", "Extensions"],
         "._runtime.fields": ["EnumInfo", "FieldInfo", "MessageInfo", "describe"],
-        "._runtime.lazy": ["lazy_exports"],
+        "._runtime.lazy": ["LazyMethod", "lazy_exports"],
         "._runtime.message": ["Message"],
         "._runtime.registry": ["find", "register"],
         "._runtime.times": ["NanoDatetime", "NanoTimedelta"],

@@ -11,7 +11,8 @@ import tfmsgs
 from tests import oracle
 from tests.codegen.conftest import PROTOS
 from tfmsgs._codegen.generate import SHIPPED_SCHEMA
-from tfmsgs._codegen.protoc import compile_protos, find_protos
+from tfmsgs._codegen.protoc import compile_protos
+from tfmsgs._codegen.sources import find_protos
 
 pytestmark = pytest.mark.once
 
@@ -71,9 +72,8 @@ def test_fields_match_the_descriptors(types):
             field.number: field for field in tfmsgs.describe(tfmsgs.find(message.full_name)).fields
         }
         for field in message.fields:
-            if field.type != field.TYPE_GROUP:
-                expected, found = googles_account(field), ours.pop(field.number)
-                assert {key: getattr(found, key) for key in expected} == expected, field.full_name
+            expected, found = googles_account(field), ours.pop(field.number)
+            assert {key: getattr(found, key) for key in expected} == expected, field.full_name
         assert not ours
 
 
@@ -102,7 +102,7 @@ def test_betterproto_can_read_every_class(types):
     for message in types[0]:
         cls = tfmsgs.find(message.full_name)
         assert issubclass(cls, betterproto.Message)
-        numbers = {field.number for field in message.fields if field.type != field.TYPE_GROUP}
+        numbers = {field.number for field in message.fields}
         assert set(cls._betterproto.field_name_by_number) == numbers
 
 

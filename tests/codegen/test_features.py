@@ -85,17 +85,8 @@ def test_reserved_names_are_known(sample):
     assert tfmsgs.describe(sample("odd.legacy").Defaults).reserved == {"gone"}
 
 
-def test_each_unsupported_thing_is_named_in_a_warning(generated):
-    assert [warning.partition(" is not supported")[0] for warning in generated[1]] == [
-        "editions.proto: the group odd.editions.Features.delimited",
-        "legacy.proto: the extension odd.legacy.unit",
-        "legacy.proto: the extension odd.legacy.extra",
-        "legacy.proto: the group odd.legacy.Grouped.part",
-        "legacy.proto: the message set odd.legacy.Set",
-    ]
-
-
-def test_groups_and_extensions_keep_their_bytes(sample):
-    data = bytes.fromhex("0801 13180514 a00607")
-    message = sample("odd.legacy").Grouped.parse(data)
-    assert (message.id, message.unknown_fields, bytes(message)) == (1, data[2:], data)
+def test_groups_and_extensions_are_generated_and_options_pass_in_silence(generated, sample):
+    legacy = sample("odd.legacy")
+    message = legacy.Grouped.parse(data := bytes.fromhex("0801 13180514 a00607"))
+    assert (message.part.size, message.extensions[legacy.extra], bytes(message)) == (5, 7, data)
+    assert ("unit" in dir(legacy), generated[1]) == (False, [])

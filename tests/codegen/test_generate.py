@@ -7,7 +7,9 @@ import sys
 
 import pytest
 
+from tests.faults import each_fault
 from tests.shared import ROOT
+from tfmsgs._codegen import cache, output
 from tfmsgs._codegen.generate import GenerateError, generate
 
 pytestmark = pytest.mark.once
@@ -125,7 +127,8 @@ def test_a_file_as_windows_saves_it_gives_the_same_package(protos, out, tmp_path
     ("body", "problem"),
     [
         ("message Bad { int32 x = 1 }", r'bad.proto:2:27: Expected ";"'),
-        ('import "protos/one.proto";', r"protos/one.proto: File not found(?s:.*)is that the root"),
+        ('import "protos/one.proto";', r"protos/one.proto: File not found(?s:.*)give -I /"),
+        ('import "absent.proto";', r"absent.proto: File not found(?s:.*)is that the root"),
     ],
 )
 def test_a_schema_that_does_not_compile_says_where_and_writes_nothing(protos, out, body, problem):
@@ -146,8 +149,8 @@ def test_an_error_holds_its_cause_and_no_log_lines(protos, out, encoding, proble
 
 
 def test_unusable_folders_are_named(protos, out, tmp_path):
-    with pytest.raises(GenerateError, match=r"one\.proto is not a folder"):
-        generate(protos / "one.proto", out)
+    with pytest.raises(GenerateError, match="absent: No such file"):
+        generate(protos / "absent", out)
     with pytest.raises(GenerateError, match="cannot import a package named 'my-protos'"):
         generate(protos, tmp_path / "my-protos")
     with pytest.raises(GenerateError, match="would hide tfmsgs itself"):
@@ -155,3 +158,76 @@ def test_unusable_folders_are_named(protos, out, tmp_path):
     (protos / "one.proto").unlink()
     with pytest.raises(GenerateError, match=r"holds no \.proto file"):
         generate(protos, out)
+
+
+def test_warnings_of_one_kind_are_one_line(protos, out):
+    write(
+        protos,
+        "tensorflow/core/framework/versions.proto",
+        "package tensorflow; message VersionDef {}",
+    )
+    imports = ("framework/graph", "protobuf/saved_object_graph")
+    write(protos, "user.proto", "".join(f'import "tensorflow/core/{n}.proto";' for n in imports))
+    [warning] = generate(protos, out)
+    assert warning.endswith("(and likewise 1 more of its files)")
+
+
+def test_a_package_is_all_old_or_all_new_whatever_fails(out):
+    old, new = {"a.py": b"old"}, {"a.py": b"new", "b/c.py": b"new"}
+    for fault in each_fault():
+        shutil.rmtree(out, ignore_errors=True)
+        output.apply(out, {out / name: content for name, content in old.items()})
+        with fault:
+            output.apply(out, {out / name: content for name, content in new.items()})
+        assert contents(out) in (old, new)
+        assert (out / "b").exists() == (contents(out) == new)
+
+
+def test_the_users_functions_become_methods_and_survive_a_rerun(protos, out):
+    write(protos, "two.proto", "package one; message Two { message In { int32 x = 1; } }")
+    (out / "ext").mkdir(parents=True)
+    (out / "ext" / "mine.py").write_text(
+        "from ..one import One, Two as Second\nimport out.one as package\n"
+        "def kind(self: One | Second): return type(self).__name__\n"
+        "def of(cls: 'type[package.Two.In]', x: int): return cls(x=x)\n"
+        "def _helper(self: One): ...\ndef plain(text: str): ...\n"
+    )
+    generate(protos, out)
+    generate(protos, out)
+    code = """if True:
+        import sys
+        from out.one import One, Two
+        assert "out.ext.mine" not in sys.modules
+        assert (One().kind(), Two().kind(), Two.In.of(3).x) == ("One", "Two", 3)
+        assert not hasattr(One, "_helper")
+    """
+    run_python(code, out.parent)
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        ("def (", r"mine.py:2: invalid syntax"),
+        ("def to_json(self: One): ...", "one.One has a field or method named 'to_json'"),
+        ("def twin(self: One): ...", r"mine.py:2: one.One already gets the method 'twin'"),
+    ],
+)
+def test_a_function_that_cannot_be_a_method_stops_the_run(protos, out, source, problem):
+    (out / "ext").mkdir(parents=True)
+    for name, text in {"first": "def twin(self: One): ...", "mine": source}.items():
+        (out / "ext" / f"{name}.py").write_text(f"from out.one import One\n{text}")
+    with pytest.raises(GenerateError, match=problem):
+        generate(protos, out)
+    assert sorted(contents(out)) == ["ext/first.py", "ext/mine.py"]
+
+
+def test_the_cache_follows_the_content_of_files_and_their_imports(protos, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFMSGS_CACHE", str(tmp_path / "cache"))
+    user = write(protos, "user.proto", 'import "protos/one.proto"; message U { one.One o = 1; }')
+    folder, name = cache.compiled([user])
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "run", None)
+        user.touch()
+        assert cache.compiled([user]) == (folder, name)
+    write(protos, "one.proto", "package one; message One { int32 added = 1; }")
+    run_python(f"import {cache.compiled([user])[1]} as p; assert p.U().o.added == 0", folder)

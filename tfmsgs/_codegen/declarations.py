@@ -9,7 +9,8 @@ from betterproto.lib.google.protobuf.compiler import CodeGeneratorRequest
 from betterproto.plugin import models, parser
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from .layout import walk_messages
+from .layout import walk_extensions, walk_messages
+from .names import join
 
 models.monkey_patch_oneof_index()  # type: ignore[no-untyped-call]
 
@@ -23,7 +24,8 @@ class Declarations:
 
 def declare(file: FileDescriptorProto, optional: Collection[str]) -> Declarations:
     """Run the compiler on a file, as if the fields named in `optional` were declared so."""
-    source = BetterFile().parse(_prepared(file, optional).SerializeToString())
+    prepared = _prepared(file, optional)
+    source = BetterFile().parse(prepared.SerializeToString())
     request = models.PluginRequestCompiler(CodeGeneratorRequest())
     output = models.OutputTemplate(request, source)
     for item, path in parser.traverse(source):
@@ -33,10 +35,11 @@ def declare(file: FileDescriptorProto, optional: Collection[str]) -> Declaration
         parser.read_protobuf_service(service, index, output)
 
     # The compiler has flattened the messages' names, but kept their order.
-    full_names = [name for name, message in walk_messages(file) if not message.options.map_entry]
+    scopes = [name for name, message in walk_messages(file) if not message.options.map_entry]
+    scopes += [name.rpartition(".")[0] for name, _ in walk_extensions(file)]
     fields = {
-        f"{full_name}.{field.proto_name}": field
-        for full_name, message in zip(full_names, output.messages, strict=True)
+        join(scope, field.proto_name): field
+        for scope, message in zip(scopes, output.messages, strict=True)
         for field in message.fields
         if isinstance(field, models.FieldCompiler)
     }
@@ -48,6 +51,8 @@ def _prepared(file: FileDescriptorProto, optional: Collection[str]) -> FileDescr
     copy = FileDescriptorProto(
         package=file.package, message_type=file.message_type, service=file.service
     )
+    for number, (_, extension) in enumerate(walk_extensions(file)):  # it knows only fields
+        copy.message_type.add(name=f"Holder{number}", field=[extension])
     for full_name, message in walk_messages(copy):
         message.ClearField("enum_type")
         for field in message.field:

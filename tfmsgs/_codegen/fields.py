@@ -16,6 +16,7 @@ _SCALARS = {
     FieldDescriptor.CPPTYPE_FLOAT: "float",
     FieldDescriptor.CPPTYPE_STRING: "str",
 }
+_ITEM_PAYLOAD = 3  # the field that holds an extension in an item of a message set
 _WRAPPERS = frozenset(
     f"google.protobuf.{kind}Value"
     for kind in ("Bool", "Bytes", "Double", "Float", "Int32", "Int64", "String", "UInt32", "UInt64")
@@ -40,7 +41,8 @@ def read_field(
     key, value = _key_and_value(field)
     named = value.message_type or value.enum_type
     of = symbols[named.full_name] if named else None
-    plain = _plain_type(field)
+    is_repeated = proto.label == proto.LABEL_REPEATED
+    plain = None if is_repeated else _plain_type(field)
 
     if key:
         # The compiler finds a map's entry by a name that two fields can share.
@@ -50,16 +52,20 @@ def read_field(
         arguments = [a for a in declared.betterproto_field_args if plain or "wraps=" not in a]
 
     optional = bool(plain or declared.optional or field.containing_oneof)
-    repeated = field.is_repeated and not key
+    repeated = is_repeated and not key
     packable = field.cpp_type not in (field.CPPTYPE_STRING, field.CPPTYPE_MESSAGE)
     has_text = any(part and part.type == field.TYPE_STRING for part in (key, value))
+    name, json_name, text_name = _spellings(field)
+    number = _ITEM_PAYLOAD if _is_in_a_set(field) else field.number
     options = [
         ("repeated", True, repeated),
         ("packed", False, repeated and packable and not field.is_packed),
         ("presence", True, field.has_presence and not field.message_type and not optional),
         ("default", field.has_default_value and field.default_value, field.has_default_value),
-        ("name", field.name, attribute != field.name),
-        ("json_name", field.json_name, field.json_name != names.camel_case(field.name)),
+        ("name", name, attribute != name),
+        ("json_name", json_name, json_name != names.camel_case(name)),
+        ("text_name", text_name, text_name != name),
+        ("delimited", True, field.type == field.TYPE_GROUP),
         ("utf8", False, has_text and not _validates_utf8(proto, file)),
         ("formerly", comment.formerly, comment.formerly),
         ("retired", True, comment.retired),
@@ -68,7 +74,7 @@ def read_field(
         attribute=attribute,
         doc=comment.doc(proto.options.deprecated),
         function=f"{declared.field_type}_field",
-        arguments=[str(field.number), *arguments],
+        arguments=[str(number), *arguments],
         item=plain or of or _scalar_type(value),
         key=_scalar_type(key) if key else None,
         of=of,
@@ -76,6 +82,24 @@ def read_field(
         options={keyword: setting for keyword, setting, applies in options if applies},
         former_attributes=[],
     )
+
+
+def _spellings(field: FieldDescriptor) -> tuple[str, str, str]:
+    """Return a field's name in the schema, in JSON and in the text format."""
+    held = field.message_type.full_name if field.message_type else ""
+    if field.is_extension:
+        bracketed = f"[{field.full_name}]"
+        by_type = _is_in_a_set(field) and field.full_name == f"{held}.message_set_extension"
+        return bracketed, bracketed, f"[{held}]" if by_type else bracketed
+    # A delimited field that could have been written as a proto2 group goes by its type's name.
+    scope, _, type_name = held.rpartition(".")
+    is_group = field.type == field.TYPE_GROUP and field.full_name == f"{scope}.{type_name.lower()}"
+    return field.name, field.json_name, type_name if is_group else field.name
+
+
+def _is_in_a_set(field: FieldDescriptor) -> bool:
+    extended = field.containing_type
+    return bool(extended and extended.GetOptions().message_set_wire_format)
 
 
 def _key_and_value(field: FieldDescriptor) -> tuple[FieldDescriptor | None, FieldDescriptor]:
@@ -92,7 +116,7 @@ def _scalar_type(field: FieldDescriptor) -> str:
 
 def _plain_type(field: FieldDescriptor) -> str | None:
     """Return the type that a singular wrapper, Duration or Timestamp reads as."""
-    if field.is_repeated or not field.message_type:
+    if not field.message_type:
         return None
     if field.message_type.full_name in _WRAPPERS:
         return _scalar_type(field.message_type.fields_by_name["value"])

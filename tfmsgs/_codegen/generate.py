@@ -9,11 +9,13 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from . import output
 from .errors import GenerateError
-from .layout import walk_messages
+from .layout import Layout, walk_extensions, walk_messages
 from .names import join
-from .protoc import WELL_KNOWN, compile_protos, find_protos
+from .protoc import WELL_KNOWN, compile_sources
 from .reader import Additions, Schema
 from .render import render
+from .sources import Location, Sources, collect
+from .user_methods import find_methods
 
 __all__ = ["GenerateError", "generate"]
 
@@ -21,28 +23,41 @@ SHIPPED_SCHEMA = Path(__file__).parent.parent / "_index" / "schema.binpb"
 """The descriptors of proto/, which stand in for those files where tfmsgs is installed."""
 
 
-def generate(proto_dir: str | os.PathLike[str], out_dir: str | os.PathLike[str]) -> list[str]:
-    """Make `out_dir` a package with the classes of the .proto files under `proto_dir`.
+def generate(
+    protos: Location | Iterable[Location],
+    out_dir: Location,
+    *,
+    include: Iterable[Location] = (),
+    exclude: Iterable[str] = (),
+) -> list[str]:
+    """Make `out_dir` a package with the classes of some .proto files, or of folders of them.
 
-    Returns a warning for each thing that is left out. Raises GenerateError, before it writes
-    anything, if the schema does not compile or a file that it did not generate is in the way.
+    Returns its warnings. Raises GenerateError, before it writes anything, if the schema does not
+    compile or a file that it did not generate is in the way.
     """
-    source, root = Path(proto_dir), Path(os.path.abspath(out_dir))
+    root = Path(os.path.abspath(out_dir))
     if not root.name.isidentifier() or keyword.iskeyword(root.name):
         raise GenerateError(f"{root}: Python cannot import a package named {root.name!r}")
     if root.name == "tfmsgs":
         raise GenerateError(f"{root}: the package would hide tfmsgs itself; choose another name")
+    paths = [protos] if isinstance(protos, str | os.PathLike) else protos
+    return write_package(collect(paths, include, exclude), root)
+
+
+def write_package(sources: Sources, root: Path) -> list[str]:
     try:
-        files = compile_protos(source, find_protos(source), fallback=SHIPPED_SCHEMA)
+        files = compile_sources(sources, fallback=SHIPPED_SCHEMA)
         # An import also reaches what the search passes over: linked and hidden folders.
-        own = {file.name for file in files if (source / file.name).is_file()} - WELL_KNOWN
-        schema = Schema(files, own | _google_files_used(files, own), Additions())
+        own = {file.name for file in files if sources.path_of(file.name)} - WELL_KNOWN
+        generated = own | _google_files_used(files, own)
+        additions = Additions(*find_methods(root, Layout(files, generated).public_paths))
+        schema = Schema(files, generated, additions)
         pending = output.changes(root, render(schema, standalone=True))
         _check_overwrites(pending, root)
         output.apply(root, pending)
     except OSError as error:
         raise GenerateError(f"{error.filename or root}: {error.strerror}") from error
-    return schema.warnings + _fork_warnings(files, own)
+    return _fork_warnings(files, own)
 
 
 def _google_files_used(files: list[FileDescriptorProto], own: set[str]) -> set[str]:
@@ -63,18 +78,28 @@ def _google_files_used(files: list[FileDescriptorProto], own: set[str]) -> set[s
                 continue
             wanted.add(file.name)
         used |= {field.type_name[1:] for _, message in messages for field in message.field}
+        for _, extension in walk_extensions(file):
+            if not extension.extendee.startswith(".google.protobuf."):
+                used.add(extension.type_name[1:])
         for method in (method for service in file.service for method in service.method):
             used |= {method.input_type[1:], method.output_type[1:]}
     return wanted
 
 
 def _fork_warnings(files: list[FileDescriptorProto], own: set[str]) -> list[str]:
-    return [
-        f"{file.name} comes from tfmsgs, so its fields hold tfmsgs's classes and not those of "
-        f"your {imported}; add a copy of it to use yours"
+    pairs = [
+        (file.name, imported)
         for file in files
         for imported in file.dependency
         if imported in own and file.name not in own and not file.name.startswith("google/")
+    ]
+    if not pairs:
+        return []
+    (name, imported), others = pairs[0], len({name for name, _ in pairs}) - 1
+    return [
+        f"{name} comes from tfmsgs, so its fields hold tfmsgs's classes and not those of your "
+        f"{imported}; add a copy of it to use yours"
+        + (f" (and likewise {others} more of its files)" if others else "")
     ]
 
 

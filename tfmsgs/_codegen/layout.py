@@ -5,7 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
+from google.protobuf.descriptor_pb2 import (
+    DescriptorProto,
+    EnumDescriptorProto,
+    FieldDescriptorProto,
+    FileDescriptorProto,
+)
 
 from . import names
 from .names import join
@@ -24,9 +29,16 @@ def walk_messages(file: FileDescriptorProto) -> Iterator[tuple[str, DescriptorPr
     return walk(file.package, file.message_type)
 
 
+def walk_extensions(file: FileDescriptorProto) -> Iterator[tuple[str, FieldDescriptorProto]]:
+    """Yield every extension of a file with its full name."""
+    yield from ((join(file.package, each.name), each) for each in file.extension)
+    for scope, message in walk_messages(file):
+        yield from ((join(scope, each.name), each) for each in message.extension)
+
+
 def member_names(message: DescriptorProto) -> dict[str, str]:
-    """Return the Python name of each field and nested type of a message."""
-    members = [field.name for field in message.field]
+    """Return the Python name of each field, extension and nested type of a message."""
+    members = [field.name for field in (*message.field, *message.extension)]
     members += [nested.name for nested in message.nested_type]
     members += [nested.name for nested in message.enum_type]
     return names.python_names(members, names.usable_in_message)
@@ -40,6 +52,8 @@ class Layout:
 
     def __init__(self, files: list[FileDescriptorProto], generated: Collection[str]) -> None:
         self.symbols: dict[str, str] = {}
+        self.public_paths: dict[str, str] = {}
+        """The full name of each generated type, by its dotted path under the root package."""
         self.modules: dict[str, str] = {}
         self.service_modules: dict[str, str] = {}
 
@@ -49,6 +63,8 @@ class Layout:
             by_package[file.package].append(file)
             self._children[file.package] |= {message.name for message in file.message_type}
             self._children[file.package] |= {enum.name for enum in file.enum_type}
+            if file.name in generated:
+                self._children[file.package] |= {extension.name for extension in file.extension}
             package = file.package
             while package:
                 package, _, name = package.rpartition(".")
@@ -84,12 +100,23 @@ class Layout:
     def _name_types(self, file: FileDescriptorProto) -> None:
         module = self.modules.get(file.name) or f"tfmsgs{self.package(file.package)}"
         top = self.names_in(file.package)
-        for name in [m.name for m in file.message_type] + [e.name for e in file.enum_type]:
-            self.symbols[join(file.package, name)] = f"{module}:{top[name]}"
+        declared = [*_names(file.message_type), *_names(file.enum_type)]
+        declared += _names(file.extension) if file.name in self.modules else []
+        spelt = {join(file.package, name): top[name] for name in declared}
         for full_name, message in walk_messages(file):
             members = member_names(message)
-            for name in [m.name for m in message.nested_type] + [e.name for e in message.enum_type]:
-                self.symbols[f"{full_name}.{name}"] = f"{self.symbols[full_name]}.{members[name]}"
+            for name in _names([*message.nested_type, *message.enum_type, *message.extension]):
+                spelt[f"{full_name}.{name}"] = f"{spelt[full_name]}.{members[name]}"
+        for full_name, qualified in spelt.items():
+            self.symbols[full_name] = f"{module}:{qualified}"
+            if file.name in self.modules:
+                self.public_paths[f"{self.package(file.package)}.{qualified}"] = full_name
+
+
+def _names(
+    parts: Iterable[DescriptorProto | EnumDescriptorProto | FieldDescriptorProto],
+) -> list[str]:
+    return [part.name for part in parts]
 
 
 def _module_name(file_name: str, depth: int) -> str:

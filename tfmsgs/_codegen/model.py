@@ -32,6 +32,18 @@ class Field:
 
 
 @dataclass
+class Extension:
+    full_name: str
+    symbol: str
+    number: int
+    extended: str
+    """The full name of the extended message."""
+    extends: str
+    """The symbol of its class."""
+    field: Field
+
+
+@dataclass
 class Oneof:
     name: str
     doc: str
@@ -87,6 +99,8 @@ class Message(Type):
     nested: list[Type]
     fields: list[Field]
     oneofs: list[Oneof]
+    extensions: list[Extension]
+    """Those that are declared inside it, whatever they extend."""
 
     @property
     def names(self) -> set[str]:
@@ -95,6 +109,7 @@ class Message(Type):
             (nested.name for nested in self.nested),
             (name for f in self.fields for name in (f.attribute, *f.former_attributes)),
             filter(None, accessors),
+            (extension.field.attribute for extension in self.extensions),
         )
 
     def walk(self) -> Iterator[Type]:
@@ -132,8 +147,15 @@ class File:
     module: str
     service_module: str
     types: list[Type]
+    extensions: list[Extension]
+    """Those that are declared outside any message."""
     services: list[Service]
 
     def walk(self) -> Iterator[Type]:
         for top in self.types:
             yield from top.walk()
+
+    def walk_extensions(self) -> Iterator[Extension]:
+        yield from self.extensions
+        for each in self.walk():
+            yield from each.extensions if isinstance(each, Message) else ()

@@ -1,9 +1,12 @@
 """Bring a folder in line with generated files, and leave every other file alone."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from tfmsgs.io._files.atomic import Drafts
 
 
 def header(name: str) -> bytes:
@@ -30,16 +33,27 @@ def changes(root: Path, files: Mapping[str, bytes]) -> dict[Path, bytes | None]:
 
 
 def apply(root: Path, pending: Mapping[Path, bytes | None]) -> None:
-    for path, content in pending.items():
-        if content is None:
+    """Write all the files or none, and only then remove the stale ones."""
+    written = {path: content for path, content in pending.items() if content is not None}
+    new_folders = {folder for path in written for folder in path.parents if not folder.exists()}
+    try:
+        with Drafts() as drafts:
+            for path, content in written.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with drafts.open(path) as file:
+                    file.write(content)
+    except BaseException:
+        for folder in sorted(new_folders, reverse=True):
+            with contextlib.suppress(OSError):
+                folder.rmdir()
+        raise
+    for path in pending:
+        # Python trusts cached bytecode if the source keeps its size within one second.
+        for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            cached.unlink()
+        if path not in written:
             path.unlink()
             _prune(path.parent, root)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-            # Python trusts cached bytecode if the source keeps its size within one second.
-            for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-                cached.unlink()
 
 
 def _generated_under(root: Path) -> Iterator[Path]:

@@ -38,6 +38,8 @@ def packages(schema: Schema) -> list[Package]:
     for file in schema.files:
         for top in file.types:
             package(file.package).exports[top.name] = top.symbol
+        for extension in file.extensions:
+            package(file.package).exports[extension.field.attribute] = extension.symbol
         for service in file.services:
             for name in (service.stub, service.base):
                 package(file.package).exports[name] = f"{file.service_module}:{name}"

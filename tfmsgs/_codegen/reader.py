@@ -9,7 +9,6 @@ from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
     EnumDescriptorProto,
     FileDescriptorProto,
-    ServiceDescriptorProto,
 )
 from google.protobuf.descriptor_pool import DescriptorPool
 
@@ -21,6 +20,7 @@ from .errors import GenerateError
 from .fields import read_field
 from .layout import Layout, member_names
 from .names import join
+from .services import read_service
 
 Path = tuple[int, ...]
 """The field numbers and indexes that lead from a file's descriptor to a part of it."""
@@ -45,7 +45,6 @@ class Schema:
         self.additions = additions
         self.layout = Layout(files, generated)
         self.pool = DescriptorPool()
-        self.warnings: list[str] = []
         self.cut_edges: list[Edge] = []
         """The fields that were made optional because they close a cycle."""
         for file in files:
@@ -67,15 +66,17 @@ class _FileReader:
 
     def read(self) -> model.File:
         file = self.file
-        for extension in file.extension:
-            self._unsupported("extension", join(file.package, extension.name))
         return model.File(
             name=file.name,
             package=file.package,
             module=self.layout.modules[file.name],
             service_module=self.layout.service_modules[file.name],
             types=self._types(file, file.package, (), []),
-            services=[self._service(index) for index in range(len(file.service))],
+            extensions=list(self._extensions(file, file.package, ())),
+            services=[
+                read_service(file, index, compiled, self.layout, self._comment)
+                for index, compiled in enumerate(self.declared.services)
+            ],
         )
 
     def _comment(self, path: Path) -> Comment:
@@ -84,12 +85,6 @@ class _FileReader:
     def _field(self, message: str, name: str) -> FieldDescriptor:
         found: FieldDescriptor = self.schema.pool.FindFieldByName(f"{message}.{name}")
         return found
-
-    def _unsupported(self, kind: str, full_name: str) -> None:
-        self.schema.warnings.append(
-            f"{self.file.name}: the {kind} {full_name} is not supported; "
-            "its bytes are kept as unknown fields"
-        )
 
     def _optional_fields(self) -> set[str]:
         """Return the message fields that read None though the schema does not declare them so."""
@@ -111,8 +106,8 @@ class _FileReader:
             yield from self._edges(message, source, place)
             for index, proto in enumerate(message.field):
                 found = self._field(source, proto.name)
-                singular = not (found.is_repeated or found.containing_oneof)
-                if singular and found.type == found.TYPE_MESSAGE:
+                singular = not (proto.label == proto.LABEL_REPEATED or found.containing_oneof)
+                if singular and found.message_type:
                     edge = Edge(found.number, found.full_name, source, proto.type_name[1:])
                     yield edge, self._comment((*place, message.FIELD_FIELD_NUMBER, index))
 
@@ -178,10 +173,10 @@ class _FileReader:
     ) -> model.Message:
         common = self._type(proto, scope, path, old_scopes)
         full_name = common.full_name
+        if proto.extension_range:
+            common.options["extendable"] = True
         if proto.options.message_set_wire_format:
-            self._unsupported("message set", full_name)
-        for extension in proto.extension:
-            self._unsupported("extension", f"{full_name}.{extension.name}")
+            common.options["message_set"] = True
         if proto.reserved_name:
             common.options["reserved"] = tuple(proto.reserved_name)
 
@@ -200,9 +195,6 @@ class _FileReader:
         members: dict[int, list[model.Field]] = {}
         for index, written in enumerate(proto.field):
             found = self._field(full_name, written.name)
-            if found.type == found.TYPE_GROUP:
-                self._unsupported("group", found.full_name)
-                continue
             comment = self._comment((*path, proto.FIELD_FIELD_NUMBER, index))
             read = read_field(
                 found,
@@ -227,37 +219,29 @@ class _FileReader:
 
         _check_methods(common, taken)
         nested = self._types(proto, full_name, path, common.formerly)
-        return model.Message(**vars(common), nested=nested, fields=fields, oneofs=oneofs)
-
-    def _service(self, index: int) -> model.Service:
-        proto = self.file.service[index]
-        path = (FileDescriptorProto.SERVICE_FIELD_NUMBER, index)
-        taken = set(names.STUB_INTERNALS)
-        rpcs = []
-        for place, declared in enumerate(self.declared.services[index].methods):
-            method = proto.method[place]
-            comment = self._comment((*path, ServiceDescriptorProto.METHOD_FIELD_NUMBER, place))
-            name = names.unique(declared.py_name or "call", taken)
-            taken.add(name)
-            rpcs.append(
-                model.Rpc(
-                    name=name,
-                    route=declared.route,
-                    doc=comment.doc(method.options.deprecated),
-                    request=self.layout.symbols[method.input_type[1:]],
-                    response=self.layout.symbols[method.output_type[1:]],
-                    client_streaming=declared.client_streaming,
-                    server_streaming=declared.server_streaming,
-                )
-            )
-        types = self.layout.names_in(self.file.package).values()
-        return model.Service(
-            full_name=join(self.file.package, proto.name),
-            doc=self._comment(path).doc(proto.options.deprecated),
-            stub=names.unique(f"{proto.name}Stub", types),
-            base=names.unique(f"{proto.name}Base", types),
-            rpcs=rpcs,
+        extensions = list(self._extensions(proto, full_name, path))
+        return model.Message(
+            **vars(common), nested=nested, fields=fields, oneofs=oneofs, extensions=extensions
         )
+
+    def _extensions(
+        self, parent: FileDescriptorProto | DescriptorProto, scope: str, path: Path
+    ) -> Iterator[model.Extension]:
+        for index, written in enumerate(parent.extension):
+            full_name, extended = join(scope, written.name), written.extendee[1:]
+            extends, symbol = self.layout.symbols[extended], self.layout.symbols[full_name]
+            if extends.startswith("tfmsgs.google."):
+                continue  # a custom option: it describes the schema, and is in no message
+            read = read_field(
+                self.schema.pool.FindExtensionByName(full_name),
+                written,
+                self.declared.fields[full_name],
+                file=self.file,
+                attribute=symbol.partition(":")[2].rpartition(".")[2],
+                comment=self._comment((*path, parent.EXTENSION_FIELD_NUMBER, index)),
+                symbols=self.layout.symbols,
+            )
+            yield model.Extension(full_name, symbol, written.number, extended, extends, read)
 
 
 def _messages(
@@ -273,8 +257,7 @@ def _messages(
 
 def _check_methods(extended: model.Type, taken: Collection[str]) -> None:
     for name in (*extended.methods, *extended.class_methods):
-        if name in taken:
+        if name in taken or name in names.MESSAGE_METHODS:
             raise GenerateError(
-                f"{extended.full_name} has a field named {name!r}, so no method can be; "
-                "rename the method in methods.py"
+                f"{extended.full_name} has a field or method named {name!r}; rename the function"
             )

@@ -6,9 +6,10 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 
 from . import methods
 from .errors import GenerateError
-from .protoc import WELL_KNOWN, compile_protos, find_protos
+from .protoc import WELL_KNOWN, compile_protos
 from .reader import Additions, Schema
 from .render import render
+from .sources import find_protos
 
 HAND_WRITTEN = frozenset({"_codegen", "_operations", "_runtime", "cli", "ext", "io", "serving"})
 
@@ -33,8 +34,7 @@ def package_files(proto_dir: Path, additions: Additions = ADDITIONS) -> dict[str
 
 
 def _check(schema: Schema) -> None:
-    problems = list(schema.warnings)
-    problems += [
+    problems = [
         f"{file.name}: the package {file.package} would land in a hand-written folder"
         for file in schema.files
         if file.package.partition(".")[0] in HAND_WRITTEN

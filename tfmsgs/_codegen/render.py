@@ -36,18 +36,21 @@ def render(schema: Schema, *, standalone: bool) -> dict[str, bytes]:
     """
     sources = {}
     for file in schema.files:
-        if file.types:
-            sources[file.module] = _messages(file)
+        if file.types or file.extensions:
+            sources[file.module] = _messages(file, standalone)
         if file.services:
             sources[file.service_module] = _services(file)
     index = type_index(schema)
+    extensions = [each for file in schema.files for each in file.walk_extensions()]
     for package in packages(schema):
         if package.name or standalone:
-            sources[f"{package.module}.__init__"] = _package(package, index)
+            sources[f"{package.module}.__init__"] = _package(package, index, extensions)
         elif package.exports:
             raise GenerateError(f"{', '.join(package.exports)} must be in a proto package")
     if not standalone:
-        sources["._index.__init__"] = _TEMPLATES.get_template("index.py.j2").render(index=index)
+        sources["._index.__init__"] = _TEMPLATES.get_template("index.py.j2").render(
+            index=index, extensions=extensions
+        )
     paths = [module[1:].replace(".", "/") + ".py" for module in sources]
     return {
         path: _excuse_long_lines(header(path) + b"\n" + source)
@@ -55,11 +58,13 @@ def render(schema: Schema, *, standalone: bool) -> dict[str, bytes]:
     }
 
 
-def _messages(file: model.File) -> str:
+def _messages(file: model.File, standalone: bool) -> str:
+    defined = [top.name for top in file.types] + [e.field.attribute for e in file.extensions]
     inner = {name for each in file.walk() for name in each.names}
     return _TEMPLATES.get_template("messages.py.j2").render(
         file=file,
-        module=Module(file.module, (top.name for top in file.types), inner),
+        module=Module(file.module, defined, inner),
+        standalone=standalone,
         replaced_methods=sorted(inner & names.MESSAGE_METHODS),
     )
 
@@ -72,7 +77,7 @@ def _services(file: model.File) -> str:
     return template.render(file=file, module=module, use=module.scope(inner))
 
 
-def _package(package: Package, index: dict[str, str]) -> str:
+def _package(package: Package, index: dict[str, str], extensions: list[model.Extension]) -> str:
     exports = dict(sorted(package.exports.items()))
     aliases = {name: symbol for name, symbol in exports.items() if not symbol.endswith(f":{name}")}
     module = Module(f"{package.module}.__init__", {*aliases, *package.subpackages})
@@ -88,6 +93,7 @@ def _package(package: Package, index: dict[str, str]) -> str:
         aliases={name: use(symbol, for_checkers=True) for name, symbol in aliases.items()},
         places={name: f"{module.relative(at)}:{path}" for name, (at, _, path) in places.items()},
         index={} if package.name else index,
+        extensions=[] if package.name else extensions,
     )
 
 

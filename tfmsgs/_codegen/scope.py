@@ -95,6 +95,15 @@ class Scope:
             return declaration
         return f"{self('tfmsgs:field')}({declaration}{of}{self.keywords(field.options)})"
 
+    def extension(self, extension: model.Extension) -> str:
+        field = extension.field
+        arguments = [repr(extension.full_name), str(extension.number)]
+        arguments += [f"lambda: {self.module.scope()(extension.extends)}", self.declaration(field)]
+        kind = f"{self('tfmsgs:Extension')}[{self.annotation(field)}]"
+        if "." in extension.symbol.partition(":")[2]:  # in a dataclass, yet no field
+            kind = f"{self('typing:ClassVar')}[{kind}]"
+        return f"{field.attribute}: {kind} = {self('tfmsgs:Extension')}({', '.join(arguments)})"
+
     def keywords(self, options: dict[str, object]) -> str:
         return "".join(f", {name}={self._literal(value)}" for name, value in options.items())
 

@@ -2186,3 +2186,5 @@ TYPES: dict[str, str] = {
     "xrt.XRTChainedExecutePlan": "tfmsgs.xrt._xrt:XRTChainedExecutePlan",
     "xrt.XRTExecutionConfig": "tfmsgs.xrt._xrt:XRTExecutionConfig",
 }
+
+EXTENSIONS: list[tuple[str, int, str, str]] = []

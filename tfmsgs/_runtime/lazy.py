@@ -50,10 +50,21 @@ def lazy_exports(
 
 
 class LazyMethod:
-    """A method that is a function of `tfmsgs.ext`. It imports that, then puts it in its place."""
+    """A hand-written function as a method. It is imported on first use. For generated code.
 
-    def __init__(self, function: str, *, on_class: bool = False) -> None:
-        self._function = function
+    Args:
+        function: `module.function`, as an import in `package` would spell it.
+        on_class: The function takes the class.
+        package: Without it, the module is one of `tfmsgs.ext`.
+    """
+
+    __module__ = "tfmsgs"
+
+    def __init__(
+        self, function: str, *, on_class: bool = False, package: str | None = None
+    ) -> None:
+        self._function = function if package else f"tfmsgs.ext.{function}"
+        self._package = package
         self._on_class = on_class
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -62,7 +73,7 @@ class LazyMethod:
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         module, _, name = self._function.rpartition(".")
-        function = getattr(import_module(f"tfmsgs.ext.{module}"), name)
+        function = getattr(import_module(module, self._package), name)
         method = classmethod(function) if self._on_class else function
         setattr(self._owner, self._name, method)
         return method.__get__(instance, owner)

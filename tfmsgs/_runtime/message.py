@@ -20,6 +20,8 @@ from tfmsgs._runtime.fields import FieldInfo, describe
 if TYPE_CHECKING:
     from _typeshed import SupportsRead, SupportsWrite
 
+    from tfmsgs._runtime.extensions import Extensions
+
 Bytes = bytes | bytearray | memoryview
 
 
@@ -202,6 +204,13 @@ class Message(_Base):
             (field, values.plain(field, value) if field._plain_type else value)
             for field, value in codec.set_fields(self)
         ]
+
+    @property
+    def extensions(self) -> Extensions:
+        """The values of the extensions, by their `Extension` or their full name."""
+        from tfmsgs._runtime.extensions import Extensions
+
+        return Extensions(self)
 
     @property
     def unknown_fields(self) -> bytes:

@@ -38,7 +38,7 @@ class SymbolVisibility(Enum):
     VISIBILITY_EXPORT = 2
 
 
-@message("google.protobuf.FileDescriptorSet")
+@message("google.protobuf.FileDescriptorSet", extendable=True)
 class FileDescriptorSet(Message):
     """The `google.protobuf.FileDescriptorSet` message."""
 
@@ -127,7 +127,7 @@ class DescriptorProto(Message):
     )
 
 
-@message("google.protobuf.ExtensionRangeOptions")
+@message("google.protobuf.ExtensionRangeOptions", extendable=True)
 class ExtensionRangeOptions(Message):
     """The `google.protobuf.ExtensionRangeOptions` message."""
 
@@ -282,7 +282,7 @@ class MethodDescriptorProto(Message):
     server_streaming: bool = field(betterproto.bool_field(6), presence=True, default=False)
 
 
-@message("google.protobuf.FileOptions", reserved=("php_generic_services",))
+@message("google.protobuf.FileOptions", extendable=True, reserved=("php_generic_services",))
 class FileOptions(Message):
     """The `google.protobuf.FileOptions` message."""
 
@@ -323,7 +323,7 @@ class FileOptions(Message):
     )
 
 
-@message("google.protobuf.MessageOptions")
+@message("google.protobuf.MessageOptions", extendable=True)
 class MessageOptions(Message):
     """The `google.protobuf.MessageOptions` message."""
 
@@ -342,7 +342,7 @@ class MessageOptions(Message):
     )
 
 
-@message("google.protobuf.FieldOptions")
+@message("google.protobuf.FieldOptions", extendable=True)
 class FieldOptions(Message):
     """The `google.protobuf.FieldOptions` message."""
 
@@ -443,7 +443,7 @@ class FieldOptions(Message):
     )
 
 
-@message("google.protobuf.OneofOptions")
+@message("google.protobuf.OneofOptions", extendable=True)
 class OneofOptions(Message):
     """The `google.protobuf.OneofOptions` message."""
 
@@ -453,7 +453,7 @@ class OneofOptions(Message):
     )
 
 
-@message("google.protobuf.EnumOptions")
+@message("google.protobuf.EnumOptions", extendable=True)
 class EnumOptions(Message):
     """The `google.protobuf.EnumOptions` message."""
 
@@ -468,7 +468,7 @@ class EnumOptions(Message):
     )
 
 
-@message("google.protobuf.EnumValueOptions")
+@message("google.protobuf.EnumValueOptions", extendable=True)
 class EnumValueOptions(Message):
     """The `google.protobuf.EnumValueOptions` message."""
 
@@ -483,7 +483,7 @@ class EnumValueOptions(Message):
     )
 
 
-@message("google.protobuf.ServiceOptions")
+@message("google.protobuf.ServiceOptions", extendable=True)
 class ServiceOptions(Message):
     """The `google.protobuf.ServiceOptions` message."""
 
@@ -494,7 +494,7 @@ class ServiceOptions(Message):
     )
 
 
-@message("google.protobuf.MethodOptions")
+@message("google.protobuf.MethodOptions", extendable=True)
 class MethodOptions(Message):
     """The `google.protobuf.MethodOptions` message."""
 
@@ -541,7 +541,7 @@ class UninterpretedOption(Message):
     aggregate_value: str = field(betterproto.string_field(8), presence=True, utf8=False)
 
 
-@message("google.protobuf.FeatureSet")
+@message("google.protobuf.FeatureSet", extendable=True)
 class FeatureSet(Message):
     """The `google.protobuf.FeatureSet` message."""
 
@@ -668,7 +668,7 @@ class FeatureSetDefaults(Message):
     maximum_edition: Edition = field(betterproto.enum_field(5), of=lambda: Edition, presence=True)
 
 
-@message("google.protobuf.SourceCodeInfo")
+@message("google.protobuf.SourceCodeInfo", extendable=True)
 class SourceCodeInfo(Message):
     """The `google.protobuf.SourceCodeInfo` message."""
 

@@ -1,0 +1,240 @@
+"""Typed access to extensions, which are kept among a message's unknown fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast, overload
+
+from tfmsgs._runtime import declare, extension_registry
+from tfmsgs._runtime.binary import codec, extension_records
+from tfmsgs._runtime.errors import did_you_mean
+from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+from tfmsgs._runtime.message import Message
+
+V = TypeVar("V")
+
+
+class Extension(Generic[V]):
+    """A field that a schema adds to a message from outside: a key of `message.extensions`.
+
+    Args:
+        full_name: The extension's name in the schema.
+        number: Its field number.
+        extends: Returns the class of the extended message.
+        declaration: What `tfmsgs.field` returned for it.
+    """
+
+    __module__ = "tfmsgs"
+
+    full_name: str
+    number: int
+
+    def __init__(
+        self, full_name: str, number: int, extends: Callable[[], type[Message]], declaration: Any
+    ) -> None:
+        self.full_name = full_name
+        self.number = number
+        self._extends = extends
+        self._declaration = declaration
+
+    @property
+    def extends(self) -> type[Message]:
+        """The class of the extended message."""
+        return self._extends()
+
+    @property
+    def field(self) -> FieldInfo:
+        """Its type and default. The names in JSON and text have their brackets."""
+        return describe(self._holder).fields[0]
+
+    @cached_property
+    def _holder(self) -> type[Message]:
+        """A message with this extension as its only field, `value`."""
+        body = {
+            "__annotations__": {"value": Any},
+            "__module__": __name__,
+            "__qualname__": f"{self.extends.__qualname__}.extensions[{self.full_name}]",
+            "value": self._declaration,
+        }
+        return declare.message(self.full_name)(type("Holder", (Message,), body))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.extends, self.full_name)
+
+    def __repr__(self) -> str:
+        return f"<extension {self.full_name} = {self.number}>"
+
+
+class Extensions:
+    """The extensions of one message, by their `Extension` or their full name.
+
+    They read and are assigned as fields are. Iteration gives those that are present, by number.
+    """
+
+    __module__ = "tfmsgs"
+
+    def __init__(self, message: Message) -> None:
+        self._message = message
+
+    @overload
+    def __getitem__(self, key: Extension[V]) -> V: ...
+    @overload
+    def __getitem__(self, key: str) -> Any: ...
+    def __getitem__(self, key: Extension[Any] | str) -> Any:
+        extension = self._extension(key)
+        return getattr(_store(self._message).holder(extension), extension.field.attribute)
+
+    @overload
+    def __setitem__(self, key: Extension[V], value: V) -> None: ...
+    @overload
+    def __setitem__(self, key: str, value: object) -> None: ...
+    def __setitem__(self, key: Extension[Any] | str, value: object) -> None:
+        extension = self._extension(key)
+        setattr(_store(self._message).holder(extension), extension.field.attribute, value)
+        codec.set_written(self._message, True)
+
+    def __delitem__(self, key: Extension[Any] | str) -> None:
+        Message.clear(_store(self._message).holder(self._extension(key)))
+
+    def __contains__(self, key: Extension[Any] | str) -> bool:
+        return codec.has_field(_store(self._message).holder(self._extension(key)), 0)
+
+    def __iter__(self) -> Iterator[Extension[Any]]:
+        return (extension for extension, _ in split(self._message)[0])
+
+    def __len__(self) -> int:
+        return len(split(self._message)[0])
+
+    def __repr__(self) -> str:
+        return f"<extensions [{', '.join(extension.full_name for extension in self)}]>"
+
+    def _extension(self, key: Extension[Any] | str) -> Extension[Any]:
+        if isinstance(key, str):
+            return _named(type(self._message), key)
+        if not isinstance(key, Extension):
+            raise TypeError(f"a key is an Extension or its full name, not {type(key).__qualname__}")
+        if describe(key.extends) is not describe(self._message):
+            raise KeyError(
+                f"{key.full_name} extends {key.extends.__module__}.{key.extends.__qualname__}, "
+                f"not {type(self._message).__module__}.{type(self._message).__qualname__}"
+            )
+        return key
+
+
+def find(info: MessageInfo, key: int | str) -> Extension[Any] | None:
+    """Return a message's extension with a number or a name. In a set, its type's name will do."""
+    found = extension_registry.find(info, key)
+    if found is None and info.message_set and isinstance(key, str):
+        found = extension_registry.find(info, f"{key}.message_set_extension")
+    return cast("Extension[Any] | None", found)
+
+
+def _named(cls: type[Message], name: str) -> Extension[Any]:
+    if extension := find(describe(cls), name):
+        return extension
+    hint = did_you_mean(name, extension_registry.names(describe(cls)))
+    raise KeyError(f"{cls.__qualname__} has no known extension {name[:200]!r}{hint}")
+
+
+def split(message: Message) -> tuple[list[tuple[Extension[Any], Message]], bytes]:
+    """Return the present extensions, each with a copy in its holder, and the bytes of the rest."""
+    info, unknown = describe(message), codec.unknown_fields(message)
+    if not info.extendable:
+        return [], unknown
+    parts: dict[Extension[Any], list[bytes]] = {}
+    rest = []
+    for number, encoded, record in extension_records.by_number(unknown, info.message_set):
+        if extension := None if number is None else find(info, number):
+            parts.setdefault(extension, []).append(encoded)
+        else:
+            rest.append(record)
+    present = []
+    for extension in sorted(parts, key=lambda extension: extension.number):
+        holder = codec.decode(extension._holder, b"".join(parts[extension]))
+        rest.append(codec.unknown_fields(holder))  # a wrong wire type, or a closed enum's stranger
+        codec.set_unknown_fields(holder, b"")
+        if codec.has_field(holder, 0):
+            present.append((extension, holder))
+    return present, b"".join(rest)
+
+
+def holder_of(message: Message, extension: Extension[Any]) -> Message:
+    """Return the holder of an extension. What is done to its field is done to the message."""
+    return _store(message).holder(extension)
+
+
+def settle(message: Message) -> None:
+    """Turn a message's extensions back into bytes, and let go of their holders."""
+    codec.set_unknown_fields(message, codec.unknown_fields(message))
+
+
+def _store(message: Message) -> _Store:
+    store = codec.unknown_store(message)
+    if not isinstance(store, _Store):
+        store = _Store(codec.unknown_fields(message), describe(message).message_set)
+        codec.set_unknown_fields(message, store)
+    return store
+
+
+class _Store:
+    """Unknown fields of which some were handed out as objects, and may change at any time.
+
+    The bytes stay as they came until a value changes, so reading an extension changes nothing.
+    """
+
+    def __init__(self, data: bytes, message_set: bool) -> None:
+        self._data = bytearray(data)
+        self._message_set = message_set
+        # By number, each holder and what it encoded to when it last agreed with the data.
+        self._holders: dict[int, tuple[Message, bytes]] = {}
+
+    def holder(self, extension: Extension[Any]) -> Message:
+        if extension.number not in self._holders:
+            parts = extension_records.by_number(bytes(self._data), self._message_set)
+            own = b"".join(encoded for number, encoded, _ in parts if number == extension.number)
+            holder = codec.decode(extension._holder, own)
+            self._holders.setdefault(extension.number, (holder, codec.encode(holder)))
+        return self._holders[extension.number][0]
+
+    def __bytes__(self) -> bytes:
+        changed = {
+            number: encoded
+            for number, (holder, before) in list(self._holders.items())
+            if (encoded := codec.encode(holder)) != before
+        }
+        return self._with(changed) if changed else bytes(self._data)
+
+    def _with(self, changed: dict[int, bytes]) -> bytes:
+        """Put new records in the order of their numbers, so that equal values give equal bytes."""
+        waiting = sorted(changed, reverse=True)
+        records = []
+
+        def add_next() -> None:
+            number = waiting.pop()
+            records.append(
+                extension_records.from_holder(number, changed[number], self._message_set)
+            )
+
+        for number, _, record in extension_records.by_number(bytes(self._data), self._message_set):
+            while waiting and number is not None and waiting[-1] <= number:
+                add_next()
+            if number not in changed:
+                records.append(record)
+        while waiting:
+            add_next()
+        return b"".join(records)
+
+    def __iadd__(self, more: bytes) -> _Store:
+        """Take the unknown fields of a merge, which the holders that are out must see too."""
+        parts = list(extension_records.by_number(bytes(more), self._message_set))
+        if any(number in self._holders for number, _, _ in parts):
+            self._data = bytearray(bytes(self))
+            for number, encoded, _ in parts:
+                if number in self._holders:
+                    codec.decode(self._holders[number][0], encoded)
+            self._holders = {
+                n: (held, codec.encode(held)) for n, (held, _) in self._holders.items()
+            }
+        self._data += more
+        return self
