@@ -15,6 +15,7 @@ __all__ = [
     "RecordWriter",
     "SavedModelDir",
     "VariableInfo",
+    "edit_checkpoint",
     "read_delimited",
     "read_events",
     "read_examples",
@@ -24,8 +25,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tfmsgs.io._checkpoint.checkpoint import Checkpoint, write_checkpoint
+    from tfmsgs.io._checkpoint.checkpoint import Checkpoint
+    from tfmsgs.io._checkpoint.editing import edit_checkpoint
     from tfmsgs.io._checkpoint.index import VariableInfo
+    from tfmsgs.io._checkpoint.writer import write_checkpoint
     from tfmsgs.io._events.reader import read_events
     from tfmsgs.io._events.scalars import read_scalars
     from tfmsgs.io._events.writer import EventWriter
@@ -50,11 +53,12 @@ else:
             "RecordWriter": "._records.tfrecord:RecordWriter",
             "SavedModelDir": "._saved_model:SavedModelDir",
             "VariableInfo": "._checkpoint.index:VariableInfo",
+            "edit_checkpoint": "._checkpoint.editing:edit_checkpoint",
             "read_delimited": "._records.delimited:read_delimited",
             "read_events": "._events.reader:read_events",
             "read_examples": "._examples.reader:read_examples",
             "read_records": "._records.tfrecord:read_records",
             "read_scalars": "._events.scalars:read_scalars",
-            "write_checkpoint": "._checkpoint.checkpoint:write_checkpoint",
+            "write_checkpoint": "._checkpoint.writer:write_checkpoint",
         },
     )
