@@ -1,4 +1,4 @@
-"""What XLA's autotuner chose, and why candidates failed."""
+"""The fastest of the autotuner's candidates, XLA's choice among them, and why some failed."""
 
 from __future__ import annotations
 
@@ -10,14 +10,44 @@ from typing import TYPE_CHECKING
 from tfmsgs import Message, replace
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.times import duration_nanoseconds
 
 if TYPE_CHECKING:
     from tfmsgs.xla import AutotuneResult, AutotuneResults, AutotuningLog
 
 
 def best(log: AutotuningLog) -> AutotuneResult | None:
-    """Return the fastest result that did not fail, the first of equals; `None` if there is none."""
+    """Return the fastest result that did not fail, the first of equals; `None` if there is none.
+
+    XLA also weighs memory, so it may have picked another: see `xla_choice`.
+    """
     return min((result for result in log.results if not _failed(result)), key=rank, default=None)
+
+
+def xla_choice(
+    log: AutotuningLog, *, within: timedelta = timedelta(microseconds=4), wrong_results: bool = True
+) -> AutotuneResult | None:
+    """Return the result that XLA's rule picks; `None` if no result is eligible.
+
+    That is the one with the least scratch memory of those `within` that much of the fastest, and of
+    equals the faster. With `wrong_results`, a `WRONG_RESULT` is eligible, as the reference may be
+    at fault. The defaults are those of XLA's `PickBestResult`.
+    """
+    if within < timedelta():
+        raise ValueError(f"within must not be negative, and is {within}")
+    eligible = [
+        result
+        for result in log.results
+        if not _failed(result) or (wrong_results and result.failure.kind.name == "WRONG_RESULT")
+    ]
+    limit = min(map(_nanoseconds, eligible), default=0) + duration_nanoseconds(within)
+    close = (result for result in eligible if _nanoseconds(result) <= limit)
+    return min(close, key=lambda result: (result.scratch_bytes, _nanoseconds(result)), default=None)
+
+
+def _nanoseconds(result: AutotuneResult) -> int:
+    """XLA reads a missing time as zero."""
+    return 0 if result.run_time is None else duration_nanoseconds(result.run_time)
 
 
 def failures(log: AutotuningLog) -> list[AutotuneResult]:
@@ -70,7 +100,9 @@ def combine(cls: type[AutotuneResults], caches: Iterable[AutotuneResults]) -> Au
         if cache.version != caches[0].version:
             raise DecodeError(
                 f"cache {index} has version {cache.version}, but cache 0 has version "
-                f"{caches[0].version}; XLA loads only caches of its own version"
+                f"{caches[0].version}",
+                path="AutotuneResults.version",
+                advice="XLA loads only caches of its own version",
             )
     entries = _one_per_key(entry for cache in caches for entry in cache.results)
     return copy.deepcopy(replace(caches[0], results=sorted(entries, key=_key)))
