@@ -29,11 +29,6 @@ def official():
     return FileDescriptorSet.FromString((SHARED / "schema" / "official.binpb").read_bytes())
 
 
-@pytest.fixture(scope="module")
-def committed():
-    return folder.read(PROTO)
-
-
 def facts(pool, file_names):
     """Return what Google's runtime makes of each type and member, and whether it is deprecated."""
     found = {}
