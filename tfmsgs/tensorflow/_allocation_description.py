@@ -10,11 +10,24 @@ from tfmsgs import Message, message
 
 @message("tensorflow.AllocationDescription")
 class AllocationDescription(Message):
-    """The `tensorflow.AllocationDescription` message."""
+    """The block of memory behind a tensor."""
 
     requested_bytes: int = betterproto.int64_field(1)
+    """The size that the tensor needs."""
+
     allocated_bytes: int = betterproto.int64_field(2)
+    """The size that it got, after rounding up. 0 if the allocator does not track sizes."""
+
     allocator_name: str = betterproto.string_field(3)
+    """The pool that it came from, such as `cpu` or `GPU_0_bfc`."""
+
     allocation_id: int = betterproto.int64_field(4)
+    """Tells this block from the allocator's others. 0 if the allocator does not number
+    them.
+    """
+
     has_single_reference: bool = betterproto.bool_field(5)
+    """No other tensor shared the block at the time."""
+
     ptr: int = betterproto.uint64_field(6)
+    """Where the block starts in the device's memory."""

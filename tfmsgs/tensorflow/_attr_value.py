@@ -27,19 +27,34 @@ class AttrValue(Message):
         """A list attribute. At most one of the fields has items."""
 
         s: list[bytes] = field(betterproto.bytes_field(2), repeated=True)
+        """The items of a `list(string)`, as bytes."""
+
         i: list[int] = field(betterproto.int64_field(3), repeated=True)
+        """The items of a `list(int)`, such as `strides`."""
+
         f: list[float] = field(betterproto.float_field(4), repeated=True)
+        """The items of a `list(float)`."""
+
         b: list[bool] = field(betterproto.bool_field(5), repeated=True)
+        """The items of a `list(bool)`."""
+
         type: list[DataType] = field(betterproto.enum_field(6), of=lambda: DataType, repeated=True)
+        """The items of a `list(type)`, such as the dtypes of a call's arguments."""
+
         shape: list[TensorShapeProto] = field(
             betterproto.message_field(7), of=lambda: TensorShapeProto, repeated=True
         )
+        """The items of a `list(shape)`, such as `_output_shapes`."""
+
         tensor: list[TensorProto] = field(
             betterproto.message_field(8), of=lambda: TensorProto, repeated=True
         )
+        """The items of a `list(tensor)`."""
+
         func: list[NameAttrList] = field(
             betterproto.message_field(9), of=lambda: NameAttrList, repeated=True
         )
+        """The items of a `list(func)`, such as the branches of a `Case`."""
 
     s: bytes | None = betterproto.bytes_field(2, group="value")
     """A string, which need not be text."""
@@ -59,9 +74,13 @@ class AttrValue(Message):
     shape: TensorShapeProto | None = field(
         betterproto.message_field(7, group="value"), of=lambda: TensorShapeProto
     )
+    """For an attribute declared as `shape`. It may be partly unknown."""
+
     tensor: TensorProto | None = field(
         betterproto.message_field(8, group="value"), of=lambda: TensorProto
     )
+    """For an attribute declared as `tensor`, such as the `value` of a `Const`."""
+
     list: AttrValue.ListValue | None = field(
         betterproto.message_field(1, group="value"), of=lambda: AttrValue.ListValue
     )
@@ -117,7 +136,10 @@ class NameAttrList(Message):
     """A function's name, with values for its attributes."""
 
     name: str = betterproto.string_field(1)
+    """A function of the graph's library, or a built-in op."""
+
     attr: dict[str, AttrValue] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: AttrValue,
     )
+    """The values to instantiate it with, by attribute name."""

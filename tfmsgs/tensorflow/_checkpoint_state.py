@@ -22,3 +22,6 @@ class CheckpointState(Message):
     """When each was saved, in seconds since the epoch."""
 
     last_preserved_timestamp: float = betterproto.double_field(4)
+    """In seconds since the epoch, the time from which `keep_checkpoint_every_n_hours`
+    counts: that of the last checkpoint that it spared.
+    """

@@ -10,16 +10,20 @@ from tfmsgs import Message, field, message
 
 @message("tensorflow.JobDef")
 class JobDef(Message):
-    """The `tensorflow.JobDef` message."""
+    """A group of tasks with one role in a cluster."""
 
     name: str = betterproto.string_field(1)
+    """The role, such as `worker` or `ps`, as it appears in `/job:worker`."""
+
     tasks: dict[int, str] = betterproto.map_field(
         2, betterproto.TYPE_INT32, betterproto.TYPE_STRING
     )
+    """Each task's `host:port`, by the number in `/task:0`."""
 
 
 @message("tensorflow.ClusterDef")
 class ClusterDef(Message):
-    """The `tensorflow.ClusterDef` message."""
+    """The addresses of all processes in a distributed run; a stored `tf.train.ClusterSpec`."""
 
     job: list[JobDef] = field(betterproto.message_field(1), of=lambda: JobDef, repeated=True)
+    """The groups of tasks, each with a different name."""

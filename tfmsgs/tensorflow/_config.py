@@ -23,48 +23,127 @@ class GPUOptions(Message):
 
     @message("tensorflow.GPUOptions.Experimental")
     class Experimental(Message):
-        """The `tensorflow.GPUOptions.Experimental` message."""
+        """GPU settings that may change or go in any release."""
 
         @message("tensorflow.GPUOptions.Experimental.VirtualDevices")
         class VirtualDevices(Message):
-            """The `tensorflow.GPUOptions.Experimental.VirtualDevices` message."""
+            """The logical devices that one physical GPU is cut into."""
 
             memory_limit_mb: list[float] = field(betterproto.float_field(1), repeated=True)
+            """The megabytes of each logical device. Empty makes one device of the whole GPU."""
+
             priority: list[int] = field(betterproto.int32_field(2), repeated=True)
+            """The CUDA stream priority of each, where lower is more urgent. Either empty or
+            as long as `memory_limit_mb`.
+            """
+
             device_ordinal: list[int] = field(betterproto.int32_field(3), repeated=True)
+            """A sort key for each. `/device:GPU:n` numbers are dealt out by ascending key,
+            across all GPUs.
+            """
 
         @message("tensorflow.GPUOptions.Experimental.StreamMergeOptions")
         class StreamMergeOptions(Message):
-            """The `tensorflow.GPUOptions.Experimental.StreamMergeOptions` message."""
+            """Copies to run on a GPU's compute stream. They then need no synchronization with
+            kernels, and cannot overlap them.
+            """
 
             merge_host_to_device_stream: bool = betterproto.bool_field(1)
+            """Do so for uploads to the GPU."""
+
             merge_device_to_host_stream: bool = betterproto.bool_field(2)
+            """Do so for downloads from the GPU."""
+
             merge_device_to_device_stream: bool = betterproto.bool_field(3)
+            """Do so for copies between GPUs."""
 
         virtual_devices: list[GPUOptions.Experimental.VirtualDevices] = field(
             betterproto.message_field(1),
             of=lambda: GPUOptions.Experimental.VirtualDevices,
             repeated=True,
         )
+        """Cuts GPUs into logical devices: either empty, or an entry for each visible GPU.
+        It holds for the whole process, and excludes `per_process_gpu_memory_fraction`.
+        """
+
         num_virtual_devices_per_gpu: int = betterproto.int32_field(15)
+        """Cuts every GPU into this many logical devices of equal memory, unless
+        `memory_limit_mb` is given.
+        """
+
         use_unified_memory: bool = betterproto.bool_field(2)
+        """Allocate CUDA managed memory, which can spill to the host. A memory fraction
+        above 1 implies it.
+        """
+
         num_dev_to_dev_copy_streams: int = betterproto.int32_field(3)
+        """How many streams each GPU has for copies to other GPUs. 0 means one."""
+
         collective_ring_order: str = betterproto.string_field(4)
+        """GPU numbers such as `0,2,1,3`: the order in which a ring all-reduce visits the
+        GPUs of every worker. Empty has TensorFlow work it out.
+        """
+
         timestamped_allocator: bool = betterproto.bool_field(5)
+        """Hand out a freed block again only once the kernels that used it are known to be
+        done. It needs one of the `kernel_tracker` settings.
+        """
+
         kernel_tracker_max_interval: int = betterproto.int32_field(7)
+        """Check the GPU's progress at least once in this many kernels. 0 turns this rule
+        off.
+        """
+
         kernel_tracker_max_bytes: int = betterproto.int32_field(8)
+        """Check the GPU's progress whenever kernels have allocated this many bytes. 0 turns
+        this rule off.
+        """
+
         kernel_tracker_max_pending: int = betterproto.int32_field(9)
+        """Launch no kernel while this many checks are unanswered. 0 means no limit."""
+
         internal_fragmentation_fraction: float = betterproto.double_field(10)
+        """The allocator splits a free block that would waste more than this share of the
+        device's memory. With 0, a block may be up to twice the request.
+        """
+
         use_cuda_malloc_async: bool = betterproto.bool_field(11)
+        """Leave pooling to the driver's `cudaMallocAsync`, in place of TensorFlow's own
+        allocator.
+        """
+
         disallow_retry_on_allocation_failure: bool = betterproto.bool_field(12)
+        """Fail at once when memory runs out. Otherwise the allocator first waits a while
+        for some to be freed.
+        """
+
         gpu_host_mem_limit_in_mb: float = betterproto.float_field(13)
+        """The most pinned host memory to use, in megabytes. `TF_GPU_HOST_MEM_LIMIT_IN_MB`
+        sets it too.
+        """
+
         gpu_host_mem_disallow_growth: bool = betterproto.bool_field(14)
+        """Take all of that pinned memory at the start, to avoid pauses later. Set
+        `gpu_host_mem_limit_in_mb` with it.
+        """
+
         gpu_system_memory_size_in_mb: int = betterproto.int32_field(16)
+        """Megabytes of each GPU to leave to the driver and libraries.
+        `TF_DEVICE_MIN_SYS_MEMORY_IN_MB` overrides it.
+        """
+
         populate_pjrt_gpu_client_creation_info: bool = betterproto.bool_field(17)
+        """Keep the device details from which a PjRt client that spans hosts can be made
+        later.
+        """
+
         node_id: int = betterproto.int32_field(18)
+        """This process's number among all tasks of all jobs, for such a client."""
+
         stream_merge_options: GPUOptions.Experimental.StreamMergeOptions = field(
             betterproto.message_field(19), of=lambda: GPUOptions.Experimental.StreamMergeOptions
         )
+        """Which copies go on the stream that runs kernels."""
 
     per_process_gpu_memory_fraction: float = betterproto.double_field(1)
     """The share of each GPU's memory to take; 0 leaves it to TensorFlow."""
@@ -73,84 +152,163 @@ class GPUOptions(Message):
     """Take memory as it is needed, not all at the start."""
 
     allocator_type: str = betterproto.string_field(2)
+    """`BFC` for the best-fit allocator. Empty leaves the choice to TensorFlow."""
+
     deferred_deletion_bytes: int = betterproto.int64_field(3)
+    """How many freed bytes may pile up before the driver is told. 0 means a few
+    megabytes.
+    """
+
     visible_device_list: str = betterproto.string_field(5)
     """The GPUs to use, such as `2,3`, which become `/device:GPU:0` and onwards."""
 
     polling_active_delay_usecs: int = betterproto.int32_field(6)
+    """Microseconds between checks for finished GPU work while some is pending. 0 leaves
+    it to TensorFlow.
+    """
+
     polling_inactive_delay_msecs: int = betterproto.int32_field(7)
+    """Has no effect."""
+
     force_gpu_compatible: bool = betterproto.bool_field(8)
+    """Put every host tensor in pinned memory. Copies to the GPU get faster, but the host
+    cannot page that memory out.
+    """
+
     experimental: GPUOptions.Experimental = field(
         betterproto.message_field(9), of=lambda: GPUOptions.Experimental
     )
+    """Settings that may change or go in any release."""
 
 
 @message("tensorflow.OptimizerOptions")
 class OptimizerOptions(Message):
-    """The `tensorflow.OptimizerOptions` message."""
+    """The runtime's basic graph passes, which are apart from Grappler's, and XLA's
+    automatic clustering.
+    """
 
     @enum("tensorflow.OptimizerOptions.Level")
     class Level(Enum):
-        """The `tensorflow.OptimizerOptions.Level` enum."""
+        """A preset of basic graph passes."""
 
         L1 = 0
+        """Merge equal nodes and fold constants. This is the default."""
+
         L0 = -1
+        """Run only what the flags ask for."""
 
     @enum("tensorflow.OptimizerOptions.GlobalJitLevel")
     class GlobalJitLevel(Enum):
-        """The `tensorflow.OptimizerOptions.GlobalJitLevel` enum."""
+        """How eagerly XLA takes over parts of a graph."""
 
         DEFAULT = 0
+        """Leave it to TensorFlow, which does not compile unless `TF_XLA_FLAGS` says so."""
+
         OFF = -1
+        """Compile only what is marked for XLA."""
+
         ON_1 = 1
+        """Find groups of ops that XLA supports, and compile them."""
+
         ON_2 = 2
+        """Meant to be bolder than `ON_1`, and so far the same."""
 
     do_common_subexpression_elimination: bool = betterproto.bool_field(1)
+    """Merge nodes that compute the same thing. `L1` does so even if this is false."""
+
     do_constant_folding: bool = betterproto.bool_field(2)
+    """Replace nodes by their values where those are known ahead. `L1` does so even if
+    this is false.
+    """
+
     max_folded_constant_in_bytes: int = betterproto.int64_field(6)
+    """A result larger than this is not folded. 0 means 10 MiB."""
+
     do_function_inlining: bool = betterproto.bool_field(4)
+    """Replace calls by the nodes of the function."""
+
     opt_level: OptimizerOptions.Level = field(
         betterproto.enum_field(3), of=lambda: OptimizerOptions.Level
     )
+    """Turns on a set of passes, in addition to those that the flags ask for."""
+
     global_jit_level: OptimizerOptions.GlobalJitLevel = field(
         betterproto.enum_field(5), of=lambda: OptimizerOptions.GlobalJitLevel
     )
+    """Whether XLA compiles groups of ops that nobody has marked for it."""
+
     cpu_global_jit: bool = betterproto.bool_field(7)
+    """Extend `global_jit_level` to ops on the CPU, as `--tf_xla_cpu_global_jit` does."""
 
 
 @message("tensorflow.GraphOptions", reserved=("skip_common_subexpression_elimination",))
 class GraphOptions(Message):
-    """The `tensorflow.GraphOptions` message."""
+    """How a session prepares a graph before it runs it."""
 
     enable_recv_scheduling: bool = betterproto.bool_field(2)
+    """Has no effect. It was meant to delay `Recv` nodes until their data is needed."""
+
     optimizer_options: OptimizerOptions = field(
         betterproto.message_field(3), of=lambda: OptimizerOptions
     )
+    """The runtime's basic passes, and XLA's automatic clustering."""
+
     build_cost_model: int = betterproto.int64_field(4)
+    """Measure the nodes over this many steps, then fill `RunMetadata.cost_graph`. 0 never
+    does.
+    """
+
     build_cost_model_after: int = betterproto.int64_field(9)
+    """How many warm-up steps that measurement leaves out."""
+
     infer_shapes: bool = betterproto.bool_field(5)
+    """Give each node an `_output_shapes` attribute with what is known before running."""
+
     place_pruned_graph: bool = betterproto.bool_field(6)
+    """Assign devices only to the nodes that a run needs, so that an unplaceable node
+    elsewhere does no harm.
+    """
+
     enable_bfloat16_sendrecv: bool = betterproto.bool_field(7)
+    """Halve the traffic between tasks by sending float32 as bfloat16, which loses
+    precision.
+    """
+
     timeline_step: int = betterproto.int32_field(8)
+    """The number of steps between recorded timelines. 0 records none, and a distributed
+    master ignores it.
+    """
+
     rewrite_options: RewriterConfig = field(
         betterproto.message_field(10), of=lambda: RewriterConfig
     )
+    """Which of Grappler's passes run."""
 
 
 @message("tensorflow.ThreadPoolOptionProto")
 class ThreadPoolOptionProto(Message):
-    """The `tensorflow.ThreadPoolOptionProto` message."""
+    """A pool of threads on which a session runs ops."""
 
     num_threads: int = betterproto.int32_field(1)
+    """Its size. 0 leaves it to TensorFlow."""
+
     global_name: str = betterproto.string_field(2)
+    """Sessions that give the same name share one pool for the life of the process, and
+    must agree on its size. Empty makes it private.
+    """
 
 
 @message("tensorflow.SessionMetadata")
 class SessionMetadata(Message):
-    """The `tensorflow.SessionMetadata` message."""
+    """Labels a session in metrics and logs. No two sessions of a process should have the
+    same label.
+    """
 
     name: str = betterproto.string_field(1)
+    """Usually that of the model being served."""
+
     version: int = betterproto.int64_field(2)
+    """Usually that model's version. It may not be negative."""
 
 
 @message("tensorflow.ConfigProto")
@@ -159,15 +317,21 @@ class ConfigProto(Message):
 
     @message("tensorflow.ConfigProto.Experimental")
     class Experimental(Message):
-        """The `tensorflow.ConfigProto.Experimental` message."""
+        """Session settings that may change or go in any release."""
 
         @enum("tensorflow.ConfigProto.Experimental.MlirBridgeRollout")
         class MlirBridgeRollout(Enum):
-            """The `tensorflow.ConfigProto.Experimental.MlirBridgeRollout` enum."""
+            """When MLIR, and not the older converter, prepares a graph for XLA."""
 
             MLIR_BRIDGE_ROLLOUT_UNSPECIFIED = 0
+            """TensorFlow decides for each graph."""
+
             MLIR_BRIDGE_ROLLOUT_ENABLED = 1
+            """Always."""
+
             MLIR_BRIDGE_ROLLOUT_DISABLED = 2
+            """Never."""
+
             MLIR_BRIDGE_ROLLOUT_SAFE_MODE_ENABLED = 3
             """Deprecated."""
 
@@ -175,43 +339,136 @@ class ConfigProto(Message):
             """Deprecated."""
 
         collective_group_leader: str = betterproto.string_field(1)
+        """The task, such as `/job:worker/replica:0/task:0`, that works out who takes part
+        in each collective op.
+        """
+
         executor_type: str = betterproto.string_field(3)
+        """The registered executor that runs the graph. Empty or `DEFAULT` is the usual one."""
+
         recv_buf_max_chunk: int = betterproto.int32_field(4)
+        """Collective ops send tensors in pieces of this many bytes. 0 means 4096, and a
+        negative value one piece.
+        """
+
         use_numa_affinity: bool = betterproto.bool_field(5)
+        """Make a CPU device for each NUMA node, and keep its threads and memory there,
+        where the platform can.
+        """
+
         collective_deterministic_sequential_execution: bool = betterproto.bool_field(6)
+        """Run collective ops one at a time, always in the same order."""
+
         collective_nccl: bool = betterproto.bool_field(7)
+        """Have NVIDIA's NCCL library carry out collective ops."""
+
         share_session_state_in_clusterspec_propagation: bool = betterproto.bool_field(8)
+        """Let sessions that set `cluster_def` share variables and other resources.
+        Otherwise each has its own.
+        """
+
         disable_thread_spinning: bool = betterproto.bool_field(9)
+        """Idle threads of a local session sleep at once. That saves CPU time, and ops may
+        start later.
+        """
+
         share_cluster_devices_in_session: bool = betterproto.bool_field(10)
+        """The older place of the `ConfigProto` field of this name."""
+
         session_metadata: SessionMetadata = field(
             betterproto.message_field(11), of=lambda: SessionMetadata
         )
+        """A label for metrics and logs, which local sessions and eager mode pass to ops."""
+
         optimize_for_static_graph: bool = betterproto.bool_field(12)
+        """Promises that the graph is complete when the session is made. Adding nodes may
+        then fail.
+        """
+
         enable_mlir_bridge: bool = betterproto.bool_field(13)
+        """True has MLIR prepare graphs for XLA. False does not forbid it;
+        `mlir_bridge_rollout` can.
+        """
+
         mlir_bridge_rollout: ConfigProto.Experimental.MlirBridgeRollout = field(
             betterproto.enum_field(17), of=lambda: ConfigProto.Experimental.MlirBridgeRollout
         )
+        """Whether MLIR prepares graphs for XLA always, never or where TensorFlow sees fit."""
+
         enable_mlir_graph_optimization: bool = betterproto.bool_field(16)
+        """Run the graph passes written in MLIR that are meant to succeed Grappler's."""
+
         disable_output_partition_graphs: bool = betterproto.bool_field(14)
+        """Save the memory of keeping each device's graph.
+        `RunOptions.output_partition_graphs` is then not allowed.
+        """
+
         xla_fusion_autotuner_thresh: int = betterproto.int64_field(15)
+        """After this many batches, XLA starts to search for better fusion settings. With 0
+        it never does.
+        """
+
         use_tfrt: bool = betterproto.bool_field(18)
+        """Run on TFRT, the alternative runtime."""
+
         enable_multi_host: bool = betterproto.bool_field(27)
+        """Have TFRT span several hosts, through Pathways."""
+
         tfrt_use_ifrt: bool = betterproto.bool_field(32)
+        """Have TFRT run compiled programs through IFRT. It needs `use_tfrt`."""
+
         backend_server_port: int = betterproto.int32_field(28)
+        """Where the Pathways server listens. It needs `enable_multi_host`."""
+
         target_tpu: bool = betterproto.bool_field(29)
+        """Have TFRT set up TPUs, and compile for them."""
+
         target_gpu: bool = betterproto.bool_field(30)
+        """Have TFRT set up GPUs, and compile for them."""
+
         stream_merge_threshold: int = betterproto.int32_field(31)
+        """TFRT joins a sequence of ops to another if its cost is below this. With 1 it
+        joins none.
+        """
+
         disable_functional_ops_lowering: bool = betterproto.bool_field(21)
+        """Keep `If` and `While` as they are, for builds that lack the kernels of `Switch`
+        and `Merge`.
+        """
+
         xla_prefer_single_graph_cluster: bool = betterproto.bool_field(22)
+        """Ask XLA to compile as much of the graph as it can in one piece."""
+
         coordination_config: CoordinationServiceConfig = field(
             betterproto.message_field(23), of=lambda: CoordinationServiceConfig
         )
+        """How the tasks of a cluster synchronize and notice failures."""
+
         disable_optimize_for_static_graph: bool = betterproto.bool_field(24)
+        """Keep the whole graph, so that nodes can be added later. It is the opposite of
+        `optimize_for_static_graph`, and meant to succeed it.
+        """
+
         disable_eager_executor_streaming_enqueue: bool = betterproto.bool_field(26)
+        """Send eager calls to a remote worker as separate requests, which may overlap, and
+        not down one ordered stream.
+        """
+
         finalize_function_library_runtime: bool = betterproto.bool_field(33)
+        """Once the session is finalized, no further function can be instantiated in it."""
+
         finalize_resource_manager: bool = betterproto.bool_field(34)
+        """Once the session is finalized, creating a variable or other resource in it fails."""
+
         tf2xla_dump_dir: str = betterproto.string_field(35)
+        """A folder in which to save the arguments of each compilation for XLA. Empty saves
+        none.
+        """
+
         online_cost_analysis: bool = betterproto.bool_field(36)
+        """Time the ops in the first run, and plan later runs by that. It goes with a
+        `stream_merge_threshold` above 0.
+        """
 
     device_count: dict[str, int] = betterproto.map_field(
         1, betterproto.TYPE_STRING, betterproto.TYPE_INT32
@@ -230,14 +487,26 @@ class ConfigProto(Message):
     session_inter_op_thread_pool: list[ThreadPoolOptionProto] = field(
         betterproto.message_field(12), of=lambda: ThreadPoolOptionProto, repeated=True
     )
+    """Pools for running ops, of which `RunOptions.inter_op_thread_pool` picks one. A
+    small second pool can hold back background work.
+    """
+
     placement_period: int = betterproto.int32_field(3)
+    """The number of steps between fresh assignments of nodes to devices, while warming
+    up.
+    """
+
     device_filters: list[str] = field(betterproto.string_field(4), repeated=True)
     """If not empty, use only the devices that match one of these."""
 
     gpu_options: GPUOptions = field(betterproto.message_field(6), of=lambda: GPUOptions)
+    """Which GPUs to use, and how to take their memory."""
+
     pluggable_device_options: GPUOptions = field(
         betterproto.message_field(18), of=lambda: GPUOptions
     )
+    """The same settings for devices that a plug-in provides."""
+
     allow_soft_placement: bool = betterproto.bool_field(7)
     """Run an operation elsewhere if the device it asks for cannot."""
 
@@ -251,11 +520,21 @@ class ConfigProto(Message):
     """How long a blocking operation may wait; 0 is for ever."""
 
     rpc_options: RPCOptions = field(betterproto.message_field(13), of=lambda: RPCOptions)
+    """Compression and connections, for a session that spans processes."""
+
     cluster_def: ClusterDef = field(betterproto.message_field(14), of=lambda: ClusterDef)
     """The workers of a distributed session."""
 
     isolate_session_state: bool = betterproto.bool_field(15)
+    """Give this session its own variables and queues on a shared server. It makes no
+    difference if `cluster_def` is set.
+    """
+
     share_cluster_devices_in_session: bool = betterproto.bool_field(17)
+    """Tell each worker about all devices of the cluster, so that it can spread a function
+    over them.
+    """
+
     experimental: ConfigProto.Experimental = field(
         betterproto.message_field(16), of=lambda: ConfigProto.Experimental
     )
@@ -268,28 +547,45 @@ class RunOptions(Message):
 
     @enum("tensorflow.RunOptions.TraceLevel")
     class TraceLevel(Enum):
-        """The `tensorflow.RunOptions.TraceLevel` enum."""
+        """How much a run records in `RunMetadata.step_stats`."""
 
         NO_TRACE = 0
+        """Nothing."""
+
         SOFTWARE_TRACE = 1
+        """Each op's times and memory, as the host sees them."""
+
         HARDWARE_TRACE = 2
+        """Also the accelerator's own record of kernels and copies."""
+
         FULL_TRACE = 3
+        """All that is available."""
 
     @message("tensorflow.RunOptions.Experimental")
     class Experimental(Message):
-        """The `tensorflow.RunOptions.Experimental` message."""
+        """Settings of one run that may change or go in any release."""
 
         @message("tensorflow.RunOptions.Experimental.RunHandlerPoolOptions")
         class RunHandlerPoolOptions(Message):
-            """The `tensorflow.RunOptions.Experimental.RunHandlerPoolOptions` message."""
+            """A run's standing in the scheduler that concurrent runs share."""
 
             priority: int = betterproto.int64_field(1)
+            """Ops of a run with a greater value go first."""
 
         collective_graph_key: int = betterproto.int64_field(1)
+        """Tasks whose separate graphs meet in collective ops give the same nonzero key, so
+        that their steps match up.
+        """
+
         use_run_handler_pool: bool = betterproto.bool_field(2)
+        """Queue the ops of all concurrent runs in one scheduler, which shortens response
+        times when serving on CPUs.
+        """
+
         run_handler_pool_options: RunOptions.Experimental.RunHandlerPoolOptions = field(
             betterproto.message_field(3), of=lambda: RunOptions.Experimental.RunHandlerPoolOptions
         )
+        """How that scheduler treats this run."""
 
     trace_level: RunOptions.TraceLevel = field(
         betterproto.enum_field(1), of=lambda: RunOptions.TraceLevel
@@ -300,14 +596,23 @@ class RunOptions(Message):
     """How long the run may take."""
 
     inter_op_thread_pool: int = betterproto.int32_field(3)
+    """A position in `ConfigProto.session_inter_op_thread_pool`. -1 runs the ops on the
+    calling thread, which suits only tiny graphs.
+    """
+
     output_partition_graphs: bool = betterproto.bool_field(5)
     """Return the graph that each device ran."""
 
     debug_options: DebugOptions = field(betterproto.message_field(6), of=lambda: DebugOptions)
+    """Tensors for the debugger, tfdbg, to report on."""
+
     report_tensor_allocations_upon_oom: bool = betterproto.bool_field(7)
+    """If memory runs out, list the live tensors in the error. Tracking them costs time."""
+
     experimental: RunOptions.Experimental = field(
         betterproto.message_field(8), of=lambda: RunOptions.Experimental
     )
+    """Settings that may change or go in any release."""
 
 
 @message("tensorflow.RunMetadata")
@@ -316,18 +621,25 @@ class RunMetadata(Message):
 
     @message("tensorflow.RunMetadata.FunctionGraphs")
     class FunctionGraphs(Message):
-        """The `tensorflow.RunMetadata.FunctionGraphs` message."""
+        """One function's graph on its way from tracing to the devices."""
 
         partition_graphs: list[GraphDef] = field(
             betterproto.message_field(1), of=lambda: GraphDef, repeated=True
         )
+        """The part that each device ran."""
+
         pre_optimization_graph: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+        """As it was traced, which is closest to the source."""
+
         post_optimization_graph: GraphDef = field(betterproto.message_field(3), of=lambda: GraphDef)
+        """After rewriting. Its nodes are those that `step_stats` names."""
 
     step_stats: StepStats = field(betterproto.message_field(1), of=lambda: StepStats)
     """The time and memory of each operation, if the run was traced."""
 
     cost_graph: CostGraphDef = field(betterproto.message_field(2), of=lambda: CostGraphDef)
+    """Each node's time and memory, if `GraphOptions.build_cost_model` asked for them."""
+
     partition_graphs: list[GraphDef] = field(
         betterproto.message_field(3), of=lambda: GraphDef, repeated=True
     )
@@ -336,9 +648,12 @@ class RunMetadata(Message):
     function_graphs: list[RunMetadata.FunctionGraphs] = field(
         betterproto.message_field(4), of=lambda: RunMetadata.FunctionGraphs, repeated=True
     )
+    """An entry for each `tf.function` that was traced, with its graph at several stages."""
+
     session_metadata: SessionMetadata = field(
         betterproto.message_field(5), of=lambda: SessionMetadata
     )
+    """The label of the session that made the run."""
 
 
 @message("tensorflow.TensorConnection")

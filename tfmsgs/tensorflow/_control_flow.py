@@ -35,9 +35,12 @@ class ControlFlowContextDef(Message):
     cond_ctxt: CondContextDef | None = field(
         betterproto.message_field(1, group="ctxt"), of=lambda: CondContextDef
     )
+    """One branch of a `tf.cond`."""
+
     while_ctxt: WhileContextDef | None = field(
         betterproto.message_field(2, group="ctxt"), of=lambda: WhileContextDef
     )
+    """A `tf.while_loop`."""
 
     if TYPE_CHECKING:
 
@@ -93,18 +96,40 @@ class WhileContextDef(Message):
     """
 
     context_name: str = betterproto.string_field(1)
+    """The loop's unique name, which is also the `frame_name` of its `Enter` nodes."""
+
     parallel_iterations: int = betterproto.int32_field(2)
     """How many iterations may run at once."""
 
     back_prop: bool = betterproto.bool_field(3)
+    """Whether gradients may flow through the loop."""
+
     swap_memory: bool = betterproto.bool_field(4)
+    """Whether tensors that are kept for the backward pass may move from the GPU to the
+    host.
+    """
+
     pivot_name: str = betterproto.string_field(5)
+    """The output of `LoopCond`: the boolean that says whether to go round again."""
+
     pivot_for_pred_name: str = betterproto.string_field(6)
+    """The tensor that ops of the condition wait for if they have no input from the loop."""
+
     pivot_for_body_name: str = betterproto.string_field(7)
+    """The tensor that ops of the body wait for if they have no input from the loop."""
+
     loop_exit_names: list[str] = field(betterproto.string_field(8), repeated=True)
+    """The outputs of the `Exit` nodes: the final value of each loop variable."""
+
     loop_enter_names: list[str] = field(betterproto.string_field(10), repeated=True)
+    """The outputs of the `Enter` nodes: the first value of each loop variable."""
+
     values_def: ValuesDef = field(betterproto.message_field(9), of=lambda: ValuesDef)
+    """The tensors that the loop makes and uses."""
+
     maximum_iterations_name: str = betterproto.string_field(11)
+    """The tensor that caps the number of rounds. Empty if there is no cap."""
+
     nested_contexts: list[ControlFlowContextDef] = field(
         betterproto.message_field(12), of=lambda: ControlFlowContextDef, repeated=True
     )

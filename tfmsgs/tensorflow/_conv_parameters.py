@@ -13,7 +13,9 @@ from ._types import DataType
 
 @message("tensorflow.ConvParametersProto")
 class ConvParametersProto(Message):
-    """The `tensorflow.ConvParametersProto` message."""
+    """The shapes, strides and device of a convolution, as the key under which TensorFlow
+    caches the algorithm that it tuned.
+    """
 
     @message("tensorflow.ConvParametersProto.Fusion")
     class Fusion(Message):

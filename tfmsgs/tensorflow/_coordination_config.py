@@ -10,30 +10,66 @@ from tfmsgs import Message, field, message
 
 @message("tensorflow.CoordinatedJob")
 class CoordinatedJob(Message):
-    """The `tensorflow.CoordinatedJob` message."""
+    """A job whose tasks the coordination service waits for."""
 
     name: str = betterproto.string_field(1)
+    """As in `/job:worker`."""
+
     num_tasks: int = betterproto.int32_field(2)
+    """How many processes it has."""
 
 
 @message("tensorflow.CoordinationServiceConfig")
 class CoordinationServiceConfig(Message):
-    """The `tensorflow.CoordinationServiceConfig` message."""
+    """Settings of the service through which the tasks of a cluster find each other,
+    synchronize and notice failures.
+    """
 
     service_type: str = betterproto.string_field(1)
+    """`standalone` runs the service inside the leader. Empty starts none."""
+
     service_leader: str = betterproto.string_field(2)
+    """The task that runs it, such as `/job:worker/replica:0/task:0`."""
+
     enable_health_check: bool = betterproto.bool_field(3)
+    """Whether the service watches for tasks that have gone silent."""
+
     cluster_register_timeout_in_ms: int = betterproto.int64_field(4)
+    """How many milliseconds start-up may wait for every task to join."""
+
     cluster_register_with_barrier: bool = betterproto.bool_field(14)
+    """Hold each joining task until all have joined, so that they restart together."""
+
     heartbeat_timeout_in_ms: int = betterproto.int64_field(5)
+    """A task that is silent for this many milliseconds counts as lost."""
+
     coordinated_job_list: list[CoordinatedJob] = field(
         betterproto.message_field(10), of=lambda: CoordinatedJob, repeated=True
     )
+    """The jobs that take part, with their sizes."""
+
     shutdown_barrier_timeout_in_ms: int = betterproto.int64_field(7)
+    """How many milliseconds the first task to finish waits for the others. With 0, each
+    leaves when it is done.
+    """
+
     agent_destruction_without_shutdown: bool = betterproto.bool_field(8)
+    """Tasks leave without telling the service, as if they had crashed. Meant for tests."""
+
     recoverable_jobs: list[str] = field(betterproto.string_field(9), repeated=True)
+    """Names of jobs whose tasks may fail without failing the rest of the cluster."""
+
     allow_new_incarnation_to_reconnect: bool = betterproto.bool_field(11)
+    """Let a restarted process take its old place without an error."""
+
     force_disable: bool = betterproto.bool_field(12)
+    """Never start the service, even where a library would do so unasked."""
+
     poll_for_error_from_service_at_startup: bool = betterproto.bool_field(13)
+    """Each task keeps a request open to the service, and learns of failures through it."""
+
     coordinated_jobs: list[str] = field(betterproto.string_field(6), repeated=True, retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The names of the jobs that take part. `coordinated_job_list` replaces it.
+
+    Deprecated: the newest release has dropped it.
+    """

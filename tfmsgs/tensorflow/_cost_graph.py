@@ -13,67 +13,117 @@ from ._types import DataType
 
 @message("tensorflow.CostGraphDef")
 class CostGraphDef(Message):
-    """The `tensorflow.CostGraphDef` message."""
+    """The time and memory that each node of a graph takes, measured or estimated."""
 
     @message("tensorflow.CostGraphDef.Node")
     class Node(Message):
-        """The `tensorflow.CostGraphDef.Node` message."""
+        """What one op costs, and what it depends on."""
 
         @message("tensorflow.CostGraphDef.Node.InputInfo")
         class InputInfo(Message):
-            """The `tensorflow.CostGraphDef.Node.InputInfo` message."""
+            """A data edge into a node."""
 
             preceding_node: int = betterproto.int32_field(1)
+            """The `id` of the node that makes the tensor."""
+
             preceding_port: int = betterproto.int32_field(2)
+            """Which of its outputs, from 0."""
 
         @message("tensorflow.CostGraphDef.Node.OutputInfo")
         class OutputInfo(Message):
-            """The `tensorflow.CostGraphDef.Node.OutputInfo` message."""
+            """A tensor that a node makes."""
 
             size: int = betterproto.int64_field(1)
+            """In bytes."""
+
             alias_input_port: int = betterproto.int64_field(2)
+            """The input whose memory it shares. Negative if it has its own."""
+
             shape: TensorShapeProto = field(
                 betterproto.message_field(3), of=lambda: TensorShapeProto
             )
+            """Its dimensions, as far as they are known."""
+
             dtype: DataType = field(betterproto.enum_field(4), of=lambda: DataType)
+            """Its element type."""
 
         name: str = betterproto.string_field(1)
+        """The `NodeDef.name`, which no other node has."""
+
         device: str = betterproto.string_field(2)
+        """Where it runs. Empty if it has not been placed."""
+
         id: int = betterproto.int32_field(3)
+        """The number that edges refer to. Another partition may use it too."""
+
         input_info: list[CostGraphDef.Node.InputInfo] = field(
             betterproto.message_field(4), of=lambda: CostGraphDef.Node.InputInfo, repeated=True
         )
+        """Where each data input comes from."""
+
         output_info: list[CostGraphDef.Node.OutputInfo] = field(
             betterproto.message_field(5), of=lambda: CostGraphDef.Node.OutputInfo, repeated=True
         )
+        """The size and type of each output."""
+
         temporary_memory_size: int = betterproto.int64_field(6)
+        """Bytes of scratch space, which are freed when the op ends."""
+
         persistent_memory_size: int = betterproto.int64_field(12)
+        """Bytes that the kernel keeps from one step to the next."""
+
         host_temp_memory_size: int = betterproto.int64_field(10)
-        """Deprecated."""
+        """Scratch bytes on the host. `temporary_memory_size` replaces it.
+
+        Deprecated.
+        """
 
         device_temp_memory_size: int = betterproto.int64_field(11)
-        """Deprecated."""
+        """Scratch bytes on the device. `temporary_memory_size` replaces it.
+
+        Deprecated.
+        """
 
         device_persistent_memory_size: int = betterproto.int64_field(16)
-        """Deprecated."""
+        """Lasting bytes on the device. `persistent_memory_size` replaces it.
+
+        Deprecated.
+        """
 
         compute_cost: int = betterproto.int64_field(9)
+        """How many microseconds the op is expected to take in all."""
+
         compute_time: int = betterproto.int64_field(14)
+        """Microseconds of arithmetic, according to a model of the hardware."""
+
         memory_time: int = betterproto.int64_field(15)
+        """Microseconds of reading and writing memory, according to a model of the hardware."""
+
         is_final: bool = betterproto.bool_field(7)
+        """Its output is a result of the step, so that memory is not freed for reuse."""
+
         control_input: list[int] = field(betterproto.int32_field(8), repeated=True)
+        """The `id` of each node that must finish first, though it passes no data."""
+
         inaccurate: bool = betterproto.bool_field(17)
+        """The estimate is rough, for example because a shape was unknown."""
 
     @message("tensorflow.CostGraphDef.AggregatedCost")
     class AggregatedCost(Message):
-        """The `tensorflow.CostGraphDef.AggregatedCost` message."""
+        """How much of one resource a whole graph needs."""
 
         cost: float = betterproto.float_field(1)
+        """The amount. Its unit depends on `dimension`."""
+
         dimension: str = betterproto.string_field(2)
+        """Which resource is meant, in a word such as `memory`."""
 
     node: list[CostGraphDef.Node] = field(
         betterproto.message_field(1), of=lambda: CostGraphDef.Node, repeated=True
     )
+    """The graph's nodes, with their edges and costs."""
+
     cost: list[CostGraphDef.AggregatedCost] = field(
         betterproto.message_field(2), of=lambda: CostGraphDef.AggregatedCost, repeated=True
     )
+    """Totals for the whole graph, one for each kind of resource."""

@@ -10,24 +10,42 @@ from tfmsgs import Message, field, message
 
 @message("tensorflow.DebugTensorWatch")
 class DebugTensorWatch(Message):
-    """The `tensorflow.DebugTensorWatch` message."""
+    """Asks the debugger, tfdbg, to report on a tensor whenever it is computed."""
 
     node_name: str = betterproto.string_field(1)
+    """The node that makes the tensor. `*` means every node; no other pattern works."""
+
     output_slot: int = betterproto.int32_field(2)
+    """Which output, from 0. -1 means all of them."""
+
     debug_ops: list[str] = field(betterproto.string_field(3), repeated=True)
+    """The ops to apply to it, such as `DebugIdentity` for the value itself."""
+
     debug_urls: list[str] = field(betterproto.string_field(4), repeated=True)
+    """Where each result goes: a `file://` folder, a `grpc://` server or a `memcbk://`
+    callback. Concurrent runs need different ones.
+    """
+
     tolerate_debug_op_creation_failures: bool = betterproto.bool_field(5)
+    """If a debug op cannot be attached, write a log line and run without it."""
 
 
 @message("tensorflow.DebugOptions")
 class DebugOptions(Message):
-    """The `tensorflow.DebugOptions` message."""
+    """What the debugger, tfdbg, records during one `Session.run`."""
 
     debug_tensor_watch_opts: list[DebugTensorWatch] = field(
         betterproto.message_field(4), of=lambda: DebugTensorWatch, repeated=True
     )
+    """The tensors to report on."""
+
     global_step: int = betterproto.int64_field(10)
+    """A step number of the caller's choice, with which the reports are labelled."""
+
     reset_disk_byte_usage: bool = betterproto.bool_field(11)
+    """Start counting dumped bytes against the disk limit afresh, because earlier dumps
+    were deleted.
+    """
 
 
 @message("tensorflow.DebuggedSourceFile")

@@ -54,7 +54,10 @@ class Event(Message):
     log_message: LogMessage | None = field(
         betterproto.message_field(6, group="what"), of=lambda: LogMessage
     )
-    """Deprecated."""
+    """A line of text from a logging module that TensorFlow no longer has.
+
+    Deprecated.
+    """
 
     session_log: SessionLog | None = field(
         betterproto.message_field(7, group="what"), of=lambda: SessionLog
@@ -64,12 +67,15 @@ class Event(Message):
     tagged_run_metadata: TaggedRunMetadata | None = field(
         betterproto.message_field(8, group="what"), of=lambda: TaggedRunMetadata
     )
+    """The trace of one step, which TensorBoard lays over the graph."""
+
     meta_graph_def: bytes | None = betterproto.bytes_field(9, group="what")
     """An encoded `MetaGraphDef`."""
 
     source_metadata: SourceMetadata = field(
         betterproto.message_field(10), of=lambda: SourceMetadata
     )
+    """In a file's first record: what wrote the file."""
 
     if TYPE_CHECKING:
 
@@ -101,21 +107,22 @@ class Event(Message):
 
 @message("tensorflow.SourceMetadata")
 class SourceMetadata(Message):
-    """The `tensorflow.SourceMetadata` message."""
+    """Says what wrote an event file."""
 
     writer: str = betterproto.string_field(1)
+    """The writing module, as a dotted name."""
 
 
 @message("tensorflow.LogMessage")
 class LogMessage(Message):
-    """The `tensorflow.LogMessage` message.
+    """A line of text in an event file, from a logging module that TensorFlow no longer has.
 
     Deprecated.
     """
 
     @enum("tensorflow.LogMessage.Level")
     class Level(Enum):
-        """The `tensorflow.LogMessage.Level` enum.
+        """Severities, with the numbers of Python's `logging`.
 
         Deprecated.
         """
@@ -128,7 +135,10 @@ class LogMessage(Message):
         FATAL = 50
 
     level: LogMessage.Level = field(betterproto.enum_field(1), of=lambda: LogMessage.Level)
+    """How serious it is."""
+
     message: str = betterproto.string_field(2)
+    """The text that was logged."""
 
 
 @message("tensorflow.SessionLog")
@@ -137,26 +147,41 @@ class SessionLog(Message):
 
     @enum("tensorflow.SessionLog.SessionStatus")
     class SessionStatus(Enum):
-        """The `tensorflow.SessionLog.SessionStatus` enum."""
+        """The moments of a training session that are logged."""
 
         STATUS_UNSPECIFIED = 0
         START = 1
+        """It began or resumed. TensorBoard discards what it has for this step and later
+        ones.
+        """
+
         STOP = 2
+        """It ended in an orderly way."""
+
         CHECKPOINT = 3
+        """It saved its variables."""
 
     status: SessionLog.SessionStatus = field(
         betterproto.enum_field(1), of=lambda: SessionLog.SessionStatus
     )
+    """What happened to the session."""
+
     checkpoint_path: str = betterproto.string_field(2)
+    """For `CHECKPOINT`, the prefix that was written, with its folder."""
+
     msg: str = betterproto.string_field(3)
+    """A remark for people, which is usually empty."""
 
 
 @message("tensorflow.TaggedRunMetadata")
 class TaggedRunMetadata(Message):
-    """The `tensorflow.TaggedRunMetadata` message."""
+    """The trace of one `Session.run`, in an event file."""
 
     tag: str = betterproto.string_field(1)
+    """The name under which TensorBoard lists it, such as `step100`."""
+
     run_metadata: bytes = betterproto.bytes_field(2)
+    """An encoded `RunMetadata`."""
 
 
 @message("tensorflow.WatchdogConfig")

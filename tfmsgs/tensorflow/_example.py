@@ -22,6 +22,7 @@ class Example(Message):
     """One record of a data set: named lists of bytes, floats or integers."""
 
     features: Features = field(betterproto.message_field(1), of=lambda: Features)
+    """The record's named columns, each a list of bytes, floats or integers."""
 
     if TYPE_CHECKING:
         to_features = ext_features.example_to_features

@@ -20,6 +20,7 @@ class BytesList(Message):
     """The values of a feature of byte strings."""
 
     value: list[bytes] = field(betterproto.bytes_field(1), repeated=True)
+    """The items. Text is stored as UTF-8, and an image as the bytes of its file."""
 
 
 @message("tensorflow.FloatList")
@@ -27,6 +28,7 @@ class FloatList(Message):
     """The values of a feature of 32-bit floats."""
 
     value: list[float] = field(betterproto.float_field(1), repeated=True)
+    """The items, as float32. An array is stored flat, without its shape."""
 
 
 @message("tensorflow.Int64List")
@@ -34,6 +36,7 @@ class Int64List(Message):
     """The values of a feature of integers."""
 
     value: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The items. Booleans and narrower integers are stored here too."""
 
 
 @message("tensorflow.Feature")
@@ -43,12 +46,17 @@ class Feature(Message):
     bytes_list: BytesList | None = field(
         betterproto.message_field(1, group="kind"), of=lambda: BytesList
     )
+    """For text, encoded images and other byte strings."""
+
     float_list: FloatList | None = field(
         betterproto.message_field(2, group="kind"), of=lambda: FloatList
     )
+    """For real numbers, at single precision."""
+
     int64_list: Int64List | None = field(
         betterproto.message_field(3, group="kind"), of=lambda: Int64List
     )
+    """For whole numbers, class labels and booleans."""
 
     if TYPE_CHECKING:
         to_python = features.to_python
@@ -76,6 +84,9 @@ class Features(Message):
         betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: Feature,
     )
+    """The values by name. Records of one data set should agree on the kind of list that a
+    name has.
+    """
 
 
 @message("tensorflow.FeatureList")
@@ -83,6 +94,7 @@ class FeatureList(Message):
     """The values of one feature, step by step."""
 
     feature: list[Feature] = field(betterproto.message_field(1), of=lambda: Feature, repeated=True)
+    """One for each step of the sequence, all with the same kind of list."""
 
 
 @message("tensorflow.FeatureLists")
@@ -93,3 +105,4 @@ class FeatureLists(Message):
         betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: FeatureList,
     )
+    """The sequences by name. They need not be equally long."""

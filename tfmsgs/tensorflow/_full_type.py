@@ -12,21 +12,51 @@ from tfmsgs import Enum, Message, enum, field, message
 
 @enum("tensorflow.FullTypeId")
 class FullTypeId(Enum):
-    """The `tensorflow.FullTypeId` enum."""
+    """The constructors of TensorFlow's experimental type expressions. `FullTypeDef.args`
+    holds their parameters.
+    """
 
     TFT_UNSET = 0
+    """Nothing is known."""
+
     TFT_VAR = 1
+    """Stands for the type that the attribute named in `s` gives."""
+
     TFT_ANY = 2
+    """Matches every type."""
+
     TFT_PRODUCT = 3
+    """Several values side by side, such as the outputs of a node."""
+
     TFT_NAMED = 4
+    """Its one argument, under the name in `s`."""
+
     TFT_FOR_EACH = 20
+    """A container (first argument) with a copy of a pattern (second) for each type in a
+    list (third).
+    """
+
     TFT_CALLABLE = 100
+    """A function from the first argument to the second."""
+
     TFT_TENSOR = 1000
+    """A dense tensor whose elements have the first argument's type."""
+
     TFT_ARRAY = 1001
+    """A tensor list."""
+
     TFT_OPTIONAL = 1002
+    """One value of its argument's type, or none."""
+
     TFT_LITERAL = 1003
+    """The constant in `s` or `i`."""
+
     TFT_ENCODED = 1004
+    """A value of the first argument's type, stored as the second."""
+
     TFT_SHAPE_TENSOR = 1005
+    """A result of `tf.shape`, which stays in host memory."""
+
     TFT_BOOL = 200
     TFT_UINT8 = 201
     TFT_UINT16 = 202
@@ -37,29 +67,53 @@ class FullTypeId(Enum):
     TFT_INT32 = 207
     TFT_INT64 = 208
     TFT_HALF = 209
+    """Elements of float16."""
+
     TFT_FLOAT = 210
+    """Elements of float32."""
+
     TFT_DOUBLE = 211
+    """Elements of float64."""
+
     TFT_BFLOAT16 = 215
     TFT_COMPLEX64 = 212
     TFT_COMPLEX128 = 213
     TFT_STRING = 214
     TFT_DATASET = 10102
+    """A `tf.data.Dataset` that yields its argument's type."""
+
     TFT_RAGGED = 10103
+    """A `tf.RaggedTensor` of its argument's type."""
+
     TFT_ITERATOR = 10104
+    """A position in a `tf.data.Dataset`, which advances as it is read."""
+
     TFT_MUTEX_LOCK = 10202
+    """The output of `MutexLock`. Whoever has the value holds the lock."""
+
     TFT_LEGACY_VARIANT = 10203
+    """A `DT_VARIANT` tensor whose content has not been inferred."""
 
 
 @message("tensorflow.FullTypeDef")
 class FullTypeDef(Message):
-    """The `tensorflow.FullTypeDef` message."""
+    """A type expression, which can say what a `DataType` cannot: "a data set of pairs of
+    int32 tensors".
+    """
 
     type_id: FullTypeId = field(betterproto.enum_field(1), of=lambda: FullTypeId)
+    """The outermost constructor."""
+
     args: list[FullTypeDef] = field(
         betterproto.message_field(2), of=lambda: FullTypeDef, repeated=True
     )
+    """Its parameters, such as the element type of a tensor."""
+
     s: str | None = betterproto.string_field(3, group="attr")
+    """Text that belongs to the constructor: the name of a `TFT_VAR` or `TFT_NAMED`."""
+
     i: int | None = betterproto.int64_field(4, group="attr")
+    """A number that belongs to the constructor, such as the value of a `TFT_LITERAL`."""
 
     if TYPE_CHECKING:
 

@@ -19,12 +19,19 @@ class FunctionDefLibrary(Message):
     function: list[FunctionDef] = field(
         betterproto.message_field(1), of=lambda: FunctionDef, repeated=True
     )
+    """The definitions. A node calls one by its `signature.name`, as its `op` or in an
+    attribute.
+    """
+
     gradient: list[GradientDef] = field(
         betterproto.message_field(2), of=lambda: GradientDef, repeated=True
     )
+    """Pairs a function with another that differentiates it."""
+
     registered_gradients: list[RegisteredGradient] = field(
         betterproto.message_field(3), of=lambda: RegisteredGradient, repeated=True
     )
+    """The `tf.custom_gradient` functions that nodes of these functions use."""
 
 
 @message("tensorflow.FunctionDef")
@@ -33,12 +40,13 @@ class FunctionDef(Message):
 
     @message("tensorflow.FunctionDef.ArgAttrs")
     class ArgAttrs(Message):
-        """The `tensorflow.FunctionDef.ArgAttrs` message."""
+        """The settings of one argument of a function."""
 
         attr: dict[str, AttrValue] = field(
             betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
             of=lambda: AttrValue,
         )
+        """By name, such as `_output_shapes` and `_user_specified_name`."""
 
     signature: OpDef = field(betterproto.message_field(1), of=lambda: OpDef)
     """The function's name, arguments and results."""
@@ -47,13 +55,21 @@ class FunctionDef(Message):
         betterproto.map_field(5, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: AttrValue,
     )
+    """Settings for the function as a whole, such as `_noinline` and `_input_shapes`."""
+
     arg_attr: dict[int, FunctionDef.ArgAttrs] = field(
         betterproto.map_field(7, betterproto.TYPE_UINT32, betterproto.TYPE_MESSAGE),
         of=lambda: FunctionDef.ArgAttrs,
     )
+    """Settings for single arguments, by their position in the signature."""
+
     resource_arg_unique_id: dict[int, int] = betterproto.map_field(
         8, betterproto.TYPE_UINT32, betterproto.TYPE_UINT32
     )
+    """A number for each resource argument, by position. Equal numbers mean the same
+    resource; an empty map means that all differ.
+    """
+
     node_def: list[NodeDef] = field(betterproto.message_field(3), of=lambda: NodeDef, repeated=True)
     """The body. An input here is an argument's name, or `node:output_name:index`."""
 
@@ -68,15 +84,23 @@ class FunctionDef(Message):
 
 @message("tensorflow.GradientDef")
 class GradientDef(Message):
-    """The `tensorflow.GradientDef` message."""
+    """Says which function of a library differentiates another."""
 
     function_name: str = betterproto.string_field(1)
+    """The forward function."""
+
     gradient_func: str = betterproto.string_field(2)
+    """The backward function. It takes the forward inputs and then a gradient for each
+    output, and returns one for each input.
+    """
 
 
 @message("tensorflow.RegisteredGradient")
 class RegisteredGradient(Message):
-    """The `tensorflow.RegisteredGradient` message."""
+    """A saved custom gradient, which nodes refer to by a made-up op type."""
 
     gradient_func: str = betterproto.string_field(1)
+    """The function of the library that computes it."""
+
     registered_op_type: str = betterproto.string_field(2)
+    """The key that those nodes have in their `_gradient_op_type` attribute."""

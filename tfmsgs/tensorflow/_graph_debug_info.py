@@ -10,41 +10,64 @@ from tfmsgs import Message, field, message
 
 @message("tensorflow.GraphDebugInfo")
 class GraphDebugInfo(Message):
-    """The `tensorflow.GraphDebugInfo` message."""
+    """The Python stack at which each node of a graph was created."""
 
     @message("tensorflow.GraphDebugInfo.FileLineCol")
     class FileLineCol(Message):
-        """The `tensorflow.GraphDebugInfo.FileLineCol` message."""
+        """One frame of a stack."""
 
         file_index: int = field(betterproto.int32_field(1), presence=True)
+        """A position in `GraphDebugInfo.files`, from 0."""
+
         line: int = field(betterproto.int32_field(2), presence=True)
+        """The line of that file that was running."""
+
         col: int = field(betterproto.int32_field(3), presence=True)
+        """The position within that line, if known."""
+
         func: str = field(betterproto.string_field(4), presence=True, utf8=False)
+        """The Python function that was running."""
+
         code: str = field(betterproto.string_field(5), presence=True, utf8=False)
+        """The text of the line, if it was kept."""
 
     @message("tensorflow.GraphDebugInfo.StackTrace")
     class StackTrace(Message):
-        """The `tensorflow.GraphDebugInfo.StackTrace` message."""
+        """The chain of calls that created a node."""
 
         file_line_cols: list[GraphDebugInfo.FileLineCol] = field(
             betterproto.message_field(1), of=lambda: GraphDebugInfo.FileLineCol, repeated=True
         )
+        """The older form, with each frame written out."""
+
         frame_id: list[int] = field(betterproto.fixed64_field(2), repeated=True)
+        """The frames, as keys of `GraphDebugInfo.frames_by_id`."""
 
     files: list[str] = field(betterproto.string_field(1), repeated=True, utf8=False)
+    """The source paths that `FileLineCol.file_index` counts into."""
+
     frames_by_id: dict[int, GraphDebugInfo.FileLineCol] = field(
         betterproto.map_field(4, betterproto.TYPE_FIXED64, betterproto.TYPE_MESSAGE),
         of=lambda: GraphDebugInfo.FileLineCol,
     )
+    """Each distinct frame once, by the id that traces use."""
+
     traces_by_id: dict[int, GraphDebugInfo.StackTrace] = field(
         betterproto.map_field(6, betterproto.TYPE_FIXED64, betterproto.TYPE_MESSAGE),
         of=lambda: GraphDebugInfo.StackTrace,
     )
+    """Each distinct stack once, by the id that `name_to_trace_id` gives."""
+
     traces: dict[str, GraphDebugInfo.StackTrace] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: GraphDebugInfo.StackTrace,
         utf8=False,
     )
+    """The older form: a whole stack for each `node@function`."""
+
     name_to_trace_id: dict[str, int] = field(
         betterproto.map_field(5, betterproto.TYPE_STRING, betterproto.TYPE_FIXED64), utf8=False
     )
+    """The key in `traces_by_id` for each `node@function`. A node of the main graph has no
+    function part.
+    """

@@ -18,52 +18,85 @@ if TYPE_CHECKING:
 
 @message("tensorflow.GraphTransferNodeInput")
 class GraphTransferNodeInput(Message):
-    """The `tensorflow.GraphTransferNodeInput` message."""
+    """An edge into a node of a transferred graph."""
 
     node_id: int = betterproto.int32_field(1)
+    """The op or constant that makes the tensor."""
+
     output_port: int = betterproto.int32_field(2)
+    """Which of its outputs, from 0."""
 
 
 @message("tensorflow.GraphTransferNodeInfo")
 class GraphTransferNodeInfo(Message):
-    """The `tensorflow.GraphTransferNodeInfo` message."""
+    """An op of a graph that is handed to another processor."""
 
     name: str = betterproto.string_field(1)
+    """The `NodeDef.name` that it had in TensorFlow."""
+
     node_id: int = betterproto.int32_field(2)
+    """The number by which edges and the other lists refer to it."""
+
     type_name: str = betterproto.string_field(3)
+    """TensorFlow's op, such as `QuantizedConv2D`."""
+
     soc_op_id: int = betterproto.int32_field(4)
+    """The number of the same op in the processor's own library."""
+
     padding_id: int = betterproto.int32_field(5)
+    """TensorFlow's code for the op's padding: 1 is `VALID` and 2 is `SAME`. 0 if it has
+    none.
+    """
+
     input_count: int = betterproto.int32_field(6)
+    """How many inputs it has, counting the constants made of its strides and window size."""
+
     output_count: int = betterproto.int32_field(7)
+    """How many tensors it makes."""
 
 
 @message("tensorflow.GraphTransferConstNodeInfo")
 class GraphTransferConstNodeInfo(Message):
-    """The `tensorflow.GraphTransferConstNodeInfo` message."""
+    """A constant of a graph that is handed to another processor."""
 
     name: str = betterproto.string_field(1)
+    """The `Const` node that it was, or a made-up name for one that holds an attribute."""
+
     node_id: int = betterproto.int32_field(2)
+    """The number by which edges refer to it."""
+
     shape: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """Its dimensions, filled up to four with leading ones."""
+
     data: bytes = betterproto.bytes_field(4)
+    """Its elements, as they lie in memory. Empty if only the shape matters."""
+
     dtype: DataType = field(betterproto.enum_field(5), of=lambda: DataType)
+    """The element type."""
 
 
 @message("tensorflow.GraphTransferNodeInputInfo")
 class GraphTransferNodeInputInfo(Message):
-    """The `tensorflow.GraphTransferNodeInputInfo` message."""
+    """All edges into one op of a transferred graph."""
 
     node_id: int = betterproto.int32_field(1)
+    """The op that receives them."""
+
     node_input: list[GraphTransferNodeInput] = field(
         betterproto.message_field(2), of=lambda: GraphTransferNodeInput, repeated=True
     )
+    """Where each input comes from, in order."""
 
 
 @message("tensorflow.GraphTransferNodeOutputInfo")
 class GraphTransferNodeOutputInfo(Message):
-    """The `tensorflow.GraphTransferNodeOutputInfo` message."""
+    """The buffers that one op of a transferred graph writes to."""
 
     node_id: int = betterproto.int32_field(1)
+    """The op that fills them."""
+
     max_byte_size: list[int] = field(betterproto.int32_field(2), repeated=True)
+    """How many bytes to set aside for each output, in order."""
 
 
 @message("tensorflow.GraphTransferGraphInputNodeInfo")
@@ -92,39 +125,62 @@ class GraphTransferGraphOutputNodeInfo(Message):
     """An output of a graph that is handed to another processor."""
 
     name: str = betterproto.string_field(1)
+    """The node whose result is fetched."""
+
     shape: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The length of each dimension."""
+
     dtype: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
+    """The element type."""
 
 
 @message("tensorflow.GraphTransferInfo")
 class GraphTransferInfo(Message):
-    """The `tensorflow.GraphTransferInfo` message."""
+    """A graph in the flat form in which TensorFlow 1 hands it to another processor, such as
+    a Hexagon DSP.
+    """
 
     @enum("tensorflow.GraphTransferInfo.Destination")
     class Destination(Enum):
-        """The `tensorflow.GraphTransferInfo.Destination` enum."""
+        """The processors that a graph can be handed to."""
 
         NOP = 0
+        """None."""
+
         HEXAGON = 1
+        """Qualcomm's signal processor."""
 
     node_info: list[GraphTransferNodeInfo] = field(
         betterproto.message_field(1), of=lambda: GraphTransferNodeInfo, repeated=True
     )
+    """The ops, without the constants."""
+
     const_node_info: list[GraphTransferConstNodeInfo] = field(
         betterproto.message_field(2), of=lambda: GraphTransferConstNodeInfo, repeated=True
     )
+    """The weights and other constants, with their values."""
+
     node_input_info: list[GraphTransferNodeInputInfo] = field(
         betterproto.message_field(3), of=lambda: GraphTransferNodeInputInfo, repeated=True
     )
+    """The edges, grouped by the op that they lead to."""
+
     node_output_info: list[GraphTransferNodeOutputInfo] = field(
         betterproto.message_field(4), of=lambda: GraphTransferNodeOutputInfo, repeated=True
     )
+    """The sizes of each op's results."""
+
     graph_input_node_info: list[GraphTransferGraphInputNodeInfo] = field(
         betterproto.message_field(5), of=lambda: GraphTransferGraphInputNodeInfo, repeated=True
     )
+    """The tensors that the host feeds."""
+
     graph_output_node_info: list[GraphTransferGraphOutputNodeInfo] = field(
         betterproto.message_field(6), of=lambda: GraphTransferGraphOutputNodeInfo, repeated=True
     )
+    """The tensors that the host reads back."""
+
     destination: GraphTransferInfo.Destination = field(
         betterproto.enum_field(7), of=lambda: GraphTransferInfo.Destination
     )
+    """The processor that it is meant for."""

@@ -13,12 +13,20 @@ class HistogramProto(Message):
     """The distribution of a set of numbers."""
 
     min: float = betterproto.double_field(1)
+    """The smallest value that was counted."""
+
     max: float = betterproto.double_field(2)
+    """The largest value that was counted."""
+
     num: float = betterproto.double_field(3)
     """How many numbers there were."""
 
     sum: float = betterproto.double_field(4)
+    """The total of the values. Divided by `num`, it gives their mean."""
+
     sum_squares: float = betterproto.double_field(5)
+    """The total of their squares, from which the variance follows."""
+
     bucket_limit: list[float] = field(betterproto.double_field(6), repeated=True)
     """The upper edge of each bucket, rising."""
 

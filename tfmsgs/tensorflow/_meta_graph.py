@@ -35,10 +35,16 @@ class MetaGraphDef(Message):
         """What a meta graph is for, and what wrote it."""
 
         meta_graph_version: str = betterproto.string_field(1)
+        """Free text with which the author can label this export. TensorFlow does not
+        interpret it.
+        """
+
         stripped_op_list: OpList = field(betterproto.message_field(2), of=lambda: OpList)
         """The definitions of just the operations that the graph uses."""
 
         any_info: Any = field(betterproto.message_field(3), of=lambda: Any)
+        """Any message that the author wants to keep with the graph."""
+
         tags: list[str] = field(betterproto.string_field(4), repeated=True)
         """The labels by which a loader picks this meta graph."""
 
@@ -46,17 +52,28 @@ class MetaGraphDef(Message):
         """The release that wrote it."""
 
         tensorflow_git_version: str = betterproto.string_field(6)
+        """The commit that the writing TensorFlow was built from, as in
+        `tf.version.GIT_VERSION`.
+        """
+
         stripped_default_attrs: bool = betterproto.bool_field(7)
         """Attributes that equal their default were left out of the nodes."""
 
         function_aliases: dict[str, str] = betterproto.map_field(
             8, betterproto.TYPE_STRING, betterproto.TYPE_STRING
         )
+        """For a function's generated name, the stable one that
+        `SaveOptions(function_aliases=)` gave it.
+        """
 
     meta_info_def: MetaGraphDef.MetaInfoDef = field(
         betterproto.message_field(1), of=lambda: MetaGraphDef.MetaInfoDef
     )
+    """The tags by which a loader picks this graph, and what wrote it."""
+
     graph_def: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+    """The nodes and functions."""
+
     saver_def: SaverDef = field(betterproto.message_field(3), of=lambda: SaverDef)
     """The nodes that save and restore the variables."""
 
@@ -100,49 +117,67 @@ class CollectionDef(Message):
 
     @message("tensorflow.CollectionDef.NodeList")
     class NodeList(Message):
-        """The `tensorflow.CollectionDef.NodeList` message."""
+        """A collection whose members are in the graph."""
 
         value: list[str] = field(betterproto.string_field(1), repeated=True)
+        """Names of ops, such as `init`, or of tensors, such as `loss:0`."""
 
     @message("tensorflow.CollectionDef.BytesList")
     class BytesList(Message):
-        """The `tensorflow.CollectionDef.BytesList` message."""
+        """A collection of strings or of encoded messages."""
 
         value: list[bytes] = field(betterproto.bytes_field(1), repeated=True)
+        """The members. The collection's name tells their type: `variables` holds
+        `VariableDef`s.
+        """
 
     @message("tensorflow.CollectionDef.Int64List")
     class Int64List(Message):
-        """The `tensorflow.CollectionDef.Int64List` message."""
+        """A collection of whole numbers."""
 
         value: list[int] = field(betterproto.int64_field(1), repeated=True)
+        """The members, oldest first."""
 
     @message("tensorflow.CollectionDef.FloatList")
     class FloatList(Message):
-        """The `tensorflow.CollectionDef.FloatList` message."""
+        """A collection of real numbers."""
 
         value: list[float] = field(betterproto.float_field(1), repeated=True)
+        """The members, rounded to float32."""
 
     @message("tensorflow.CollectionDef.AnyList")
     class AnyList(Message):
-        """The `tensorflow.CollectionDef.AnyList` message."""
+        """A collection of messages of any type."""
 
         value: list[Any] = field(betterproto.message_field(1), of=lambda: Any, repeated=True)
+        """The members, each packed with its type URL."""
 
     node_list: CollectionDef.NodeList | None = field(
         betterproto.message_field(1, group="kind"), of=lambda: CollectionDef.NodeList
     )
+    """For a collection of ops or tensors, such as `train_op`."""
+
     bytes_list: CollectionDef.BytesList | None = field(
         betterproto.message_field(2, group="kind"), of=lambda: CollectionDef.BytesList
     )
+    """For strings, or for objects stored as encoded messages, such as `variables`."""
+
     int64_list: CollectionDef.Int64List | None = field(
         betterproto.message_field(3, group="kind"), of=lambda: CollectionDef.Int64List
     )
+    """For a collection of Python integers."""
+
     float_list: CollectionDef.FloatList | None = field(
         betterproto.message_field(4, group="kind"), of=lambda: CollectionDef.FloatList
     )
+    """For a collection of Python floats."""
+
     any_list: CollectionDef.AnyList | None = field(
         betterproto.message_field(5, group="kind"), of=lambda: CollectionDef.AnyList
     )
+    """For messages that carry their own type, such as the assets of a TensorFlow 1
+    saved model.
+    """
 
     if TYPE_CHECKING:
 
@@ -174,20 +209,28 @@ class TensorInfo(Message):
 
     @message("tensorflow.TensorInfo.CooSparse")
     class CooSparse(Message):
-        """The `tensorflow.TensorInfo.CooSparse` message."""
+        """The three graph tensors that make up a `tf.SparseTensor`."""
 
         values_tensor_name: str = betterproto.string_field(1)
+        """The vector of the N stored elements."""
+
         indices_tensor_name: str = betterproto.string_field(2)
+        """The int64 matrix with a row of coordinates for each of them."""
+
         dense_shape_tensor_name: str = betterproto.string_field(3)
+        """The int64 vector with the dimensions of the whole."""
 
     @message("tensorflow.TensorInfo.CompositeTensor")
     class CompositeTensor(Message):
-        """The `tensorflow.TensorInfo.CompositeTensor` message."""
+        """A ragged tensor or other value that is fed or fetched as several graph tensors."""
 
         type_spec: TypeSpecProto = field(betterproto.message_field(1), of=lambda: TypeSpecProto)
+        """What the parts make up."""
+
         components: list[TensorInfo] = field(
             betterproto.message_field(2), of=lambda: TensorInfo, repeated=True
         )
+        """The parts, in the order in which that spec flattens a value."""
 
     name: str | None = betterproto.string_field(1, group="encoding")
     """A dense tensor's name in the graph, such as `x:0`."""
@@ -203,9 +246,14 @@ class TensorInfo(Message):
     """The parts of a ragged or other composite tensor."""
 
     dtype: DataType = field(betterproto.enum_field(2), of=lambda: DataType)
+    """The element type; for a sparse tensor, that of its values."""
+
     tensor_shape: TensorShapeProto = field(
         betterproto.message_field(3), of=lambda: TensorShapeProto
     )
+    """The dimensions as far as the graph knows them, with -1 for one that varies, such as
+    the batch.
+    """
 
     if TYPE_CHECKING:
 

@@ -12,7 +12,10 @@ from ._tensor import TensorProto
 
 @message("tensorflow.NamedTensorProto")
 class NamedTensorProto(Message):
-    """The `tensorflow.NamedTensorProto` message."""
+    """A value to feed into a graph, or one fetched from it."""
 
     name: str = betterproto.string_field(1)
+    """The graph's tensor, such as `x:0`."""
+
     tensor: TensorProto = field(betterproto.message_field(2), of=lambda: TensorProto)
+    """Its dtype, shape and elements."""

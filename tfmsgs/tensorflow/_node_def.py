@@ -17,10 +17,13 @@ class NodeDef(Message):
 
     @message("tensorflow.NodeDef.ExperimentalDebugInfo")
     class ExperimentalDebugInfo(Message):
-        """The `tensorflow.NodeDef.ExperimentalDebugInfo` message."""
+        """Leads from a rewritten node back to what the user built, for error messages."""
 
         original_node_names: list[str] = field(betterproto.string_field(1), repeated=True)
+        """The nodes that were fused or rewritten into this one."""
+
         original_func_names: list[str] = field(betterproto.string_field(2), repeated=True)
+        """The functions that those nodes were in. Empty for nodes of the main graph."""
 
     name: str = betterproto.string_field(1)
     """Unique in the graph, such as `dense/MatMul`."""
@@ -49,4 +52,7 @@ class NodeDef(Message):
     experimental_debug_info: NodeDef.ExperimentalDebugInfo = field(
         betterproto.message_field(6), of=lambda: NodeDef.ExperimentalDebugInfo
     )
+    """Where the node came from, if an optimizer made it."""
+
     experimental_type: FullTypeDef = field(betterproto.message_field(7), of=lambda: FullTypeDef)
+    """A `TFT_PRODUCT` with the full type of each output, where that is known."""

@@ -19,67 +19,144 @@ class OpDef(Message):
 
     @message("tensorflow.OpDef.ArgDef")
     class ArgDef(Message):
-        """The `tensorflow.OpDef.ArgDef` message."""
+        """An input or output of an op. Its dtype comes from `type`, `type_attr` or
+        `type_list_attr`.
+        """
 
         name: str = betterproto.string_field(1)
+        """In lower case. Inside a function, `node:name:0` refers to an output by it."""
+
         description: str = betterproto.string_field(2)
+        """Its entry in the op's documentation."""
+
         type: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
+        """The dtype, if it is always the same."""
+
         type_attr: str = betterproto.string_field(4)
+        """The attribute, often `T`, in which each node gives the dtype."""
+
         number_attr: str = betterproto.string_field(5)
+        """The attribute, often `N`, in which each node gives a length. The argument is then
+        that many tensors of one dtype.
+        """
+
         type_list_attr: str = betterproto.string_field(6)
+        """The attribute in which each node lists dtypes. The argument is then one tensor of
+        each.
+        """
+
         handle_data: list[ResourceHandleProto.DtypeAndShape] = field(
             betterproto.message_field(7),
             of=lambda: ResourceHandleProto.DtypeAndShape,
             repeated=True,
         )
+        """For a `DT_RESOURCE`, the dtype and shape of what it points to."""
+
         is_ref: bool = betterproto.bool_field(16)
+        """The argument is a TensorFlow 1 variable itself, which can be assigned to, and not
+        a copy of its value.
+        """
+
         experimental_full_type: FullTypeDef = field(
             betterproto.message_field(17), of=lambda: FullTypeDef
         )
+        """The type as an expression, in which a `TFT_VAR` stands for an attribute."""
 
     @message("tensorflow.OpDef.AttrDef")
     class AttrDef(Message):
-        """The `tensorflow.OpDef.AttrDef` message."""
+        """Declares one key of `NodeDef.attr`, and the values that it takes."""
 
         name: str = betterproto.string_field(1)
+        """The key, which is also the keyword in Python."""
+
         type: str = betterproto.string_field(2)
+        """Which member of `AttrValue` holds the value: `int`, `type`, `list(shape)` and so
+        on.
+        """
+
         default_value: AttrValue = field(betterproto.message_field(3), of=lambda: AttrValue)
+        """Used where a node lacks the attribute. Without it, every node must have one."""
+
         description: str = betterproto.string_field(4)
+        """Its entry in the op's documentation."""
+
         has_minimum: bool = betterproto.bool_field(5)
+        """Whether `minimum` applies, since 0 is a valid bound."""
+
         minimum: int = betterproto.int64_field(6)
+        """The least value of an `int`, or the fewest items of a list."""
+
         allowed_values: AttrValue = field(betterproto.message_field(7), of=lambda: AttrValue)
+        """A list of the only dtypes or strings that are valid. Unset allows all."""
 
     name: str = betterproto.string_field(1)
+    """What `NodeDef.op` says to use it. A leading underscore marks an op as internal."""
+
     input_arg: list[OpDef.ArgDef] = field(
         betterproto.message_field(2), of=lambda: OpDef.ArgDef, repeated=True
     )
+    """The arguments, in the order of a node's inputs. One may stand for a list of
+    tensors.
+    """
+
     output_arg: list[OpDef.ArgDef] = field(
         betterproto.message_field(3), of=lambda: OpDef.ArgDef, repeated=True
     )
+    """The results, in the order of a node's outputs. One may stand for a list of tensors."""
+
     control_output: list[str] = field(betterproto.string_field(20), repeated=True)
+    """For a function, names for side effects that must finish with each call; the keys of
+    `FunctionDef.control_ret`.
+    """
+
     attr: list[OpDef.AttrDef] = field(
         betterproto.message_field(4), of=lambda: OpDef.AttrDef, repeated=True
     )
+    """The settings that a node fixes when the graph is built."""
+
     deprecation: OpDeprecation = field(betterproto.message_field(8), of=lambda: OpDeprecation)
+    """Present if newer graphs may not use the op."""
+
     summary: str = betterproto.string_field(5)
+    """The first line of the op's documentation. Saved models leave it out."""
+
     description: str = betterproto.string_field(6)
+    """The rest of the op's documentation. Saved models leave it out."""
+
     is_commutative: bool = betterproto.bool_field(18)
+    """Swapping the two inputs does not change the result, so optimizers may reorder them."""
+
     is_aggregate: bool = betterproto.bool_field(16)
+    """It folds any number of like tensors into one, in any order or grouping, as `AddN`
+    does.
+    """
+
     is_stateful: bool = betterproto.bool_field(17)
+    """Its result depends on more than its inputs, or it has side effects. Two equal nodes
+    are then never merged.
+    """
+
     allows_uninitialized_input: bool = betterproto.bool_field(19)
+    """It accepts a variable that has no value yet, as `Assign` must."""
+
     is_distributed_communication: bool = betterproto.bool_field(21)
+    """It talks to other tasks, so it may fail because the network did."""
 
 
 @message("tensorflow.OpDeprecation")
 class OpDeprecation(Message):
-    """The `tensorflow.OpDeprecation` message."""
+    """When and why an op was withdrawn."""
 
     version: int = betterproto.int32_field(1)
+    """A graph whose `versions.producer` is this or higher may not use the op."""
+
     explanation: str = betterproto.string_field(2)
+    """Advice for the error message, which usually names a replacement."""
 
 
 @message("tensorflow.OpList")
 class OpList(Message):
-    """The `tensorflow.OpList` message."""
+    """The interfaces of several ops, such as all that a graph uses."""
 
     op: list[OpDef] = field(betterproto.message_field(1), of=lambda: OpDef, repeated=True)
+    """One for each type of op."""

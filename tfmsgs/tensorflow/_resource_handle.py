@@ -13,20 +13,38 @@ from ._types import DataType
 
 @message("tensorflow.ResourceHandleProto")
 class ResourceHandleProto(Message):
-    """The `tensorflow.ResourceHandleProto` message."""
+    """Points to a variable, table or other state on a device. It means nothing outside the
+    process that made it.
+    """
 
     @message("tensorflow.ResourceHandleProto.DtypeAndShape")
     class DtypeAndShape(Message):
-        """The `tensorflow.ResourceHandleProto.DtypeAndShape` message."""
+        """What is known of one tensor inside a resource."""
 
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
+        """Its element type."""
+
         shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+        """Its dimensions, of which some may be unknown."""
 
     device: str = betterproto.string_field(1)
+    """The full name of the device where the state lives."""
+
     container: str = betterproto.string_field(2)
+    """The namespace of `name` on that device. Clearing a container drops all of its
+    resources.
+    """
+
     name: str = betterproto.string_field(3)
+    """Identifies the resource within its container."""
+
     hash_code: int = betterproto.uint64_field(4)
+    """Stands for the resource's C++ type, and may differ from run to run."""
+
     maybe_type_name: str = betterproto.string_field(5)
+    """That C++ type, spelt out for error messages. It may be empty."""
+
     dtypes_and_shapes: list[ResourceHandleProto.DtypeAndShape] = field(
         betterproto.message_field(6), of=lambda: ResourceHandleProto.DtypeAndShape, repeated=True
     )
+    """What the resource holds; a variable has one entry."""

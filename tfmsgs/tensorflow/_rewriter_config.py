@@ -13,162 +13,305 @@ from ._verifier_config import VerifierConfig
 
 @message("tensorflow.AutoParallelOptions")
 class AutoParallelOptions(Message):
-    """The `tensorflow.AutoParallelOptions` message."""
+    """Settings of the pass that copies a training graph for data parallelism."""
 
     enable: bool = betterproto.bool_field(1)
+    """Whether the pass runs. By default it does not."""
+
     num_replicas: int = betterproto.int32_field(2)
+    """How many copies of the model to make."""
 
 
 @message("tensorflow.ScopedAllocatorOptions")
 class ScopedAllocatorOptions(Message):
-    """The `tensorflow.ScopedAllocatorOptions` message."""
+    """Settings of `RewriterConfig.scoped_allocator_optimization`."""
 
     enable_op: list[str] = field(betterproto.string_field(1), repeated=True)
+    """The op types to merge, such as `CollectiveReduce`. Empty leaves the choice to
+    TensorFlow.
+    """
 
 
 @message("tensorflow.RewriterConfig")
 class RewriterConfig(Message):
-    """The `tensorflow.RewriterConfig` message."""
+    """Chooses the passes of Grappler, which rewrites a graph before it runs."""
 
     @enum("tensorflow.RewriterConfig.Toggle")
     class Toggle(Enum):
-        """The `tensorflow.RewriterConfig.Toggle` enum."""
+        """Whether a pass runs, and in which form."""
 
         DEFAULT = 0
+        """On or off, as the pass's own field says."""
+
         ON = 1
+        """Run it, with the rewrites that are always safe."""
+
         OFF = 2
+        """Skip it."""
+
         AGGRESSIVE = 3
+        """Also make rewrites that are wrong for some graphs, such as trusting a
+        placeholder's declared shape.
+        """
+
         EXPERIMENTAL_MLIR = 4
+        """Run its MLIR version. A pass that has none is skipped."""
+
         EXPERIMENTAL_BOTH = 5
+        """Run its MLIR version, and then the usual one."""
 
     @enum("tensorflow.RewriterConfig.CpuLayout")
     class CpuLayout(Enum):
-        """The `tensorflow.RewriterConfig.CpuLayout` enum."""
+        """Which way to convert the axis order of image ops on the CPU."""
 
         NO_CONVERSION_ON_CPU = 0
+        """Keep the order that the graph has."""
+
         NCHW_TO_NHWC = 1
+        """Move channels to the last axis."""
+
         NHWC_TO_NCHW = 2
+        """Move channels to just after the batch axis."""
 
     @enum("tensorflow.RewriterConfig.NumIterationsType")
     class NumIterationsType(Enum):
-        """The `tensorflow.RewriterConfig.NumIterationsType` enum."""
+        """How many rounds of all passes Grappler makes."""
 
         DEFAULT_NUM_ITERS = 0
+        """Leave it to TensorFlow."""
+
         ONE = 1
         TWO = 2
 
     @enum("tensorflow.RewriterConfig.MemOptType")
     class MemOptType(Enum):
-        """The `tensorflow.RewriterConfig.MemOptType` enum."""
+        """The ways in which Grappler may lower a graph's peak memory."""
 
         DEFAULT_MEM_OPT = 0
+        """Schedule and swap, but do not recompute."""
+
         NO_MEM_OPT = 1
+        """Do nothing."""
+
         MANUAL = 2
+        """Touch only nodes whose attributes ask for it."""
+
         SWAPPING_HEURISTICS = 4
+        """Park tensors in host memory until the GPU needs them again."""
+
         RECOMPUTATION_HEURISTICS = 5
+        """Drop cheap activations, and compute them again for the backward pass."""
+
         SCHEDULING_HEURISTICS = 6
+        """Break up ops with many inputs, so that those need not all exist at once."""
+
         HEURISTICS = 3
+        """Let Grappler mix the methods."""
 
     @message("tensorflow.RewriterConfig.CustomGraphOptimizer")
     class CustomGraphOptimizer(Message):
-        """The `tensorflow.RewriterConfig.CustomGraphOptimizer` message."""
+        """A pass that is not built into Grappler."""
 
         name: str = betterproto.string_field(1)
+        """What it was registered as."""
+
         parameter_map: dict[str, AttrValue] = field(
             betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
             of=lambda: AttrValue,
         )
+        """Its settings, which only the pass interprets."""
 
     cpu_layout_conversion: RewriterConfig.CpuLayout = field(
         betterproto.enum_field(50), of=lambda: RewriterConfig.CpuLayout
     )
+    """Converts image ops on the CPU between channels-first and channels-last. By default
+    none are.
+    """
+
     layout_optimizer: RewriterConfig.Toggle = field(
         betterproto.enum_field(1), of=lambda: RewriterConfig.Toggle
     )
+    """Puts image ops on a GPU into the axis order that is fastest there. On by default."""
+
     constant_folding: RewriterConfig.Toggle = field(
         betterproto.enum_field(3), of=lambda: RewriterConfig.Toggle
     )
+    """Computes ahead of time what does not depend on the inputs. On by default."""
+
     shape_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(13), of=lambda: RewriterConfig.Toggle
     )
+    """Shortens the calculations that only concern sizes and ranks. On by default."""
+
     remapping: RewriterConfig.Toggle = field(
         betterproto.enum_field(14), of=lambda: RewriterConfig.Toggle
     )
+    """Replaces patterns, such as a convolution with bias and activation, by fused
+    kernels. On by default.
+    """
+
     common_subgraph_elimination: RewriterConfig.Toggle = field(
         betterproto.enum_field(24), of=lambda: RewriterConfig.Toggle
     )
+    """Keeps one of several nodes that compute the same thing. On by default."""
+
     arithmetic_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(7), of=lambda: RewriterConfig.Toggle
     )
+    """Applies algebraic identities to get cheaper ops. On by default."""
+
     dependency_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(8), of=lambda: RewriterConfig.Toggle
     )
+    """Drops control edges and no-ops that order nothing. On by default."""
+
     loop_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(9), of=lambda: RewriterConfig.Toggle
     )
+    """Simplifies control flow, for example by removing branches that are never taken. On
+    by default.
+    """
+
     function_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(10), of=lambda: RewriterConfig.Toggle
     )
+    """Inlines calls, or specializes functions to their callers. On by default."""
+
     debug_stripper: RewriterConfig.Toggle = field(
         betterproto.enum_field(11), of=lambda: RewriterConfig.Toggle
     )
+    """Removes assertions, numeric checks and prints. Off by default."""
+
     disable_model_pruning: bool = betterproto.bool_field(2)
+    """Keep nodes that have no effect on the result, which are otherwise removed."""
+
     scoped_allocator_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(15), of=lambda: RewriterConfig.Toggle
     )
+    """Places several tensors in one buffer, so that one op can do the work of many. Off
+    by default.
+    """
+
     pin_to_host_optimization: RewriterConfig.Toggle = field(
         betterproto.enum_field(18), of=lambda: RewriterConfig.Toggle
     )
+    """Moves ops on tiny tensors from the accelerator to the CPU. Off by default."""
+
     implementation_selector: RewriterConfig.Toggle = field(
         betterproto.enum_field(22), of=lambda: RewriterConfig.Toggle
     )
+    """Of several equivalent functions, calls the one written for the device, such as a
+    cuDNN LSTM. On by default.
+    """
+
     auto_mixed_precision: RewriterConfig.Toggle = field(
         betterproto.enum_field(23), of=lambda: RewriterConfig.Toggle
     )
+    """Lowers suitable ops to float16, which changes results and can call for loss
+    scaling. Off by default.
+    """
+
     auto_mixed_precision_mkl: RewriterConfig.Toggle = field(
         betterproto.enum_field(25), of=lambda: RewriterConfig.Toggle
     )
+    """The older name of `auto_mixed_precision_onednn_bfloat16`."""
+
     auto_mixed_precision_onednn_bfloat16: RewriterConfig.Toggle = field(
         betterproto.enum_field(31), of=lambda: RewriterConfig.Toggle
     )
+    """Lowers suitable CPU ops to bfloat16, which changes results. Off by default."""
+
     auto_mixed_precision_cpu: RewriterConfig.Toggle = field(
         betterproto.enum_field(29), of=lambda: RewriterConfig.Toggle
     )
+    """Rounds tensors to float16 around CPU ops that still compute in float32, to mimic a
+    GPU's results. Off by default.
+    """
+
     disable_meta_optimizer: bool = betterproto.bool_field(19)
+    """Skip Grappler altogether, whatever the other fields say."""
+
     disable_tfg_optimizer: bool = betterproto.bool_field(32)
+    """Skip the passes that work on the graph as MLIR."""
+
     use_plugin_optimizers: RewriterConfig.Toggle = field(
         betterproto.enum_field(28), of=lambda: RewriterConfig.Toggle
     )
+    """Runs the passes that device plug-ins bring. On by default."""
+
     experimental_conditional_code_motion: RewriterConfig.Toggle = field(
         betterproto.enum_field(30), of=lambda: RewriterConfig.Toggle
     )
+    """Lets ops move across the border of a conditional's branches. On by default."""
+
     meta_optimizer_iterations: RewriterConfig.NumIterationsType = field(
         betterproto.enum_field(12), of=lambda: RewriterConfig.NumIterationsType
     )
+    """How often the whole sequence of passes is repeated."""
+
     min_graph_nodes: int = betterproto.int32_field(17)
+    """A graph with fewer nodes is left alone. 0 leaves the bound to TensorFlow, and a
+    negative value removes it.
+    """
+
     experimental_disable_compressed_tensor_optimization: bool = betterproto.bool_field(26)
+    """Leave out the rewrites that rely on constants being stored in compressed form."""
+
     experimental_disable_folding_quantization_emulation: bool = betterproto.bool_field(27)
+    """Keep fake-quantization ops on constants, so that a converter can still read their
+    ranges.
+    """
+
     memory_optimization: RewriterConfig.MemOptType = field(
         betterproto.enum_field(4), of=lambda: RewriterConfig.MemOptType
     )
+    """How to trade time for a lower peak of memory. It does not govern a `memory` pass
+    listed in `optimizers`.
+    """
+
     memory_optimizer_target_node_name_scope: str = betterproto.string_field(6)
+    """Nodes under this scope, at any depth, may have their inputs computed again and not
+    stored. Empty means `gradients/`.
+    """
+
     meta_optimizer_timeout_ms: int = betterproto.int64_field(20)
+    """Grappler gives up on a graph after this many milliseconds. 0 or less means no
+    limit.
+    """
+
     auto_parallel: AutoParallelOptions = field(
         betterproto.message_field(5), of=lambda: AutoParallelOptions
     )
+    """Copies a training graph onto several devices."""
+
     fail_on_optimizer_errors: bool = betterproto.bool_field(21)
+    """Report a pass that fails as an error. Otherwise the graph goes on without that
+    pass.
+    """
+
     scoped_allocator_opts: ScopedAllocatorOptions = field(
         betterproto.message_field(16), of=lambda: ScopedAllocatorOptions
     )
+    """Which ops `scoped_allocator_optimization` applies to."""
+
     optimizers: list[str] = field(betterproto.string_field(100), repeated=True)
+    """Passes by name, such as `constfold`, to run in this order in place of those that
+    the switches select.
+    """
+
     custom_optimizers: list[RewriterConfig.CustomGraphOptimizer] = field(
         betterproto.message_field(200),
         of=lambda: RewriterConfig.CustomGraphOptimizer,
         repeated=True,
     )
+    """Passes that the program has registered. Those not named in `optimizers` run last."""
+
     inter_optimizer_verifier_config: VerifierConfig = field(
         betterproto.message_field(300), of=lambda: VerifierConfig
     )
+    """Checks to make between passes."""
+
     post_optimization_verifier_config: VerifierConfig = field(
         betterproto.message_field(301), of=lambda: VerifierConfig
     )
+    """Checks to make once, on the final graph."""

@@ -10,11 +10,26 @@ from tfmsgs import Message, message
 
 @message("tensorflow.RPCOptions")
 class RPCOptions(Message):
-    """The `tensorflow.RPCOptions` message."""
+    """How a distributed session uses gRPC."""
 
     use_rpc_for_inprocess_master: bool = betterproto.bool_field(1)
+    """Go through gRPC even when the master is in this process. Meant for tests."""
+
     compression_algorithm: str = betterproto.string_field(2)
+    """`deflate` or `gzip`. Empty sends data as it is."""
+
     compression_level: int = betterproto.int32_field(3)
+    """How hard to compress, from 0 to 3. It needs `compression_algorithm`."""
+
     cache_rpc_response: bool = betterproto.bool_field(4)
+    """Have senders keep each tensor, so that a receiver can ask again after a network
+    fault and the step survives.
+    """
+
     disable_session_connection_sharing: bool = betterproto.bool_field(5)
+    """Give each channel a TCP connection of its own."""
+
     num_channels_per_target: int = betterproto.int32_field(6)
+    """How many channels to open to each peer and use in turn, for more throughput. 0
+    means one.
+    """

@@ -15,6 +15,8 @@ class SavedModel(Message):
     """The content of `saved_model.pb`. Variables and assets lie in folders beside it."""
 
     saved_model_schema_version: int = betterproto.int64_field(1)
+    """The revision of this format, which has always been 1."""
+
     meta_graphs: list[MetaGraphDef] = field(
         betterproto.message_field(2), of=lambda: MetaGraphDef, repeated=True
     )

@@ -25,62 +25,104 @@ class SavedObjectGraph(Message):
     nodes: list[SavedObject] = field(
         betterproto.message_field(1), of=lambda: SavedObject, repeated=True
     )
+    """Every object. Others refer to one by its position here, and the first is what
+    `tf.saved_model.load` returns.
+    """
+
     concrete_functions: dict[str, SavedConcreteFunction] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: SavedConcreteFunction,
     )
+    """The captures and signature of each traced function, by its name in the graph's
+    library.
+    """
 
 
 @message("tensorflow.SavedObject", reserved=("attributes",))
 class SavedObject(Message):
-    """The `tensorflow.SavedObject` message."""
+    """One Python object of a saved model. `kind` says what it is rebuilt as."""
 
     children: list[TrackableObjectGraph.TrackableObject.ObjectReference] = field(
         betterproto.message_field(1),
         of=lambda: TrackableObjectGraph.TrackableObject.ObjectReference,
         repeated=True,
     )
+    """The objects that become its attributes or items."""
+
     dependencies: list[TrackableObjectGraph.TrackableObject.ObjectReference] = field(
         betterproto.message_field(15),
         of=lambda: TrackableObjectGraph.TrackableObject.ObjectReference,
         repeated=True,
     )
+    """The objects that have to exist before this one can be made."""
+
     slot_variables: list[TrackableObjectGraph.TrackableObject.SlotVariableReference] = field(
         betterproto.message_field(3),
         of=lambda: TrackableObjectGraph.TrackableObject.SlotVariableReference,
         repeated=True,
     )
+    """For an optimizer, the state that it keeps for each variable."""
+
     user_object: SavedUserObject | None = field(
         betterproto.message_field(4, group="kind"), of=lambda: SavedUserObject
     )
+    """A module, layer, container or other object that is mostly its children."""
+
     asset: SavedAsset | None = field(
         betterproto.message_field(5, group="kind"), of=lambda: SavedAsset
     )
+    """A file that was copied into the model's `assets` folder."""
+
     function: SavedFunction | None = field(
         betterproto.message_field(6, group="kind"), of=lambda: SavedFunction
     )
+    """A `tf.function`, with all of its traces."""
+
     variable: SavedVariable | None = field(
         betterproto.message_field(7, group="kind"), of=lambda: SavedVariable
     )
+    """A `tf.Variable`, whose value is in the checkpoint."""
+
     bare_concrete_function: SavedBareConcreteFunction | None = field(
         betterproto.message_field(8, group="kind"), of=lambda: SavedBareConcreteFunction
     )
+    """A single trace, such as a serving signature."""
+
     constant: SavedConstant | None = field(
         betterproto.message_field(9, group="kind"), of=lambda: SavedConstant
     )
+    """A tensor that a function captured, whose value is in the graph."""
+
     resource: SavedResource | None = field(
         betterproto.message_field(10, group="kind"), of=lambda: SavedResource
     )
+    """A lookup table or like state, which its child functions create and fill."""
+
     captured_tensor: CapturedTensor | None = field(
         betterproto.message_field(12, group="kind"), of=lambda: CapturedTensor
     )
+    """A tensor inside a function, to which another function refers."""
+
     saveable_objects: dict[str, SaveableObject] = field(
         betterproto.map_field(11, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: SaveableObject,
     )
+    """The functions that checkpoint its state, by the name of each piece. Empty if it has
+    a `registered_saver`.
+    """
+
     registered_name: str = betterproto.string_field(13)
+    """`package.Class`, if its class was registered for saving. A loader that lacks the
+    class falls back on `kind`.
+    """
+
     serialized_user_proto: Any = field(betterproto.message_field(14), of=lambda: Any)
+    """What that class stored in order to rebuild the object."""
+
     registered_saver: str = betterproto.string_field(16)
+    """The name of custom code that checkpoints it. Loading fails unless that code is
+    registered.
+    """
 
     if TYPE_CHECKING:
 
@@ -123,109 +165,168 @@ class SavedObject(Message):
 
 @message("tensorflow.SavedUserObject")
 class SavedUserObject(Message):
-    """The `tensorflow.SavedUserObject` message."""
+    """An object of a class that TensorFlow has no special record for."""
 
     identifier: str = betterproto.string_field(1)
+    """Tells the loader what to make, such as `_generic_user_object` or `_tf_keras_layer`."""
+
     version: VersionDef = field(betterproto.message_field(2), of=lambda: VersionDef)
+    """Which revision of that kind of object wrote it, and which can read it."""
+
     metadata: str = betterproto.string_field(3)
-    """Deprecated."""
+    """JSON in which old Keras kept a layer's configuration. It moved to
+    `keras_metadata.pb`.
+
+    Deprecated.
+    """
 
 
 @message("tensorflow.SavedAsset")
 class SavedAsset(Message):
-    """The `tensorflow.SavedAsset` message."""
+    """A file that a model needs, such as a vocabulary. Functions receive it as its path."""
 
     asset_file_def_index: int = betterproto.int32_field(1)
+    """The position in `MetaGraphDef.asset_file_def` that has the file's name."""
 
 
 @message("tensorflow.SavedFunction")
 class SavedFunction(Message):
-    """The `tensorflow.SavedFunction` message."""
+    """A `tf.function`. A call after loading uses the trace that fits its arguments."""
 
     concrete_functions: list[str] = field(betterproto.string_field(1), repeated=True)
+    """The traces, as keys of `SavedObjectGraph.concrete_functions`."""
+
     function_spec: FunctionSpec = field(betterproto.message_field(2), of=lambda: FunctionSpec)
+    """The Python parameters, by which a call's arguments are matched."""
 
 
 @message("tensorflow.CapturedTensor")
 class CapturedTensor(Message):
-    """The `tensorflow.CapturedTensor` message."""
+    """Points to a tensor in the body of a traced function."""
 
     name: str = betterproto.string_field(1)
+    """The tensor, as that function's graph calls it."""
+
     concrete_function: str = betterproto.string_field(2)
+    """The trace that contains it."""
 
 
 @message("tensorflow.SavedConcreteFunction")
 class SavedConcreteFunction(Message):
-    """The `tensorflow.SavedConcreteFunction` message."""
+    """How to call one trace of a function. Its ops are in the graph's library."""
 
     bound_inputs: list[int] = field(betterproto.int32_field(2), repeated=True)
+    """Positions in `nodes` of the variables and other objects that it captured. They are
+    passed after the caller's arguments.
+    """
+
     canonicalized_input_signature: StructuredValue = field(
         betterproto.message_field(3), of=lambda: StructuredValue
     )
+    """The `(args, kwargs)` that it was traced for, with specs in place of tensors."""
+
     output_signature: StructuredValue = field(
         betterproto.message_field(4), of=lambda: StructuredValue
     )
+    """The nesting into which its flat results are put back."""
 
 
 @message("tensorflow.SavedBareConcreteFunction")
 class SavedBareConcreteFunction(Message):
-    """The `tensorflow.SavedBareConcreteFunction` message."""
+    """One trace that was saved without its `tf.function`, as signatures are."""
 
     concrete_function_name: str = betterproto.string_field(1)
+    """Its key in `SavedObjectGraph.concrete_functions`."""
+
     argument_keywords: list[str] = field(betterproto.string_field(2), repeated=True)
+    """The keyword for each input tensor, in order."""
+
     allowed_positional_arguments: int = betterproto.int64_field(3)
+    """How many of the first inputs a caller may pass without a keyword."""
+
     function_spec: FunctionSpec = field(betterproto.message_field(4), of=lambda: FunctionSpec)
+    """The original Python parameters. Without them it takes only a flat list of tensors."""
 
 
 @message("tensorflow.SavedConstant")
 class SavedConstant(Message):
-    """The `tensorflow.SavedConstant` message."""
+    """An eager tensor that was saved as a node of the graph."""
 
     operation: str = betterproto.string_field(1)
+    """The name of the `Const` node that has its value."""
 
 
 @message("tensorflow.SavedVariable")
 class SavedVariable(Message):
-    """The `tensorflow.SavedVariable` message."""
+    """A variable without its value, which the checkpoint supplies."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
+    """Its element type."""
+
     shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    """Its declared dimensions, of which some may be unknown."""
+
     trainable: bool = betterproto.bool_field(3)
+    """Whether gradient tapes watch it, and optimizers are meant to update it."""
+
     synchronization: VariableSynchronization = field(
         betterproto.enum_field(4), of=lambda: VariableSynchronization
     )
+    """When its copies on several devices are brought into agreement."""
+
     aggregation: VariableAggregation = field(
         betterproto.enum_field(5), of=lambda: VariableAggregation
     )
+    """How the replicas' values are combined."""
+
     name: str = betterproto.string_field(6)
+    """What the program called it, such as `dense/kernel`, without `:0`. It need not be
+    unique.
+    """
+
     device: str = betterproto.string_field(7)
+    """Where it was placed. Empty unless the save options asked to keep devices."""
+
     experimental_distributed_variable_components: list[SavedVariable] = field(
         betterproto.message_field(8), of=lambda: SavedVariable, repeated=True
     )
+    """Its copy on each device, if the save options asked to expand distributed variables."""
 
 
 @message("tensorflow.FunctionSpec")
 class FunctionSpec(Message):
-    """The `tensorflow.FunctionSpec` message."""
+    """The Python side of a `tf.function`: its parameters and its decorator's arguments."""
 
     @enum("tensorflow.FunctionSpec.JitCompile")
     class JitCompile(Enum):
-        """The `tensorflow.FunctionSpec.JitCompile` enum."""
+        """Whether XLA compiles a function."""
 
         DEFAULT = 0
+        """`None`: only on devices that need it, such as TPUs."""
+
         ON = 1
+        """`True`: always."""
+
         OFF = 2
+        """`False`: not on its own account."""
 
     fullargspec: StructuredValue = field(betterproto.message_field(1), of=lambda: StructuredValue)
+    """The parameters' names and defaults, as a `FullArgSpec` named tuple."""
+
     is_method: bool = betterproto.bool_field(2)
+    """Whether the first parameter is `self`, which callers do not pass."""
+
     input_signature: StructuredValue = field(
         betterproto.message_field(5), of=lambda: StructuredValue
     )
+    """The specs given as `tf.function(input_signature=)`, or `None`."""
+
     jit_compile: FunctionSpec.JitCompile = field(
         betterproto.enum_field(6),
         of=lambda: FunctionSpec.JitCompile,
         formerly=("experimental_compile",),
     )
+    """What was given as `tf.function(jit_compile=)`."""
 
     if TYPE_CHECKING:
         experimental_compile: FunctionSpec.JitCompile = jit_compile
@@ -234,14 +335,20 @@ class FunctionSpec(Message):
 
 @message("tensorflow.SavedResource")
 class SavedResource(Message):
-    """The `tensorflow.SavedResource` message."""
+    """State other than a variable, such as a lookup table, that is built again on loading."""
 
     device: str = betterproto.string_field(1)
+    """Where it has to be created, such as `CPU`. Empty leaves that to the loading
+    program.
+    """
 
 
 @message("tensorflow.SaveableObject")
 class SaveableObject(Message):
-    """The `tensorflow.SaveableObject` message."""
+    """The pair of functions that checkpoint one piece of an object's state."""
 
     save_function: int = betterproto.int32_field(2)
+    """The position in `nodes` of the function that gives the tensors to write."""
+
     restore_function: int = betterproto.int32_field(3)
+    """The position in `nodes` of the function that takes them back."""

@@ -14,18 +14,40 @@ class SaverDef(Message):
 
     @enum("tensorflow.SaverDef.CheckpointFormatVersion")
     class CheckpointFormatVersion(Enum):
-        """The `tensorflow.SaverDef.CheckpointFormatVersion` enum."""
+        """The generations of the checkpoint format."""
 
         LEGACY = 0
+        """An internal format from before `V1`."""
+
         V1 = 1
+        """One table for each shard, which holds names and values together."""
+
         V2 = 2
+        """An `.index` file beside `.data-*` files. It has been the default since TensorFlow
+        0.12.
+        """
 
     filename_tensor_name: str = betterproto.string_field(1)
+    """The string tensor to feed with the checkpoint's prefix, for both saving and
+    restoring.
+    """
+
     save_tensor_name: str = betterproto.string_field(2)
+    """Fetching this tensor writes a checkpoint, and gives its prefix."""
+
     restore_op_name: str = betterproto.string_field(3)
+    """Running this node loads the variables."""
+
     max_to_keep: int = betterproto.int32_field(4)
+    """Saving deletes the oldest checkpoints beyond this many. 0 keeps all."""
+
     sharded: bool = betterproto.bool_field(5)
+    """Each device writes the variables that it holds to a separate data file."""
+
     keep_checkpoint_every_n_hours: float = betterproto.float_field(6)
+    """One checkpoint in each period of this many hours is spared from `max_to_keep`."""
+
     version: SaverDef.CheckpointFormatVersion = field(
         betterproto.enum_field(7), of=lambda: SaverDef.CheckpointFormatVersion
     )
+    """The file format that the save op writes."""

@@ -13,99 +13,172 @@ from ._tensor_description import TensorDescription
 
 @message("tensorflow.AllocationRecord")
 class AllocationRecord(Message):
-    """The `tensorflow.AllocationRecord` message."""
+    """One change in the memory that an op holds."""
 
     alloc_micros: int = betterproto.int64_field(1)
+    """When, in microseconds since the epoch."""
+
     alloc_bytes: int = betterproto.int64_field(2)
+    """Positive for memory taken, and negative for memory given back."""
 
 
 @message("tensorflow.AllocatorMemoryUsed")
 class AllocatorMemoryUsed(Message):
-    """The `tensorflow.AllocatorMemoryUsed` message."""
+    """What one run of a node took from one allocator."""
 
     allocator_name: str = betterproto.string_field(1)
+    """The pool, such as `cpu` or `GPU_0_bfc`."""
+
     total_bytes: int = betterproto.int64_field(2)
+    """The sum of all that the node allocated, freed or not."""
+
     peak_bytes: int = betterproto.int64_field(3)
+    """The most that it held at any moment."""
+
     live_bytes: int = betterproto.int64_field(4)
+    """What it still held when it finished."""
+
     allocation_records: list[AllocationRecord] = field(
         betterproto.message_field(6), of=lambda: AllocationRecord, repeated=True
     )
+    """Each request and release, in order."""
+
     allocator_bytes_in_use: int = betterproto.int64_field(5)
+    """What the whole pool had handed out at the time, to any node."""
 
 
 @message("tensorflow.NodeOutput")
 class NodeOutput(Message):
-    """The `tensorflow.NodeOutput` message."""
+    """A tensor that one run of a node produced."""
 
     slot: int = betterproto.int32_field(1)
+    """Which output it is: the `1` of `node:1`."""
+
     tensor_description: TensorDescription = field(
         betterproto.message_field(3), of=lambda: TensorDescription
     )
+    """Its type, shape and memory."""
 
 
 @message("tensorflow.MemoryStats")
 class MemoryStats(Message):
-    """The `tensorflow.MemoryStats` message."""
+    """The memory that a kernel used apart from its outputs."""
 
     temp_memory_size: int = betterproto.int64_field(1)
+    """Bytes of scratch space."""
+
     persistent_memory_size: int = betterproto.int64_field(3)
+    """Bytes that it keeps for later steps."""
+
     persistent_tensor_alloc_ids: list[int] = field(betterproto.int64_field(5), repeated=True)
+    """The `allocation_id` of each block that it keeps."""
+
     device_temp_memory_size: int = betterproto.int64_field(2)
-    """Deprecated."""
+    """Scratch bytes on the device. `temp_memory_size` replaces it.
+
+    Deprecated.
+    """
 
     device_persistent_memory_size: int = betterproto.int64_field(4)
-    """Deprecated."""
+    """Lasting bytes on the device. `persistent_memory_size` replaces it.
+
+    Deprecated.
+    """
 
     device_persistent_tensor_alloc_ids: list[int] = field(betterproto.int64_field(6), repeated=True)
-    """Deprecated."""
+    """Lasting blocks on the device. `persistent_tensor_alloc_ids` replaces it.
+
+    Deprecated.
+    """
 
 
 @message("tensorflow.NodeExecStats")
 class NodeExecStats(Message):
-    """The `tensorflow.NodeExecStats` message."""
+    """The timing and memory of one run of one node. Each time is given in both microseconds
+    and nanoseconds.
+    """
 
     node_name: str = betterproto.string_field(1)
+    """The `NodeDef.name`. A node in a loop has an entry for each iteration."""
+
     all_start_micros: int = betterproto.int64_field(2)
+    """When the executor took the node up, in microseconds since the epoch."""
+
     op_start_rel_micros: int = betterproto.int64_field(3)
+    """Microseconds from `all_start_micros` until the kernel began."""
+
     op_end_rel_micros: int = betterproto.int64_field(4)
+    """Microseconds from `all_start_micros` until the kernel returned."""
+
     all_end_rel_micros: int = betterproto.int64_field(5)
+    """Microseconds from `all_start_micros` until the executor had handed on the outputs."""
+
     memory: list[AllocatorMemoryUsed] = field(
         betterproto.message_field(6), of=lambda: AllocatorMemoryUsed, repeated=True
     )
+    """An entry for each allocator that the node used."""
+
     output: list[NodeOutput] = field(
         betterproto.message_field(7), of=lambda: NodeOutput, repeated=True
     )
+    """The tensors that it produced, without their values."""
+
     timeline_label: str = betterproto.string_field(8)
+    """A caption for trace viewers, in the form `name = Op(inputs)`."""
+
     scheduled_micros: int = betterproto.int64_field(9)
+    """When its inputs were ready and it was queued, in microseconds since the epoch."""
+
     thread_id: int = betterproto.uint32_field(10)
+    """The thread that ran it, as a key of `DeviceStepStats.thread_names`."""
+
     referenced_tensor: list[AllocationDescription] = field(
         betterproto.message_field(11), of=lambda: AllocationDescription, repeated=True
     )
+    """Memory that had to stay alive until the device had finished the op."""
+
     memory_stats: MemoryStats = field(betterproto.message_field(12), of=lambda: MemoryStats)
+    """Its scratch and lasting memory."""
+
     all_start_nanos: int = betterproto.int64_field(13)
+    """When the executor took the node up, in nanoseconds since the epoch."""
+
     op_start_rel_nanos: int = betterproto.int64_field(14)
+    """Nanoseconds from `all_start_nanos` until the kernel began."""
+
     op_end_rel_nanos: int = betterproto.int64_field(15)
+    """Nanoseconds from `all_start_nanos` until the kernel returned."""
+
     all_end_rel_nanos: int = betterproto.int64_field(16)
+    """Nanoseconds from `all_start_nanos` until the executor had handed on the outputs."""
+
     scheduled_nanos: int = betterproto.int64_field(17)
+    """When its inputs were ready and it was queued, in nanoseconds since the epoch."""
 
 
 @message("tensorflow.DeviceStepStats")
 class DeviceStepStats(Message):
-    """The `tensorflow.DeviceStepStats` message."""
+    """What ran on one device during a step."""
 
     device: str = betterproto.string_field(1)
+    """Its full name. A GPU trace adds entries for single streams."""
+
     node_stats: list[NodeExecStats] = field(
         betterproto.message_field(2), of=lambda: NodeExecStats, repeated=True
     )
+    """An entry for each run of a node."""
+
     thread_names: dict[int, str] = betterproto.map_field(
         3, betterproto.TYPE_UINT32, betterproto.TYPE_STRING
     )
+    """A label for each `NodeExecStats.thread_id`."""
 
 
 @message("tensorflow.StepStats")
 class StepStats(Message):
-    """The `tensorflow.StepStats` message."""
+    """The trace of one `Session.run`, from which timelines are drawn."""
 
     dev_stats: list[DeviceStepStats] = field(
         betterproto.message_field(1), of=lambda: DeviceStepStats, repeated=True
     )
+    """An entry for each device that did any work."""

@@ -16,48 +16,81 @@ from ._types import DataType
 
 @message("tensorflow.StructuredValue")
 class StructuredValue(Message):
-    """The `tensorflow.StructuredValue` message."""
+    """A nested Python value, such as the arguments or results of a saved function, with
+    specs in place of its tensors.
+    """
 
     none_value: NoneValue | None = field(
         betterproto.message_field(1, group="kind"), of=lambda: NoneValue
     )
+    """Present for Python's `None`."""
+
     float64_value: float | None = betterproto.double_field(11, group="kind")
+    """A Python `float`."""
+
     int64_value: int | None = betterproto.sint64_field(12, group="kind")
+    """A Python `int`, which must fit 64 bits."""
+
     string_value: str | None = betterproto.string_field(13, group="kind")
+    """A Python `str`."""
+
     bool_value: bool | None = betterproto.bool_field(14, group="kind")
+    """Python's `True` or `False`, such as a `training` argument."""
+
     tensor_shape_value: TensorShapeProto | None = field(
         betterproto.message_field(31, group="kind"), of=lambda: TensorShapeProto
     )
+    """A `tf.TensorShape` that is itself the value."""
+
     tensor_dtype_value: DataType | None = field(
         betterproto.enum_field(32, group="kind"), of=lambda: DataType
     )
+    """A `tf.DType` that is itself the value."""
+
     tensor_spec_value: TensorSpecProto | None = field(
         betterproto.message_field(33, group="kind"), of=lambda: TensorSpecProto
     )
+    """Stands for any dense tensor of a dtype and shape."""
+
     type_spec_value: TypeSpecProto | None = field(
         betterproto.message_field(34, group="kind"), of=lambda: TypeSpecProto
     )
+    """Stands for a composite, such as a ragged or sparse tensor."""
+
     bounded_tensor_spec_value: BoundedTensorSpecProto | None = field(
         betterproto.message_field(35, group="kind"), of=lambda: BoundedTensorSpecProto
     )
+    """Stands for a dense tensor whose elements lie in a range."""
+
     list_value: ListValue | None = field(
         betterproto.message_field(51, group="kind"), of=lambda: ListValue
     )
+    """A Python `list` of further values."""
+
     tuple_value: TupleValue | None = field(
         betterproto.message_field(52, group="kind"), of=lambda: TupleValue
     )
+    """A Python `tuple` of further values."""
+
     dict_value: DictValue | None = field(
         betterproto.message_field(53, group="kind"), of=lambda: DictValue
     )
+    """A Python `dict` of further values, with strings as keys."""
+
     named_tuple_value: NamedTupleValue | None = field(
         betterproto.message_field(54, group="kind"), of=lambda: NamedTupleValue
     )
+    """A `collections.namedtuple` of further values."""
+
     tensor_value: TensorProto | None = field(
         betterproto.message_field(55, group="kind"), of=lambda: TensorProto
     )
+    """A constant `tf.Tensor`, with its elements."""
+
     numpy_value: TensorProto | None = field(
         betterproto.message_field(56, group="kind"), of=lambda: TensorProto
     )
+    """A numpy array, with its elements."""
 
     if TYPE_CHECKING:
 
@@ -115,102 +148,160 @@ class StructuredValue(Message):
 
 @message("tensorflow.NoneValue")
 class NoneValue(Message):
-    """The `tensorflow.NoneValue` message."""
+    """Python's `None`, inside a `StructuredValue`."""
 
 
 @message("tensorflow.ListValue")
 class ListValue(Message):
-    """The `tensorflow.ListValue` message."""
+    """A Python `list`, inside a `StructuredValue`."""
 
     values: list[StructuredValue] = field(
         betterproto.message_field(1), of=lambda: StructuredValue, repeated=True
     )
+    """The items, in order."""
 
 
 @message("tensorflow.TupleValue")
 class TupleValue(Message):
-    """The `tensorflow.TupleValue` message."""
+    """A Python `tuple`, inside a `StructuredValue`."""
 
     values: list[StructuredValue] = field(
         betterproto.message_field(1), of=lambda: StructuredValue, repeated=True
     )
+    """The items, in order."""
 
 
 @message("tensorflow.DictValue")
 class DictValue(Message):
-    """The `tensorflow.DictValue` message."""
+    """A Python `dict`, inside a `StructuredValue`."""
 
     fields: dict[str, StructuredValue] = field(
         betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: StructuredValue,
     )
+    """The items. Their order is not kept."""
 
 
 @message("tensorflow.PairValue")
 class PairValue(Message):
-    """The `tensorflow.PairValue` message."""
+    """One field of a named tuple."""
 
     key: str = betterproto.string_field(1)
+    """The field's name."""
+
     value: StructuredValue = field(betterproto.message_field(2), of=lambda: StructuredValue)
+    """What the field holds."""
 
 
 @message("tensorflow.NamedTupleValue")
 class NamedTupleValue(Message):
-    """The `tensorflow.NamedTupleValue` message."""
+    """A named tuple, inside a `StructuredValue`. Loading makes a new class for it."""
 
     name: str = betterproto.string_field(1)
+    """What its class was called."""
+
     values: list[PairValue] = field(
         betterproto.message_field(2), of=lambda: PairValue, repeated=True
     )
+    """Its fields, in order."""
 
 
 @message("tensorflow.TensorSpecProto")
 class TensorSpecProto(Message):
-    """The `tensorflow.TensorSpecProto` message."""
+    """A `tf.TensorSpec`: the dense tensors that fit an argument or result."""
 
     name: str = betterproto.string_field(1)
+    """A label, often that of the argument. It may be empty."""
+
     shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    """The dimensions, with -1 where any length fits."""
+
     dtype: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
+    """The element type."""
 
 
 @message("tensorflow.BoundedTensorSpecProto")
 class BoundedTensorSpecProto(Message):
-    """The `tensorflow.BoundedTensorSpecProto` message."""
+    """A tensor spec that also limits the elements, as for the actions of an agent."""
 
     name: str = betterproto.string_field(1)
+    """A label, which may be empty."""
+
     shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    """The dimensions, with -1 where any length fits."""
+
     dtype: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
+    """The element type."""
+
     minimum: TensorProto = field(betterproto.message_field(4), of=lambda: TensorProto)
+    """The least allowed value, inclusive. It is broadcast to `shape`."""
+
     maximum: TensorProto = field(betterproto.message_field(5), of=lambda: TensorProto)
+    """The greatest allowed value, inclusive. It is broadcast to `shape`."""
 
 
 @message("tensorflow.TypeSpecProto")
 class TypeSpecProto(Message):
-    """The `tensorflow.TypeSpecProto` message."""
+    """Describes a value made of several tensors, such as a ragged tensor or a data set."""
 
     @enum("tensorflow.TypeSpecProto.TypeSpecClass")
     class TypeSpecClass(Enum):
-        """The `tensorflow.TypeSpecProto.TypeSpecClass` enum."""
+        """The kinds of composite value that a saved function can take or return."""
 
         UNKNOWN = 0
+        """Not set."""
+
         SPARSE_TENSOR_SPEC = 1
+        """Indices, values and a dense shape."""
+
         INDEXED_SLICES_SPEC = 2
+        """Some rows of a larger tensor, as in the gradient of a gather."""
+
         RAGGED_TENSOR_SPEC = 3
+        """Rows of different lengths."""
+
         TENSOR_ARRAY_SPEC = 4
+        """A list of tensors that a loop fills."""
+
         DATA_DATASET_SPEC = 5
+        """A `tf.data` pipeline."""
+
         DATA_ITERATOR_SPEC = 6
+        """A position in a `tf.data` pipeline."""
+
         OPTIONAL_SPEC = 7
+        """A value that may be absent."""
+
         PER_REPLICA_SPEC = 8
+        """A value for each replica of a distribution strategy."""
+
         VARIABLE_SPEC = 9
+        """A variable passed as such, and not by its value."""
+
         ROW_PARTITION_SPEC = 10
+        """The row boundaries of a ragged tensor."""
+
         REGISTERED_TYPE_SPEC = 12
+        """A class that must be imported before loading; see `type_spec_class_name`."""
+
         EXTENSION_TYPE_SPEC = 13
+        """A user's `tf.experimental.ExtensionType`."""
+
         NDARRAY_SPEC = 11
         """Deprecated."""
 
     type_spec_class: TypeSpecProto.TypeSpecClass = field(
         betterproto.enum_field(1), of=lambda: TypeSpecProto.TypeSpecClass
     )
+    """Which subclass of `tf.TypeSpec` it is."""
+
     type_state: StructuredValue = field(betterproto.message_field(2), of=lambda: StructuredValue)
+    """The arguments from which that class rebuilds the spec, such as shape and dtype."""
+
     type_spec_class_name: str = betterproto.string_field(3)
+    """The key under which a `REGISTERED_TYPE_SPEC` is looked up on loading. For the
+    built-in classes it only serves error messages.
+    """
+
     num_flat_components: int = betterproto.int32_field(4)
+    """How many plain tensors such a value comes apart into."""

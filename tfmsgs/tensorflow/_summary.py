@@ -15,12 +15,21 @@ from ._tensor import TensorProto
 
 @enum("tensorflow.DataClass")
 class DataClass(Enum):
-    """The `tensorflow.DataClass` enum."""
+    """How TensorBoard stores a series, which limits the tensors that it may have."""
 
     DATA_CLASS_UNKNOWN = 0
+    """Not stated. TensorBoard infers it for the plug-ins that it knows, and skips other
+    series.
+    """
+
     DATA_CLASS_SCALAR = 1
+    """One float32 at each step."""
+
     DATA_CLASS_TENSOR = 2
+    """A small tensor of any type at each step, such as a histogram."""
+
     DATA_CLASS_BLOB_SEQUENCE = 3
+    """A vector of byte strings at each step, such as encoded images."""
 
 
 @message("tensorflow.SummaryDescription")
@@ -47,9 +56,16 @@ class SummaryMetadata(Message):
     plugin_data: SummaryMetadata.PluginData = field(
         betterproto.message_field(1), of=lambda: SummaryMetadata.PluginData
     )
+    """Which of TensorBoard's dashboards shows the series, and its settings for it."""
+
     display_name: str = betterproto.string_field(2)
+    """A title to show in place of the tag."""
+
     summary_description: str = betterproto.string_field(3)
+    """Markdown that TensorBoard shows beside the chart."""
+
     data_class: DataClass = field(betterproto.enum_field(4), of=lambda: DataClass)
+    """Whether each step has a scalar, a tensor or blobs."""
 
 
 @message("tensorflow.Summary")
@@ -61,7 +77,11 @@ class Summary(Message):
         """A logged image."""
 
         height: int = betterproto.int32_field(1)
+        """In pixels."""
+
         width: int = betterproto.int32_field(2)
+        """In pixels."""
+
         colorspace: int = betterproto.int32_field(3)
         """1 is grey, 2 grey with alpha, 3 RGB and 4 RGBA."""
 
@@ -73,16 +93,27 @@ class Summary(Message):
         """A logged sound."""
 
         sample_rate: float = betterproto.float_field(1)
+        """Frames per second."""
+
         num_channels: int = betterproto.int64_field(2)
+        """1 for mono, 2 for stereo."""
+
         length_frames: int = betterproto.int64_field(3)
+        """The duration, in frames of one sample for each channel."""
+
         encoded_audio_string: bytes = betterproto.bytes_field(4)
+        """The bytes of a sound file."""
+
         content_type: str = betterproto.string_field(5)
+        """The MIME type of that file; TensorFlow writes `audio/wav`."""
 
     @message("tensorflow.Summary.Value")
     class Value(Message):
         """One logged value."""
 
         node_name: str = betterproto.string_field(7)
+        """The op that made a tensor summary, in early logs. Newer ones have only `tag`."""
+
         tag: str = betterproto.string_field(1)
         """The name of its series, such as `loss`."""
 
@@ -93,15 +124,23 @@ class Summary(Message):
         """A scalar, as TensorFlow 1 and PyTorch write it."""
 
         obsolete_old_style_histogram: bytes | None = betterproto.bytes_field(3, group="value")
+        """A histogram in an encoding from before `histo`. Nothing writes it now."""
+
         image: Summary.Image | None = field(
             betterproto.message_field(4, group="value"), of=lambda: Summary.Image
         )
+        """A picture, as TensorFlow 1 and PyTorch log it. TensorFlow 2 uses `tensor`."""
+
         histo: HistogramProto | None = field(
             betterproto.message_field(5, group="value"), of=lambda: HistogramProto
         )
+        """A distribution, as TensorFlow 1 and PyTorch log it. TensorFlow 2 uses `tensor`."""
+
         audio: Summary.Audio | None = field(
             betterproto.message_field(6, group="value"), of=lambda: Summary.Audio
         )
+        """A sound clip, as TensorFlow 1 and PyTorch log it. TensorFlow 2 uses `tensor`."""
+
         tensor: TensorProto | None = field(
             betterproto.message_field(8, group="value"), of=lambda: TensorProto
         )
@@ -138,3 +177,4 @@ class Summary(Message):
     value: list[Summary.Value] = field(
         betterproto.message_field(1), of=lambda: Summary.Value, repeated=True
     )
+    """One for each tag that was logged at this step."""

@@ -33,7 +33,13 @@ class TensorProto(Message):
     tensor_shape: TensorShapeProto = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto
     )
+    """The dimensions. With none, the tensor is a scalar."""
+
     version_number: int = betterproto.int32_field(3)
+    """The revision of this encoding. TensorFlow writes 0, in which one stored element may
+    stand for all.
+    """
+
     tensor_content: bytes = betterproto.bytes_field(4)
     """All elements in row-major order, as they lie in memory."""
 
@@ -41,27 +47,47 @@ class TensorProto(Message):
     """The bits of each float16 or bfloat16."""
 
     float_val: list[float] = field(betterproto.float_field(5), repeated=True)
+    """Elements of float32. Here and in the other lists, the last element repeats until
+    the shape is full.
+    """
+
     double_val: list[float] = field(betterproto.double_field(6), repeated=True)
+    """Elements of float64."""
+
     int_val: list[int] = field(betterproto.int32_field(7), repeated=True)
     """Elements of int32, and of every narrower integer type."""
 
     string_val: list[bytes] = field(betterproto.bytes_field(8), repeated=True)
+    """Elements of a string tensor, each as raw bytes."""
+
     scomplex_val: list[float] = field(betterproto.float_field(9), repeated=True)
     """Elements of complex64: a real part, then an imaginary one."""
 
     int64_val: list[int] = field(betterproto.int64_field(10), repeated=True)
+    """Elements of int64, unless `tensor_content` has them."""
+
     bool_val: list[bool] = field(betterproto.bool_field(11), repeated=True)
+    """Elements of bool, unless `tensor_content` has them."""
+
     dcomplex_val: list[float] = field(betterproto.double_field(12), repeated=True)
     """Elements of complex128: a real part, then an imaginary one."""
 
     resource_handle_val: list[ResourceHandleProto] = field(
         betterproto.message_field(14), of=lambda: ResourceHandleProto, repeated=True
     )
+    """Elements of `DT_RESOURCE`."""
+
     variant_val: list[VariantTensorDataProto] = field(
         betterproto.message_field(15), of=lambda: VariantTensorDataProto, repeated=True
     )
+    """Elements of `DT_VARIANT`."""
+
     uint32_val: list[int] = field(betterproto.uint32_field(16), repeated=True)
+    """Elements of uint32, unless `tensor_content` has them."""
+
     uint64_val: list[int] = field(betterproto.uint64_field(17), repeated=True)
+    """Elements of uint64, unless `tensor_content` has them."""
+
     float8_val: bytes = betterproto.bytes_field(18)
     """The bits of each 8-bit float, a byte apiece."""
 
@@ -75,10 +101,15 @@ class TensorProto(Message):
 
 @message("tensorflow.VariantTensorDataProto")
 class VariantTensorDataProto(Message):
-    """The `tensorflow.VariantTensorDataProto` message."""
+    """One element of a `DT_VARIANT` tensor: a runtime object, taken apart for storage."""
 
     type_name: str = betterproto.string_field(1)
+    """Selects the decoder, such as `tensorflow::TensorList`."""
+
     metadata: bytes = betterproto.bytes_field(2)
+    """The object's other state, in a format that its type defines."""
+
     tensors: list[TensorProto] = field(
         betterproto.message_field(3), of=lambda: TensorProto, repeated=True
     )
+    """The arrays that the object owns."""

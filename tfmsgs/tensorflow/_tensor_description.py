@@ -14,10 +14,15 @@ from ._types import DataType
 
 @message("tensorflow.TensorDescription")
 class TensorDescription(Message):
-    """The `tensorflow.TensorDescription` message."""
+    """A tensor without its values, as traces and memory logs record it."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
+    """Its element type."""
+
     shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    """The dimensions that it had in this run."""
+
     allocation_description: AllocationDescription = field(
         betterproto.message_field(4), of=lambda: AllocationDescription
     )
+    """The size and origin of its memory."""

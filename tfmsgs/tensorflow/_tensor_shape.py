@@ -27,6 +27,7 @@ class TensorShapeProto(Message):
         """Its length, or -1 if unknown."""
 
         name: str = betterproto.string_field(2)
+        """A label for the axis, such as `batch`. It is optional, and rarely set."""
 
     dim: list[TensorShapeProto.Dim] = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto.Dim, repeated=True

@@ -22,10 +22,13 @@ class TrackableObjectGraph(Message):
 
         @message("tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference")
         class ObjectReference(Message):
-            """The `tensorflow.TrackableObjectGraph.TrackableObject.ObjectReference` message."""
+            """A named edge from an object to one that it holds."""
 
             node_id: int = betterproto.int32_field(1)
+            """The position of the held object in the graph's `nodes`."""
+
             local_name: str = betterproto.string_field(2)
+            """The attribute, key or index under which the holder has it."""
 
         @message("tensorflow.TrackableObjectGraph.TrackableObject.SerializedTensor")
         class SerializedTensor(Message):
@@ -34,20 +37,25 @@ class TrackableObjectGraph(Message):
             name: str = betterproto.string_field(1)
             full_name: str = betterproto.string_field(2)
             checkpoint_key: str = betterproto.string_field(3)
-            """Its key in the checkpoint."""
+            """The name under which the checkpoint stores the value, such as
+            `w/.ATTRIBUTES/VARIABLE_VALUE`.
+            """
 
             optional_restore: bool = field(betterproto.bool_field(4), retired=True)
             """Deprecated: the newest release has dropped it."""
 
         @message("tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference")
         class SlotVariableReference(Message):
-            """The `tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference`
-            message.
-            """
+            """State that an optimizer keeps for one variable, such as its momentum."""
 
             original_variable_node_id: int = betterproto.int32_field(1)
+            """The position in `nodes` of the variable being trained."""
+
             slot_name: str = betterproto.string_field(2)
+            """Which state it is, such as Adam's `m` or `v`."""
+
             slot_variable_node_id: int = betterproto.int32_field(3)
+            """The position in `nodes` of the variable that holds the state."""
 
         children: list[TrackableObjectGraph.TrackableObject.ObjectReference] = field(
             betterproto.message_field(1),

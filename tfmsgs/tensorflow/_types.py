@@ -21,40 +21,94 @@ class DataType(Enum):
     """The element type of a tensor. A `_REF` type is a mutable TensorFlow 1 tensor."""
 
     DT_INVALID = 0
+    """No type was set. No tensor may have it."""
+
     DT_FLOAT = 1
+    """`tf.float32`."""
+
     DT_DOUBLE = 2
+    """`tf.float64`."""
+
     DT_INT32 = 3
     DT_UINT8 = 4
     DT_INT16 = 5
     DT_INT8 = 6
     DT_STRING = 7
+    """Byte strings of any length, which need not be text."""
+
     DT_COMPLEX64 = 8
+    """A pair of float32."""
+
     DT_INT64 = 9
     DT_BOOL = 10
     DT_QINT8 = 11
+    """An int8 that stands for a real number, on a scale that other tensors give."""
+
     DT_QUINT8 = 12
+    """A uint8 that stands for a real number, as with `DT_QINT8`."""
+
     DT_QINT32 = 13
+    """An int32 that stands for a real number, as with `DT_QINT8`."""
+
     DT_BFLOAT16 = 14
+    """The upper half of a float32: the same range, with 7 bits of mantissa."""
+
     DT_QINT16 = 15
+    """An int16 that stands for a real number, as with `DT_QINT8`."""
+
     DT_QUINT16 = 16
+    """A uint16 that stands for a real number, as with `DT_QINT8`."""
+
     DT_UINT16 = 17
     DT_COMPLEX128 = 18
+    """A pair of float64."""
+
     DT_HALF = 19
+    """`tf.float16`, IEEE half precision."""
+
     DT_RESOURCE = 20
+    """A handle to state that lives on a device, such as a variable or a lookup table."""
+
     DT_VARIANT = 21
+    """An opaque runtime object, such as a data set or a list of tensors."""
+
     DT_UINT32 = 22
     DT_UINT64 = 23
     DT_FLOAT8_E5M2 = 24
+    """A one-byte float that favours range, and has infinities."""
+
     DT_FLOAT8_E4M3FN = 25
+    """A one-byte float that favours precision, and has no infinities."""
+
     DT_FLOAT8_E4M3FNUZ = 26
+    """Like `DT_FLOAT8_E4M3FN`, with one NaN and no negative zero."""
+
     DT_FLOAT8_E4M3B11FNUZ = 27
+    """Like `DT_FLOAT8_E4M3FNUZ`, with an exponent bias of 11."""
+
     DT_FLOAT8_E5M2FNUZ = 28
+    """Like `DT_FLOAT8_E5M2`, with no infinities and no negative zero."""
+
     DT_INT4 = 29
+    """An integer from -8 to 7."""
+
     DT_UINT4 = 30
+    """An integer from 0 to 15."""
+
     DT_INT2 = 31
+    """An integer from -2 to 1."""
+
     DT_UINT2 = 32
+    """An integer from 0 to 3."""
+
     DT_FLOAT4_E2M1FN = 33
+    """A four-bit float from -6 to 6, with no infinities and no NaN."""
+
     DT_FLOAT_REF = 101
+    """A TensorFlow 1 variable of float32, which ops can assign to. Each `_REF` type is
+    its plain type plus 100.
+    """
+
     DT_DOUBLE_REF = 102
     DT_INT32_REF = 103
     DT_UINT8_REF = 104

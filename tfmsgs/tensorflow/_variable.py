@@ -10,22 +10,36 @@ from tfmsgs import Enum, Message, enum, field, message
 
 @enum("tensorflow.VariableSynchronization")
 class VariableSynchronization(Enum):
-    """The `tensorflow.VariableSynchronization` enum."""
+    """When the copies of a variable on several devices are brought into agreement."""
 
     VARIABLE_SYNCHRONIZATION_AUTO = 0
+    """The distribution strategy chooses."""
+
     VARIABLE_SYNCHRONIZATION_NONE = 1
+    """Never, as the variable is not copied."""
+
     VARIABLE_SYNCHRONIZATION_ON_WRITE = 2
+    """Each update goes to all copies, as for weights."""
+
     VARIABLE_SYNCHRONIZATION_ON_READ = 3
+    """Each copy changes by itself, and reading combines them, as for metrics."""
 
 
 @enum("tensorflow.VariableAggregation")
 class VariableAggregation(Enum):
-    """The `tensorflow.VariableAggregation` enum."""
+    """How the values that several replicas have for one variable become one."""
 
     VARIABLE_AGGREGATION_NONE = 0
+    """They do not, and an update from several replicas fails."""
+
     VARIABLE_AGGREGATION_SUM = 1
+    """They are totalled."""
+
     VARIABLE_AGGREGATION_MEAN = 2
+    """They are averaged."""
+
     VARIABLE_AGGREGATION_ONLY_FIRST_REPLICA = 3
+    """Replica 0 speaks for all, as suits a step counter."""
 
 
 @message("tensorflow.VariableDef")

@@ -10,17 +10,20 @@ from tfmsgs import Enum, Message, enum, field, message
 
 @message("tensorflow.VerifierConfig")
 class VerifierConfig(Message):
-    """The `tensorflow.VerifierConfig` message."""
+    """Checks that Grappler makes on a graph as it rewrites it."""
 
     @enum("tensorflow.VerifierConfig.Toggle")
     class Toggle(Enum):
-        """The `tensorflow.VerifierConfig.Toggle` enum."""
+        """Switches a check on or off, or leaves it to TensorFlow."""
 
         DEFAULT = 0
         ON = 1
         OFF = 2
 
     verification_timeout_in_ms: int = betterproto.int64_field(1)
+    """The milliseconds that all enabled checks may take together."""
+
     structure_verifier: VerifierConfig.Toggle = field(
         betterproto.enum_field(2), of=lambda: VerifierConfig.Toggle
     )
+    """`ON` checks that the graph is well formed. Otherwise it is not checked."""

@@ -13,7 +13,7 @@ class VersionDef(Message):
     """The version of a piece of data, and what it asks of a reader."""
 
     producer: int = betterproto.int32_field(1)
-    """The version of the code that wrote it."""
+    """The revision of the format that the writer had."""
 
     min_consumer: int = betterproto.int32_field(2)
     """The oldest version that may read it."""

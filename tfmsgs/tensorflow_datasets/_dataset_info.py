@@ -164,7 +164,9 @@ class TfdsDatasetReference(Message):
 
 @message("tensorflow_datasets.DatasetInfo")
 class DatasetInfo(Message):
-    """The `tensorflow_datasets.DatasetInfo` message."""
+    """The `dataset_info.json` of a data set that TFDS has prepared: its name, version and
+    splits.
+    """
 
     name: str = betterproto.string_field(1)
     description: str = betterproto.string_field(2)

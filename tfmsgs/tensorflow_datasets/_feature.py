@@ -22,7 +22,9 @@ class FeaturesDict(Message):
 
 @message("tensorflow_datasets.Feature")
 class Feature(Message):
-    """The `tensorflow_datasets.Feature` message."""
+    """One node of the tree in TFDS's `features.json`, which says how a record's values are
+    stored and decoded.
+    """
 
     python_class_name: str = betterproto.string_field(1)
     description: str = betterproto.string_field(14)

@@ -18,21 +18,39 @@ if TYPE_CHECKING:
 
 @message("xla.AutotuneResults")
 class AutotuneResults(Message):
-    """The `xla.AutotuneResults` message."""
+    """XLA's cache of autotuning choices, which a later compilation can load so as not to
+    measure again.
+    """
 
     @message("xla.AutotuneResults.Entry")
     class Entry(Message):
-        """The `xla.AutotuneResults.Entry` message."""
+        """The configuration chosen for one instruction on one kind of GPU."""
 
         device: str = betterproto.string_field(1)
+        """A description of the GPU model, which has to match exactly for the entry to be
+        used.
+        """
+
         hlo: str = betterproto.string_field(2)
+        """The instruction as canonical text, without the names that differ between modules."""
+
         result: AutotuneResult = field(betterproto.message_field(3), of=lambda: AutotuneResult)
+        """The chosen configuration. It may hold only for the cuBLAS and cuDNN that it was
+        measured with.
+        """
+
         version: int = betterproto.int32_field(4)
+        """The revision of XLA's code generators that it holds for. An XLA with another one
+        does not use the entry.
+        """
 
     version: int = betterproto.int32_field(1)
+    """The revision of this format. XLA loads only its own."""
+
     results: list[AutotuneResults.Entry] = field(
         betterproto.message_field(4), of=lambda: AutotuneResults.Entry, repeated=True
     )
+    """One for each pair of a device and an instruction."""
 
     if TYPE_CHECKING:
         best = autotuning.cache_best
@@ -46,8 +64,9 @@ class AutotuneResults(Message):
 
 @message("xla.AutotuningLogs")
 class AutotuningLogs(Message):
-    """The `xla.AutotuningLogs` message."""
+    """The file that `--xla_gpu_dump_autotune_logs_to` writes."""
 
     logs: list[AutotuningLog] = field(
         betterproto.message_field(1), of=lambda: AutotuningLog, repeated=True
     )
+    """One for each instruction that was tuned."""

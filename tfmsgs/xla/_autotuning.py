@@ -26,16 +26,31 @@ class CudnnVersion(Message):
     """
 
     major_version: int = betterproto.int32_field(4)
+    """The 9 of 9.1.0."""
+
     minor_version: int = betterproto.int32_field(5)
+    """The 1 of 9.1.0."""
+
     patch_version: int = betterproto.int32_field(6)
+    """The 0 of 9.1.0."""
+
     major: int = field(betterproto.int32_field(1), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The 7 of 7.6.5, in older logs.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     minor: int = field(betterproto.int32_field(2), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The 6 of 7.6.5, in older logs.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     patch: int = field(betterproto.int32_field(3), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The 5 of 7.6.5, in older logs.
+
+    Deprecated: the newest release has dropped it.
+    """
 
 
 @message("xla.ComputeCapability")
@@ -45,12 +60,22 @@ class ComputeCapability(Message):
     """
 
     major_version: int = betterproto.int32_field(3)
+    """The architecture: the 8 of 8.6."""
+
     minor_version: int = betterproto.int32_field(4)
+    """The revision within it: the 6 of 8.6."""
+
     major: int = field(betterproto.int32_field(1), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The 7 of 7.5, in older logs.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     minor: int = field(betterproto.int32_field(2), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The 5 of 7.5, in older logs.
+
+    Deprecated: the newest release has dropped it.
+    """
 
 
 @message("xla.AutotuneResult")
@@ -62,6 +87,8 @@ class AutotuneResult(Message):
         """Why a configuration was rejected."""
 
         UNKNOWN = 0
+        """No reason was recorded."""
+
         REDZONE_MODIFIED = 1
         """It wrote outside its buffers."""
 
@@ -159,46 +186,83 @@ class AutotuneResult(Message):
         """cuBLAS's number for it."""
 
         autotune_workspace_size: int = betterproto.int64_field(2)
+        """The bytes of scratch memory that go with this algorithm."""
 
     @message("xla.AutotuneResult.CudaConvPlanKey")
     class CudaConvPlanKey(Message):
         """A cuDNN execution plan for a convolution."""
 
         exec_plan_id: str = betterproto.string_field(1)
+        """cuDNN's tag for the engine and its settings. Newer logs use
+        `AutotuneResult.algorithm`.
+        """
 
     @message("xla.AutotuneResult.TritonGemmKey")
     class TritonGemmKey(Message):
         """The tile sizes and launch settings of a Triton matrix multiplication."""
 
         block_m: int = betterproto.int64_field(1)
+        """The rows of the output tile that one thread block computes."""
+
         block_n: int = betterproto.int64_field(2)
+        """The columns of that tile."""
+
         block_k: int = betterproto.int64_field(3)
+        """How much of the summed axis one step of its loop takes."""
+
         split_k: int = betterproto.int64_field(4)
-        """Deprecated."""
+        """Into how many parts the summed axis is cut, to run in parallel and be added
+        afterwards. 1 does not cut it.
+
+        Deprecated.
+        """
 
         num_stages: int = betterproto.int64_field(5)
+        """The depth of the pipeline that loads tiles ahead of their use."""
+
         num_warps: int = betterproto.int64_field(6)
+        """The size of a thread block, in warps."""
+
         num_ctas: int = betterproto.int64_field(7)
+        """How many thread blocks work together as a cluster."""
+
         is_tma_allowed: bool = betterproto.bool_field(8)
+        """The kernel may move tiles with the Tensor Memory Accelerator of newer NVIDIA
+        GPUs.
+        """
+
         is_warp_specialization_allowed: bool = betterproto.bool_field(9)
+        """The compiler may give warps different jobs, such as loading and multiplying."""
+
         waves_per_eu: int = betterproto.int64_field(10)
+        """On AMD GPUs, how many wavefronts should fit on an execution unit. 0 sets no
+        target.
+        """
+
         group_size: int = betterproto.int64_field(11)
+        """For a ragged dot, how many tiles are visited together so that they share the L2
+        cache. 1 keeps the plain order.
+        """
 
     @message("xla.AutotuneResult.CustomKernelFusionKey")
     class CustomKernelFusionKey(Message):
-        """The `xla.AutotuneResult.CustomKernelFusionKey` message."""
+        """One of the hand-written kernels that can run a fusion."""
 
         kernel_index: int = betterproto.int64_field(1)
+        """Its position among those that the fusion offers."""
 
     @message("xla.AutotuneResult.BackendConfigKey")
     class BackendConfigKey(Message):
-        """The `xla.AutotuneResult.BackendConfigKey` message."""
+        """A configuration of a code generator that has no key type of its own."""
 
         name: str = betterproto.string_field(1)
+        """Which code generator."""
+
         config: Any = field(betterproto.message_field(2), of=lambda: Any)
+        """Its settings, as a message that it defines."""
 
     scratch_bytes: int = betterproto.int64_field(8)
-    """The working memory that it needed."""
+    """The bytes of working memory that it needed."""
 
     run_time: timedelta | None = field(betterproto.message_field(9), of=lambda: Duration)
     """How long it took, to the nanosecond."""
@@ -206,7 +270,7 @@ class AutotuneResult(Message):
     failure: AutotuneResult.FailureResult = field(
         betterproto.message_field(7), of=lambda: AutotuneResult.FailureResult
     )
-    """Present only if the configuration must not be used."""
+    """Present only if the configuration could not run, or failed a check."""
 
     conv: AutotuneResult.ConvKey | None = field(
         betterproto.message_field(5, group="key"), of=lambda: AutotuneResult.ConvKey
@@ -305,16 +369,29 @@ class AutotuningLog(Message):
     """One for each configuration tried."""
 
     cudnn_version: CudnnVersion = field(betterproto.message_field(3), of=lambda: CudnnVersion)
+    """The cuDNN that ran the candidates. Algorithm numbers can mean something else in
+    another.
+    """
+
     compute_capability: ComputeCapability = field(
         betterproto.message_field(4), of=lambda: ComputeCapability
     )
+    """The generation of the GPU that ran them."""
+
     device_pci_bus_id: str = betterproto.string_field(5)
     """Tells apart the GPUs of one machine."""
 
     blas_version: str = betterproto.string_field(6)
+    """The release of the BLAS library, such as cuBLAS, that ran them."""
+
     fusion_name: str = betterproto.string_field(7)
+    """What the tuned fusion is called in its module."""
+
     fusion_count: int = betterproto.int64_field(8)
+    """How many identical fusions of the module share this result."""
+
     selected_backend: str = betterproto.string_field(9)
+    """What won: the kind of backend for a fusion, or the target for a custom call."""
 
     if TYPE_CHECKING:
         best = autotuning.best

@@ -60,16 +60,21 @@ if TYPE_CHECKING:
 
 @enum("xla.CustomCallSchedule")
 class CustomCallSchedule(Enum):
-    """The `xla.CustomCallSchedule` enum."""
+    """Where the scheduler should put a custom call."""
 
     SCHEDULE_NONE = 0
+    """Wherever it sees fit."""
+
     SCHEDULE_LATEST = 1
+    """As late as its users allow."""
+
     SCHEDULE_EARLIEST = 2
+    """As soon as its operands are ready."""
 
 
 @enum("xla.TriState")
 class TriState(Enum):
-    """The `xla.TriState` enum."""
+    """Yes, no, or not stated."""
 
     TRI_STATE_UNSPECIFIED = 0
     TRI_STATE_TRUE = 1
@@ -78,32 +83,54 @@ class TriState(Enum):
 
 @enum("xla.ConvolutionKind")
 class ConvolutionKind(Enum):
-    """The `xla.ConvolutionKind` enum."""
+    """The step of training that a convolution carries out."""
 
     CONVOLUTION_KIND_UNSET = 0
+    """Not stated."""
+
     CONVOLUTION_KIND_FPROP = 1
+    """The forward pass."""
+
     CONVOLUTION_KIND_DGRAD = 2
+    """The gradient for the input."""
+
     CONVOLUTION_KIND_WGRAD = 3
+    """The gradient for the kernel."""
 
 
 @enum("xla.CustomCallApiVersion")
 class CustomCallApiVersion(Enum):
-    """The `xla.CustomCallApiVersion` enum."""
+    """The C signature that the target of a custom call has."""
 
     API_VERSION_UNSPECIFIED = 0
+    """Not set."""
+
     API_VERSION_ORIGINAL = 1
+    """It gets bare buffer pointers, and cannot report a failure."""
+
     API_VERSION_STATUS_RETURNING = 2
+    """It also gets a status to report a failure in."""
+
     API_VERSION_STATUS_RETURNING_UNIFIED = 3
+    """It also gets `backend_config` on the CPU, as it always does on a GPU."""
+
     API_VERSION_TYPED_FFI = 4
+    """It uses XLA's foreign function interface, with typed buffers and attributes."""
 
 
 @enum("xla.Kind")
 class Kind(Enum):
-    """The `xla.Kind` enum."""
+    """How firmly an output is tied to the memory of an input."""
 
     UNDEFINED_ALIAS = 0
+    """Not set."""
+
     MAY_ALIAS = 1
+    """It reuses the memory if the caller gives the input up."""
+
     MUST_ALIAS = 2
+    """The caller has to give the input up."""
+
     USER_ALIAS = 1
     """The former name of `MAY_ALIAS`."""
 
@@ -129,162 +156,389 @@ class HloInstructionProto(Message):
 
     @message("xla.HloInstructionProto.SliceDimensions")
     class SliceDimensions(Message):
-        """The `xla.HloInstructionProto.SliceDimensions` message."""
+        """The range `start:limit:stride` of one axis."""
 
         start: int = betterproto.int64_field(1)
+        """The first index taken."""
+
         limit: int = betterproto.int64_field(2)
+        """The index to stop before."""
+
         stride: int = betterproto.int64_field(3)
+        """The step between indices. 1 takes all."""
 
     name: str = betterproto.string_field(1)
+    """What the text form calls it, such as `add.3`."""
+
     opcode: str = betterproto.string_field(2)
+    """The operation as the text form spells it, such as `dot` or `get-tuple-element`. It
+    decides which other fields count.
+    """
+
     shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
+    """The type, dimensions and layout of the result."""
+
     metadata: OpMetadata = field(betterproto.message_field(7), of=lambda: OpMetadata)
+    """The framework op and source line that it came from."""
+
     literal: LiteralProto = field(betterproto.message_field(8), of=lambda: LiteralProto)
+    """The value of a `constant`."""
+
     parameter_number: int = betterproto.int64_field(9)
+    """For a `parameter`, which argument of the computation it is, from 0."""
+
     fusion_kind: str = betterproto.string_field(11)
+    """For a `fusion`, how its code is emitted: `kLoop`, `kInput`, `kOutput` or `kCustom`."""
+
     tuple_index: int = betterproto.int64_field(13)
+    """For `get-tuple-element`, the member to take, from 0."""
+
     dimensions: list[int] = field(betterproto.int64_field(14), repeated=True)
+    """The axes that the op works on: those that `reduce` removes, the order of a
+    `transpose`, where a `broadcast` puts its operand's, and so on.
+    """
+
     window: Window = field(betterproto.message_field(15), of=lambda: Window)
+    """The size, stride and padding of a `convolution`, `reduce-window` or
+    `select-and-scatter`.
+    """
+
     convolution_dimension_numbers: ConvolutionDimensionNumbers = field(
         betterproto.message_field(16), of=lambda: ConvolutionDimensionNumbers
     )
+    """Which axes of a `convolution` are batch, channels and space."""
+
     feature_group_count: int = betterproto.int64_field(50)
+    """A `convolution` splits its channels into this many independent groups; a depthwise
+    one has a group for each. 0 means 1.
+    """
+
     batch_group_count: int = betterproto.int64_field(58)
+    """A `convolution` splits its batch into this many groups, as the kernel gradient of a
+    grouped one needs. 0 means 1.
+    """
+
     slice_dimensions: list[HloInstructionProto.SliceDimensions] = field(
         betterproto.message_field(17), of=lambda: HloInstructionProto.SliceDimensions, repeated=True
     )
+    """For a `slice`, the range to take of each axis."""
+
     exponent_bits: int = betterproto.int32_field(18)
+    """For `reduce-precision`, the exponent width of the float format to imitate."""
+
     mantissa_bits: int = betterproto.int32_field(19)
+    """For `reduce-precision`, the mantissa width of the float format to imitate."""
+
     dynamic_slice_sizes: list[int] = field(betterproto.int64_field(20), repeated=True)
+    """For a `dynamic-slice`, the length to take of each axis. Its operands say where to
+    start.
+    """
+
     padding_config: PaddingConfig = field(betterproto.message_field(21), of=lambda: PaddingConfig)
+    """For a `pad`, how much to add around and between the elements of each axis."""
+
     outfeed_config: bytes = betterproto.bytes_field(22)
+    """For an `outfeed`, settings that only the backend interprets."""
+
     distribution: RandomDistribution = field(
         betterproto.enum_field(23), of=lambda: RandomDistribution
     )
+    """For `rng`, whether the numbers are uniform or normal."""
+
     epsilon: float = betterproto.float_field(24)
+    """For batch normalization, what is added to the variance before its root divides."""
+
     feature_index: int = betterproto.int64_field(25)
+    """For batch normalization, the axis of channels. Statistics are taken over all
+    others.
+    """
+
     channel_id: int = betterproto.int64_field(26)
+    """Pairs a `send` with its `recv`; on a collective op, it means that partitions take
+    part. 0 or less means none.
+    """
+
     infeed_config: bytes = betterproto.bytes_field(27)
+    """For an `infeed`, settings that only the backend interprets."""
+
     custom_call_target: str = betterproto.string_field(28)
+    """For a `custom-call`, the name under which its code is registered, such as
+    `__cublas$gemm`.
+    """
+
     outfeed_shape: ShapeProto = field(betterproto.message_field(29), of=lambda: ShapeProto)
+    """For an `outfeed`, the shape and layout in which the host gets the data."""
+
     dot_dimension_numbers: DotDimensionNumbers = field(
         betterproto.message_field(30), of=lambda: DotDimensionNumbers
     )
+    """For a `dot`, which axes are summed over and which are batches."""
+
     ragged_dot_dimension_numbers: RaggedDotDimensionNumbers = field(
         betterproto.message_field(90), of=lambda: RaggedDotDimensionNumbers
     )
+    """For a `ragged-dot`, those axes and the ones that form groups."""
+
     fft_type: FftType = field(betterproto.enum_field(31), of=lambda: FftType)
+    """For an `fft`, its direction and whether the signal is real."""
+
     fft_length: list[int] = field(betterproto.int64_field(32), repeated=True)
+    """For an `fft`, the signal's length along each of the last axes, which are those
+    transformed.
+    """
+
     comparison_direction: str = betterproto.string_field(63)
+    """For `compare`, the relation: `EQ`, `NE`, `LT`, `LE`, `GT` or `GE`."""
+
     gather_dimension_numbers: GatherDimensionNumbers = field(
         betterproto.message_field(33), of=lambda: GatherDimensionNumbers
     )
+    """For a `gather`, how indices select slices, and how the output holds them."""
+
     gather_slice_sizes: list[int] = field(betterproto.int64_field(34), repeated=True)
+    """For a `gather`, the length of a slice along each axis of the operand."""
+
     id: int = betterproto.int64_field(35)
+    """The number by which `operand_ids`, `root_id` and schedules refer to it. It is not a
+    position in a list.
+    """
+
     operand_ids: list[int] = field(betterproto.int64_field(36), repeated=True)
+    """The `id` of the instruction behind each input, in order."""
+
     control_predecessor_ids: list[int] = field(betterproto.int64_field(37), repeated=True)
+    """The `id` of each instruction that must run first, though it passes no data."""
+
     called_computation_ids: list[int] = field(betterproto.int64_field(38), repeated=True)
+    """The `id` of each computation that it runs, such as a fusion's content, or a loop's
+    body and then its condition.
+    """
+
     sharding: OpSharding = field(betterproto.message_field(40), of=lambda: OpSharding)
+    """How the result is spread over devices. Unset leaves that to the compiler."""
+
     backend_config: bytes = betterproto.bytes_field(43)
+    """Settings for the code generator, such as the algorithm that autotuning chose. CPU
+    and GPU write JSON here.
+    """
+
     backend_config_payload: Payload = field(betterproto.message_field(99), of=lambda: Payload)
+    """The same settings, in a form that lets instructions share one copy."""
+
     replica_groups: list[ReplicaGroup] = field(
         betterproto.message_field(49), of=lambda: ReplicaGroup, repeated=True
     )
-    """Deprecated."""
+    """The older place of `collective_device_list.replica_groups`.
+
+    Deprecated.
+    """
 
     all_reduce_id: int = betterproto.int64_field(45)
-    """Deprecated."""
+    """What an `all-reduce` had before `channel_id`. 0 or less means none.
+
+    Deprecated.
+    """
 
     use_global_device_ids: bool = betterproto.bool_field(71)
+    """The groups of this collective op list devices, numbered through each replica's
+    partitions in turn, and not replicas.
+    """
+
     is_host_transfer: bool = betterproto.bool_field(47)
+    """The other end of this `send` or `recv` is the host, and not another device."""
+
     is_stable: bool = betterproto.bool_field(60)
+    """For a `sort`, equal elements keep their order."""
+
     scatter_dimension_numbers: ScatterDimensionNumbers = field(
         betterproto.message_field(48), of=lambda: ScatterDimensionNumbers
     )
+    """For a `scatter`, how indices and updates map onto the operand."""
+
     precision_config: PrecisionConfig = field(
         betterproto.message_field(51), of=lambda: PrecisionConfig
     )
+    """For a `dot` or `convolution`, how much accuracy may be given up for speed."""
+
     source_target_pairs: list[SourceTarget] = field(
         betterproto.message_field(52), of=lambda: SourceTarget, repeated=True
     )
+    """For a `collective-permute`, who sends to whom."""
+
     domain_entry_sharding: OpSharding = field(betterproto.message_field(54), of=lambda: OpSharding)
+    """For a `domain`, which is a border between shardings, the one on its operand's side."""
+
     domain_exit_sharding: OpSharding = field(betterproto.message_field(55), of=lambda: OpSharding)
+    """For a `domain`, the sharding on its users' side."""
+
     constrain_layout: bool = betterproto.bool_field(56)
+    """The compiler may not choose layouts for this custom call or collective op, and has
+    to use those given.
+    """
+
     operand_shapes_with_layout: list[ShapeProto] = field(
         betterproto.message_field(57), of=lambda: ShapeProto, repeated=True
     )
+    """For a `custom-call` with `constrain_layout`, the layout in which it needs each
+    operand.
+    """
+
     triangular_solve_options: TriangularSolveOptions = field(
         betterproto.message_field(59), of=lambda: TriangularSolveOptions
     )
+    """For a `triangular-solve`, the side, triangle and transposition of the matrix."""
+
     cholesky_options: CholeskyOptions = field(
         betterproto.message_field(62), of=lambda: CholeskyOptions
     )
+    """For `cholesky`, which triangle it works on."""
+
     parameter_replication: ParameterReplication = field(
         betterproto.message_field(61), of=lambda: ParameterReplication
     )
+    """For a `parameter`, which of its arrays are equal on all replicas."""
+
     custom_call_has_side_effect: bool = betterproto.bool_field(65)
+    """This `custom-call` has to run even if nothing uses its result."""
+
     output_operand_aliasing: list[OutputOperandAliasing] = field(
         betterproto.message_field(74),
         of=lambda: OutputOperandAliasing,
         repeated=True,
         formerly=("custom_call_output_operand_aliasing",),
     )
+    """For a `custom-call` or `fusion`, the results that overwrite operands."""
+
     custom_call_schedule: CustomCallSchedule = field(
         betterproto.enum_field(76), of=lambda: CustomCallSchedule
     )
+    """Asks for a `custom-call` to run early or late."""
+
     delta: int = betterproto.int64_field(66)
+    """For `rng-get-and-update-state`, how far the generator's state advances."""
+
     indices_are_sorted: bool = betterproto.bool_field(67)
+    """Promises that the indices of a `gather` or `scatter` ascend, which allows faster
+    code.
+    """
+
     frontend_attributes: FrontendAttributes = field(
         betterproto.message_field(68), of=lambda: FrontendAttributes
     )
+    """Hints that the framework attached for the compiler."""
+
     unique_indices: bool = betterproto.bool_field(69)
+    """Promises that a `scatter` writes no element twice, which allows faster code."""
+
     rng_algorithm: RandomAlgorithm = field(betterproto.enum_field(70), of=lambda: RandomAlgorithm)
+    """For `rng-bit-generator`, the generator to use."""
+
     comparison_type: str = betterproto.string_field(72)
+    """For `compare`, how values are ordered: `FLOAT`, `TOTALORDER`, `SIGNED` or
+    `UNSIGNED`. Empty goes by the element type.
+    """
+
     is_cross_program_prefetch: bool = betterproto.bool_field(73)
-    """Deprecated."""
+    """Marks a `copy-start` as a prefetch that outlasts the run.
+    `cross_program_prefetch_index` replaces it.
+
+    Deprecated.
+    """
 
     cross_program_prefetch_index: int | None = betterproto.int32_field(
         80, group="optional_cross_program_prefetch_index"
     )
+    """For a `copy-start`, the entry of the module's `cross_program_prefetches` that it
+    carries out.
+    """
+
     padding_type: PaddingType = field(betterproto.enum_field(75), of=lambda: PaddingType)
+    """For a convolution whose sizes are dynamic, the rule from which its padding follows
+    at run time.
+    """
+
     custom_call_api_version: CustomCallApiVersion = field(
         betterproto.enum_field(77), of=lambda: CustomCallApiVersion
     )
+    """For a `custom-call`, the C signature of its target."""
+
     async_execution_thread: str = betterproto.string_field(79)
+    """For an asynchronous op, the logical thread that does the work. Empty means the main
+    one.
+    """
+
     k: int = betterproto.int64_field(81)
+    """For `topk`, how many elements to keep of the last axis."""
+
     largest: bool = betterproto.bool_field(85)
+    """For `topk`, keep the greatest elements, and not the least."""
+
     statistics_viz: StatisticsViz = field(betterproto.message_field(82), of=lambda: StatisticsViz)
+    """Figures to show on it when the graph is drawn."""
+
     collective_device_list: CollectiveDeviceListProto | None = field(
         betterproto.message_field(87, group="replica_group_list"),
         of=lambda: CollectiveDeviceListProto,
     )
+    """For a collective op, the groups that exchange data, spelt out."""
+
     iota_collective_device_list: IotaReplicaGroupListProto | None = field(
         betterproto.message_field(92, group="replica_group_list"),
         of=lambda: IotaReplicaGroupListProto,
     )
+    """Those groups as a formula, which stays short for many devices."""
+
     mesh_axes_replica_group_list: MeshAxesReplicaGroupListProto | None = field(
         betterproto.message_field(93, group="replica_group_list"),
         of=lambda: MeshAxesReplicaGroupListProto,
     )
+    """Those groups as axes of a device mesh."""
+
     original_value: OriginalValueProto = field(
         betterproto.message_field(88), of=lambda: OriginalValueProto
     )
+    """What its result was called before optimization."""
+
     is_composite: bool = betterproto.bool_field(89)
+    """This `call` stands for a named higher-level op, which a backend may implement
+    directly.
+    """
+
     result_accuracy: ResultAccuracy = field(
         betterproto.message_field(91), of=lambda: ResultAccuracy
     )
+    """For a function such as `exponential`, how exact it has to be."""
+
     is_reverse: bool = betterproto.bool_field(94)
+    """A `scan` goes from the last element to the first."""
+
     num_carries: int = betterproto.int64_field(95)
+    """For a `scan`, how many values pass from each step to the next."""
+
     is_associative: TriState = field(betterproto.enum_field(96), of=lambda: TriState)
+    """For a `scan`, whether its steps may be regrouped, and so run in parallel."""
+
     conv_kind: ConvolutionKind = field(betterproto.enum_field(97), of=lambda: ConvolutionKind)
+    """For a `convolution`, whether it is a forward pass or one of the two gradients."""
+
     sparsity_config: SparsityConfig = field(
         betterproto.message_field(98), of=lambda: SparsityConfig
     )
+    """For a `convolution`, the operands that are stored without their regular zeros."""
+
     has_dynamic_root: bool = betterproto.bool_field(100)
+    """The root of this broadcast or reduction across devices comes from its last operand,
+    and is not the first member of each group.
+    """
+
     block_scaling_config: BlockScalingConfig = field(
         betterproto.message_field(101), of=lambda: BlockScalingConfig
     )
+    """For a `convolution`, the operands that come with a scale for each block."""
+
     comparison_order: str = betterproto.string_field(102)
+    """For `compare`, whether the order is total, or partial so that NaN is unordered."""
+
     channel_name: str = field(betterproto.string_field(41), retired=True)
     """Deprecated: the newest release has dropped it."""
 
@@ -294,10 +548,16 @@ class HloInstructionProto(Message):
     outer_dimension_partitions: list[int] = field(
         betterproto.int64_field(64), repeated=True, retired=True
     )
-    """Deprecated: the newest release has dropped it."""
+    """Into how many parallel tasks the CPU backend cut each outer axis, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     async_group_id: int = field(betterproto.int64_field(78), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """Tied together the start, updates and end of one asynchronous op, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     if TYPE_CHECKING:
         custom_call_output_operand_aliasing: list[OutputOperandAliasing] = output_operand_aliasing
@@ -347,111 +607,168 @@ class HloComputationProto(Message):
     """A function of an XLA program: instructions, one of which gives its result."""
 
     name: str = betterproto.string_field(1)
+    """What the text form calls it, such as `main.12` or `fused_computation`."""
+
     instructions: list[HloInstructionProto] = field(
         betterproto.message_field(2), of=lambda: HloInstructionProto, repeated=True
     )
+    """The body. No instruction comes before one that it uses."""
+
     program_shape: ProgramShapeProto = field(
         betterproto.message_field(4), of=lambda: ProgramShapeProto
     )
+    """The shapes and layouts of its parameters and its result."""
+
     id: int = betterproto.int64_field(5)
+    """The number by which `called_computation_ids` and the module refer to it."""
+
     root_id: int = betterproto.int64_field(6)
+    """The `id` of the instruction whose result it returns."""
+
     is_fusion_computation: bool = betterproto.bool_field(7)
+    """It is the content of a `fusion`, and becomes one kernel."""
+
     execution_thread: str = betterproto.string_field(8)
+    """The logical thread that runs it. The usual one is `main`."""
 
 
 @message("xla.HloScheduleProto")
 class HloScheduleProto(Message):
-    """The `xla.HloScheduleProto` message."""
+    """The order in which a compiled module runs its instructions."""
 
     @message("xla.HloScheduleProto.InstructionSequence")
     class InstructionSequence(Message):
-        """The `xla.HloScheduleProto.InstructionSequence` message."""
+        """The order of one computation."""
 
         instruction_ids: list[int] = field(betterproto.int64_field(1), repeated=True)
+        """The `id` of every instruction, from first to run to last."""
 
     sequences: dict[int, HloScheduleProto.InstructionSequence] = field(
         betterproto.map_field(1, betterproto.TYPE_INT64, betterproto.TYPE_MESSAGE),
         of=lambda: HloScheduleProto.InstructionSequence,
     )
+    """An order for each computation, by its `id`. The contents of fusions have none."""
 
 
 @message("xla.HloInputOutputAliasProto")
 class HloInputOutputAliasProto(Message):
-    """The `xla.HloInputOutputAliasProto` message."""
+    """The results of a module that overwrite its arguments, as updated weights do."""
 
     @message("xla.HloInputOutputAliasProto.AliasEntryProto")
     class AliasEntryProto(Message):
-        """The `xla.HloInputOutputAliasProto.AliasEntryProto` message."""
+        """One array of the result, and the argument whose memory it takes over."""
 
         output_shape_index: list[int] = field(betterproto.int64_field(1), repeated=True)
+        """The path through nested tuples to the array, in the module's result."""
+
         parameter_number: int = betterproto.int64_field(2)
+        """Which argument of the module, from 0."""
+
         parameter_shape_index: list[int] = field(betterproto.int64_field(3), repeated=True)
+        """The path through nested tuples within that argument."""
+
         kind: Kind = field(betterproto.enum_field(4), of=lambda: Kind)
+        """Whether the reuse is allowed or required."""
 
     entries: list[HloInputOutputAliasProto.AliasEntryProto] = field(
         betterproto.message_field(1),
         of=lambda: HloInputOutputAliasProto.AliasEntryProto,
         repeated=True,
     )
+    """One for each such result."""
 
 
 @message("xla.HloBufferDonorProto")
 class HloBufferDonorProto(Message):
-    """The `xla.HloBufferDonorProto` message."""
+    """The arguments that a caller gives up, and whose memory the compiler may use for any
+    result.
+    """
 
     @message("xla.HloBufferDonorProto.BufferDonorEntryProto")
     class BufferDonorEntryProto(Message):
-        """The `xla.HloBufferDonorProto.BufferDonorEntryProto` message."""
+        """One array that the caller gives up."""
 
         parameter_number: int = betterproto.int64_field(1)
+        """Which argument of the module, from 0."""
+
         parameter_shape_index: list[int] = field(betterproto.int64_field(2), repeated=True)
+        """The path through nested tuples within that argument."""
 
     entries: list[HloBufferDonorProto.BufferDonorEntryProto] = field(
         betterproto.message_field(1),
         of=lambda: HloBufferDonorProto.BufferDonorEntryProto,
         repeated=True,
     )
+    """One for each such array."""
 
 
 @message("xla.CrossProgramPrefetch")
 class CrossProgramPrefetch(Message):
-    """The `xla.CrossProgramPrefetch` message."""
+    """An argument that is copied into fast memory and kept there from one run to the next."""
 
     parameter: int = betterproto.int64_field(1)
+    """Which argument of the module, from 0."""
+
     index: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The path through nested tuples within that argument."""
+
     offset: int = betterproto.int64_field(3)
+    """Where it lies in the fast memory, in bytes."""
 
 
 @message("xla.StackFrameIndexProto")
 class StackFrameIndexProto(Message):
-    """The `xla.StackFrameIndexProto` message."""
+    """The Python stacks of a module's instructions, with each part stored once. Every id
+    counts from 1, and 0 means none.
+    """
 
     @message("xla.StackFrameIndexProto.FileLocation")
     class FileLocation(Message):
-        """The `xla.StackFrameIndexProto.FileLocation` message."""
+        """The span of one expression in the user's program."""
 
         file_name_id: int = betterproto.int32_field(1)
+        """Its file in `file_names`, counted from 1."""
+
         function_name_id: int = betterproto.int32_field(2)
+        """The function around it in `function_names`, counted from 1."""
+
         line: int = betterproto.int32_field(3)
+        """The line where it starts."""
+
         end_line: int = betterproto.int32_field(5)
+        """The line where it ends."""
+
         column: int = betterproto.int32_field(4)
+        """The column where it starts."""
+
         end_column: int = betterproto.int32_field(6)
+        """The column where it ends."""
 
     @message("xla.StackFrameIndexProto.StackFrame")
     class StackFrame(Message):
-        """The `xla.StackFrameIndexProto.StackFrame` message."""
+        """One call of a stack."""
 
         file_location_id: int = betterproto.int32_field(1)
+        """Its place in `file_locations`, counted from 1."""
+
         parent_frame_id: int = betterproto.int32_field(2)
+        """Its caller in `stack_frames`, counted from 1. 0 for the outermost."""
 
     file_names: list[str] = field(betterproto.string_field(1), repeated=True)
+    """The paths that `file_name_id` refers to."""
+
     function_names: list[str] = field(betterproto.string_field(2), repeated=True)
+    """The names that `function_name_id` refers to."""
+
     file_locations: list[StackFrameIndexProto.FileLocation] = field(
         betterproto.message_field(3), of=lambda: StackFrameIndexProto.FileLocation, repeated=True
     )
+    """The places in the source that `file_location_id` refers to."""
+
     stack_frames: list[StackFrameIndexProto.StackFrame] = field(
         betterproto.message_field(4), of=lambda: StackFrameIndexProto.StackFrame, repeated=True
     )
+    """The frames that `OpMetadata.stack_frame_id` and `parent_frame_id` refer to."""
 
 
 @message("xla.HloModuleProto")
@@ -460,7 +777,9 @@ class HloModuleProto(Message):
 
     @enum("xla.HloModuleProto.ProfileType")
     class ProfileType(Enum):
-        """The `xla.HloModuleProto.ProfileType` enum."""
+        """What a stored tuning result decides for a module, such as its flags, fusions or
+        layouts.
+        """
 
         INVALID = 0
         FLAG = 1
@@ -473,74 +792,144 @@ class HloModuleProto(Message):
 
     @message("xla.HloModuleProto.ProfileInfo")
     class ProfileInfo(Message):
-        """The `xla.HloModuleProto.ProfileInfo` message."""
+        """A stored tuning result that the compiler applied to a module."""
 
         profile_type: HloModuleProto.ProfileType = field(
             betterproto.enum_field(1), of=lambda: HloModuleProto.ProfileType
         )
+        """What it decides."""
+
         relative_speedup: float = betterproto.double_field(2)
+        """How the tuned module's speed compares with the untuned one's."""
+
         profile_source: ProfileSource = field(betterproto.enum_field(3), of=lambda: ProfileSource)
+        """Where it was found."""
+
         compilation_event: CompilationEvent = field(
             betterproto.enum_field(4), of=lambda: CompilationEvent
         )
+        """Whether this was the first compilation or a later one."""
+
         fingerprint: str = betterproto.string_field(5)
+        """The key under which it is stored."""
+
         profile_generation_strategy: ProfileGenerationStrategy = field(
             betterproto.enum_field(6), of=lambda: ProfileGenerationStrategy
         )
+        """The search method that produced it."""
+
         original_changelist: int = betterproto.int64_field(7)
+        """The source revision at which it was first made."""
+
         changelist: int = betterproto.int64_field(8)
+        """The source revision of its latest refresh."""
 
     name: str = betterproto.string_field(1)
+    """Usually made from the compiled function's, such as `jit_train_step`."""
+
     entry_computation_name: str = betterproto.string_field(2)
+    """The `name` of the computation where a run starts."""
+
     entry_computation_id: int = betterproto.int64_field(6)
+    """The `id` of the computation where a run starts."""
+
     computations: list[HloComputationProto] = field(
         betterproto.message_field(3), of=lambda: HloComputationProto, repeated=True
     )
+    """All functions of the program, fusions' contents included. None comes before one
+    that it calls.
+    """
+
     host_program_shape: ProgramShapeProto = field(
         betterproto.message_field(4), of=lambda: ProgramShapeProto
     )
+    """The shapes and layouts in which the caller passes arguments and gets the result."""
+
     id: int = betterproto.int64_field(5)
+    """The module's number in the process that wrote it, as in the names of dump files.
+    Loading assigns a new one.
+    """
+
     pjrt_id: int | None = betterproto.int64_field(23, optional=True)
+    """A number that the caller chose for the module, which loading keeps. Dumps leave it
+    out.
+    """
+
     schedule: HloScheduleProto = field(betterproto.message_field(7), of=lambda: HloScheduleProto)
+    """The order in which instructions run. Unset until the compiler has chosen it."""
+
     input_output_alias: HloInputOutputAliasProto = field(
         betterproto.message_field(8), of=lambda: HloInputOutputAliasProto
     )
+    """The results that overwrite arguments."""
+
     payloads: list[bytes] = field(betterproto.bytes_field(22), repeated=True)
+    """Byte strings that instructions share, to which `Payload.id` refers by position."""
+
     buffer_donor: HloBufferDonorProto = field(
         betterproto.message_field(18), of=lambda: HloBufferDonorProto
     )
+    """The arguments whose memory any result may take."""
+
     cross_program_prefetches: list[CrossProgramPrefetch] = field(
         betterproto.message_field(10), of=lambda: CrossProgramPrefetch, repeated=True
     )
+    """The arguments that stay in fast memory between runs."""
+
     is_dynamic: bool = betterproto.bool_field(11)
+    """Some sizes in it are known only at run time."""
+
     spmd_output_sharding: OpSharding = field(betterproto.message_field(12), of=lambda: OpSharding)
+    """After partitioning, how the devices' results make up the whole one."""
+
     spmd_parameters_shardings: list[OpSharding] = field(
         betterproto.message_field(14), of=lambda: OpSharding, repeated=True
     )
+    """After partitioning, how each whole argument is to be dealt out to the devices."""
+
     use_auto_spmd_partitioning: bool = betterproto.bool_field(16)
+    """The compiler searches for shardings, and does not just propagate the user's."""
+
     profile_info: list[HloModuleProto.ProfileInfo] = field(
         betterproto.message_field(13), of=lambda: HloModuleProto.ProfileInfo, repeated=True
     )
+    """The stored tuning results that were applied to the module."""
+
     device_assignment: DeviceAssignmentProto = field(
         betterproto.message_field(15), of=lambda: DeviceAssignmentProto
     )
+    """Which device runs each partition of each replica, if that is fixed."""
+
     stack_frame_index: StackFrameIndexProto = field(
         betterproto.message_field(17), of=lambda: StackFrameIndexProto
     )
+    """The Python stacks that instructions' metadata refers to."""
+
     frontend_attributes: FrontendAttributes = field(
         betterproto.message_field(19), of=lambda: FrontendAttributes
     )
+    """Hints that the framework attached to the module as a whole."""
+
     original_value_recovery_table: OriginalValueRecoveryTableProto = field(
         betterproto.message_field(20), of=lambda: OriginalValueRecoveryTableProto
     )
+    """How to compute values that optimization removed from those that remain."""
+
     device_type: str = betterproto.string_field(21)
+    """The kind of hardware that it is compiled for."""
+
     debug_attributes: list[DebugAttributeTableEntryProto] = field(
         betterproto.message_field(24), of=lambda: DebugAttributeTableEntryProto, repeated=True
     )
+    """The values of the unoptimized module that are to be logged as it runs."""
+
     dynamic_parameter_binding: DynamicParameterBindingProto = field(
         betterproto.message_field(9), of=lambda: DynamicParameterBindingProto, retired=True
     )
-    """Deprecated: the newest release has dropped it."""
+    """Which arguments give the run-time sizes of others, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     if TYPE_CHECKING:
         opcode_counts = hlo.opcode_counts
@@ -550,86 +939,158 @@ class HloModuleProto(Message):
 
 @message("xla.LogicalBufferProto")
 class LogicalBufferProto(Message):
-    """The `xla.LogicalBufferProto` message."""
+    """One array that a module computes, apart from where it is stored."""
 
     @message("xla.LogicalBufferProto.Location")
     class Location(Message):
-        """The `xla.LogicalBufferProto.Location` message."""
+        """One array in the result of an instruction."""
 
         instruction_name: str = betterproto.string_field(2)
-        """Deprecated."""
+        """The instruction's `name`. Newer dumps give `instruction_id`.
+
+        Deprecated.
+        """
 
         instruction_id: int = betterproto.int64_field(4)
+        """The `id` of that instruction in the module."""
+
         shape_index: list[int] = field(betterproto.int64_field(3), repeated=True)
+        """The path through nested tuples to the array. Empty means the result itself."""
+
         computation_name: str = field(betterproto.string_field(1), retired=True)
-        """Deprecated: the newest release has dropped it."""
+        """The computation that has the instruction, in old dumps.
+
+        Deprecated: the newest release has dropped it.
+        """
 
     id: int = betterproto.int64_field(1)
+    """The number by which allocations and heap traces refer to it."""
+
     size: int = betterproto.int64_field(2)
+    """In bytes."""
+
     defined_at: LogicalBufferProto.Location = field(
         betterproto.message_field(3), of=lambda: LogicalBufferProto.Location
     )
+    """The instruction that produces it."""
+
     color: int = betterproto.int64_field(4)
+    """The kind of memory that it needs. It can only go in an allocation of the same
+    color.
+    """
 
 
 @message("xla.BufferAllocationProto")
 class BufferAllocationProto(Message):
-    """The `xla.BufferAllocationProto` message."""
+    """A block of memory that a run needs. Arrays that are never alive together can share
+    it.
+    """
 
     @message("xla.BufferAllocationProto.Assigned")
     class Assigned(Message):
-        """The `xla.BufferAllocationProto.Assigned` message."""
+        """The place of one array within an allocation."""
 
         logical_buffer_id: int = betterproto.int64_field(1)
+        """The array, by its `id` in `logical_buffers`."""
+
         offset: int = betterproto.int64_field(2)
+        """Bytes from the start of the allocation."""
+
         size: int = betterproto.int64_field(3)
+        """How many bytes it takes from there."""
+
         element_type: PrimitiveType = field(betterproto.enum_field(4), of=lambda: PrimitiveType)
+        """What the array is made of, such as `F32`."""
 
     index: int = betterproto.int64_field(1)
+    """Its position in `buffer_allocations`."""
+
     size: int = betterproto.int64_field(2)
+    """In bytes."""
+
     is_thread_local: bool = betterproto.bool_field(3)
+    """Each thread needs its own, as inside the function of a `map` or `reduce`."""
+
     is_tuple: bool = betterproto.bool_field(11)
+    """It has a tuple's table of pointers, and is not reused."""
+
     is_entry_computation_parameter: bool = betterproto.bool_field(5)
+    """The caller supplies it, as an argument."""
+
     is_constant: bool = betterproto.bool_field(12)
+    """It has a value that is compiled into the program."""
+
     parameter_number: int = betterproto.int64_field(6)
+    """For an argument, which one, from 0."""
+
     parameter_shape_index: list[int] = field(betterproto.int64_field(10), repeated=True)
+    """For an argument, the path through nested tuples within it."""
+
     is_parameter_aliased_with_output: bool = betterproto.bool_field(13)
+    """It is an argument that a result overwrites."""
+
     maybe_live_out: bool = betterproto.bool_field(7)
+    """It can hold a result, and so has to outlast the run."""
+
     color: int = betterproto.int64_field(8)
+    """The kind of memory that it is in. 0 is the device's main one."""
+
     assigned: list[BufferAllocationProto.Assigned] = field(
         betterproto.message_field(9), of=lambda: BufferAllocationProto.Assigned, repeated=True
     )
+    """The arrays that are stored in it."""
 
 
 @message("xla.HeapSimulatorTrace")
 class HeapSimulatorTrace(Message):
-    """The `xla.HeapSimulatorTrace` message."""
+    """The compiler's dry run of when arrays come and go, from which memory use over time
+    can be drawn.
+    """
 
     @message("xla.HeapSimulatorTrace.Event")
     class Event(Message):
-        """The `xla.HeapSimulatorTrace.Event` message."""
+        """The start or end of one array's life."""
 
         @enum("xla.HeapSimulatorTrace.Event.Kind")
         class Kind(Enum):
-            """The `xla.HeapSimulatorTrace.Event.Kind` enum."""
+            """What happens to an array's memory."""
 
             ALLOC = 0
+            """It gets some of its own."""
+
             FREE = 1
+            """It needs it no longer."""
+
             SHARE_WITH = 2
+            """It moves into another array's, which then stays taken until both are done."""
 
         kind: HeapSimulatorTrace.Event.Kind = field(
             betterproto.enum_field(1), of=lambda: HeapSimulatorTrace.Event.Kind
         )
+        """Whether memory is taken, given back or shared."""
+
         buffer_id: int = betterproto.int64_field(2)
+        """The array, by its `id` in `logical_buffers`."""
+
         computation_name: str = betterproto.string_field(3)
+        """The computation that is running at that point."""
+
         instruction_name: str = betterproto.string_field(4)
+        """The instruction that is running at that point."""
+
         share_with_canonical_id: int = betterproto.int64_field(5)
+        """For `SHARE_WITH`, the array whose memory it uses."""
 
     events: list[HeapSimulatorTrace.Event] = field(
         betterproto.message_field(1), of=lambda: HeapSimulatorTrace.Event, repeated=True
     )
+    """The steps, in the order of the schedule."""
+
     whole_module_simulation: bool = betterproto.bool_field(2)
+    """It follows calls through all computations, and is not of a single one."""
+
     buffer_allocation_index: int = betterproto.int64_field(3)
+    """The allocation that these arrays were packed into."""
 
 
 @message("xla.HloModuleGroupProto")
@@ -680,39 +1141,54 @@ class MemoryUsageReportProto(Message):
 
 @message("xla.BufferAssignmentProto")
 class BufferAssignmentProto(Message):
-    """The `xla.BufferAssignmentProto` message."""
+    """The memory plan of a compiled module."""
 
     @message("xla.BufferAssignmentProto.BufferAlias")
     class BufferAlias(Message):
-        """The `xla.BufferAssignmentProto.BufferAlias` message."""
+        """Says that an instruction's result is an existing array, as after a `bitcast`."""
 
         source_buffer_id: int = betterproto.int64_field(1)
+        """That array, by its `id` in `logical_buffers`."""
+
         location: LogicalBufferProto.Location = field(
             betterproto.message_field(2), of=lambda: LogicalBufferProto.Location
         )
+        """Where it appears again."""
 
     @message("xla.BufferAssignmentProto.PeakBuffers")
     class PeakBuffers(Message):
-        """The `xla.BufferAssignmentProto.PeakBuffers` message."""
+        """What one allocation holds at its fullest."""
 
         index: int = betterproto.int64_field(1)
+        """The allocation, by its position in `buffer_allocations`."""
+
         logical_buffer_ids: list[int] = field(betterproto.int64_field(2), repeated=True)
+        """The arrays alive at that moment."""
 
     logical_buffers: list[LogicalBufferProto] = field(
         betterproto.message_field(1), of=lambda: LogicalBufferProto, repeated=True
     )
+    """Every array that the module computes or is given."""
+
     buffer_aliases: list[BufferAssignmentProto.BufferAlias] = field(
         betterproto.message_field(2), of=lambda: BufferAssignmentProto.BufferAlias, repeated=True
     )
+    """Further places where those arrays appear without being copied."""
+
     buffer_allocations: list[BufferAllocationProto] = field(
         betterproto.message_field(3), of=lambda: BufferAllocationProto, repeated=True
     )
+    """The blocks of memory that hold them. Their sizes add up to what a run needs."""
+
     heap_simulator_traces: list[HeapSimulatorTrace] = field(
         betterproto.message_field(4), of=lambda: HeapSimulatorTrace, repeated=True
     )
+    """When each temporary array comes and goes."""
+
     peak_buffers: list[BufferAssignmentProto.PeakBuffers] = field(
         betterproto.message_field(5), of=lambda: BufferAssignmentProto.PeakBuffers, repeated=True
     )
+    """The arrays that are alive when an allocation is fullest."""
 
 
 @message("xla.HloProto", reserved=("hlo_ordering",))
@@ -720,9 +1196,12 @@ class HloProto(Message):
     """An XLA program, with the buffers assigned to it if it was compiled."""
 
     hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    """The program."""
+
     buffer_assignment: BufferAssignmentProto = field(
         betterproto.message_field(3), of=lambda: BufferAssignmentProto
     )
+    """Its memory plan, which only a dump from after compilation has."""
 
     if TYPE_CHECKING:
         opcode_counts = hlo.proto_opcode_counts
@@ -815,88 +1294,119 @@ class X64ConfigProto(Message):
 
 @message("xla.DebugAttributesProto")
 class DebugAttributesProto(Message):
-    """The `xla.DebugAttributesProto` message."""
+    """How one value is to be logged while the module runs."""
 
     @enum("xla.DebugAttributesProto.DebugLogModeProto")
     class DebugLogModeProto(Enum):
-        """The `xla.DebugAttributesProto.DebugLogModeProto` enum."""
+        """The mechanisms that can capture a value as a module runs."""
 
         NONE = 0
+        """It is not logged."""
+
         DEFAULT = 1
+        """The TPU's own logging, which leaves the program as it is."""
+
         FUSION_DEBUGGER = 2
+        """The debugger for fusions, which also leaves the program as it is."""
+
         NO_FUSION = 3
         GUARANTEED = 4
 
     log_mode: DebugAttributesProto.DebugLogModeProto = field(
         betterproto.enum_field(1), of=lambda: DebugAttributesProto.DebugLogModeProto
     )
+    """The mechanism that captures it."""
+
     callback_id: int = betterproto.int64_field(2)
     op_id: int = betterproto.int64_field(3)
+    """Which operand it was of the `xla_debug_log` call that asked for it."""
+
     partitioned: bool = betterproto.bool_field(4)
+    """Whether the compiler's sharding of the value is undone for the log."""
+
     operands_sharding: str = betterproto.string_field(5)
     x64_config: X64ConfigProto = field(betterproto.message_field(6), of=lambda: X64ConfigProto)
 
 
 @message("xla.DebugAttributeTableEntryProto")
 class DebugAttributeTableEntryProto(Message):
-    """The `xla.DebugAttributeTableEntryProto` message."""
+    """The requests to log one value."""
 
     original_array: OriginalArrayProto = field(
         betterproto.message_field(1), of=lambda: OriginalArrayProto
     )
+    """The value, as the unoptimized module names it."""
+
     debug_attributes: list[DebugAttributesProto] = field(
         betterproto.message_field(2), of=lambda: DebugAttributesProto, repeated=True
     )
+    """One for each request."""
 
 
 @message("xla.OriginalValueRecoveryTableProto")
 class OriginalValueRecoveryTableProto(Message):
-    """The `xla.OriginalValueRecoveryTableProto` message."""
+    """Recipes that give back values which optimization removed."""
 
     @message("xla.OriginalValueRecoveryTableProto.Entry")
     class Entry(Message):
-        """The `xla.OriginalValueRecoveryTableProto.Entry` message."""
+        """How to get one removed value from the one that replaced it."""
 
         old_original_array: OriginalArrayProto = field(
             betterproto.message_field(1), of=lambda: OriginalArrayProto
         )
+        """The value that is gone."""
+
         new_original_array: OriginalArrayProto = field(
             betterproto.message_field(2), of=lambda: OriginalArrayProto
         )
+        """The value that took its place."""
+
         recovery_module: HloModuleProto = field(
             betterproto.message_field(3), of=lambda: HloModuleProto
         )
+        """A program from the new value to the old. Unset if they are equal."""
 
     entries: list[OriginalValueRecoveryTableProto.Entry] = field(
         betterproto.message_field(1),
         of=lambda: OriginalValueRecoveryTableProto.Entry,
         repeated=True,
     )
+    """One for each such value."""
 
 
 @message("xla.DynamicParameterBindingProto")
 class DynamicParameterBindingProto(Message):
-    """The `xla.DynamicParameterBindingProto` message.
+    """Which arguments of an old module give the run-time sizes of others.
 
     Deprecated.
     """
 
     @message("xla.DynamicParameterBindingProto.Binding")
     class Binding(Message):
-        """The `xla.DynamicParameterBindingProto.Binding` message.
+        """Ties one dimension of an argument to a scalar argument that has its real size.
 
         Deprecated.
         """
 
         dynamic_param_num: int = betterproto.int64_field(1)
+        """The argument that has the size, from 0."""
+
         dynamic_param_index: list[int] = field(betterproto.int64_field(2), repeated=True)
+        """The path through nested tuples to the size, within that argument."""
+
         target_param_num: int = betterproto.int64_field(3)
+        """The argument whose dimension is dynamic, from 0."""
+
         target_param_index: list[int] = field(betterproto.int64_field(4), repeated=True)
+        """The path through nested tuples to the array, within that argument."""
+
         target_param_dim_num: int = betterproto.int64_field(5)
+        """Which axis of that array."""
 
     entries: list[DynamicParameterBindingProto.Binding] = field(
         betterproto.message_field(1), of=lambda: DynamicParameterBindingProto.Binding, repeated=True
     )
+    """One for each dynamic dimension."""
 
 
 @message("xla.EntryFunctionAttributes")

@@ -18,10 +18,17 @@ if TYPE_CHECKING:
 
 @enum("xla.PrimitiveType")
 class PrimitiveType(Enum):
-    """The `xla.PrimitiveType` enum."""
+    """The element type of an array, or the mark of a shape that is no array. `S`, `U`, `F`
+    and `C` stand for signed, unsigned, float and complex, and the number is the width in
+    bits.
+    """
 
     PRIMITIVE_TYPE_INVALID = 0
+    """No type was set."""
+
     PRED = 1
+    """A boolean."""
+
     S1 = 30
     S2 = 26
     S4 = 21
@@ -37,26 +44,59 @@ class PrimitiveType(Enum):
     U32 = 8
     U64 = 9
     F16 = 10
+    """IEEE half precision."""
+
     F32 = 11
     BF16 = 16
+    """The upper half of an `F32`: the same range, with less precision."""
+
     F64 = 12
     F8E5M2 = 19
+    """A one-byte float that favours range, and has infinities."""
+
     F8E4M3 = 28
+    """A one-byte float that favours precision, and has infinities."""
+
     F8E4M3FN = 20
+    """Like `F8E4M3`, but it gives up infinities for more range."""
+
     F8E4M3B11FNUZ = 23
+    """Like `F8E4M3FNUZ`, with an exponent bias of 11."""
+
     F8E3M4 = 29
+    """A one-byte float with the most precision and the least range."""
+
     F8E5M2FNUZ = 24
+    """Like `F8E5M2`, with one NaN, no infinities and no negative zero."""
+
     F8E4M3FNUZ = 25
+    """Like `F8E4M3FN`, with one NaN and no negative zero."""
+
     F4E2M1FN = 32
+    """A four-bit float from -6 to 6, with no infinities and no NaN."""
+
     F8E8M0FNU = 33
+    """A power of two in one byte, which scales a block of narrower floats."""
+
     F6E3M2FN = 35
     F6E2M3FN = 36
     C64 = 15
+    """Two `F32`, the real part first."""
+
     C128 = 18
+    """Two `F64`, the real part first."""
+
     TUPLE = 13
+    """A fixed sequence of other shapes, which are in `tuple_shapes`."""
+
     OPAQUE_TYPE = 14
+    """A handle that only a custom call understands."""
+
     TOKEN = 17
+    """Carries no data. Passing it on puts side effects in order."""
+
     BUFFER = 34
+    """Memory that holds the array described in `tuple_shapes`."""
 
     if TYPE_CHECKING:
         to_numpy = dtypes.primitive_type_to_numpy
@@ -78,17 +118,24 @@ class CollectiveOpGroupMode(Enum):
 
 @enum("xla.DimLevelType")
 class DimLevelType(Enum):
-    """The `xla.DimLevelType` enum."""
+    """How one dimension of a sparse array is stored, in the terms of MLIR's sparse tensors."""
 
     DIM_DENSE = 0
+    """All positions take space."""
+
     DIM_COMPRESSED = 1
+    """Only positions that hold something are listed, as in the columns of CSR."""
+
     DIM_SINGLETON = 2
+    """Each entry of the level above has just one position here, as in COO."""
+
     DIM_LOOSE_COMPRESSED = 3
+    """Like `DIM_COMPRESSED`, with gaps allowed between the runs."""
 
 
 @enum("xla.ProfileType")
 class ProfileType(Enum):
-    """The `xla.ProfileType` enum."""
+    """What a stored tuning result decides for one op."""
 
     INVALID = 0
     WINDOW = 1
@@ -98,7 +145,7 @@ class ProfileType(Enum):
 
 @enum("xla.ProfileSource")
 class ProfileSource(Enum):
-    """The `xla.ProfileSource` enum."""
+    """Whether a stored tuning result came with the program or from a service."""
 
     PROFILE_SOURCE_UNKNOWN_SOURCE = 0
     PROFILE_SOURCE_EMBEDDED = 1
@@ -107,7 +154,7 @@ class ProfileSource(Enum):
 
 @enum("xla.CompilationEvent")
 class CompilationEvent(Enum):
-    """The `xla.CompilationEvent` enum."""
+    """Whether a stored tuning result was applied in the first compilation or a later one."""
 
     COMPILATION_EVENT_UNKNOWN_EVENT = 0
     COMPILATION_EVENT_FIRST_COMPILATION = 1
@@ -116,7 +163,7 @@ class CompilationEvent(Enum):
 
 @enum("xla.ProfileGenerationStrategy")
 class ProfileGenerationStrategy(Enum):
-    """The `xla.ProfileGenerationStrategy` enum."""
+    """The search method that found a stored tuning result."""
 
     PROFILE_GENERATION_STRATEGY_UNKNOWN = 0
     PROFILE_GENERATION_STRATEGY_GA = 1
@@ -129,44 +176,66 @@ class ProfileGenerationStrategy(Enum):
 
 @enum("xla.PaddingType")
 class PaddingType(Enum):
-    """The `xla.PaddingType` enum."""
+    """How a convolution pads when its sizes are known only at run time."""
 
     PADDING_INVALID = 0
+    """Not set, as for a convolution of fixed sizes."""
+
     PADDING_VALID = 1
+    """Not at all, so the window stays inside the input."""
+
     PADDING_SAME = 2
+    """Enough that, at stride 1, the output is as large as the input."""
 
 
 @enum("xla.FftType")
 class FftType(Enum):
-    """The `xla.FftType` enum."""
+    """The direction of a Fourier transform, and whether its signal is real."""
 
     FFT = 0
+    """From a complex signal to its spectrum."""
+
     IFFT = 1
+    """From a spectrum to a complex signal."""
+
     RFFT = 2
+    """From a real signal to the half of its spectrum that is not redundant."""
+
     IRFFT = 3
+    """From such a half spectrum to a real signal."""
 
 
 @enum("xla.RandomDistribution")
 class RandomDistribution(Enum):
-    """The `xla.RandomDistribution` enum."""
+    """What an `rng` instruction draws from."""
 
     RNG_INVALID = 0
+    """Not set."""
+
     RNG_UNIFORM = 1
+    """Evenly from the first operand up to, but without, the second."""
+
     RNG_NORMAL = 2
+    """A Gaussian, whose mean and standard deviation are the operands."""
 
 
 @enum("xla.RandomAlgorithm")
 class RandomAlgorithm(Enum):
-    """The `xla.RandomAlgorithm` enum."""
+    """The generator behind `rng-bit-generator`."""
 
     RNG_DEFAULT = 0
+    """Whichever the backend prefers, so the bits can differ between devices."""
+
     RNG_THREE_FRY = 1
+    """The counter-based Threefry generator."""
+
     RNG_PHILOX = 2
+    """The counter-based Philox generator."""
 
 
 @enum("xla.Format")
 class Format(Enum):
-    """The `xla.Format` enum.
+    """Whether an array was dense or sparse, in layouts from before `dim_level_types`.
 
     Deprecated.
     """
@@ -213,53 +282,101 @@ class PaddingConfig(Message):
 
 @message("xla.TileProto")
 class TileProto(Message):
-    """The `xla.TileProto` message."""
+    """A block of an array whose elements lie together in memory."""
 
     dimensions: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The block's extent along the array's last few physical dimensions, slowest first."""
 
 
 @message("xla.SplitConfigProto")
 class SplitConfigProto(Message):
-    """The `xla.SplitConfigProto` message."""
+    """Cuts an array along one dimension into parts that lie in different memories."""
 
     dimension: int = betterproto.int64_field(1)
+    """The axis that is cut."""
+
     split_indices: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """Where each part after the first begins."""
 
 
 @message("xla.LayoutProto", reserved=("padded_dimensions", "padding_value"))
 class LayoutProto(Message):
-    """The `xla.LayoutProto` message."""
+    """How an array's elements are arranged in memory."""
 
     minor_to_major: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """Every dimension's number, starting with the one whose neighbours are adjacent in
+    memory. `[1, 0]` is a row-major matrix.
+    """
+
     dim_level_types: list[DimLevelType] = field(
         betterproto.enum_field(9), of=lambda: DimLevelType, repeated=True
     )
+    """How each dimension of a sparse array is stored. Empty for a dense one."""
+
     dim_unique: list[bool] = field(betterproto.bool_field(13), repeated=True)
+    """For each sparse dimension, whether no coordinate occurs twice. Empty means true for
+    all.
+    """
+
     dim_ordered: list[bool] = field(betterproto.bool_field(14), repeated=True)
+    """For each sparse dimension, whether its coordinates are sorted. Empty means true for
+    all.
+    """
+
     tiles: list[TileProto] = field(
         betterproto.message_field(6), of=lambda: TileProto, repeated=True
     )
+    """Blockings of the array. Each applies to the result of the one before."""
+
     tail_padding_alignment_in_elements: int = betterproto.int64_field(16)
+    """After tiling, the element count is rounded up to a multiple of this. 0 means 1."""
+
     element_size_in_bits: int = betterproto.int64_field(7)
+    """The room that one element takes, as when two `S4` share a byte. 0 means the type's
+    size in whole bytes.
+    """
+
     memory_space: int = betterproto.int64_field(8)
+    """Which of the device's memories holds the array. 0 is the main one, and each backend
+    numbers the others.
+    """
+
     index_primitive_type: PrimitiveType = field(
         betterproto.enum_field(11), of=lambda: PrimitiveType
     )
+    """The unsigned type of a sparse array's coordinates. Unset leaves it to the compiler."""
+
     pointer_primitive_type: PrimitiveType = field(
         betterproto.enum_field(12), of=lambda: PrimitiveType
     )
+    """The unsigned type of a sparse array's offsets. Unset leaves it to the compiler."""
+
     physical_shape: ShapeProto | None = field(
         betterproto.message_field(10, optional=True), of=lambda: ShapeProto
     )
+    """The dense arrays in which a device really stores a sparse one."""
+
     dynamic_shape_metadata_prefix_bytes: int = betterproto.int64_field(15)
+    """How many bytes before the elements are set aside for the sizes of dynamic
+    dimensions.
+    """
+
     split_configs: list[SplitConfigProto] = field(
         betterproto.message_field(17), of=lambda: SplitConfigProto, repeated=True
     )
+    """Cuts that spread the array over several memories. Empty keeps it in one."""
+
     format: Format = field(betterproto.enum_field(4), of=lambda: Format, retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """Dense or sparse, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     max_sparse_elements: int = field(betterproto.int64_field(5), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """How many elements a sparse array had room for, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
 
 @message("xla.ShapeProto", reserved=("rank",))
@@ -267,10 +384,18 @@ class ShapeProto(Message):
     """The type of an XLA value: an array, or a tuple of other shapes."""
 
     element_type: PrimitiveType = field(betterproto.enum_field(2), of=lambda: PrimitiveType)
+    """The type of an array's elements, or `TUPLE`, `TOKEN` or `OPAQUE_TYPE` for what is
+    no array.
+    """
+
     dimensions: list[int] = field(betterproto.int64_field(3), repeated=True)
     """The length of each dimension, or its upper bound where it is dynamic."""
 
     is_dynamic_dimension: list[bool] = field(betterproto.bool_field(6), repeated=True)
+    """True where the entry of `dimensions` is only a bound, and the size is known at run
+    time. Empty means none.
+    """
+
     tuple_shapes: list[ShapeProto] = field(
         betterproto.message_field(4), of=lambda: ShapeProto, repeated=True
     )
@@ -289,13 +414,18 @@ class ShapeProto(Message):
 
 @message("xla.ProgramShapeProto")
 class ProgramShapeProto(Message):
-    """The `xla.ProgramShapeProto` message."""
+    """The type of a computation: what it takes and what it returns."""
 
     parameters: list[ShapeProto] = field(
         betterproto.message_field(1), of=lambda: ShapeProto, repeated=True
     )
+    """The shape of each argument, by parameter number."""
+
     result: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    """The shape of the root instruction. Several results form a tuple."""
+
     parameter_names: list[str] = field(betterproto.string_field(3), repeated=True)
+    """A label for each argument, in the same order."""
 
 
 @message("xla.ComputationStats")
@@ -308,10 +438,13 @@ class ComputationStats(Message):
 
 @message("xla.Payload")
 class Payload(Message):
-    """The `xla.Payload` message."""
+    """Bytes that are stored either in place or once for the whole module."""
 
     value: bytes | None = betterproto.bytes_field(1, group="payload_source")
+    """The bytes themselves."""
+
     id: int | None = betterproto.int64_field(2, group="payload_source")
+    """A position in `HloModuleProto.payloads`, where they are."""
 
     if TYPE_CHECKING:
 
@@ -328,50 +461,103 @@ class Payload(Message):
 
 @message("xla.OpMetadata")
 class OpMetadata(Message):
-    """The `xla.OpMetadata` message."""
+    """Links an instruction to the framework op and source line that it came from. It does
+    not affect results.
+    """
 
     @message("xla.OpMetadata.ProfileInfo")
     class ProfileInfo(Message):
-        """The `xla.OpMetadata.ProfileInfo` message."""
+        """The stored tuning results that the compiler applied to one op."""
 
         profile_type: list[ProfileType] = field(
             betterproto.enum_field(1), of=lambda: ProfileType, repeated=True
         )
+        """What they decide."""
+
         relative_speedup: float = betterproto.double_field(2)
+        """How the tuned op's speed compares with the untuned one's."""
+
         profile_source: ProfileSource = field(betterproto.enum_field(3), of=lambda: ProfileSource)
+        """Where they were found."""
+
         compilation_event: CompilationEvent = field(
             betterproto.enum_field(4), of=lambda: CompilationEvent
         )
+        """Whether this was the first compilation or a later one."""
+
         profile_generation_strategy: ProfileGenerationStrategy = field(
             betterproto.enum_field(5), of=lambda: ProfileGenerationStrategy
         )
+        """The search method that produced them."""
 
     op_type: str = betterproto.string_field(1)
+    """The kind of framework op, such as `Softmax`. All instructions made from that op
+    have it.
+    """
+
     op_name: str = betterproto.string_field(2)
+    """The framework's name for that op, usually a path of scopes."""
+
     source_file: str = betterproto.string_field(3)
+    """The file of the user's program that created the op."""
+
     source_line: int = betterproto.int32_field(4)
+    """The line of that file where the expression starts."""
+
     source_end_line: int = betterproto.int32_field(17)
+    """The line where the expression ends."""
+
     source_column: int = betterproto.int32_field(18)
+    """The column where the expression starts."""
+
     source_end_column: int = betterproto.int32_field(19)
+    """The column where the expression ends."""
+
     profile_type: list[ProfileType] = field(
         betterproto.enum_field(5), of=lambda: ProfileType, repeated=True
     )
-    """Deprecated."""
+    """The older place of `profile_info.profile_type`.
+
+    Deprecated.
+    """
 
     size_of_generated_code_in_bytes: int = betterproto.int64_field(8)
+    """How much machine code the backend emitted for the instruction."""
+
     size_of_memory_working_set_in_bytes: int = betterproto.int64_field(9)
+    """How much of the device's fast scratch memory the instruction occupies."""
+
     profile_info: OpMetadata.ProfileInfo = field(
         betterproto.message_field(10), of=lambda: OpMetadata.ProfileInfo
     )
+    """The stored tuning results that were applied to it."""
+
     deduplicated_name: str = betterproto.string_field(12)
+    """The instruction that stands for a set of identical ones, so that profilers can add
+    them up.
+    """
+
     stack_frame_id: int = betterproto.int32_field(15)
+    """The innermost frame of its Python stack in `StackFrameIndexProto.stack_frames`,
+    counted from 1. 0 means none.
+    """
+
     scheduling_name: str = betterproto.string_field(16)
+    """What the instruction was called when the module was scheduled."""
+
     metadata_payload: Payload = field(betterproto.message_field(20), of=lambda: Payload)
     creation_pass_id: int = field(betterproto.int64_field(6), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The compiler pass that made the instruction, in old modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     logical_creation_pass_id: int = field(betterproto.int64_field(7), retired=True)
-    """Deprecated: the newest release has dropped it."""
+    """The pass that made the instruction which this one replaces or copies, in old
+    modules.
+
+    Deprecated: the newest release has dropped it.
+    """
 
     replaced_op: str = field(betterproto.string_field(11), retired=True)
     """Deprecated: the newest release has dropped it."""
@@ -434,157 +620,316 @@ class ChannelHandle(Message):
 
 @message("xla.DeviceAssignmentProto")
 class DeviceAssignmentProto(Message):
-    """The `xla.DeviceAssignmentProto` message."""
+    """Which device runs each partition of each replica."""
 
     @message("xla.DeviceAssignmentProto.ComputationDevice")
     class ComputationDevice(Message):
-        """The `xla.DeviceAssignmentProto.ComputationDevice` message."""
+        """The devices that run one partition."""
 
         replica_device_ids: list[int] = field(betterproto.int64_field(1), repeated=True)
+        """A device for each replica, by replica number."""
 
     replica_count: int = betterproto.int32_field(1)
+    """How many copies of the program run, each on its own data."""
+
     computation_count: int = betterproto.int32_field(2)
+    """How many partitions each copy is split into."""
+
     computation_devices: list[DeviceAssignmentProto.ComputationDevice] = field(
         betterproto.message_field(3),
         of=lambda: DeviceAssignmentProto.ComputationDevice,
         repeated=True,
     )
+    """An entry for each partition."""
 
 
 @message("xla.LiteralProto")
 class LiteralProto(Message):
-    """The `xla.LiteralProto` message."""
+    """A constant array or tuple. The element type of `shape` says which one field has the
+    elements, and its layout gives their order.
+    """
 
     shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    """The element type, dimensions and layout."""
+
     preds: list[bool] = field(betterproto.bool_field(2), repeated=True)
+    """Elements of `PRED`, the boolean type."""
+
     s1s: bytes = betterproto.bytes_field(30)
+    """Elements of `S1`, a signed integer of one bit."""
+
     s2s: bytes = betterproto.bytes_field(26)
+    """Elements of `S2`, from -2 to 1."""
+
     s4s: bytes = betterproto.bytes_field(21)
+    """Elements of `S4`, from -8 to 7."""
+
     s8s: bytes = betterproto.bytes_field(15)
+    """Elements of `S8`, a byte apiece in two's complement."""
+
     u1s: bytes = betterproto.bytes_field(31)
+    """Elements of `U1`, which are 0 or 1."""
+
     u2s: bytes = betterproto.bytes_field(27)
+    """Elements of `U2`, from 0 to 3."""
+
     u4s: bytes = betterproto.bytes_field(22)
+    """Elements of `U4`, from 0 to 15."""
+
     u8s: bytes = betterproto.bytes_field(3)
+    """Elements of `U8`, a byte apiece."""
+
     s32s: list[int] = field(betterproto.int32_field(4), repeated=True)
+    """Elements of `S32`, numpy's int32."""
+
     s64s: list[int] = field(betterproto.int64_field(5), repeated=True)
+    """Elements of `S64`, numpy's int64."""
+
     u32s: list[int] = field(betterproto.uint32_field(6), repeated=True)
+    """Elements of `U32`, numpy's uint32."""
+
     u64s: list[int] = field(betterproto.uint64_field(7), repeated=True)
+    """Elements of `U64`, numpy's uint64."""
+
     f32s: list[float] = field(betterproto.float_field(8), repeated=True)
+    """Elements of `F32`, numpy's float32."""
+
     f64s: list[float] = field(betterproto.double_field(9), repeated=True)
+    """Elements of `F64`, numpy's float64."""
+
     c64s: list[float] = field(betterproto.float_field(12), repeated=True)
+    """Elements of `C64`, two numbers apiece: a real part, then an imaginary one."""
+
     c128s: list[float] = field(betterproto.double_field(18), repeated=True)
+    """Elements of `C128`, two numbers apiece: a real part, then an imaginary one."""
+
     tuple_literals: list[LiteralProto] = field(
         betterproto.message_field(10), of=lambda: LiteralProto, repeated=True
     )
+    """The members of a `TUPLE`, in order."""
+
     f16s: bytes = betterproto.bytes_field(11)
+    """The bits of each `F16`, as two bytes with the low one first."""
+
     bf16s: bytes = betterproto.bytes_field(13)
+    """The bits of each `BF16`, as two bytes with the low one first."""
+
     u16s: bytes = betterproto.bytes_field(16)
+    """Elements of `U16`, as two bytes with the low one first."""
+
     s16s: bytes = betterproto.bytes_field(17)
+    """Elements of `S16`, as two bytes with the low one first."""
+
     f4e2m1fns: bytes = betterproto.bytes_field(32)
+    """The bits of each four-bit float, `F4E2M1FN`."""
+
     f8e3m4s: bytes = betterproto.bytes_field(29)
+    """The bits of each `F8E3M4`, a byte apiece."""
+
     f8e4m3b11fnuzs: bytes = betterproto.bytes_field(23)
+    """The bits of each `F8E4M3B11FNUZ`, a byte apiece."""
+
     f8e4m3fns: bytes = betterproto.bytes_field(20)
+    """The bits of each `F8E4M3FN`, a byte apiece."""
+
     f8e4m3fnuzs: bytes = betterproto.bytes_field(25)
+    """The bits of each `F8E4M3FNUZ`, a byte apiece."""
+
     f8e4m3s: bytes = betterproto.bytes_field(28)
+    """The bits of each `F8E4M3`, a byte apiece."""
+
     f8e5m2fnuzs: bytes = betterproto.bytes_field(24)
+    """The bits of each `F8E5M2FNUZ`, a byte apiece."""
+
     f8e5m2s: bytes = betterproto.bytes_field(19)
+    """The bits of each `F8E5M2`, a byte apiece."""
+
     f8e8m0fnus: bytes = betterproto.bytes_field(33)
+    """The bits of each `F8E8M0FNU`, a byte apiece."""
+
     f6e3m2fns: bytes = betterproto.bytes_field(35)
+    """The bits of each six-bit float, `F6E3M2FN`."""
+
     f6e2m3fns: bytes = betterproto.bytes_field(36)
+    """The bits of each six-bit float, `F6E2M3FN`."""
+
     sparse_indices: list[int] = field(betterproto.int64_field(14), repeated=True)
+    """The coordinates of the stored elements, for the `SPARSE` layout of old modules."""
+
     dynamic_sizes: list[int] = field(betterproto.int32_field(34), repeated=True)
 
 
 @message("xla.WindowDimension")
 class WindowDimension(Message):
-    """The `xla.WindowDimension` message."""
+    """How a sliding window covers one axis of its input."""
 
     size: int = betterproto.int64_field(1)
+    """How many elements it takes in, before dilation."""
+
     stride: int = betterproto.int64_field(2)
+    """How far it advances from one output to the next."""
+
     padding_low: int = betterproto.int64_field(3)
+    """Elements added before the input's start. A negative number cuts some off."""
+
     padding_high: int = betterproto.int64_field(4)
+    """Elements added after the input's end. A negative number cuts some off."""
+
     window_dilation: int = betterproto.int64_field(5)
+    """The distance between the elements that it takes in. 1 takes neighbours."""
+
     base_dilation: int = betterproto.int64_field(6)
+    """The distance to which the input's elements are spread first, as in a transposed
+    convolution. 1 leaves them.
+    """
+
     window_reversal: bool = betterproto.bool_field(7)
+    """The kernel is flipped along this axis."""
 
 
 @message("xla.Window")
 class Window(Message):
-    """The `xla.Window` message."""
+    """The sliding window of a convolution or of pooling."""
 
     dimensions: list[WindowDimension] = field(
         betterproto.message_field(1), of=lambda: WindowDimension, repeated=True
     )
+    """One for each axis that it slides along."""
 
 
 @message("xla.GatherDimensionNumbers")
 class GatherDimensionNumbers(Message):
-    """The `xla.GatherDimensionNumbers` message."""
+    """How a `gather` turns indices into slices of its operand, and lays those out."""
 
     offset_dims: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The output's axes that run within a slice. Its other axes say which slice."""
+
     collapsed_slice_dims: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The operand's axes along which a slice has length 1, and which the output leaves
+    out.
+    """
+
     start_index_map: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """For each component of an index, the operand's axis that it is a position on."""
+
     index_vector_dim: int = betterproto.int64_field(4)
+    """The axis of the indices along which one index's components lie. If it equals their
+    rank, each index is a scalar.
+    """
+
     operand_batching_dims: list[int] = field(betterproto.int64_field(5), repeated=True)
+    """The operand's axes that are mapped over, so that each item has its own indices."""
+
     start_indices_batching_dims: list[int] = field(betterproto.int64_field(6), repeated=True)
+    """The matching axes of the indices, in the same order."""
 
 
 @message("xla.ScatterDimensionNumbers")
 class ScatterDimensionNumbers(Message):
-    """The `xla.ScatterDimensionNumbers` message."""
+    """How a `scatter` finds the place in its operand for each slice of updates."""
 
     update_window_dims: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The updates' axes that run within a slice. Their other axes say which slice."""
+
     inserted_window_dims: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The operand's axes along which a slice has length 1, and which the updates leave
+    out.
+    """
+
     scatter_dims_to_operand_dims: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """For each component of an index, the operand's axis that it is a position on."""
+
     index_vector_dim: int = betterproto.int64_field(4)
+    """The axis of the indices along which one index's components lie. If it equals their
+    rank, each index is a scalar.
+    """
+
     input_batching_dims: list[int] = field(betterproto.int64_field(5), repeated=True)
+    """The operand's axes that are mapped over, so that each item has its own indices."""
+
     scatter_indices_batching_dims: list[int] = field(betterproto.int64_field(6), repeated=True)
+    """The matching axes of the indices, in the same order."""
 
 
 @message("xla.ConvolutionDimensionNumbers")
 class ConvolutionDimensionNumbers(Message):
-    """The `xla.ConvolutionDimensionNumbers` message."""
+    """The role of each axis of a convolution's input, kernel and output. The examples are
+    for NHWC images and an HWIO kernel.
+    """
 
     input_batch_dimension: int = betterproto.int64_field(7)
+    """The input's axis that counts examples: 0 in NHWC."""
+
     input_feature_dimension: int = betterproto.int64_field(8)
+    """The input's axis that counts channels: 3 in NHWC."""
+
     input_spatial_dimensions: list[int] = field(betterproto.int64_field(11), repeated=True)
+    """The input's axes that the kernel slides along: `[1, 2]` in NHWC."""
+
     kernel_input_feature_dimension: int = betterproto.int64_field(3)
+    """The kernel's axis that is summed against the input's channels: 2 in HWIO."""
+
     kernel_output_feature_dimension: int = betterproto.int64_field(4)
+    """The kernel's axis that counts filters: 3 in HWIO."""
+
     kernel_spatial_dimensions: list[int] = field(betterproto.int64_field(6), repeated=True)
+    """The kernel's axes that slide, in the order of `Window.dimensions`: `[0, 1]` in
+    HWIO.
+    """
+
     output_batch_dimension: int = betterproto.int64_field(9)
+    """The output's axis that counts examples: 0 in NHWC."""
+
     output_feature_dimension: int = betterproto.int64_field(10)
+    """The output's axis that counts filters: 3 in NHWC."""
+
     output_spatial_dimensions: list[int] = field(betterproto.int64_field(12), repeated=True)
+    """The output's axes that count the kernel's positions: `[1, 2]` in NHWC."""
 
 
 @message("xla.SparsityConfig")
 class SparsityConfig(Message):
-    """The `xla.SparsityConfig` message."""
+    """Says which operands of a convolution are stored without the zeros of a regular
+    pattern, such as 2:4.
+    """
 
     @message("xla.SparsityConfig.TensorSparsityConfig")
     class TensorSparsityConfig(Message):
-        """The `xla.SparsityConfig.TensorSparsityConfig` message."""
+        """A pattern in which only a few elements of every block may differ from zero."""
 
         num_non_zero: int = betterproto.int64_field(1)
+        """How many a block keeps: the 2 of 2:4."""
+
         block_size: int = betterproto.int64_field(2)
+        """How many a block has: the 4 of 2:4."""
+
         dimension: int = betterproto.int64_field(3)
+        """The axis that the blocks lie along."""
+
         stride: int = betterproto.int64_field(4)
+        """The distance between the elements of a block. 1 makes them neighbours."""
+
         idx: int = betterproto.int32_field(5)
+        """The instruction's operand that says which elements were kept."""
 
     lhs: SparsityConfig.TensorSparsityConfig = field(
         betterproto.message_field(1), of=lambda: SparsityConfig.TensorSparsityConfig
     )
+    """The pattern of the input. Unset if it is dense."""
+
     rhs: SparsityConfig.TensorSparsityConfig = field(
         betterproto.message_field(2), of=lambda: SparsityConfig.TensorSparsityConfig
     )
+    """The pattern of the kernel. Unset if it is dense."""
 
 
 @message("xla.BlockScalingConfig")
 class BlockScalingConfig(Message):
-    """The `xla.BlockScalingConfig` message."""
+    """Says which operands of a convolution come with a scale for each block of elements."""
 
     @message("xla.BlockScalingConfig.TensorBlockScalingConfig")
     class TensorBlockScalingConfig(Message):
-        """The `xla.BlockScalingConfig.TensorBlockScalingConfig` message."""
+        """The block scaling of one operand of a convolution."""
 
         scale_idx: int = betterproto.int32_field(1)
         zero_idx: int | None = betterproto.int32_field(2, optional=True)
@@ -594,58 +939,94 @@ class BlockScalingConfig(Message):
     lhs: BlockScalingConfig.TensorBlockScalingConfig = field(
         betterproto.message_field(1), of=lambda: BlockScalingConfig.TensorBlockScalingConfig
     )
+    """The scaling of the input, if it has any."""
+
     rhs: BlockScalingConfig.TensorBlockScalingConfig = field(
         betterproto.message_field(2), of=lambda: BlockScalingConfig.TensorBlockScalingConfig
     )
+    """The scaling of the kernel, if it has any."""
 
 
 @message("xla.DotDimensionNumbers")
 class DotDimensionNumbers(Message):
-    """The `xla.DotDimensionNumbers` message."""
+    """The role of the operands' axes in a `dot`. The result has the batch axes, then the
+    left's others, then the right's.
+    """
 
     lhs_contracting_dimensions: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The left operand's axes that are summed over: `[1]` in a matrix product."""
+
     rhs_contracting_dimensions: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The right operand's axes that pair with those, in order: `[0]` in a matrix product."""
+
     lhs_batch_dimensions: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """The left operand's axes along which separate products are taken."""
+
     rhs_batch_dimensions: list[int] = field(betterproto.int64_field(4), repeated=True)
+    """The right operand's axes that pair with those, in order."""
 
 
 @message("xla.RaggedDotDimensionNumbers")
 class RaggedDotDimensionNumbers(Message):
-    """The `xla.RaggedDotDimensionNumbers` message."""
+    """The axes of a `ragged-dot`, which multiplies groups of unequal size, as in a mixture
+    of experts.
+    """
 
     dot_dimension_numbers: DotDimensionNumbers = field(
         betterproto.message_field(1), of=lambda: DotDimensionNumbers
     )
+    """The summed and batch axes, as in a plain `dot`."""
+
     lhs_ragged_dimensions: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The left operand's axis that the group sizes cut up."""
+
     rhs_group_dimensions: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """The right operand's axis that has an entry for each group, if there is one."""
 
 
 @message("xla.TriangularSolveOptions")
 class TriangularSolveOptions(Message):
-    """The `xla.TriangularSolveOptions` message."""
+    """Which system a `triangular-solve` solves for x, given a triangular matrix a and a
+    right-hand side b.
+    """
 
     @enum("xla.TriangularSolveOptions.Transpose")
     class Transpose(Enum):
-        """The `xla.TriangularSolveOptions.Transpose` enum."""
+        """The form in which a triangular matrix enters the equation."""
 
         TRANSPOSE_INVALID = 0
+        """Not set."""
+
         NO_TRANSPOSE = 1
+        """As it is."""
+
         TRANSPOSE = 2
+        """With rows and columns swapped."""
+
         ADJOINT = 3
+        """With rows and columns swapped, and each element conjugated."""
 
     left_side: bool = betterproto.bool_field(1)
+    """True for `a @ x = b`, and false for `x @ a = b`."""
+
     lower: bool = betterproto.bool_field(2)
+    """Read the triangle below the diagonal, and not the one above."""
+
     unit_diagonal: bool = betterproto.bool_field(3)
+    """Take the diagonal to be all ones, whatever is stored there."""
+
     transpose_a: TriangularSolveOptions.Transpose = field(
         betterproto.enum_field(4), of=lambda: TriangularSolveOptions.Transpose
     )
+    """What to do to the matrix first."""
 
 
 @message("xla.CholeskyOptions")
 class CholeskyOptions(Message):
-    """The `xla.CholeskyOptions` message."""
+    """Settings of a `cholesky` factorization."""
 
     lower: bool = betterproto.bool_field(1)
+    """Read and produce the triangle below the diagonal, and not the one above."""
 
 
 @message("xla.CubScanOptions")
@@ -675,80 +1056,114 @@ class SortOptions(Message):
 
 @message("xla.FrontendAttributes")
 class FrontendAttributes(Message):
-    """The `xla.FrontendAttributes` message."""
+    """Hints that a framework attaches for the compiler's passes to read."""
 
     map: dict[str, str] = betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_STRING)
+    """The hints by name, such as `_xla_compute_type`. Numbers too are written as text."""
 
 
 @message("xla.Statistic")
 class Statistic(Message):
-    """The `xla.Statistic` message."""
+    """A figure that a drawing of the graph can show on an instruction."""
 
     stat_name: str = betterproto.string_field(1)
+    """Its caption, in letters and digits without spaces."""
+
     stat_val: float = betterproto.double_field(2)
+    """From 0 to 100, the scale that the drawing expects."""
 
 
 @message("xla.StatisticsViz")
 class StatisticsViz(Message):
-    """The `xla.StatisticsViz` message."""
+    """Figures that are tracked for an instruction, in order to be drawn."""
 
     stat_index_to_visualize: int = betterproto.int64_field(1)
+    """The position in `statistics` of the one to draw."""
+
     statistics: list[Statistic] = field(
         betterproto.message_field(2), of=lambda: Statistic, repeated=True
     )
+    """All that are tracked."""
 
 
 @message("xla.MeshProto")
 class MeshProto(Message):
-    """The `xla.MeshProto` message."""
+    """Devices arranged in a grid with named axes, over which arrays are sharded."""
 
     @message("xla.MeshProto.MeshAxis")
     class MeshAxis(Message):
-        """The `xla.MeshProto.MeshAxis` message."""
+        """One dimension of a grid of devices."""
 
         name: str = betterproto.string_field(1)
+        """A label such as `data` or `model`, unique in the mesh."""
+
         size: int = betterproto.int64_field(2)
+        """How many devices lie along it."""
 
     @message("xla.MeshProto.IotaTransform")
     class IotaTransform(Message):
-        """The `xla.MeshProto.IotaTransform` message."""
+        """The device order `arange(n).reshape(reshape_dims).transpose(transpose_perm)`, read
+        flat.
+        """
 
         reshape_dims: list[int] = field(betterproto.int64_field(1), repeated=True)
+        """The shape that the device numbers are first put in."""
+
         transpose_perm: list[int] = field(betterproto.int64_field(2), repeated=True)
+        """The order into which that shape's axes are then brought."""
 
     axes: list[MeshProto.MeshAxis] = field(
         betterproto.message_field(1), of=lambda: MeshProto.MeshAxis, repeated=True
     )
+    """The grid's dimensions, whose sizes multiply to the number of devices. With none,
+    the mesh is one device or a placeholder.
+    """
+
     device_ids: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The device at each grid position, in row-major order. Empty means 0, 1, 2 and so
+    on, after `iota_transform`.
+    """
+
     iota_transform: MeshProto.IotaTransform | None = field(
         betterproto.message_field(3, optional=True), of=lambda: MeshProto.IotaTransform
     )
+    """A short way to give a regular order of devices, in place of `device_ids`."""
 
 
 @message("xla.AxisRefProto")
 class AxisRefProto(Message):
-    """The `xla.AxisRefProto` message."""
+    """Refers to an axis of a mesh, or to a factor of one."""
 
     @message("xla.AxisRefProto.SubAxis")
     class SubAxis(Message):
-        """The `xla.AxisRefProto.SubAxis` message."""
+        """The middle factor of a mesh axis that is viewed as `pre_size` by `size` by the
+        rest.
+        """
 
         pre_size: int = betterproto.int64_field(1)
+        """The product of the factors that vary more slowly. 1 if this is the first."""
+
         size: int = betterproto.int64_field(2)
+        """How many devices lie along this factor; at least 2."""
 
     mesh_axis_index: int = betterproto.int64_field(1)
+    """A position in `MeshProto.axes`."""
+
     sub_axis_info: AxisRefProto.SubAxis | None = field(
         betterproto.message_field(2, optional=True), of=lambda: AxisRefProto.SubAxis
     )
+    """Which factor is meant. Unset means the whole axis."""
 
 
 @message("xla.NamedShardingProto")
 class NamedShardingProto(Message):
-    """The `xla.NamedShardingProto` message."""
+    """Spreads an array over devices by assigning mesh axes to its dimensions, as Shardy and
+    JAX do.
+    """
 
     @enum("xla.NamedShardingProto.ReductionOpProto")
     class ReductionOpProto(Enum):
-        """The `xla.NamedShardingProto.ReductionOpProto` enum."""
+        """How the partial results of several devices make up the real value."""
 
         SUM = 0
         MAX = 1
@@ -756,152 +1171,255 @@ class NamedShardingProto(Message):
 
     @message("xla.NamedShardingProto.DimensionSharding")
     class DimensionSharding(Message):
-        """The `xla.NamedShardingProto.DimensionSharding` message."""
+        """How one dimension of an array is split over a mesh."""
 
         axes: list[AxisRefProto] = field(
             betterproto.message_field(1), of=lambda: AxisRefProto, repeated=True
         )
+        """The mesh axes that split it, coarsest first."""
+
         is_closed: bool = betterproto.bool_field(2)
+        """The compiler may not add further axes."""
 
     mesh: MeshProto = field(betterproto.message_field(2), of=lambda: MeshProto)
+    """The grid of devices that the other fields refer to."""
+
     dim_shardings: list[NamedShardingProto.DimensionSharding] = field(
         betterproto.message_field(3), of=lambda: NamedShardingProto.DimensionSharding, repeated=True
     )
+    """How each dimension of the array is split, in order."""
+
     replicated_axes: list[AxisRefProto] = field(
         betterproto.message_field(4), of=lambda: AxisRefProto, repeated=True
     )
+    """Mesh axes along which the array must stay copied, so that the compiler may not
+    split it there.
+    """
+
     unreduced_axes: list[AxisRefProto] = field(
         betterproto.message_field(5), of=lambda: AxisRefProto, repeated=True
     )
+    """Mesh axes along which each device has only a partial result."""
+
     reduction_op: NamedShardingProto.ReductionOpProto = field(
         betterproto.enum_field(8), of=lambda: NamedShardingProto.ReductionOpProto
     )
+    """What would combine those partial results."""
+
     manual_axes: list[AxisRefProto] = field(
         betterproto.message_field(7), of=lambda: AxisRefProto, repeated=True
     )
+    """Mesh axes over which the program does its own splitting."""
+
     metadata: list[OpMetadata] = field(
         betterproto.message_field(6), of=lambda: OpMetadata, repeated=True
     )
+    """The ops that the sharding was taken from, for debugging."""
 
 
 @message("xla.OpSharding")
 class OpSharding(Message):
-    """The `xla.OpSharding` message."""
+    """How a value is spread over devices."""
 
     @enum("xla.OpSharding.Type")
     class Type(Enum):
-        """The `xla.OpSharding.Type` enum."""
+        """The ways to spread a value over devices."""
 
         REPLICATED = 0
+        """Every device has all of it."""
+
         MAXIMAL = 1
+        """A single device has all of it."""
+
         TUPLE = 2
+        """Each member has a sharding of its own."""
+
         OTHER = 3
+        """It is cut into tiles, which are dealt out to devices."""
+
         MANUAL = 4
+        """The program has split it already, so the shape is that of one device's part."""
+
         UNKNOWN = 5
+        """Left open, for the compiler to fill in."""
+
         UNREDUCED = 6
+        """Each device has a partial result that has not been combined with the others."""
 
     @enum("xla.OpSharding.ShardGroupType")
     class ShardGroupType(Enum):
-        """The `xla.OpSharding.ShardGroupType` enum."""
+        """How strictly the instructions of a shard group agree."""
 
         AS = 0
+        """They must end up with one sharding."""
+
         LIKE = 1
+        """They influence each other's sharding, and may still differ."""
 
     type: OpSharding.Type = field(betterproto.enum_field(1), of=lambda: OpSharding.Type)
+    """The kind of spreading, which decides what other fields count."""
+
     tile_shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    """The part of the array that one device has."""
+
     tile_assignment_dimensions: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """How many pieces each dimension is cut into. Extra entries at the end belong to
+    `last_tile_dims` or `replicate_on_last_tile_dim`.
+    """
+
     tile_assignment_devices: list[int] = field(betterproto.int64_field(4), repeated=True)
+    """The device of each piece, in row-major order. Empty if `iota_reshape_dims` gives
+    them.
+    """
+
     tuple_shardings: list[OpSharding] = field(
         betterproto.message_field(5), of=lambda: OpSharding, repeated=True
     )
+    """For a `TUPLE`, a sharding for each array in it, depth first and without nesting."""
+
     replicate_on_last_tile_dim: bool = betterproto.bool_field(6)
+    """The last of `tile_assignment_dimensions` counts copies of each piece, and cuts
+    nothing.
+    """
+
     metadata: list[OpMetadata] = field(
         betterproto.message_field(7), of=lambda: OpMetadata, repeated=True
     )
+    """The ops that the sharding was taken from, for debugging. A tuple has it on its
+    members.
+    """
+
     last_tile_dims: list[OpSharding.Type] = field(
         betterproto.enum_field(8), of=lambda: OpSharding.Type, repeated=True
     )
+    """What each extra entry of `tile_assignment_dimensions` stands for, such as
+    `REPLICATED` or `MANUAL`.
+    """
+
     iota_reshape_dims: list[int] = field(betterproto.int64_field(9), repeated=True)
+    """Gives the devices as
+    `arange(n).reshape(iota_reshape_dims).transpose(iota_transpose_perm)`, read flat.
+    """
+
     iota_transpose_perm: list[int] = field(betterproto.int32_field(10), repeated=True)
+    """The order of axes in that formula."""
+
     is_shard_group: bool = betterproto.bool_field(11)
+    """The sharding is tied to that of other instructions, through `shard_group_id`."""
+
     shard_group_id: int = betterproto.int64_field(12)
+    """Instructions with the same number are tied together."""
+
     shard_group_type: OpSharding.ShardGroupType = field(
         betterproto.enum_field(13), of=lambda: OpSharding.ShardGroupType
     )
+    """How strictly they have to agree."""
+
     named_sharding: NamedShardingProto | None = field(
         betterproto.message_field(14, optional=True), of=lambda: NamedShardingProto
     )
+    """The same information by mesh axes. If it is set, the other fields do not count."""
 
 
 @message("xla.ReplicaGroup")
 class ReplicaGroup(Message):
-    """The `xla.ReplicaGroup` message."""
+    """Participants that exchange data with each other in a collective op."""
 
     replica_ids: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """Their numbers. In ops such as `all-gather`, this is also the order of their data."""
 
 
 @message("xla.MeshAxesReplicaGroupListProto")
 class MeshAxesReplicaGroupListProto(Message):
-    """The `xla.MeshAxesReplicaGroupListProto` message."""
+    """The groups of a collective op, given by the mesh axes that it runs along."""
 
     mesh: MeshProto = field(betterproto.message_field(1), of=lambda: MeshProto)
+    """The grid of all devices."""
+
     axes: list[AxisRefProto] = field(
         betterproto.message_field(2), of=lambda: AxisRefProto, repeated=True
     )
+    """Devices that differ only along these axes form a group."""
 
 
 @message("xla.IotaReplicaGroupListProto")
 class IotaReplicaGroupListProto(Message):
-    """The `xla.IotaReplicaGroupListProto` message."""
+    """The groups of a collective op as a formula: `arange(n)` is reshaped, transposed, and
+    cut into equal rows.
+    """
 
     num_replica_groups: int = betterproto.int64_field(1)
+    """How many rows that gives."""
+
     num_devices_per_group: int = betterproto.int64_field(2)
+    """The length of each row."""
+
     iota_reshape_dims: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """The shape that the device numbers are first put in."""
+
     iota_transpose_perm: list[int] = field(betterproto.int32_field(4), repeated=True)
+    """The order into which that shape's axes are then brought."""
 
 
 @message("xla.CollectiveDeviceListProto", reserved=("iota_replica_group_list",))
 class CollectiveDeviceListProto(Message):
-    """The `xla.CollectiveDeviceListProto` message."""
+    """The groups of a collective op, spelt out."""
 
     replica_groups: list[ReplicaGroup] = field(
         betterproto.message_field(1), of=lambda: ReplicaGroup, repeated=True
     )
+    """Each exchanges data only within itself. Empty means one group of all."""
 
 
 @message("xla.SourceTarget")
 class SourceTarget(Message):
-    """The `xla.SourceTarget` message."""
+    """One transfer of a `collective-permute`."""
 
     source: int = betterproto.int64_field(1)
+    """The replica or partition that sends."""
+
     target: int = betterproto.int64_field(2)
+    """The replica or partition that receives."""
 
 
 @message("xla.ResultAccuracy")
 class ResultAccuracy(Message):
-    """The `xla.ResultAccuracy` message."""
+    """How exact a function such as `exponential` has to be, where the backend has several
+    versions.
+    """
 
     @enum("xla.ResultAccuracy.Mode")
     class Mode(Enum):
-        """The `xla.ResultAccuracy.Mode` enum."""
+        """Levels of exactness for an elementary function."""
 
         DEFAULT = 0
+        """The backend's usual version."""
+
         HIGHEST = 1
+        """Its most exact version."""
 
     @message("xla.ResultAccuracy.Tolerance")
     class Tolerance(Message):
-        """The `xla.ResultAccuracy.Tolerance` message."""
+        """The error that an elementary function may make."""
 
         atol: float = betterproto.double_field(1)
+        """As a plain difference from the true value."""
+
         rtol: float = betterproto.double_field(2)
+        """As a share of the true value."""
+
         ulps: int = betterproto.int64_field(3)
+        """As a number of steps between neighbouring floats."""
 
     mode: ResultAccuracy.Mode | None = field(
         betterproto.enum_field(1, group="specs"), of=lambda: ResultAccuracy.Mode
     )
+    """A level, in place of numeric bounds."""
+
     tolerance: ResultAccuracy.Tolerance | None = field(
         betterproto.message_field(2, group="specs"), of=lambda: ResultAccuracy.Tolerance
     )
+    """Bounds that the chosen version has to meet."""
 
     if TYPE_CHECKING:
 
@@ -918,48 +1436,78 @@ class ResultAccuracy(Message):
 
 @message("xla.PrecisionConfig")
 class PrecisionConfig(Message):
-    """The `xla.PrecisionConfig` message."""
+    """Trades speed for accuracy in a `dot` or convolution."""
 
     @enum("xla.PrecisionConfig.Precision")
     class Precision(Enum):
-        """The `xla.PrecisionConfig.Precision` enum."""
+        """How much of a float32 operand a multiplication keeps. Each backend has its own
+        meaning for the levels.
+        """
 
         DEFAULT = 0
+        """The fastest, which may round to bfloat16 or TF32."""
+
         HIGH = 1
+        """Between the other two."""
+
         HIGHEST = 2
+        """The slowest, and closest to true float32."""
 
     @enum("xla.PrecisionConfig.Algorithm")
     class Algorithm(Enum):
-        """The `xla.PrecisionConfig.Algorithm` enum."""
+        """The formats that a product is computed in: left operand, right operand,
+        accumulator. A backend that lacks the chosen one fails.
+        """
 
         ALG_UNSET = 0
+        """Go by `operand_precision`."""
+
         ALG_DOT_ANY_F8_ANY_F8_F32 = 1
+        """Any one-byte floats, summed in float32."""
+
         ALG_DOT_ANY_F8_ANY_F8_F32_FAST_ACCUM = 2
+        """The same, with partial sums kept at lower precision for speed."""
+
         ALG_DOT_F16_F16_F16 = 3
         ALG_DOT_F16_F16_F32 = 4
         ALG_DOT_BF16_BF16_BF16 = 5
         ALG_DOT_BF16_BF16_F32 = 6
         ALG_DOT_BF16_BF16_F32_X3 = 7
+        """Splits each operand into bfloat16 parts, and adds three of their products."""
+
         ALG_DOT_BF16_BF16_F32_X6 = 8
+        """Adds six such products, which comes close to float32."""
+
         ALG_DOT_TF32_TF32_F32 = 9
         ALG_DOT_TF32_TF32_F32_X3 = 10
+        """Splits each operand into TF32 parts, and adds three of their products."""
+
         ALG_DOT_F32_F32_F32 = 11
         ALG_DOT_F64_F64_F64 = 12
         ALG_DOT_BF16_BF16_F32_X9 = 13
+        """Adds all nine products of three bfloat16 parts."""
 
     operand_precision: list[PrecisionConfig.Precision] = field(
         betterproto.enum_field(1), of=lambda: PrecisionConfig.Precision, repeated=True
     )
+    """A level for each operand. Empty means `DEFAULT` for all."""
+
     algorithm: PrecisionConfig.Algorithm = field(
         betterproto.enum_field(2), of=lambda: PrecisionConfig.Algorithm
     )
+    """Names the exact number formats to compute in. If set, it overrides
+    `operand_precision`.
+    """
 
 
 @message("xla.ParameterReplication")
 class ParameterReplication(Message):
-    """The `xla.ParameterReplication` message."""
+    """Which parts of an argument are equal on all replicas."""
 
     replicated_at_leaf_buffers: list[bool] = field(betterproto.bool_field(1), repeated=True)
+    """A flag for each array in the parameter's shape, depth first. Empty means that none
+    is.
+    """
 
 
 @message("xla.WhileLoopBackendConfig", reserved=("dynamic_variable_tuple_indices",))
@@ -1011,42 +1559,62 @@ class WhileLoopBackendConfig(Message):
 
 @message("xla.OutputOperandAliasing")
 class OutputOperandAliasing(Message):
-    """The `xla.OutputOperandAliasing` message."""
+    """Says that an instruction writes a result over one of its operands."""
 
     output_shape_index: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The path through nested tuples to that result. Empty means the whole output."""
+
     operand_index: int = betterproto.int64_field(2)
+    """Which operand, from 0."""
+
     operand_shape_index: list[int] = field(betterproto.int64_field(3), repeated=True)
+    """The path through nested tuples within that operand."""
 
 
 @message("xla.OriginalArrayProto")
 class OriginalArrayProto(Message):
-    """The `xla.OriginalArrayProto` message."""
+    """Names an array of the module as it was before optimization."""
 
     instruction_name: str = betterproto.string_field(1)
+    """The instruction that made it there."""
+
     shape_index: list[int] = field(betterproto.int64_field(2), repeated=True)
+    """The path through nested tuples to it, in that instruction's result."""
 
 
 @message("xla.OriginalValueElementProto")
 class OriginalValueElementProto(Message):
-    """The `xla.OriginalValueElementProto` message."""
+    """Links one array of an instruction's result to the unoptimized module."""
 
     shape_index: list[int] = field(betterproto.int64_field(1), repeated=True)
+    """The path through nested tuples to the array, in the present result."""
+
     original_array: OriginalArrayProto = field(
         betterproto.message_field(2), of=lambda: OriginalArrayProto
     )
+    """What it was before optimization. Unset if that is not known."""
 
 
 @message("xla.OriginalValueProto")
 class OriginalValueProto(Message):
-    """The `xla.OriginalValueProto` message."""
+    """Traces an instruction's result back to the module as it was before optimization."""
 
     elements: list[OriginalValueElementProto] = field(
         betterproto.message_field(1), of=lambda: OriginalValueElementProto, repeated=True
     )
+    """An entry for each array of the result."""
+
     is_synthetic_call: bool = betterproto.bool_field(2)
-    """Deprecated."""
+    """The instruction is a call that the compiler made up. An empty `call_hierarchy` now
+    says so.
+
+    Deprecated.
+    """
 
     call_hierarchy: str | None = betterproto.string_field(3, optional=True)
+    """The original calls and loops that it stands for. Empty for a call that the compiler
+    made up, and unset if unknown.
+    """
 
 
 @message("xla.GemmPerfTableEntry")

@@ -153,28 +153,44 @@ class TensorDescriptorProto(Message):
 
 @message("stream_executor.dnn.AlgorithmProto")
 class AlgorithmProto(Message):
-    """The `stream_executor.dnn.AlgorithmProto` message."""
+    """One way in which cuDNN or MIOpen can carry out an operation."""
 
     @enum("stream_executor.dnn.AlgorithmProto.MathType")
     class MathType(Enum):
-        """The `stream_executor.dnn.AlgorithmProto.MathType` enum."""
+        """Which arithmetic units an algorithm may use."""
 
         DEFAULT_MATH = 0
+        """The library's usual ones."""
+
         TENSOR_OP_MATH = 1
+        """Tensor cores, which can round operands to a narrower format."""
 
     algo_id: int = betterproto.int64_field(1)
+    """The library's number for the algorithm or engine."""
+
     math_type: AlgorithmProto.MathType = field(
         betterproto.enum_field(2), of=lambda: AlgorithmProto.MathType
     )
+    """Whether it may use tensor cores."""
+
     tuning_knobs: dict[int, int] = betterproto.map_field(
         4, betterproto.TYPE_INT64, betterproto.TYPE_INT64
     )
+    """The settings of a cuDNN engine, by the number of each knob."""
+
     is_cudnn_frontend: bool = betterproto.bool_field(5)
-    """Deprecated."""
+    """Told engines of cuDNN's graph interface from the older fixed algorithms. XLA now
+    ignores it, and always uses engines.
+
+    Deprecated.
+    """
 
     workspace_size: int | None = field(
         betterproto.message_field(6, wraps=betterproto.TYPE_UINT64), of=lambda: UInt64Value
     )
+    """The bytes of scratch memory that it needs, if recorded. ROCm cannot ask for them
+    again later.
+    """
 
 
 @message("stream_executor.dnn.AlgorithmConfigProto")

@@ -20,9 +20,16 @@ class XSpace(Message):
     """A profile, the content of an `.xplane.pb` file: one plane for each host or device."""
 
     planes: list[XPlane] = field(betterproto.message_field(1), of=lambda: XPlane, repeated=True)
+    """One for each host, device or other source of events."""
+
     errors: list[str] = field(betterproto.string_field(2), repeated=True)
+    """What went wrong while profiling, so that data may be missing."""
+
     warnings: list[str] = field(betterproto.string_field(3), repeated=True)
+    """Lesser problems that the profiler met."""
+
     hostnames: list[str] = field(betterproto.string_field(4), repeated=True)
+    """The machines that were profiled."""
 
     if TYPE_CHECKING:
         events = profiles.events
@@ -34,20 +41,33 @@ class XSpace(Message):
 
 @message("tensorflow.profiler.XPlane")
 class XPlane(Message):
-    """The `tensorflow.profiler.XPlane` message."""
+    """The timelines of one host or device, with the tables of names that their events
+    share.
+    """
 
     id: int = betterproto.int64_field(1)
+    """Tells it from the other planes; for a device, usually its ordinal."""
+
     name: str = betterproto.string_field(2)
+    """What was profiled, such as `/host:CPU` or `/device:GPU:0`."""
+
     lines: list[XLine] = field(betterproto.message_field(3), of=lambda: XLine, repeated=True)
+    """A timeline for each thread or stream."""
+
     event_metadata: dict[int, XEventMetadata] = field(
         betterproto.map_field(4, betterproto.TYPE_INT64, betterproto.TYPE_MESSAGE),
         of=lambda: XEventMetadata,
     )
+    """The name and shared details for each `XEvent.metadata_id`."""
+
     stat_metadata: dict[int, XStatMetadata] = field(
         betterproto.map_field(5, betterproto.TYPE_INT64, betterproto.TYPE_MESSAGE),
         of=lambda: XStatMetadata,
     )
+    """The name for each `XStat.metadata_id`, and the text for each `ref_value`."""
+
     stats: list[XStat] = field(betterproto.message_field(6), of=lambda: XStat, repeated=True)
+    """Facts about the host or device itself, such as its clock rate."""
 
     if TYPE_CHECKING:
         events = profiles.plane_events
@@ -57,26 +77,50 @@ class XPlane(Message):
 
 @message("tensorflow.profiler.XLine")
 class XLine(Message):
-    """The `tensorflow.profiler.XLine` message."""
+    """What one thread or stream did over time."""
 
     id: int = betterproto.int64_field(1)
+    """The thread or stream. Lines of a plane that share it are pieces of one timeline."""
+
     display_id: int = betterproto.int64_field(10)
+    """Viewers draw lines that share it in one row."""
+
     name: str = betterproto.string_field(2)
+    """What the thread or stream is called."""
+
     display_name: str = betterproto.string_field(11)
+    """A caption that viewers prefer to `name`."""
+
     timestamp_ns: int = betterproto.int64_field(3)
+    """The moment from which its events' `offset_ps` count, in nanoseconds since the
+    epoch.
+    """
+
     duration_ps: int = betterproto.int64_field(9)
+    """For how many picoseconds it was observed."""
+
     events: list[XEvent] = field(betterproto.message_field(4), of=lambda: XEvent, repeated=True)
+    """Its spans. One may lie within another, but two should not partly overlap."""
 
 
 @message("tensorflow.profiler.XEvent")
 class XEvent(Message):
-    """The `tensorflow.profiler.XEvent` message."""
+    """A span of time on a line, such as one run of a kernel."""
 
     metadata_id: int = betterproto.int64_field(1)
+    """The key in `XPlane.event_metadata` that has its name."""
+
     offset_ps: int | None = betterproto.int64_field(2, group="data")
+    """Picoseconds from the line's `timestamp_ns` to its start."""
+
     num_occurrences: int | None = betterproto.int64_field(5, group="data")
+    """For an event that sums up several and so has no start, how many."""
+
     duration_ps: int = betterproto.int64_field(3)
+    """Its length in picoseconds. 0 marks a moment."""
+
     stats: list[XStat] = field(betterproto.message_field(4), of=lambda: XStat, repeated=True)
+    """Details of this occurrence, each under a different name."""
 
     if TYPE_CHECKING:
 
@@ -93,15 +137,30 @@ class XEvent(Message):
 
 @message("tensorflow.profiler.XStat")
 class XStat(Message):
-    """The `tensorflow.profiler.XStat` message."""
+    """A named detail of an event or a plane."""
 
     metadata_id: int = betterproto.int64_field(1)
+    """The key in `XPlane.stat_metadata` that has its name."""
+
     double_value: float | None = betterproto.double_field(2, group="value")
+    """For a real number, such as a rate."""
+
     uint64_value: int | None = betterproto.uint64_field(3, group="value")
+    """For a whole number that cannot be negative, such as an address."""
+
     int64_value: int | None = betterproto.int64_field(4, group="value")
+    """For a whole number that may be negative."""
+
     str_value: str | None = betterproto.string_field(5, group="value")
+    """For text that is stored in place."""
+
     bytes_value: bytes | None = betterproto.bytes_field(6, group="value")
+    """For binary data, often an encoded message."""
+
     ref_value: int | None = betterproto.uint64_field(7, group="value")
+    """For text that repeats: the key in `XPlane.stat_metadata` whose `name` is the
+    text.
+    """
 
     if TYPE_CHECKING:
 
@@ -130,20 +189,36 @@ class XStat(Message):
 
 @message("tensorflow.profiler.XEventMetadata")
 class XEventMetadata(Message):
-    """The `tensorflow.profiler.XEventMetadata` message."""
+    """What all events of one kind have in common, stored once."""
 
     id: int = betterproto.int64_field(1)
+    """The number that those events have as `metadata_id`."""
+
     name: str = betterproto.string_field(2)
+    """What ran, such as an op or a kernel."""
+
     display_name: str = betterproto.string_field(4)
+    """A caption that viewers prefer to `name`."""
+
     metadata: bytes = betterproto.bytes_field(3)
+    """Encoded data whose format the event's producer defines."""
+
     stats: list[XStat] = field(betterproto.message_field(5), of=lambda: XStat, repeated=True)
+    """Details that hold for every such event."""
+
     child_id: list[int] = field(betterproto.int64_field(6), repeated=True)
+    """The kinds of event that are parts of this one, by their `id`."""
 
 
 @message("tensorflow.profiler.XStatMetadata")
 class XStatMetadata(Message):
-    """The `tensorflow.profiler.XStatMetadata` message."""
+    """The name of a kind of stat, or a string that stats refer to, stored once."""
 
     id: int = betterproto.int64_field(1)
+    """The number that stats have as `metadata_id` or `ref_value`."""
+
     name: str = betterproto.string_field(2)
+    """A short key such as `step_num`, unique in its plane."""
+
     description: str = betterproto.string_field(3)
+    """What the stat means, for people. It is often empty."""

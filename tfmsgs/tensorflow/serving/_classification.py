@@ -13,26 +13,31 @@ from ._model import ModelSpec
 
 @message("tensorflow.serving.Class")
 class Class(Message):
-    """The `tensorflow.serving.Class` message."""
+    """One possible answer of a classifier."""
 
     label: str = betterproto.string_field(1)
+    """What the model calls it. Empty if the signature gives only scores."""
+
     score: float = betterproto.float_field(2)
+    """How strongly the model favours it. It need not be a probability."""
 
 
 @message("tensorflow.serving.Classifications")
 class Classifications(Message):
-    """The `tensorflow.serving.Classifications` message."""
+    """A classifier's answer for one record."""
 
     classes: list[Class] = field(betterproto.message_field(1), of=lambda: Class, repeated=True)
+    """The candidates with their scores, in the model's order."""
 
 
 @message("tensorflow.serving.ClassificationResult")
 class ClassificationResult(Message):
-    """The `tensorflow.serving.ClassificationResult` message."""
+    """A classifier's answers for a batch."""
 
     classifications: list[Classifications] = field(
         betterproto.message_field(1), of=lambda: Classifications, repeated=True
     )
+    """One for each record of the input, in order."""
 
 
 @message("tensorflow.serving.ClassificationRequest")
@@ -40,7 +45,10 @@ class ClassificationRequest(Message):
     """Asks for class scores for each of some Examples."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model, version and signature to call."""
+
     input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    """The records to classify."""
 
 
 @message("tensorflow.serving.ClassificationResponse")
@@ -48,6 +56,9 @@ class ClassificationResponse(Message):
     """The class scores of each Example, in the request's order."""
 
     model_spec: ModelSpec = field(betterproto.message_field(2), of=lambda: ModelSpec)
+    """The model, version and signature that answered."""
+
     result: ClassificationResult = field(
         betterproto.message_field(1), of=lambda: ClassificationResult
     )
+    """The classes and scores of each record."""

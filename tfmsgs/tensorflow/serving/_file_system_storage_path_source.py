@@ -16,51 +16,49 @@ class FileSystemStoragePathSourceConfig(Message):
 
     @message("tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy")
     class ServableVersionPolicy(Message):
-        """The `tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy`
-        message.
+        """Which of a model's numbered folders a server loads. If none is chosen, it loads the
+        highest.
         """
 
         @message(
             "tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest"
         )
         class Latest(Message):
-            """The
-            `tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest`
-            message.
-            """
+            """Keeps the highest-numbered versions loaded."""
 
             num_versions: int = betterproto.uint32_field(1)
+            """How many at a time. 0 means one."""
 
         @message("tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.All")
         class All(Message):
-            """The
-            `tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.All`
-            message.
-            """
+            """Keeps every version under the base path loaded."""
 
         @message(
             "tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific"
         )
         class Specific(Message):
-            """The
-            `tensorflow.serving.FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific`
-            message.
-            """
+            """Keeps a fixed choice of versions loaded."""
 
             versions: list[int] = field(betterproto.int64_field(1), repeated=True)
+            """The names of their folders, as numbers."""
 
         latest: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest | None = field(
             betterproto.message_field(100, group="policy_choice"),
             of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest,
         )
+        """Follow the highest numbers, and unload older versions as new ones appear."""
+
         all: FileSystemStoragePathSourceConfig.ServableVersionPolicy.All | None = field(
             betterproto.message_field(101, group="policy_choice"),
             of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy.All,
         )
+        """Load every version."""
+
         specific: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific | None = field(
             betterproto.message_field(102, group="policy_choice"),
             of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific,
         )
+        """Load just the listed versions, for example to roll back."""
 
         if TYPE_CHECKING:
 

@@ -17,23 +17,33 @@ from ._regression import RegressionResult
 
 @message("tensorflow.serving.InferenceTask")
 class InferenceTask(Message):
-    """The `tensorflow.serving.InferenceTask` message."""
+    """One of the signatures that a `MultiInferenceRequest` calls."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The signature to call. Every task of a request has to name the same model."""
+
     method_name: str = betterproto.string_field(2)
+    """`tensorflow/serving/classify` or `tensorflow/serving/regress`, as that signature
+    declares.
+    """
 
 
 @message("tensorflow.serving.InferenceResult")
 class InferenceResult(Message):
-    """The `tensorflow.serving.InferenceResult` message."""
+    """The answer to one `InferenceTask`."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model, version and signature that answered."""
+
     classification_result: ClassificationResult | None = field(
         betterproto.message_field(2, group="result"), of=lambda: ClassificationResult
     )
+    """Set if the task was to classify."""
+
     regression_result: RegressionResult | None = field(
         betterproto.message_field(3, group="result"), of=lambda: RegressionResult
     )
+    """Set if the task was to regress."""
 
     if TYPE_CHECKING:
 
@@ -50,18 +60,22 @@ class InferenceResult(Message):
 
 @message("tensorflow.serving.MultiInferenceRequest")
 class MultiInferenceRequest(Message):
-    """The `tensorflow.serving.MultiInferenceRequest` message."""
+    """Calls several classify and regress signatures of one model on the same records."""
 
     tasks: list[InferenceTask] = field(
         betterproto.message_field(1), of=lambda: InferenceTask, repeated=True
     )
+    """The signatures to call."""
+
     input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    """The records that all of them get."""
 
 
 @message("tensorflow.serving.MultiInferenceResponse")
 class MultiInferenceResponse(Message):
-    """The `tensorflow.serving.MultiInferenceResponse` message."""
+    """The answers to a `MultiInferenceRequest`."""
 
     results: list[InferenceResult] = field(
         betterproto.message_field(1), of=lambda: InferenceResult, repeated=True
     )
+    """They match `tasks` by position."""

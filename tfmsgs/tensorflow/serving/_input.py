@@ -14,17 +14,25 @@ from .._example import Example
 
 @message("tensorflow.serving.ExampleList")
 class ExampleList(Message):
-    """The `tensorflow.serving.ExampleList` message."""
+    """A batch of records that have nothing in common."""
 
     examples: list[Example] = field(betterproto.message_field(1), of=lambda: Example, repeated=True)
+    """The records. The answer has a result for each, in this order."""
 
 
 @message("tensorflow.serving.ExampleListWithContext")
 class ExampleListWithContext(Message):
-    """The `tensorflow.serving.ExampleListWithContext` message."""
+    """A batch of records whose shared features are sent once, such as candidates for one
+    query.
+    """
 
     examples: list[Example] = field(betterproto.message_field(1), of=lambda: Example, repeated=True)
+    """What differs between the records. The answer has a result for each, in this order."""
+
     context: Example = field(betterproto.message_field(2), of=lambda: Example)
+    """Features that the server adds to every record. No record may have one of these
+    names itself.
+    """
 
 
 @message("tensorflow.serving.Input")
@@ -34,9 +42,12 @@ class Input(Message):
     example_list: ExampleList | None = field(
         betterproto.message_field(1, group="kind"), of=lambda: ExampleList
     )
+    """Records that are each complete."""
+
     example_list_with_context: ExampleListWithContext | None = field(
         betterproto.message_field(2, group="kind"), of=lambda: ExampleListWithContext
     )
+    """Records, and features that all of them share."""
 
     if TYPE_CHECKING:
 

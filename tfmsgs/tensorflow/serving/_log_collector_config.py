@@ -10,7 +10,10 @@ from tfmsgs import Message, message
 
 @message("tensorflow.serving.LogCollectorConfig")
 class LogCollectorConfig(Message):
-    """The `tensorflow.serving.LogCollectorConfig` message."""
+    """Where a server writes the requests that it logs."""
 
     type: str = betterproto.string_field(1)
+    """The name of a collector that is registered in the server's build."""
+
     filename_prefix: str = betterproto.string_field(2)
+    """How the paths of the log files start."""

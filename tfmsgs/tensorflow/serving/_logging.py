@@ -13,13 +13,28 @@ from ._model import ModelSpec
 
 @message("tensorflow.serving.LogMetadata")
 class LogMetadata(Message):
-    """The `tensorflow.serving.LogMetadata` message."""
+    """The circumstances of a logged request."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model and version that it went to."""
+
     sampling_config: SamplingConfig = field(betterproto.message_field(2), of=lambda: SamplingConfig)
+    """The sampling in force, by which counts can be scaled back up."""
+
     saved_model_tags: list[str] = field(betterproto.string_field(3), repeated=True)
+    """The tags, such as `serve`, that chose the model's graph."""
+
     timestamp_secs: int = betterproto.int64_field(4)
+    """When it was logged, in Unix time."""
+
     dc: str = betterproto.string_field(5)
+    """The data centre of the server."""
+
     request_origin: str = betterproto.string_field(6)
+    """Who sent it, if `ATTR_REQUEST_ORIGIN` is sampled."""
+
     request_criticality: str = betterproto.string_field(7)
+    """Its class of service, if `ATTR_REQUEST_CRITICALITY` is sampled."""
+
     safe_aggregation_privacy_key: int = betterproto.int64_field(8)
+    """A value by which to group logs when they are anonymized."""

@@ -22,7 +22,7 @@ class PerTaskSamplingConfig(Message):
 
 @message("tensorflow.serving.SamplingConfig")
 class SamplingConfig(Message):
-    """The `tensorflow.serving.SamplingConfig` message."""
+    """Which requests a server logs, and with what details."""
 
     @enum("tensorflow.serving.SamplingConfig.Attributes")
     class Attributes(Enum):
@@ -33,18 +33,25 @@ class SamplingConfig(Message):
         ATTR_REQUEST_CRITICALITY = 2
 
     sampling_rate: float = betterproto.double_field(1)
+    """The chance that a request is logged, from 0 for none to 1 for all."""
+
     per_task_sampling_configs: list[PerTaskSamplingConfig] = field(
         betterproto.message_field(3), of=lambda: PerTaskSamplingConfig, repeated=True
     )
     attributes: int = betterproto.int32_field(2)
+    """Extra details to record, as the sum of `Attributes` flags."""
 
 
 @message("tensorflow.serving.LoggingConfig")
 class LoggingConfig(Message):
-    """The `tensorflow.serving.LoggingConfig` message."""
+    """Has a server record a sample of a model's requests and responses."""
 
     log_collector_config: LogCollectorConfig = field(
         betterproto.message_field(1), of=lambda: LogCollectorConfig
     )
+    """Where the records go."""
+
     sampling_config: SamplingConfig = field(betterproto.message_field(2), of=lambda: SamplingConfig)
+    """What share of the requests is recorded."""
+
     custom_logging_config: Any = field(betterproto.message_field(3), of=lambda: Any)

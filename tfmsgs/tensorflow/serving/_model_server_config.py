@@ -16,7 +16,7 @@ from ._logging_config import LoggingConfig
 
 @enum("tensorflow.serving.ModelType")
 class ModelType(Enum):
-    """The `tensorflow.serving.ModelType` enum."""
+    """The kind of a model, from before `ModelConfig.model_platform`."""
 
     MODEL_TYPE_UNSPECIFIED = 0
     """Deprecated."""
@@ -39,7 +39,10 @@ class ModelConfig(Message):
     """The folder that holds a numbered folder for each version."""
 
     model_type: ModelType = field(betterproto.enum_field(3), of=lambda: ModelType)
-    """Deprecated."""
+    """The older form of `model_platform`.
+
+    Deprecated.
+    """
 
     model_platform: str = betterproto.string_field(4)
     """`tensorflow` for a SavedModel."""
@@ -56,15 +59,17 @@ class ModelConfig(Message):
     """Names for versions, such as `stable` and `canary`."""
 
     logging_config: LoggingConfig = field(betterproto.message_field(6), of=lambda: LoggingConfig)
+    """Records a sample of the model's traffic. A running server can reload it."""
 
 
 @message("tensorflow.serving.ModelConfigList")
 class ModelConfigList(Message):
-    """The `tensorflow.serving.ModelConfigList` message."""
+    """The models that a server loads."""
 
     config: list[ModelConfig] = field(
         betterproto.message_field(1), of=lambda: ModelConfig, repeated=True
     )
+    """One for each model, under a name of its own."""
 
 
 @message("tensorflow.serving.ModelServerConfig")
@@ -74,9 +79,12 @@ class ModelServerConfig(Message):
     model_config_list: ModelConfigList | None = field(
         betterproto.message_field(1, group="config"), of=lambda: ModelConfigList
     )
+    """The models, spelt out. This is what `--model_config_file` normally holds."""
+
     custom_model_config: Any | None = field(
         betterproto.message_field(2, group="config"), of=lambda: Any
     )
+    """Settings for a server that was built with its own way of finding models."""
 
     if TYPE_CHECKING:
 

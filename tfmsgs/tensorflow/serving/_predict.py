@@ -17,14 +17,19 @@ class PredictRequest(Message):
 
     @message("tensorflow.serving.PredictRequest.RequestOptions")
     class RequestOptions(Message):
-        """The `tensorflow.serving.PredictRequest.RequestOptions` message."""
+        """Hints about one prediction, mostly for servers of generative models."""
 
         @enum("tensorflow.serving.PredictRequest.RequestOptions.DeterministicMode")
         class DeterministicMode(Enum):
-            """The `tensorflow.serving.PredictRequest.RequestOptions.DeterministicMode` enum."""
+            """Ways to make a server's arithmetic repeatable."""
 
             DETERMINISTIC_MODE_UNSPECIFIED = 0
+            """Take no such measure."""
+
             FIXED_DECODER_SLOT = 1
+            """Always decode in the same batch position, on servers that run prefill and
+            decoding apart.
+            """
 
         @message("tensorflow.serving.PredictRequest.RequestOptions.Handshake")
         class Handshake(Message):
@@ -33,13 +38,23 @@ class PredictRequest(Message):
             estimated_payload_bytes: int = betterproto.int64_field(1)
 
         client_id: bytes | None = betterproto.bytes_field(1, optional=True)
+        """Marks requests of one user or product, which a server may route or cache
+        together.
+        """
+
         deterministic_mode: PredictRequest.RequestOptions.DeterministicMode | None = field(
             betterproto.enum_field(2, optional=True),
             of=lambda: PredictRequest.RequestOptions.DeterministicMode,
         )
+        """Asks for results that vary less from call to call."""
+
         return_additional_arrays_from_prefill: bool | None = betterproto.bool_field(
             3, optional=True
         )
+        """Also return the prefill stage's extra outputs, on servers that run prefill and
+        decoding apart.
+        """
+
         return_stoptokens: list[int] = field(betterproto.int64_field(4), repeated=True)
         return_all_stoptokens: bool | None = betterproto.bool_field(9, optional=True)
         max_cache_length: int | None = betterproto.int64_field(6, optional=True)
@@ -49,6 +64,10 @@ class PredictRequest(Message):
         )
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model and signature to call. Without a version or label, the highest loaded
+    version answers.
+    """
+
     inputs: dict[str, TensorProto] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: TensorProto,
@@ -61,32 +80,54 @@ class PredictRequest(Message):
     predict_streamed_options: PredictStreamedOptions = field(
         betterproto.message_field(5), of=lambda: PredictStreamedOptions
     )
+    """In a streaming call, how this message combines with its neighbours."""
+
     client_id: bytes | None = betterproto.bytes_field(6, optional=True)
+    """Marks requests of one user or product, which a server may route or cache together.
+    `request_options.client_id` is to replace it.
+    """
+
     request_options: PredictRequest.RequestOptions | None = field(
         betterproto.message_field(7, optional=True), of=lambda: PredictRequest.RequestOptions
     )
+    """Hints that only some servers act on."""
 
 
 @message("tensorflow.serving.PredictStreamedOptions")
 class PredictStreamedOptions(Message):
-    """The `tensorflow.serving.PredictStreamedOptions` message."""
+    """Lets one large request travel as several messages of a stream."""
 
     @enum("tensorflow.serving.PredictStreamedOptions.RequestState")
     class RequestState(Enum):
-        """The `tensorflow.serving.PredictStreamedOptions.RequestState` enum."""
+        """A message's part in a streamed request."""
 
         NONE = 0
+        """It is the whole request. A stream may not mix this with pieces."""
+
         SPLIT = 1
+        """More pieces follow, so the server waits."""
+
         END_SPLIT = 2
+        """It is the last piece, so the server runs the model. Another request may follow."""
+
         CANCEL = 3
 
     request_state: PredictStreamedOptions.RequestState = field(
         betterproto.enum_field(1), of=lambda: PredictStreamedOptions.RequestState
     )
+    """Whether this message is a whole request, a piece or the last piece."""
+
     split_dimensions: dict[str, int] = betterproto.map_field(
         2, betterproto.TYPE_STRING, betterproto.TYPE_INT32
     )
+    """For each input that was cut up, the axis along which to join the pieces. Other
+    inputs are taken from the first piece.
+    """
+
     return_single_response: bool = betterproto.bool_field(3)
+    """Have the answer come in one message and not in pieces. All messages of a stream
+    should agree on it.
+    """
 
 
 @message("tensorflow.serving.PredictResponse")

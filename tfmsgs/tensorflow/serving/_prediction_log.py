@@ -19,66 +19,84 @@ from ._session_service import SessionRunRequest, SessionRunResponse
 
 @message("tensorflow.serving.ClassifyLog")
 class ClassifyLog(Message):
-    """The `tensorflow.serving.ClassifyLog` message."""
+    """One recorded call of `Classify`."""
 
     request: ClassificationRequest = field(
         betterproto.message_field(1), of=lambda: ClassificationRequest
     )
+    """What the client sent. Warm-up replays it."""
+
     response: ClassificationResponse = field(
         betterproto.message_field(2), of=lambda: ClassificationResponse
     )
+    """What the server answered. Warm-up does not need it."""
 
 
 @message("tensorflow.serving.RegressLog")
 class RegressLog(Message):
-    """The `tensorflow.serving.RegressLog` message."""
+    """One recorded call of `Regress`."""
 
     request: RegressionRequest = field(betterproto.message_field(1), of=lambda: RegressionRequest)
+    """What the client sent. Warm-up replays it."""
+
     response: RegressionResponse = field(
         betterproto.message_field(2), of=lambda: RegressionResponse
     )
+    """What the server answered. Warm-up does not need it."""
 
 
 @message("tensorflow.serving.PredictLog")
 class PredictLog(Message):
-    """The `tensorflow.serving.PredictLog` message."""
+    """One recorded call of `Predict`."""
 
     request: PredictRequest = field(betterproto.message_field(1), of=lambda: PredictRequest)
+    """What the client sent. Warm-up replays it."""
+
     response: PredictResponse = field(betterproto.message_field(2), of=lambda: PredictResponse)
+    """What the server answered. Warm-up does not need it."""
 
 
 @message("tensorflow.serving.PredictStreamedLog")
 class PredictStreamedLog(Message):
-    """The `tensorflow.serving.PredictStreamedLog` message."""
+    """One recorded streaming prediction."""
 
     request: list[PredictRequest] = field(
         betterproto.message_field(1), of=lambda: PredictRequest, repeated=True
     )
+    """The messages that the client sent, in order."""
+
     response: list[PredictResponse] = field(
         betterproto.message_field(2), of=lambda: PredictResponse, repeated=True
     )
+    """The messages that the server sent, in order."""
 
 
 @message("tensorflow.serving.MultiInferenceLog")
 class MultiInferenceLog(Message):
-    """The `tensorflow.serving.MultiInferenceLog` message."""
+    """One recorded call of `MultiInference`."""
 
     request: MultiInferenceRequest = field(
         betterproto.message_field(1), of=lambda: MultiInferenceRequest
     )
+    """What the client sent. Warm-up replays it."""
+
     response: MultiInferenceResponse = field(
         betterproto.message_field(2), of=lambda: MultiInferenceResponse
     )
+    """What the server answered. Warm-up does not need it."""
 
 
 @message("tensorflow.serving.SessionRunLog")
 class SessionRunLog(Message):
-    """The `tensorflow.serving.SessionRunLog` message."""
+    """One recorded call of `SessionRun`."""
 
     request: SessionRunRequest = field(betterproto.message_field(1), of=lambda: SessionRunRequest)
+    """What the client sent."""
+
     response: SessionRunResponse = field(
         betterproto.message_field(2), of=lambda: SessionRunResponse
     )
+    """What the server answered."""
 
 
 @message("tensorflow.serving.PredictionLog")
@@ -86,24 +104,37 @@ class PredictionLog(Message):
     """A request and its response. A model's warm-up file is a record file of these."""
 
     log_metadata: LogMetadata = field(betterproto.message_field(1), of=lambda: LogMetadata)
+    """When and how the call was recorded. A warm-up file can leave it out."""
+
     classify_log: ClassifyLog | None = field(
         betterproto.message_field(2, group="log_type"), of=lambda: ClassifyLog
     )
+    """Set for a call of `Classify`."""
+
     regress_log: RegressLog | None = field(
         betterproto.message_field(3, group="log_type"), of=lambda: RegressLog
     )
+    """Set for a call of `Regress`."""
+
     predict_log: PredictLog | None = field(
         betterproto.message_field(6, group="log_type"), of=lambda: PredictLog
     )
+    """Set for a call of `Predict`."""
+
     predict_streamed_log: PredictStreamedLog | None = field(
         betterproto.message_field(7, group="log_type"), of=lambda: PredictStreamedLog
     )
+    """Set for a prediction whose messages were streamed."""
+
     multi_inference_log: MultiInferenceLog | None = field(
         betterproto.message_field(4, group="log_type"), of=lambda: MultiInferenceLog
     )
+    """Set for a call of `MultiInference`."""
+
     session_run_log: SessionRunLog | None = field(
         betterproto.message_field(5, group="log_type"), of=lambda: SessionRunLog
     )
+    """Set for a call of `SessionRun`."""
 
     if TYPE_CHECKING:
 

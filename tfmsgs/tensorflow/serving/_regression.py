@@ -13,18 +13,20 @@ from ._model import ModelSpec
 
 @message("tensorflow.serving.Regression")
 class Regression(Message):
-    """The `tensorflow.serving.Regression` message."""
+    """A regression model's answer for one record."""
 
     value: float = betterproto.float_field(1)
+    """The predicted number."""
 
 
 @message("tensorflow.serving.RegressionResult")
 class RegressionResult(Message):
-    """The `tensorflow.serving.RegressionResult` message."""
+    """A regression model's answers for a batch."""
 
     regressions: list[Regression] = field(
         betterproto.message_field(1), of=lambda: Regression, repeated=True
     )
+    """One for each record of the input, in order."""
 
 
 @message("tensorflow.serving.RegressionRequest")
@@ -32,7 +34,10 @@ class RegressionRequest(Message):
     """Asks for one number for each of some Examples."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model, version and signature to call."""
+
     input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    """The records to predict a number for."""
 
 
 @message("tensorflow.serving.RegressionResponse")
@@ -40,4 +45,7 @@ class RegressionResponse(Message):
     """The number for each Example, in the request's order."""
 
     model_spec: ModelSpec = field(betterproto.message_field(2), of=lambda: ModelSpec)
+    """The model, version and signature that answered."""
+
     result: RegressionResult = field(betterproto.message_field(1), of=lambda: RegressionResult)
+    """The number for each record."""

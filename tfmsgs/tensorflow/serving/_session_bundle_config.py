@@ -110,6 +110,8 @@ class BatchingParameters(Message):
     thread_pool_name: str | None = field(
         betterproto.message_field(5, wraps=betterproto.TYPE_STRING), of=lambda: StringValue
     )
+    """What the batch threads are called in profilers and debuggers."""
+
     enable_large_batch_splitting: bool | None = field(
         betterproto.message_field(8, wraps=betterproto.TYPE_BOOL), of=lambda: BoolValue
     )

@@ -14,24 +14,42 @@ from ._model import ModelSpec
 
 @message("tensorflow.serving.SessionRunRequest")
 class SessionRunRequest(Message):
-    """The `tensorflow.serving.SessionRunRequest` message."""
+    """Runs any part of a served model's graph, as `Session.run` would."""
 
     model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    """The model to run. Without a version or label, the highest loaded version answers."""
+
     feed: list[NamedTensorProto] = field(
         betterproto.message_field(2), of=lambda: NamedTensorProto, repeated=True
     )
+    """Values to put in place of tensors of the graph."""
+
     fetch: list[str] = field(betterproto.string_field(3), repeated=True)
+    """The tensors to compute and return, such as `y:0`."""
+
     target: list[str] = field(betterproto.string_field(4), repeated=True)
+    """Nodes to run only for their side effects."""
+
     tensor_name_is_alias: bool = betterproto.bool_field(6)
+    """The names here are keys of the signature, and not the graph's own."""
+
     options: RunOptions = field(betterproto.message_field(5), of=lambda: RunOptions)
+    """Tracing and timeout settings, which the server may ignore."""
 
 
 @message("tensorflow.serving.SessionRunResponse")
 class SessionRunResponse(Message):
-    """The `tensorflow.serving.SessionRunResponse` message."""
+    """The answer to a `SessionRunRequest`."""
 
     model_spec: ModelSpec = field(betterproto.message_field(3), of=lambda: ModelSpec)
+    """The model and version that answered."""
+
     tensor: list[NamedTensorProto] = field(
         betterproto.message_field(1), of=lambda: NamedTensorProto, repeated=True
     )
+    """The fetched values. Match them by name, since their order can differ from that of
+    `fetch`.
+    """
+
     metadata: RunMetadata = field(betterproto.message_field(2), of=lambda: RunMetadata)
+    """The trace of the run, if one was made."""

@@ -177,7 +177,7 @@ class DriftSkewInfo(Message):
 
 @message("tensorflow.metadata.v0.Anomalies")
 class Anomalies(Message):
-    """The `tensorflow.metadata.v0.Anomalies` message."""
+    """The ways in which a data set's statistics break its `Schema`."""
 
     @enum("tensorflow.metadata.v0.Anomalies.AnomalyNameFormat", closed=True)
     class AnomalyNameFormat(Enum):

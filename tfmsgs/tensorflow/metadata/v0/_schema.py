@@ -42,7 +42,9 @@ class FeatureType(Enum):
 
 @message("tensorflow.metadata.v0.Schema")
 class Schema(Message):
-    """The `tensorflow.metadata.v0.Schema` message."""
+    """The features that a data set should have, with their types and allowed values, as in
+    TFX's `schema.pbtxt`.
+    """
 
     feature: list[Feature] = field(betterproto.message_field(1), of=lambda: Feature, repeated=True)
     sparse_feature: list[SparseFeature] = field(

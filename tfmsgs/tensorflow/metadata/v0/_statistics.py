@@ -17,7 +17,7 @@ from ._path import Path
 
 @message("tensorflow.metadata.v0.DatasetFeatureStatisticsList")
 class DatasetFeatureStatisticsList(Message):
-    """The `tensorflow.metadata.v0.DatasetFeatureStatisticsList` message."""
+    """Counts and distributions of each feature, for one or more data sets or slices of one."""
 
     datasets: list[DatasetFeatureStatistics] = field(
         betterproto.message_field(1), of=lambda: DatasetFeatureStatistics, repeated=True
