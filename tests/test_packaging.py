@@ -1,10 +1,12 @@
 """Installs as users make them: from a clean copy of the project, into empty environments."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 
 import pytest
 
@@ -21,6 +23,10 @@ CLEAN = {
     if not name.startswith(("TFMSGS_", "PYTHON", "MAKE", "VENV"))
 }
 NO_COMPILER = {"CC": "no-such-compiler"}
+on_the_oldest_python = pytest.mark.skipif(
+    sys.version_info >= (3, 12), reason="old releases have no wheels for a newer Python"
+)
+WITH_THE_LOWEST = ("tests/cli", "tests/io", "tests/ext", "tests/serving", "tests/codegen/test_generate.py")
 USE = """
 import importlib.resources, importlib.util, tfmsgs
 from tfmsgs.io import RecordWriter, read_examples
@@ -31,7 +37,8 @@ with RecordWriter("a.tfrecord") as writer:
 assert next(read_examples("a.tfrecord"))["x"].tolist() == [[7]]
 assert importlib.resources.files("tfmsgs").joinpath("py.typed").is_file()
 assert not importlib.util.find_spec("google")
-print(tfmsgs.CODEC, bool(importlib.util.find_spec("tfmsgs.io._native")))
+loops = (f"tfmsgs.{part}._native" for part in ("io", "_runtime.formats"))
+print(tfmsgs.CODEC, all(map(importlib.util.find_spec, loops)))
 """
 
 
@@ -108,6 +115,48 @@ print(bytes(VersionDef().parse(bytes.fromhex("fb07 0805 fc07 1801 1a0102"))).hex
     for codec in ("c", "python"):
         written = run(programs / "python", "-c", use, cwd=tmp_path, TFMSGS_CODEC=codec)
         assert written.strip() == "1a020102fb070805fc07"
+
+
+def test_a_pyinstaller_build_keeps_the_c_codec_and_find(dist, tmp_path):
+    programs = install(tmp_path, *dist.glob("*.whl"), "pyinstaller")
+    (tmp_path / "app.py").write_text(
+        "import tfmsgs\n"
+        "shape = tfmsgs.find('tensorflow.TensorShapeProto').from_text('dim { size: 2 }')\n"
+        "print(tfmsgs.CODEC, shape.to_tuple(), shape.to_json())\n"
+    )
+    run(programs / "pyinstaller", "app.py", cwd=tmp_path)
+    assert run("dist/app/app", cwd=tmp_path) == 'c (2,) {"dim": [{"size": "2"}]}\n'
+
+
+@on_the_oldest_python
+def test_the_lowest_versions_that_we_allow_work(dist, checkout, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = ("codegen", "fs", "arrow", "plot", "grpcio", "snappy", "images")
+    ranges = project["dependencies"] + [r for e in extras for r in project["optional-dependencies"][e]]
+    # The extra `codegen` needs a newer grpcio than the transport does.
+    lowest = [r.partition(",")[0].replace(">=", "==") for r in ranges if not r.startswith("grpcio>")]
+    tools = ("pytest", "aiohttp", "safetensors", "trustme")
+    programs = install(tmp_path, *dist.glob("*.whl"), *lowest, *tools)
+    shutil.copytree(checkout / "tests", tmp_path / "tests")
+    for name in ("proto", "docs", "pyproject.toml"):
+        (tmp_path / name).symlink_to(checkout / name)
+    run(programs / "python", "-m", "pytest", "-q", *WITH_THE_LOWEST, cwd=tmp_path)
+    use = "from tfmsgs.xla import PrimitiveType; PrimitiveType.F8E3M4.to_numpy()"
+    with pytest.raises(AssertionError, match=r"ml-dtypes 0\.2\.0 lacks; pip install --upgrade"):
+        run(programs / "python", "-c", use, cwd=tmp_path)
+
+
+@on_the_oldest_python
+@pytest.mark.parametrize(
+    ("extra", "others"),
+    [("", ["tensorflow-cpu==2.15.0"]), ("[codegen]", ["tensorflow-cpu==2.19.0", "ruff==0.11.0"])],
+)
+def test_it_installs_beside_an_older_tensorflow(dist, tmp_path, extra, others):
+    (wheel,) = dist.glob("*.whl")
+    pip = (sys.executable, "-m", "pip", "install", "--dry-run", "--ignore-installed", "--quiet")
+    report = json.loads(run(*pip, "--report=-", f"{wheel}{extra}", *others, cwd=tmp_path))
+    chosen = [each["metadata"] for each in report["install"]]
+    assert set(others) <= {f"{m['name'].replace('_', '-')}=={m['version']}" for m in chosen}
 
 
 def test_the_source_distribution_passes_its_tests_without_the_shared_data(dist, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import TYPE_CHECKING, Any
 
 from tfmsgs._runtime.errors import DecodeError
@@ -41,6 +42,7 @@ _XLA_NAMES = {
         )
     },
 }
+_FROM_ML_DTYPES = re.compile(r"float[468]_\w+|u?int[124]")
 
 
 def dtype_name(dtype: int) -> str:
@@ -100,7 +102,15 @@ def _named(name: str, label: str) -> np.dtype[Any]:
     try:
         return _as_dtype(name)
     except (TypeError, ValueError):
-        raise DecodeError(f"numpy has no dtype for the element type {label}") from None
+        if not _FROM_ML_DTYPES.fullmatch(name):
+            raise DecodeError(f"numpy has no dtype for the element type {label}") from None
+    import ml_dtypes
+
+    raise DecodeError(
+        f"the element type {label} needs the dtype {name}, which ml-dtypes "
+        f"{ml_dtypes.__version__} lacks",
+        advice="pip install --upgrade ml-dtypes",
+    )
 
 
 def _as_dtype(dtype: DTypeLike | None) -> np.dtype[Any]:
