@@ -225,10 +225,10 @@ def real_files():
 
 
 @needs_shared
-def test_only_one_real_file_has_a_type_outside_the_schema():
+def test_no_real_file_has_a_type_outside_the_schema():
     files = [*manifest(CORPUS).values(), *manifest(WILD).values()]
     types = {facts["message"] for facts in files if facts["kind"] in FORMATS}
-    assert types - set(known_names()) == {"google.protobuf.FileDescriptorSet"}
+    assert types <= set(known_names())
 
 
 @needs_shared

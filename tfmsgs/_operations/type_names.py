@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 from typing import Any
 
+from tfmsgs._operations.short_names import KEPT_MEANINGS
 from tfmsgs._runtime.errors import UnknownTypeError
 from tfmsgs._runtime.registry import find, known_names
 
@@ -18,10 +19,13 @@ def resolve(name: str) -> Any:
     names = known_names()
     if wanted in names:
         return find(wanted)
+    if kept := KEPT_MEANINGS.get(wanted.lower()):
+        return find(kept)
     found = _ending_in(wanted, names)
     if not found:
         raise UnknownTypeError(f"no message or enum is named {name[:200]!r}{_hint(wanted, names)}")
-    found = [name for name in found if name in (f"tensorflow.{wanted}", f"xla.{wanted}")] or found
+    preferred = f"tensorflow.{wanted}".lower(), f"xla.{wanted}".lower()
+    found = [name for name in found if name.lower() in preferred] or found
     if len(set(map(find, found))) > 1:  # a type that has moved has two names
         raise UnknownTypeError(f"{name!r} may be {_either(found)}; give the full name")
     return find(found[0])
