@@ -1,9 +1,6 @@
 /* A batch of serialized Examples to columns. Twin of _columns.Columns.from_examples. */
 #include "loops.h"
 
-/* The field numbers of the oneof in Feature. */
-enum { NO_KIND, BYTES_LIST, FLOAT_LIST, INT64_LIST };
-
 typedef struct {
     PyObject *name;
     Span key; /* the name as UTF-8 */

@@ -9,6 +9,15 @@
 #include <Python.h>
 
 #include "../../_runtime/binary/c/wire.h"
+#include "crc32c.h"
+
+#define HEADER_SIZE 12 /* of a record: its length and the checksum of that */
+#define FOOTER_SIZE 4  /* the checksum of its data */
+#define MAX_RECORD_SIZE INT32_MAX
+#define WORTH_RELEASING_THE_GIL (256 * 1024)
+
+/* The field numbers of the oneof in Feature, as in columns.Kind. */
+enum { NO_KIND, BYTES_LIST, FLOAT_LIST, INT64_LIST };
 
 typedef enum { DONE, UNUSUAL, FAILED /* with a Python exception set */ } Outcome;
 
@@ -67,6 +76,25 @@ static inline Outcome look_up(PyObject *dict, PyObject *key, Py_ssize_t *number)
     PyObject *found = PyDict_GetItemWithError(dict, key);
     if (found) *number = PyLong_AsSsize_t(found);
     return PyErr_Occurred() ? FAILED : DONE;
+}
+
+static inline uint32_t masked_checksum(const uint8_t *p, size_t size) {
+    uint32_t crc = crc32c_extend(0, p, size);
+    return (crc >> 15 | crc << 17) + 0xa282ead8u;
+}
+
+/* Read from an array of int64, which need not be aligned. */
+static inline int64_t int64_at(const Py_buffer *array, Py_ssize_t index) {
+    int64_t value;
+    memcpy(&value, (const char *)array->buf + 8 * index, 8);
+    return value;
+}
+
+static inline bool append_int64(PyObject *bytearray, int64_t value) {
+    Py_ssize_t size = PyByteArray_GET_SIZE(bytearray);
+    if (PyByteArray_Resize(bytearray, size + 8) < 0) return false;
+    memcpy(PyByteArray_AS_STRING(bytearray) + size, &value, 8);
+    return true;
 }
 
 PyObject *example_columns(PyObject *module, PyObject *args);
