@@ -37,7 +37,7 @@ regen: $(VENV)/.with-regen ## Generate the packages under tfmsgs/ from proto/
 check-regen: $(VENV)/.with-regen ## Fail if the generated packages are stale
 	$(PY) -m tfmsgs._codegen --check
 
-schema: $(VENV)/.with-regen ## Merge the pinned releases into proto/; or FROM=release, wheel or tree
+schema: $(VENV)/.with-regen ## Merge the pinned releases into proto/; or FROM=release, wheel, descriptor set or tree
 	$(PY) -m tfmsgs._codegen.schema $(FROM)
 
 conformance: $(VENV)/.with-regen ## Run Google's conformance suite on both codecs (needs npm)

@@ -26,7 +26,7 @@ def root(request, tmp_path):
 
 def make(root, *names):
     for name in names:
-        filesystem, path = fsspec.url_to_fs(f"{root}/{name}")
+        filesystem, path = fsspec.core.url_to_fs(f"{root}/{name}")
         filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
         filesystem.pipe_file(path, b"data")
 

@@ -6,6 +6,7 @@ import contextlib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from types import FrameType
 from typing import Self, TypedDict, Unpack
 
@@ -112,8 +113,25 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; {advice}" if advice else ""
 
 
+_given: ContextVar[set[str] | None] = ContextVar("given", default=None)
+
+
+@contextlib.contextmanager
+def warning_once(given: set[str]) -> Iterator[None]:
+    """Hold back the warnings in `given`, and add new ones: a poll meets the same ones again."""
+    token = _given.set(given)
+    try:
+        yield
+    finally:
+        _given.reset(token)
+
+
 def warn_caller(warning: str | Warning) -> None:
     """Warn at the line that called into tfmsgs."""
+    if (given := _given.get()) is not None:
+        if str(warning) in given:
+            return
+        given.add(str(warning))
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").startswith("tfmsgs."):

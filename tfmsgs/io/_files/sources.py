@@ -27,13 +27,19 @@ class NothingToReadError(Error, FileNotFoundError):
 
 
 def find(
-    source: Source, accept: Callable[[str], bool], what: str, *, may_be_empty: bool = False
+    source: Source,
+    accept: Callable[[str], bool],
+    what: str,
+    *,
+    may_be_empty: bool = False,
+    on_companion: Callable[[str], object] | None = None,
 ) -> list[str | IO[bytes]]:
     """Return the files of one kind that a source holds, in order.
 
     A file that is named or open is taken as it is. A glob gives its matches, less companions. A
     folder, named or matched, gives the files at any depth that are no companions and that `accept`
     takes. `what` names the kind, for the error of a folder or glob that gives nothing.
+    `on_companion` is called with each companion that is passed over in a folder.
     """
     files: list[str | IO[bytes]] = []
     for part in parts(source):
@@ -42,21 +48,24 @@ def find(
             continue
         found: list[str] = []
         for place in places(part):
-            found += filter(accept, files_in(place)) if locations.is_folder(place) else [place]
+            is_folder = locations.is_folder(place)
+            found += filter(accept, files_in(place, on_companion)) if is_folder else [place]
         if not (found or may_be_empty):
             raise NothingToReadError(errno.ENOENT, f"Holds no {what}", part)
         files += found
     return files
 
 
-def files_in(folder: str) -> list[str]:
+def files_in(folder: str, on_companion: Callable[[str], object] | None = None) -> list[str]:
     """Return the files in a folder and its subfolders, less companions and what lies in them."""
     depth = len(locations.absolute_parts(folder))
-    return [
-        file
-        for file in locations.files_under(folder)
-        if not any(map(is_companion, locations.absolute_parts(file)[depth:]))
-    ]
+    files = []
+    for file in locations.files_under(folder):
+        if not any(map(is_companion, locations.absolute_parts(file)[depth:])):
+            files.append(file)
+        elif on_companion:
+            on_companion(file)
+    return files
 
 
 def places(pattern: str) -> list[str]:
