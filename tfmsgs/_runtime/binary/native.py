@@ -2,66 +2,64 @@
 
 from __future__ import annotations
 
-import importlib
 import threading
-from typing import Any
 
 from betterproto import PLACEHOLDER
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime.binary import error_paths, values
-from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+from tfmsgs._runtime.binary import attributes, error_paths, values, wire
+from tfmsgs._runtime.binary._native import CONSTANTS, Layout, set_hooks
+from tfmsgs._runtime.fields import Described, FieldInfo, MessageInfo, describe
 
-_native = importlib.import_module("tfmsgs._runtime.binary._native")
+KINDS = tuple(sorted([None, *wire.WIRE_TYPES], key=lambda kind: CONSTANTS[f"KIND_{kind}".upper()]))
+"""The proto type of each Kind in c/schema.h."""
 
-# In the order of Kind in c/schema.h.
-KINDS = (
-    *(None, "int32", "int64", "uint32", "uint64", "sint32", "sint64", "bool", "enum"),
-    *("fixed32", "sfixed32", "float", "fixed64", "sfixed64", "double"),
-    *("string", "bytes", "message"),
-)
+_REASONS = {CONSTANTS[name]: reason for name, reason in error_paths.REASONS.items()}
+Layouts = dict[type[Described], Layout]
 _lock = threading.RLock()
 
 
 class LazyLayout:
     """Stands in for a class's tables until its first use, when all that it refers to is defined."""
 
-    def __init__(self, cls: type[Any]) -> None:
+    def __init__(self, cls: type[Described]) -> None:
         self.cls = cls
 
-    def __get__(self, instance: object, owner: object = None) -> Any:
+    def __get__(self, instance: object, owner: object = None) -> Layout:
         with _lock:
             layouts = _build(self.cls)
             for cls, layout in layouts.items():
-                cls._tfmsgs_layout = layout
+                cls._tfmsgs_layout = layout  # type: ignore[attr-defined]
             return layouts[self.cls]
 
 
-def _build(root: type[Any]) -> dict[type[Any], Any]:
+def _build(root: type[Described]) -> Layouts:
     """Return the layouts of a class and of all that it can hold: validation needs them at once."""
-    layouts: dict[type[Any], Any] = {}
+    layouts: Layouts = {}
     empty, waiting = [], [root]
     while waiting:
         cls = waiting.pop()
         if cls not in layouts:
             layouts[cls] = vars(cls)["_tfmsgs_layout"]
             if isinstance(layouts[cls], LazyLayout):
-                layouts[cls] = _native.Layout()
+                layouts[cls] = Layout()
                 empty.append(cls)
                 waiting += [field.of for field in describe(cls).fields if field.type == "message"]
     for cls in empty:
         info = describe(cls)
         rows = tuple(_row(info, field, layouts) for field in info.fields)
-        layouts[cls].fill(rows, {name: field.index for name, field in info._by_keyword.items()})
+        by_keyword = {name: field.index for name, field in info._by_keyword.items()}
+        layouts[cls].fill(rows, by_keyword, info.extendable)
     return layouts
 
 
-def _row(info: MessageInfo, field: FieldInfo, layouts: dict[type[Any], Any]) -> tuple[Any, ...]:
+def _row(info: MessageInfo, field: FieldInfo, layouts: Layouts) -> tuple[object, ...]:
     """Return what `fill_field` in c/layout.c reads."""
-    extra, closed, oneof, next_member = layouts.get(field.of), [], 0, 0
+    extra: object = layouts.get(field.of)
+    closed, oneof, next_member = [], 0, 0
     if field.type == "enum":
         extra = field.of._value2member_map_
-        closed = sorted(extra) if describe(field.of).closed else []
+        closed = sorted(field.of._value2member_map_) if describe(field.of).closed else []
     if field.oneof:
         members = info.oneofs[field.oneof]
         oneof = list(info.oneofs).index(field.oneof) + 1
@@ -69,28 +67,31 @@ def _row(info: MessageInfo, field: FieldInfo, layouts: dict[type[Any], Any]) -> 
     return (
         *(field, field.attribute, field.of, field.default, extra),
         *(field.number, KINDS.index(field.type), KINDS.index(field.key_type)),
-        *(field.repeated, field.packed, field.has_presence, field.utf8),
+        *(field.repeated, field.packed, field.delimited, field.has_presence, field.utf8),
         *(field.optional, field._plain_type is not None, oneof, next_member, tuple(closed)),
     )
 
 
-_native.set_hooks(
-    assignable=values.assignable,
-    checked=values.checked,
-    checked_key=values.checked_key,
-    sorted_map=values.sorted_map,
-    plain=values.plain,
-    check_other_attribute=values.check_other_attribute,
-    positional_arguments=values.positional_arguments,
-    unexpected_keyword=values.unexpected_keyword,
-    rival_members=values.rival_members,
-    decode_error=lambda cls, data, at, why: error_paths.decode_error(
-        cls, data, at, error_paths.REASONS[why]
-    ),
-    encode_error=error_paths.encode_error,
-    placeholder=PLACEHOLDER,
-    too_deep=limits.TOO_DEEP,
-    too_large=limits.TOO_LARGE,
+# The keys are those of HOOKS in c/codec.h.
+set_hooks(
+    {
+        "assignable": values.assignable,
+        "checked": values.checked,
+        "checked_key": values.checked_key,
+        "sorted_map": values.sorted_map,
+        "plain": values.plain,
+        "oneof_member": attributes.oneof_member,
+        "check_other_attribute": attributes.check_other_attribute,
+        "check_extensions": error_paths.check_extensions,
+        "positional_arguments": attributes.positional_arguments,
+        "unexpected_keyword": attributes.unexpected_keyword,
+        "rival_members": attributes.rival_members,
+        "decode_error": lambda cls, data, offset, damage: error_paths.decode_error(
+            cls, data, wire.Damage(_REASONS[damage], offset)
+        ),
+        "encode_error": error_paths.encode_error,
+        "placeholder": PLACEHOLDER,
+        "too_deep": limits.TOO_DEEP,
+        "too_large": limits.TOO_LARGE,
+    }
 )
-
-globals().update({name: value for name, value in vars(_native).items() if name[0] != "_"})

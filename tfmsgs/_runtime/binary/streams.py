@@ -10,6 +10,7 @@ from tfmsgs._runtime.errors import DecodeError
 if TYPE_CHECKING:
     from _typeshed import SupportsRead
 
+_CUT_SHORT = "is it cut short?"
 _CHUNK = 1 << 24  # a false size must not make us allocate it
 
 
@@ -21,7 +22,7 @@ def read_size(stream: SupportsRead[bytes]) -> int | None:
         if not byte:
             if shift == 0:
                 return None
-            raise DecodeError("the stream ends inside a message's size; is it cut short?")
+            raise DecodeError("the stream ends inside a message's size", advice=_CUT_SHORT)
         size |= (byte[0] & 0x7F) << shift
         if byte[0] < 0x80:
             return size
@@ -36,7 +37,8 @@ def read_exactly(stream: SupportsRead[bytes], size: int) -> bytes:
         chunk = stream.read(min(missing, _CHUNK))
         if not chunk:
             raise DecodeError(
-                f"the stream ends at byte {size - missing} of a message of {size}; is it cut short?"
+                f"the stream ends at byte {size - missing} of a message of {size}",
+                advice=_CUT_SHORT,
             )
         chunks.append(chunk)
         missing -= len(chunk)

@@ -11,10 +11,14 @@ import operator
 import struct
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
+from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.errors import DecodeError, did_you_mean
-from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.fields import Described, FieldInfo, describe
+
+Value: TypeAlias = Any
+"""What a field holds. Only its `FieldInfo` says which type that is."""
 
 _INT32, _INT64 = range(-(2**31), 2**31), range(-(2**63), 2**63)
 INTEGER_RANGES = {
@@ -35,7 +39,7 @@ def to_float32(value: float) -> float:
     return rounded
 
 
-def checked(field: FieldInfo, item: object) -> Any:
+def checked(field: FieldInfo, item: object) -> Value:
     """Return the clean value of one scalar, list item or map value, or raise."""
     if field.type == "message":
         return _message(field, item)
@@ -44,22 +48,35 @@ def checked(field: FieldInfo, item: object) -> Any:
     return _scalar(field.type, item, field.utf8)
 
 
-def checked_key(field: FieldInfo, key: object) -> Any:
+def checked_key(field: FieldInfo, key: object) -> Value:
     assert field.key_type
     return _scalar(field.key_type, key, field.utf8)
 
 
-def sorted_map(field: FieldInfo, entries: dict[Any, Any]) -> dict[Any, Any]:
+def sorted_map(field: FieldInfo, entries: dict[Value, Value]) -> dict[Value, Value]:
     """Return a map in the order of Google's C++ runtime: by number, or by UTF-8 bytes."""
 
-    def order(key: object) -> Any:
+    def order(key: object) -> Value:
         clean = checked_key(field, key)
         return clean.encode("utf-8", "surrogateescape") if isinstance(clean, str) else clean
 
     return dict(sorted(entries.items(), key=lambda entry: order(entry[0])))
 
 
-def assignable(field: FieldInfo, value: object) -> Any:
+def has_own_type(field: FieldInfo, value: object) -> bool:
+    """Return whether a value has the very type that a singular field reads as."""
+    if field.of:
+        return isinstance(value, field.of)
+    if _is_bool(value) or isinstance(value, Enum):
+        return field.type == "bool" and _is_bool(value)
+    if field.type in INTEGER_RANGES:
+        return isinstance(value, numbers.Integral)
+    if field.type in ("float", "double"):
+        return isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
+    return isinstance(value, type(field.default))
+
+
+def assignable(field: FieldInfo, value: object) -> Value:
     """Return what a field stores when it is assigned this value; `None` clears it."""
     if value is None and (field.optional or (field.has_presence and field.type == "message")):
         return None
@@ -76,7 +93,24 @@ def _wrong_type(expected: str, value: object) -> TypeError:
     return TypeError(f"expected {expected}, got {type(value).__qualname__}")
 
 
-def _list(value: Any) -> Any:
+def _is_google_message(value: object) -> bool:
+    return any(base.__module__ == "google.protobuf.message" for base in type(value).__mro__)
+
+
+def _wrong_message(cls: type, value: object, expected: str | None = None) -> TypeError:
+    """Where two classes have one name, give their modules, and the way from one to the other."""
+    other = type(value)
+    if other.__name__ != cls.__name__:
+        return _wrong_type(expected or cls.__qualname__, value)
+    name = cls.__qualname__
+    cure = f"{name}.from_pb2(value)" if _is_google_message(value) else f"{name}.parse(bytes(value))"
+    return TypeError(
+        f"expected {cls.__module__}.{name}, got {other.__module__}.{other.__qualname__}; "
+        f"convert it with {cure}"
+    )
+
+
+def _list(value: object) -> Value:
     if issubclass(type(value), list):  # `isinstance` would believe a false `__class__`
         return value
     if isinstance(value, str | bytes | bytearray | Mapping) or not isinstance(value, Iterable):
@@ -85,13 +119,13 @@ def _list(value: Any) -> Any:
     return value.tolist() if getattr(value, "ndim", None) == 1 else list(value)  # type: ignore[attr-defined]
 
 
-def _dict(value: object) -> Any:
+def _dict(value: object) -> Value:
     if not isinstance(value, Mapping):
         raise _wrong_type("a dict", value)
     return value if issubclass(type(value), dict) else dict(value)
 
 
-def _scalar(kind: str, value: Any, utf8: bool) -> Any:
+def _scalar(kind: str, value: object, utf8: bool) -> Value:
     if kind == "string":
         return _string(value, utf8)
     if kind == "bytes":
@@ -122,7 +156,7 @@ def _string(value: object, utf8: bool) -> str:
     return str.__str__(value)
 
 
-def _float(value: Any) -> float:
+def _float(value: object) -> float:
     # numpy's strings and complex numbers have `__float__` too.
     lossy = isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real)
     if lossy or isinstance(value, str | bytes) or not hasattr(value, "__float__"):
@@ -133,17 +167,21 @@ def _float(value: Any) -> float:
         raise ValueError("the number is out of range for a float") from None
 
 
-def _integer(kind: str, value: Any) -> int:
+def _integer(kind: str, value: object) -> int:
     if _is_bool(value) or not hasattr(value, "__index__"):
         raise _wrong_type("an int", value)
-    number = int(operator.index(value))
+    return in_range(int(operator.index(value)), kind)
+
+
+def in_range(number: int, kind: str) -> int:
+    """Return a number if this integer type can hold it; else raise `ValueError`."""
     if number not in INTEGER_RANGES[kind]:
         shown = number if number.bit_length() < 200 else "the number"
         raise ValueError(f"{shown} is out of range for {kind}")
     return number
 
 
-def _enum(cls: Any, value: Any) -> Any:
+def _enum(cls: type[Enum], value: object) -> Enum:
     if isinstance(value, str):
         return cls.from_string(value)
     if type(value) is not cls and hasattr(value, "_tfmsgs_info"):
@@ -154,30 +192,32 @@ def _enum(cls: Any, value: Any) -> Any:
     return member
 
 
-def _message(field: FieldInfo, value: object) -> Any:
+def _message(field: FieldInfo, value: object) -> Value:
     cls = field.of
     if issubclass(type(value), cls) and describe(value) is describe(cls):  # type: ignore[call-overload]
         return value
     if field._plain_type is None:
-        raise _wrong_type(cls.__qualname__, value)
+        raise _wrong_message(cls, value)
     from tfmsgs._runtime import times
 
     if field._plain_type.endswith(".Duration"):
         if not isinstance(value, timedelta):
-            raise _wrong_type("a timedelta", value)
+            raise _wrong_message(cls, value, "a timedelta")
         count = times.duration_nanoseconds(value)
         sign = -1 if count < 0 else 1
         seconds, nanos = divmod(abs(count), 10**9)
         return cls(seconds=sign * seconds, nanos=sign * nanos)
     if field._plain_type.endswith(".Timestamp"):
         if not isinstance(value, datetime):
-            raise _wrong_type("a datetime", value)
+            raise _wrong_message(cls, value, "a datetime")
         seconds, nanos = divmod(times.timestamp_nanoseconds(value), 10**9)
         return cls(seconds=seconds, nanos=nanos)
+    if _is_google_message(value):
+        raise _wrong_message(cls, value)
     return cls(value=checked(describe(cls).fields[0], value))
 
 
-def plain(field: FieldInfo, stored: Any) -> Any:
+def plain(field: FieldInfo, stored: Value) -> Value:
     """Return what a wrapper, Duration or Timestamp field reads as."""
     assert field._plain_type
     if field._plain_type.endswith("Value"):
@@ -189,41 +229,11 @@ def plain(field: FieldInfo, stored: Any) -> Any:
         return cls.from_nanoseconds(stored.seconds * 10**9 + stored.nanos)
     except OverflowError:
         raise DecodeError(
-            f"{field._owner}.{field.attribute}: {stored.seconds} seconds are out of range "
-            f"for Python's {cls.__mro__[1].__name__}"
+            f"{stored.seconds} seconds are out of range for Python's {cls.__mro__[1].__name__}",
+            path=f"{field._owner}.{field.attribute}",
         ) from None
 
 
-def no_such_field(cls: type[Any], name: str) -> str:
+def no_such_field(cls: type[Described], name: str) -> str:
     hint = did_you_mean(name, (field.attribute for field in describe(cls).fields))
     return f"{cls.__qualname__} has no field {name[:100]!r}{hint}"
-
-
-def unexpected_keyword(cls: type[Any], name: str) -> TypeError:
-    return TypeError(no_such_field(cls, name))
-
-
-def positional_arguments(cls: type[Any]) -> TypeError:
-    return TypeError(f"{cls.__qualname__} takes its fields as keyword arguments only")
-
-
-def rival_members(first: FieldInfo, second: FieldInfo) -> ValueError:
-    return ValueError(
-        f"{first._owner}: {first.attribute} and {second.attribute} are both members "
-        f"of the oneof {first.oneof!r}; give only one"
-    )
-
-
-def check_other_attribute(cls: type[Any], name: str) -> None:
-    """Refuse to set what is no field, unless a user's subclass declares it or it is private."""
-    if name.startswith("_"):
-        return
-    for base in cls.__mro__:
-        if "_tfmsgs_info" in vars(base):
-            break
-        if name in vars(base) or name in getattr(base, "__annotations__", ()):
-            return
-    if members := describe(cls).oneofs.get(name.removesuffix("_case").removesuffix("_")):
-        choices = ", ".join(field.attribute for field in members)
-        raise AttributeError(f"{cls.__qualname__}.{name} is read-only; assign one of {choices}")
-    raise AttributeError(no_such_field(cls, name))

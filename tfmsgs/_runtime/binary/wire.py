@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import Any
 
-from tfmsgs._runtime.binary.values import to_float32
+from tfmsgs._runtime.binary.values import Value, to_float32
 
 VARINT, FIXED64, BYTES, GROUP, END_GROUP, FIXED32 = range(6)
 FIXED_SIZES = {FIXED32: 4, FIXED64: 8}
@@ -18,15 +17,16 @@ WIRE_TYPES = {
     **dict.fromkeys(("string", "bytes", "message"), BYTES),
 }
 MASK64 = 2**64 - 1
-_CUT_SHORT = "runs past the end; is the file cut short?"
+_CUT_SHORT = "is the file cut short?"
 
 
 class Damage(Exception):
     """Bytes that are no protobuf. `{at}` in the reason stands for the offset."""
 
-    def __init__(self, reason: str, offset: int) -> None:
+    def __init__(self, reason: str, offset: int, advice: str | None = None) -> None:
         self.reason = reason
         self.offset = offset
+        self.advice = advice
 
 
 def varint(value: int) -> bytes:
@@ -51,7 +51,7 @@ def read_varint(data: bytes, start: int, end: int, longest: int = 10) -> tuple[i
             return value & MASK64, position + 1
     if start + longest <= end:
         raise Damage(f"a varint {{at}} is longer than {longest} bytes", start)
-    raise Damage(f"a varint {{at}} {_CUT_SHORT}", start)
+    raise Damage("a varint {at} runs past the end", start, _CUT_SHORT)
 
 
 def read_number(data: bytes, start: int, end: int, wire_type: int) -> tuple[int, int]:
@@ -60,7 +60,9 @@ def read_number(data: bytes, start: int, end: int, wire_type: int) -> tuple[int,
         return read_varint(data, start, end)
     stop = start + FIXED_SIZES[wire_type]
     if stop > end:
-        raise Damage(f"a number of {stop - start} bytes {{at}} {_CUT_SHORT}", start)
+        raise Damage(
+            f"a number of {stop - start} bytes {{at}} runs past the end", start, _CUT_SHORT
+        )
     return int.from_bytes(data[start:stop], "little"), stop
 
 
@@ -88,13 +90,13 @@ def read_record(data: bytes, start: int, end: int) -> tuple[int, int, int, int]:
         size, position = read_varint(data, position, end, 5)
     except Damage as damage:
         # A missing value's own offset lies outside the record, where no path leads to it.
-        raise Damage(damage.reason.format(at="in the field {at}"), start) from None
+        raise Damage(damage.reason.format(at="in the field {at}"), start, damage.advice) from None
     if size > end - position:
-        raise Damage(f"a field of {size} bytes {{at}} {_CUT_SHORT}", start)
+        raise Damage(f"a field of {size} bytes {{at}} runs past the end", start, _CUT_SHORT)
     return number, wire_type, position, position + size
 
 
-def from_bits(kind: str, bits: int) -> Any:
+def from_bits(kind: str, bits: int) -> Value:
     """Return the value of a number of this proto type. An enum's is an int."""
     if kind == "bool":
         return bits != 0
@@ -114,7 +116,7 @@ def from_bits(kind: str, bits: int) -> Any:
     return bits - (bits >> width - 1 << width)
 
 
-def to_bits(kind: str, value: Any) -> int:
+def to_bits(kind: str, value: Value) -> int:
     """Return what `from_bits` reads this clean value from."""
     if kind == "double":
         return int.from_bytes(struct.pack("<d", value), "little")

@@ -1,7 +1,8 @@
 /* What the Python-facing files of the codec share. python/ is their specification.
  *
  * Any allocation or call into Python can run other code, which may change any message, list or
- * dict. So: hold a reference to whatever is in use, and look at a slot again afterwards. */
+ * dict. So: hold a reference to whatever is in use, and look at a slot again afterwards. That code
+ * can also reach whatever the collector tracks, so no tracked object may be half built. */
 #ifndef TFMSGS_CODEC_H
 #define TFMSGS_CODEC_H
 
@@ -12,6 +13,22 @@
 #include "validate.h"
 
 PRIVATE_BEGIN
+
+/* What native.py hands over: Python functions for all that is rare, and a few constants. */
+#define HOOKS(X)                                                                                   \
+    X(assignable)                                                                                  \
+    X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(check_other_attribute)      \
+        X(check_extensions) X(positional_arguments) X(unexpected_keyword) X(rival_members)         \
+            X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+
+/* What one import of the module owns. It holds only objects, so module.c walks it as an array. */
+typedef struct {
+#define DECLARE(name) PyObject *name;
+    HOOKS(DECLARE)
+#undef DECLARE
+    PyObject *layout_type, *layout_name;
+    PyObject *recent_keys[1024];
+} State;
 
 typedef struct Layout Layout;
 
@@ -28,39 +45,82 @@ typedef struct {
 struct Layout {
     PyObject_HEAD
     Table table;
+    State *state;
+    uint64_t mutable_fields; /* the `field_bit` of each list, map and message */
     FieldObjects *objects;
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
 };
 
-/* A slot is NULL until its field is first touched: the value, if any, is then still in `data`. */
+/* A slot is NULL until its field is first touched: the value, if any, is then still in `data`.
+ * ABSENT is held without a reference. */
 #define ABSENT Py_None
 
 typedef struct {
     PyObject_HEAD
-    Layout *layout;
+    Layout
+        *layout; /* NULL until `ensure_layout`, because other libraries only allocate an object */
     PyObject **slots;    /* one a field; allocated on first touch, and kept to the end */
-    PyObject *source;    /* the bytes that `data` lies in, or NULL; set once, and kept to the end */
+    uint64_t held;       /* the `field_bit` of each slot that has held an object */
     const uint8_t *data; /* canonical: see validate.h */
     uint32_t size;
-    uint8_t height;    /* at least as many levels as `data` holds */
-    bool constructed;  /* by a call of its class: no mere placeholder */
-    bool written;      /* parsed into or assigned to */
-    PyObject *unknown; /* a bytearray that overrides the unknown fields in `data`, or NULL */
+    uint8_t height;   /* at least as many levels as `data` holds */
+    uint8_t marks;    /* of Mark */
+    bool constructed; /* by a call of its class: no mere placeholder */
+    bool written;     /* parsed into or assigned to */
+    PyObject *source; /* the bytes that `data` lies in, or NULL; set once, and kept to the end */
+    PyObject *dict;   /* attributes that are no fields, or NULL */
+    PyObject
+        *unknown;    /* a bytearray or store that overrides the unknown fields in `data`, or NULL */
+    PyObject *plain; /* what it last read as; see `read_field` */
+    PyObject *weak_references;
 } Storage;
+
+/* Why `data` may no longer stand for a message. A mark stays for good. */
+typedef enum { EDITED = 1 } Mark;
 
 typedef struct {
     const uint8_t *start, *end;
 } Span;
 
-/* Python functions for all that is rare; see native.py. */
-typedef struct {
-    PyObject *assignable, *checked, *checked_key, *sorted_map, *plain, *check_other_attribute;
-    PyObject *positional_arguments, *unexpected_keyword, *rival_members;
-    PyObject *decode_error, *encode_error, *placeholder, *too_deep, *too_large;
-} Hooks;
+#define MODULE_NAME "tfmsgs._runtime.binary._native"
+#define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+extern PyType_Spec layout_spec, storage_spec, field_accessor_spec, oneof_accessor_spec;
 
-extern Hooks hooks;
-extern PyTypeObject LayoutType, StorageType, FieldAccessorType, OneofAccessorType;
+/* Fields from 63 on share the last bit. */
+static inline uint64_t field_bit(const Field *field) {
+    return (uint64_t)1 << Py_MIN(field->index, 63);
+}
+
+/* Return the least index, from `from` on, that a set of `field_bit`s may hold. */
+static inline uint32_t next_index(uint64_t bits, uint32_t from) {
+    if (!(bits >>= Py_MIN(from, 63))) return UINT32_MAX;
+#ifdef __GNUC__
+    return from + __builtin_ctzll(bits);
+#else
+    for (; !(bits & 1); bits >>= 1) from++;
+    return from;
+#endif
+}
+
+#define FOR_EACH_HELD(i, self)                                                                     \
+    for (uint32_t i = next_index((self)->held, 0);                                                 \
+         (self)->held && i < (self)->layout->table.count; i = next_index((self)->held, i + 1))
+
+static inline PyObject *slot_of(const Storage *self, const Field *field) {
+    return self->slots ? self->slots[field->index] : NULL;
+}
+
+void storage_dealloc(Storage *self);
+bool bind_layout(Storage *self);
+
+/* Return the Storage type that a class derives from, or NULL. Each import has one of its own. */
+static inline PyTypeObject *storage_base(PyTypeObject *cls) {
+    while (cls && cls->tp_dealloc != (destructor)storage_dealloc) cls = cls->tp_base;
+    return cls;
+}
+
+/* Every way into the codec starts here. */
+static inline bool ensure_layout(Storage *self) { return self->layout || bind_layout(self); }
 
 static inline FieldObjects *objects_of(const Layout *layout, const Field *field) {
     return &layout->objects[field->index];
@@ -68,9 +128,10 @@ static inline FieldObjects *objects_of(const Layout *layout, const Field *field)
 
 /* Whether an object is a message of a field's type. */
 static inline bool is_message_of(PyObject *value, const FieldObjects *objects) {
-    return (Py_IS_TYPE(value, (PyTypeObject *)objects->of) ||
-            PyObject_TypeCheck(value, &StorageType)) &&
-           (PyObject *)((Storage *)value)->layout == objects->extra;
+    if (!Py_IS_TYPE(value, (PyTypeObject *)objects->of) && !storage_base(Py_TYPE(value)))
+        return false;
+    if (!ensure_layout((Storage *)value)) PyErr_Clear();
+    return (PyObject *)((Storage *)value)->layout == objects->extra;
 }
 
 /* Raise the error that a hook made. Takes the reference, which may be NULL. */
@@ -78,6 +139,23 @@ static inline int raise_error(PyObject *error) {
     if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     return -1;
+}
+
+/* Whether a hook that only checks has returned. Takes the reference. */
+static inline bool passes(PyObject *result) {
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+/* Around a pass over `size` bytes that touches no Python object. Below this size, getting the GIL
+ * back could cost more than the pass. */
+#define LONG_PASS (1 << 16)
+static inline PyThreadState *begin_pass(size_t size) {
+    return size >= LONG_PASS ? PyEval_SaveThread() : NULL;
+}
+
+static inline void end_pass(PyThreadState *thread) {
+    if (thread) PyEval_RestoreThread(thread);
 }
 
 static inline bool is_only_keyword(PyObject *keywords, const char *name) {
@@ -99,12 +177,14 @@ bool ensure_slots(Storage *self);
 const Field *next_run(const Storage *self, Span *run);
 Span unread_run(const Storage *self, const Field *field);
 Span unknown_run(const Storage *self);
+void fill_slot(Storage *self, const Field *field, PyObject *value);
 PyObject *slot_value(Storage *self, const Field *field);
 PyObject *mutable_value(Storage *self, const Field *field);
 bool put(Storage *self, const Field *field, PyObject *value);
 bool chosen_member(Storage *self, const Field *member, const Field **chosen);
 bool counts(const Field *field, PyObject *value, int depth);
 bool is_filled(const Storage *self, int depth);
+PyObject *unknown_fields(const Storage *self);
 
 /* attributes.c */
 int storage_init(Storage *self, PyObject *args, PyObject *keywords);
@@ -117,7 +197,7 @@ bool bits_from_integer(uint8_t kind, PyObject *value, const Field *field,
 PyObject *promote_int(uint8_t kind, PyObject *value, const FieldObjects *objects);
 PyObject *numbers_from_span(uint8_t kind, Span span, const FieldObjects *objects);
 PyObject *string_from_span(const uint8_t *p, size_t size);
-PyObject *key_from_span(const uint8_t *p, size_t size);
+PyObject *key_from_span(State *state, const uint8_t *p, size_t size);
 
 /* Return false, with no error set, unless the value is clean as `values.checked` leaves it. */
 static inline bool bits_from_number(uint8_t kind, PyObject *value, const Field *field,

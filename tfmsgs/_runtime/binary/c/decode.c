@@ -31,9 +31,9 @@ static inline PyObject *scalar(uint8_t kind, const WireRecord *record,
     return number_from_bits(kind, record->value, objects);
 }
 
-static inline PyObject *map_key(const Field *field, const WireRecord *record) {
+static inline PyObject *map_key(const Storage *self, const Field *field, const WireRecord *record) {
     if (field->key_kind == KIND_STRING)
-        return key_from_span(record->payload, (size_t)record->value);
+        return key_from_span(self->layout->state, record->payload, (size_t)record->value);
     return number_from_bits(field->key_kind, record->value, NULL);
 }
 
@@ -70,7 +70,7 @@ static bool read_entry(const Storage *self, const Field *field, PyObject *dict, 
     if (!p || key.wire_type != kind_wire_type(field->key_kind) ||
         !wire_record(p, entry.end, &value))
         return lost();
-    PyObject *name = map_key(field, &key);
+    PyObject *name = map_key(self, field, &key);
     return name && insert(dict, name, read_value(self, field, &value));
 }
 
@@ -95,13 +95,21 @@ PyObject *read_run(const Storage *self, const Field *field, Span run) {
 
 /* Merging any valid bytes */
 
-static bool merge(Storage *self, PyObject *source, Span span, int depth);
+static const uint8_t *merge(Storage *self, PyObject *source, Span span, int depth);
 
 static bool keep_unknown(Storage *self, const uint8_t *start, const uint8_t *end) {
     if (!self->unknown) {
         Span run = unknown_run(self);
         self->unknown = PyByteArray_FromStringAndSize((const char *)run.start, run.end - run.start);
         if (!self->unknown) return false;
+    }
+    if (!PyByteArray_CheckExact(self->unknown)) {
+        PyObject *store = Py_NewRef(self->unknown);
+        PyObject *more = PyBytes_FromStringAndSize((const char *)start, end - start);
+        Py_SETREF(store, more ? PyNumber_InPlaceAdd(store, more) : NULL);
+        Py_XDECREF(more);
+        if (store) Py_XSETREF(self->unknown, store);
+        return store != NULL;
     }
     Py_ssize_t size = PyByteArray_GET_SIZE(self->unknown);
     if (PyByteArray_Resize(self->unknown, size + (end - start)) < 0) return false;
@@ -114,7 +122,7 @@ static bool merge_child(Storage *child, PyObject *source, Span span, int depth) 
         Verdict verdict = validate(&child->layout->table, span.start, span.end, 0);
         if (verdict.canonical) return adopt(child, source, span, verdict.deepest), true;
     }
-    return merge(child, source, span, depth);
+    return merge(child, source, span, depth) != NULL;
 }
 
 /* Takes the reference to `item`. */
@@ -171,13 +179,14 @@ static bool merge_entry(Storage *self, const Field *field, PyObject *source, Spa
             Py_CLEAR(item);
     }
     PyObject *dict = item ? mutable_value(self, field) : NULL;
-    bool done = insert(dict, dict ? map_key(field, &key) : NULL, item);
+    bool done = insert(dict, dict ? map_key(self, field, &key) : NULL, item);
     Py_XDECREF(dict);
     return done;
 }
 
+/* `rest` is what follows the record. A group takes its fields from there. */
 static bool merge_record(Storage *self, const Field *field, PyObject *source,
-                         const WireRecord *record, int depth) {
+                         const WireRecord *record, Span *rest, int depth) {
     const FieldObjects *objects = objects_of(self->layout, field);
     if (field->key_kind) return merge_entry(self, field, source, payload_of(record), depth);
     if (field->kind < KIND_STRING && record->wire_type == WIRE_BYTES)
@@ -186,28 +195,35 @@ static bool merge_record(Storage *self, const Field *field, PyObject *source,
     PyObject *child = field->repeated
                           ? (PyObject *)storage_new(objects->of, (Layout *)objects->extra)
                           : mutable_value(self, field);
-    bool done = child && merge_child((Storage *)child, source, payload_of(record), depth + 1) &&
-                (!field->repeated || add(self, field, Py_NewRef(child)));
-    Py_XDECREF(child);
+    if (!child) return false;
+    bool done = record->wire_type == WIRE_GROUP
+                    ? (rest->start = merge((Storage *)child, source, *rest, depth + 1)) != NULL
+                    : merge_child((Storage *)child, source, payload_of(record), depth + 1);
+    done = done && (!field->repeated || add(self, field, Py_NewRef(child)));
+    Py_DECREF(child);
     return done;
 }
 
-static bool merge(Storage *self, PyObject *source, Span span, int depth) {
-    self->written = true;
-    for (const uint8_t *p = span.start, *next; p < span.end; p = next) {
+/* Return the end of the span, or of the group that it starts in; or NULL. */
+static const uint8_t *merge(Storage *self, PyObject *source, Span span, int depth) {
+    self->written = true, self->marks |= EDITED;
+    while (span.start < span.end) {
         WireRecord record;
-        if (!(next = wire_record(p, span.end, &record))) return lost();
+        const uint8_t *p = span.start;
+        if (!(span.start = wire_record(p, span.end, &record))) return lost(), NULL;
+        if (record.wire_type == WIRE_END_GROUP) break;
         const Field *field = table_find(&self->layout->table, record.number);
         bool known = field && field_accepts(field, record.wire_type) &&
                      (field->key_kind
                           ? is_known_entry(field, payload_of(&record))
                           : record.wire_type != WIRE_VARINT || field_admits(field, record.value));
-        if (record.wire_type == WIRE_GROUP && !(next = skip_record(p, span.end))) return lost();
-        if (!(known ? merge_record(self, field, source, &record, depth)
-                    : keep_unknown(self, p, next)))
-            return false;
+        if (!known && record.wire_type == WIRE_GROUP && !(span.start = skip_record(p, span.end)))
+            return lost(), NULL;
+        if (!(known ? merge_record(self, field, source, &record, &span, depth)
+                    : keep_unknown(self, p, span.start)))
+            return NULL;
     }
-    return true;
+    return span.start;
 }
 
 /* Only `bytes` are kept: anything else could change after it was validated. */
@@ -223,20 +239,27 @@ static PyObject *immutable_bytes(PyObject *data) {
 PyObject *decode(PyObject *target, PyObject *data) {
     PyObject *cls = PyType_Check(target) ? target : (PyObject *)Py_TYPE(target), *source;
     Layout *layout = layout_of(cls);
-    if (!layout || !(source = immutable_bytes(data))) return NULL;
+    if (!layout || (target != cls && !ensure_layout((Storage *)target)) ||
+        !(source = immutable_bytes(data)))
+        return NULL;
     if (target != cls) layout = ((Storage *)target)->layout;
     const uint8_t *start = (const uint8_t *)PyBytes_AS_STRING(source);
     Span span = {start, start + PyBytes_GET_SIZE(source)};
     Storage *self = NULL;
 
+    Py_INCREF(cls); /* the target may be given another meanwhile */
+    PyThreadState *thread = begin_pass(span.end - start);
     Verdict verdict = validate(&layout->table, span.start, span.end, 0);
+    end_pass(thread);
     if (verdict.damage)
-        raise_error(PyObject_CallFunction(hooks.decode_error, "OOni", cls, source,
-                                          (Py_ssize_t)(verdict.at - start),
-                                          verdict.damage - MALFORMED));
-    else self = target == cls ? storage_new(cls, layout) : (Storage *)Py_NewRef(target);
+        raise_error(PyObject_CallFunction(layout->state->decode_error, "OOni", cls, source,
+                                          (Py_ssize_t)(verdict.at - start), verdict.damage));
+    else if (!verdict.extended || passes(PyObject_CallFunctionObjArgs(
+                                      layout->state->check_extensions, cls, source, NULL)))
+        self = target == cls ? storage_new(cls, layout) : (Storage *)Py_NewRef(target);
     if (self && verdict.canonical && is_fresh(self)) adopt(self, source, span, verdict.deepest);
     else if (self && !merge(self, source, span, 0)) Py_CLEAR(self);
+    Py_DECREF(cls);
     Py_DECREF(source);
     return (PyObject *)self;
 }

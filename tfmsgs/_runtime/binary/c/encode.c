@@ -3,6 +3,7 @@
 
 typedef struct {
     Output out;
+    State *state;
     int options;
     PyObject *steps_upward; /* the path of a failure, as it unwinds; else NULL */
 } Encoder;
@@ -15,7 +16,7 @@ static bool refuse(PyObject *reason) {
 }
 
 static inline bool within_size(Encoder *self) {
-    return output_total(&self->out) <= MAX_SIZE || refuse(hooks.too_large);
+    return output_total(&self->out) <= MAX_SIZE || refuse(self->state->too_large);
 }
 
 /* Add a step to the path of the error that is being raised. `key` overrides `index`. */
@@ -43,9 +44,14 @@ static bool write_delimited(Encoder *self, uint32_t number, const void *run, siz
            output_number(&self->out, WIRE_VARINT, size) && output_run(&self->out, run, size, owner);
 }
 
-static bool write_child(Encoder *self, uint32_t number, Storage *child, int depth) {
+static bool write_child(Encoder *self, const Field *field, uint32_t number, Storage *child,
+                        int depth) {
     Opening opening;
-    if (depth >= MAX_DEPTH) return refuse(hooks.too_deep);
+    if (depth >= MAX_DEPTH) return refuse(self->state->too_deep);
+    if (field->wire_type == WIRE_GROUP)
+        return output_tag(&self->out, number, WIRE_GROUP) &&
+               write_message(self, child, depth + 1) &&
+               output_tag(&self->out, number, WIRE_END_GROUP);
     if (!output_open(&self->out, number, &opening) || !write_message(self, child, depth + 1))
         return false;
     output_close(&self->out, opening);
@@ -68,7 +74,7 @@ static inline bool write_value(Encoder *self, const Role *role, PyObject *value,
     uint64_t bits;
     if (role->kind == KIND_MESSAGE) {
         if (is_message_of(value, role->objects))
-            return write_child(self, role->number, (Storage *)value, depth);
+            return write_child(self, role->field, role->number, (Storage *)value, depth);
     } else if (role->kind == KIND_STRING) {
         if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
             return write_delimited(self, role->number, PyUnicode_DATA(value),
@@ -148,12 +154,12 @@ static bool write_list(Encoder *self, Role role, PyObject *list, int depth) {
 }
 
 static bool write_entry(Encoder *self, Role role, PyObject *key, PyObject *value, int depth) {
-    Role key_role = {role.field, role.objects, 1, role.field->key_kind, hooks.checked_key};
+    Role key_role = {role.field, role.objects, 1, role.field->key_kind, self->state->checked_key};
     Opening opening;
     role.number = 2;
     Py_INCREF(key);
     Py_INCREF(value);
-    bool done = (depth < MAX_DEPTH || refuse(hooks.too_deep)) &&
+    bool done = (depth < MAX_DEPTH || refuse(self->state->too_deep)) &&
                 output_open(&self->out, role.field->number, &opening) &&
                 write_value(self, &key_role, key, depth + 1) &&
                 write_value(self, &role, value, depth + 1) && within_size(self);
@@ -167,7 +173,8 @@ static bool write_entry(Encoder *self, Role role, PyObject *key, PyObject *value
 static bool write_map(Encoder *self, Role role, PyObject *dict, int depth) {
     /* An OrderedDict keeps an order of its own. */
     if (self->options & SORT_MAPS && PyDict_GET_SIZE(dict) > 1)
-        dict = PyObject_CallFunctionObjArgs(hooks.sorted_map, role.objects->info, dict, NULL);
+        dict =
+            PyObject_CallFunctionObjArgs(self->state->sorted_map, role.objects->info, dict, NULL);
     else if (!PyDict_CheckExact(dict)) dict = PyObject_CallOneArg((PyObject *)&PyDict_Type, dict);
     else Py_INCREF(dict);
     if (!dict) return blame(self, role.objects, Py_None, 0);
@@ -184,7 +191,7 @@ static bool write_field(Encoder *self, Storage *message, const Field *field, int
     PyObject *value = slot_value(message, field);
     if (!value) return false;
     Role role = {field, objects_of(message->layout, field), field->number, field->kind,
-                 hooks.checked};
+                 self->state->checked};
     bool done = !counts(field, value, 0) ? true
                 : field->repeated        ? write_list(self, role, value, depth)
                 : field->key_kind        ? write_map(self, role, value, depth)
@@ -212,8 +219,11 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
         return output_run(&self->out, message->data, message->size, message->source);
 
     const Field *next = message->size ? next_run(message, &run) : NULL;
-    for (const Field *field = table->fields; field < table->fields + table->count; field++) {
-        PyObject *slot = message->slots ? message->slots[field->index] : NULL;
+    for (uint32_t i = 0;; i++) {
+        i = Py_MIN(next_index(message->held, i), next ? next->index : table->count);
+        if (i >= table->count) break;
+        const Field *field = &table->fields[i];
+        PyObject *slot = slot_of(message, field);
         if (slot || (field == next && (too_deep || is_affected(field, self->options)))) {
             if (slot != ABSENT && !write_field(self, message, field, depth)) return false;
         } else if (field == next) {
@@ -222,9 +232,13 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
         }
         if (field == next) next = next_run(message, &run);
     }
-    if (message->unknown)
-        return output_run(&self->out, PyByteArray_AS_STRING(message->unknown),
-                          PyByteArray_GET_SIZE(message->unknown), NULL);
+    if (message->unknown) {
+        PyObject *unknown = unknown_fields(message);
+        bool done = unknown && output_run(&self->out, PyBytes_AS_STRING(unknown),
+                                          PyBytes_GET_SIZE(unknown), unknown);
+        Py_XDECREF(unknown);
+        return done;
+    }
     return !message->size ||
            output_run(&self->out, run.start, run.end - run.start, message->source);
 }
@@ -237,7 +251,7 @@ static void report(Encoder *self, Storage *message) {
     PyErr_Fetch(&type, &cause, &traceback);
     PyErr_NormalizeException(&type, &cause, &traceback);
     if (self->steps_upward || (self->steps_upward = PyList_New(0)))
-        raise_error(PyObject_CallFunctionObjArgs(hooks.encode_error, Py_TYPE(message),
+        raise_error(PyObject_CallFunctionObjArgs(self->state->encode_error, Py_TYPE(message),
                                                  self->steps_upward, cause, NULL));
     Py_XDECREF(type);
     Py_XDECREF(cause);
@@ -245,11 +259,13 @@ static void report(Encoder *self, Storage *message) {
 }
 
 PyObject *encode(Storage *message, int options) {
+    if (!ensure_layout(message)) return NULL;
     if (!options && !message->slots && !message->unknown && message->source &&
         PyBytes_GET_SIZE(message->source) == (Py_ssize_t)message->size)
         return Py_NewRef(message->source);
     Encoder self;
     output_init(&self.out);
+    self.state = message->layout->state;
     self.options = options;
     self.steps_upward = NULL;
     PyObject *result = NULL;

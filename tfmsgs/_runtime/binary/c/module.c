@@ -1,8 +1,6 @@
 /* The module's functions. python/ documents each. */
 #include "codec.h"
 
-Hooks hooks;
-
 #define FUNCTION(name)                                                                             \
     static PyObject *py_##name(PyObject *module, PyObject *const *args, Py_ssize_t count)
 
@@ -10,9 +8,9 @@ Hooks hooks;
 static Storage *message_argument(PyObject *const *args, Py_ssize_t count, int least, int most) {
     if (count < least || count > most)
         PyErr_Format(PyExc_TypeError, "expected %d arguments, got %zd", least, count);
-    else if (!PyObject_TypeCheck(args[0], &StorageType))
+    else if (!storage_base(Py_TYPE(args[0])))
         PyErr_Format(PyExc_TypeError, "%s is not a tfmsgs message", Py_TYPE(args[0])->tp_name);
-    else return (Storage *)args[0];
+    else if (ensure_layout((Storage *)args[0])) return (Storage *)args[0];
     return NULL;
 }
 
@@ -23,10 +21,6 @@ static const Field *field_argument(PyObject *const *args, Py_ssize_t count) {
     if (self && index < self->layout->table.count) return &self->layout->table.fields[index];
     if (!PyErr_Occurred()) PyErr_SetString(PyExc_IndexError, "no field has this index");
     return NULL;
-}
-
-static inline PyObject *slot_of(const Storage *self, const Field *field) {
-    return self->slots ? self->slots[field->index] : NULL;
 }
 
 /* Users call this one directly, as `parse` and `FromString`. */
@@ -60,9 +54,10 @@ FUNCTION(stored) {
 FUNCTION(has_field) {
     const Field *field = field_argument(args, count);
     if (!field) return NULL;
-    PyObject *value = slot_of((Storage *)args[0], field);
-    return PyBool_FromLong(value ? counts(field, value, 0)
-                                 : !!unread_run((Storage *)args[0], field).start);
+    PyObject *value = Py_XNewRef(slot_of((Storage *)args[0], field));
+    bool present = value ? counts(field, value, 0) : !!unread_run((Storage *)args[0], field).start;
+    Py_XDECREF(value);
+    return PyBool_FromLong(present);
 }
 
 static bool append_pair(PyObject *list, Storage *self, const Field *field, PyObject *value) {
@@ -91,15 +86,16 @@ FUNCTION(set_fields) {
     return list;
 }
 
-static PyObject *unknown_fields(const Storage *self) {
-    if (self->unknown) return PyBytes_FromObject(self->unknown);
-    Span run = unknown_run(self);
-    return PyBytes_FromStringAndSize((const char *)run.start, run.end - run.start);
-}
-
 FUNCTION(unknown_fields) {
     Storage *self = message_argument(args, count, 1, 1);
     return self ? unknown_fields(self) : NULL;
+}
+
+FUNCTION(unknown_store) {
+    Storage *self = message_argument(args, count, 1, 1);
+    if (!self) return NULL;
+    return Py_NewRef(self->unknown && !PyByteArray_CheckExact(self->unknown) ? self->unknown
+                                                                             : Py_None);
 }
 
 /* The bytes come from a stand-in whose touched fields are all absent. */
@@ -163,37 +159,26 @@ FUNCTION(set_written) {
 
 FUNCTION(set_unknown_fields) {
     Storage *self = message_argument(args, count, 2, 2);
-    PyObject *unknown = self ? PyByteArray_FromObject(args[1]) : NULL;
+    if (!self) return NULL;
+    PyObject *unknown = PyBytes_Check(args[1]) || PyByteArray_Check(args[1])
+                            ? PyByteArray_FromObject(args[1])
+                            : Py_NewRef(args[1]);
     if (!unknown) return NULL;
+    self->marks |= EDITED;
     Py_XSETREF(self->unknown, unknown);
     Py_RETURN_NONE;
 }
 
-static PyObject *py_set_hooks(PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"assignable",
-                            "checked",
-                            "checked_key",
-                            "sorted_map",
-                            "plain",
-                            "check_other_attribute",
-                            "positional_arguments",
-                            "unexpected_keyword",
-                            "rival_members",
-                            "decode_error",
-                            "encode_error",
-                            "placeholder",
-                            "too_deep",
-                            "too_large",
-                            NULL};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOOOOOOOOOOO", names, &hooks.assignable,
-                                     &hooks.checked, &hooks.checked_key, &hooks.sorted_map,
-                                     &hooks.plain, &hooks.check_other_attribute,
-                                     &hooks.positional_arguments, &hooks.unexpected_keyword,
-                                     &hooks.rival_members, &hooks.decode_error, &hooks.encode_error,
-                                     &hooks.placeholder, &hooks.too_deep, &hooks.too_large))
-        return NULL;
-    Py_INCREF(keywords); /* keeps every hook alive for good */
-    Py_RETURN_NONE;
+static bool set_hook(PyObject **hook, PyObject *hooks, const char *name) {
+    PyObject *value = PyMapping_GetItemString(hooks, name);
+    if (value) Py_XSETREF(*hook, value);
+    return value != NULL;
+}
+
+static PyObject *py_set_hooks(PyObject *module, PyObject *hooks) {
+    State *state = PyModule_GetState(module);
+#define SET(name) set_hook(&state->name, hooks, #name) &&
+    return HOOKS(SET) true ? Py_NewRef(Py_None) : NULL;
 }
 
 #define ENTRY(name)                                                                                \
@@ -213,20 +198,77 @@ static PyMethodDef functions[] = {
     ENTRY(is_filled),
     ENTRY(set_written),
     ENTRY(unknown_fields),
+    ENTRY(unknown_store),
     ENTRY(set_unknown_fields),
-    {"set_hooks", (PyCFunction)(void (*)(void))py_set_hooks, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_hooks", py_set_hooks, METH_O, NULL},
     {NULL},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tfmsgs._runtime.binary._native", NULL, -1,
-                                 functions};
-
-PyMODINIT_FUNC PyInit__native(void) {
-    /* Named here, so that it comes before betterproto's, which is 40 times slower. */
-    StorageType.tp_getattro = PyObject_GenericGetAttr;
-    PyTypeObject *types[] = {&LayoutType, &StorageType, &FieldAccessorType, &OneofAccessorType};
-    PyObject *module = PyModule_Create(&definition);
-    for (size_t i = 0; module && i < sizeof types / sizeof *types; i++)
-        if (PyModule_AddType(module, types[i]) < 0) Py_CLEAR(module);
-    return module;
+/* Python takes our numbers by name, so that no table there depends on their order. */
+static PyObject *constants(void) {
+#define C(name)                                                                                    \
+    { #name, name }
+    static const struct {
+        const char *name;
+        int value;
+    } table[] = {C(KIND_NONE),    C(KIND_INT32),    C(KIND_INT64),    C(KIND_UINT32),
+                 C(KIND_UINT64),  C(KIND_SINT32),   C(KIND_SINT64),   C(KIND_BOOL),
+                 C(KIND_ENUM),    C(KIND_FIXED32),  C(KIND_SFIXED32), C(KIND_FLOAT),
+                 C(KIND_FIXED64), C(KIND_SFIXED64), C(KIND_DOUBLE),   C(KIND_STRING),
+                 C(KIND_BYTES),   C(KIND_MESSAGE),  C(MALFORMED),     C(BAD_UTF8),
+                 C(BAD_PACKED),   C(BAD_GROUP),     C(TOO_DEEP),      C(TOO_LARGE),
+                 C(MAX_DEPTH),    C(MAX_SIZE)};
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; dict && i < sizeof table / sizeof *table; i++) {
+        PyObject *value = PyLong_FromLong(table[i].value);
+        if (!value || PyDict_SetItemString(dict, table[i].name, value) < 0) Py_CLEAR(dict);
+        Py_XDECREF(value);
+    }
+    return dict;
 }
+
+static int module_exec(PyObject *module) {
+    State *state = PyModule_GetState(module);
+    PyType_Spec *specs[] = {&layout_spec, &storage_spec, &field_accessor_spec,
+                            &oneof_accessor_spec};
+    for (size_t i = 0; i < sizeof specs / sizeof *specs; i++) {
+        PyObject *type = PyType_FromModuleAndSpec(module, specs[i], NULL);
+        if (specs[i] == &layout_spec) state->layout_type = Py_XNewRef(type);
+        int status = type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
+        Py_XDECREF(type);
+        if (status < 0) return -1;
+    }
+    if (!(state->layout_name = PyUnicode_InternFromString("_tfmsgs_layout"))) return -1;
+    PyObject *numbers = constants();
+    int status = PyModule_AddObjectRef(module, "CONSTANTS", numbers);
+    Py_XDECREF(numbers);
+    return status;
+}
+
+static int module_traverse(PyObject *module, visitproc visit, void *arg) {
+    PyObject **objects = PyModule_GetState(module);
+    for (size_t i = 0; i < sizeof(State) / sizeof *objects; i++) Py_VISIT(objects[i]);
+    return 0;
+}
+
+static int module_clear(PyObject *module) {
+    PyObject **objects = PyModule_GetState(module);
+    for (size_t i = 0; i < sizeof(State) / sizeof *objects; i++) Py_CLEAR(objects[i]);
+    return 0;
+}
+
+static void module_free(void *module) { module_clear(module); }
+
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, module_exec},
+#ifdef Py_mod_multiple_interpreters
+    {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+#endif
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, MODULE_NAME,  NULL,
+                                 sizeof(State),         functions,    slots,
+                                 module_traverse,       module_clear, module_free};
+
+PyMODINIT_FUNC PyInit__native(void) { return PyModuleDef_Init(&definition); }

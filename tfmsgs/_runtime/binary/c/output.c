@@ -46,6 +46,7 @@ PyObject *output_bytes(const Output *out) {
     if (!bytes) return NULL;
     uint8_t *p = (uint8_t *)PyBytes_AS_STRING(bytes);
     size_t copied = 0;
+    PyThreadState *thread = begin_pass(output_total(out));
     for (const Splice *splice = out->splices; splice < out->splices + out->splice_count; splice++) {
         memcpy(p, out->buffer + copied, splice->at - copied);
         p += splice->at - copied;
@@ -54,5 +55,6 @@ PyObject *output_bytes(const Output *out) {
         else p = wire_put_varint(p, splice->size);
     }
     memcpy(p, out->buffer + copied, out->used - copied);
+    end_pass(thread);
     return bytes;
 }

@@ -39,6 +39,8 @@ PyObject *numbers_from_span(uint8_t kind, Span span, const FieldObjects *objects
     else
         for (const uint8_t *byte = p; byte < span.end; byte++) count += *byte < 0x80;
     PyObject *list = PyList_New(count), *item = list;
+    /* An unnamed enum number runs Python, which must not find the list while it has holes. */
+    if (list) PyObject_GC_UnTrack(list);
     for (Py_ssize_t i = 0; item && i < count; i++) {
         uint64_t bits;
         if (kind == KIND_FLOAT) item = PyFloat_FromDouble(widen(wire_load32(p + 4 * i)));
@@ -47,6 +49,7 @@ PyObject *numbers_from_span(uint8_t kind, Span span, const FieldObjects *objects
         else item = lost();
         PyList_SET_ITEM(list, i, item);
     }
+    if (list) PyObject_GC_Track(list);
     if (!item) Py_CLEAR(list);
     return list;
 }
@@ -100,10 +103,9 @@ PyObject *string_from_span(const uint8_t *p, size_t size) {
 }
 
 /* The same few map keys recur in every node and Example. A kept one is also hashed only once. */
-PyObject *key_from_span(const uint8_t *p, size_t size) {
-    static PyObject *recent[1024];
+PyObject *key_from_span(State *state, const uint8_t *p, size_t size) {
     if (size > 64) return string_from_span(p, size);
-    PyObject **kept = &recent[hash_bytes(p, size) >> 54];
+    PyObject **kept = &state->recent_keys[hash_bytes(p, size) >> 54];
     if (*kept && (size_t)PyUnicode_GET_LENGTH(*kept) == size &&
         !memcmp(PyUnicode_1BYTE_DATA(*kept), p, size))
         return Py_NewRef(*kept);

@@ -14,11 +14,11 @@
 #define PRIVATE_END
 #endif
 
-/* As in limits.py. */
+/* As in limits.py, which a test checks. */
 #define MAX_DEPTH 100
 #define MAX_SIZE INT32_MAX
 
-/* In the order of KINDS in native.py. */
+/* Grouped by wire type. module.c gives Python each one's number by name. */
 typedef enum {
     KIND_NONE,
     KIND_INT32,
@@ -47,7 +47,7 @@ typedef struct Field {
     uint32_t index;
     uint8_t kind;      /* of a map, that of its values */
     uint8_t key_kind;  /* KIND_NONE unless it is a map */
-    uint8_t wire_type; /* the one that we write */
+    uint8_t wire_type; /* the one that we write: WIRE_GROUP for a delimited message */
     bool repeated, packed, has_presence, utf8;
     bool optional;                   /* reads None when unset */
     bool plain;                      /* a well-known message that reads as a plain value */
@@ -63,6 +63,7 @@ typedef struct Field {
 struct Table {
     Field *fields; /* by number */
     uint32_t count;
+    bool extendable;
     const Field *small[SMALL_NUMBERS]; /* by field number */
 };
 
@@ -103,7 +104,8 @@ static inline bool field_admits(const Field *field, uint64_t bits) {
 /* Whether a record can belong to a field. A list of numbers may come packed or not. */
 static inline bool field_accepts(const Field *field, uint32_t wire_type) {
     if (wire_type == field->wire_type) return true;
-    return field->repeated && (wire_type == WIRE_BYTES || wire_type == kind_wire_type(field->kind));
+    return field->repeated && field->kind < KIND_STRING &&
+           (wire_type == WIRE_BYTES || wire_type == kind_wire_type(field->kind));
 }
 
 #endif

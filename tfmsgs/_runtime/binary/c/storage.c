@@ -1,6 +1,8 @@
 /* Storage: where a message keeps its fields, and the rules of presence and oneofs. */
 #include "codec.h"
 
+#include <structmember.h>
+
 /* Return a message that is absent until something is put in it. */
 Storage *storage_new(PyObject *cls, Layout *layout) {
     Storage *self = (Storage *)((PyTypeObject *)cls)->tp_alloc((PyTypeObject *)cls, 0);
@@ -44,16 +46,36 @@ Span unknown_run(const Storage *self) {
     return run;
 }
 
+PyObject *unknown_fields(const Storage *self) {
+    if (!self->unknown) {
+        Span run = unknown_run(self);
+        return PyBytes_FromStringAndSize((const char *)run.start, run.end - run.start);
+    }
+    PyObject *store = Py_NewRef(self->unknown), *bytes = PyObject_Bytes(store);
+    Py_DECREF(store);
+    return bytes;
+}
+
+/* Set a slot that holds no object. Takes the reference to any value but ABSENT. */
+void fill_slot(Storage *self, const Field *field, PyObject *value) {
+    self->slots[field->index] = value;
+    if (value != ABSENT) self->held |= field_bit(field);
+}
+
+static inline void release(PyObject *slot) {
+    if (slot != ABSENT) Py_XDECREF(slot);
+}
+
 /* Return what a field's slot holds, which may be ABSENT, after building it on first touch. */
 PyObject *slot_value(Storage *self, const Field *field) {
     if (!ensure_slots(self)) return NULL;
     PyObject **slot = &self->slots[field->index];
     if (!*slot) {
         Span run = unread_run(self, field);
-        PyObject *value = run.start ? read_run(self, field, run) : Py_NewRef(ABSENT);
+        PyObject *value = run.start ? read_run(self, field, run) : ABSENT;
         if (!value) return NULL;
-        if (*slot) Py_DECREF(value); /* another thread came first */
-        else *slot = value;
+        if (*slot) release(value); /* another thread came first */
+        else fill_slot(self, field, value);
     }
     return Py_NewRef(*slot);
 }
@@ -70,6 +92,7 @@ PyObject *mutable_value(Storage *self, const Field *field) {
     if (!value) return NULL;
     PyObject *now = self->slots[field->index];
     if (now && now != ABSENT) Py_SETREF(value, Py_NewRef(now)); /* another thread came first */
+    else if (!field->oneof) fill_slot(self, field, Py_NewRef(value));
     else if (!put(self, field, value)) Py_CLEAR(value);
     return value;
 }
@@ -78,23 +101,25 @@ PyObject *mutable_value(Storage *self, const Field *field) {
 bool put(Storage *self, const Field *field, PyObject *value) {
     if (!ensure_slots(self)) return false;
     PyObject *old = self->slots[field->index], *rival = NULL;
-    self->slots[field->index] = Py_NewRef(value);
+    self->marks |= EDITED;
+    fill_slot(self, field, value == ABSENT ? value : Py_NewRef(value));
     if (field->oneof && value != ABSENT)
         for (const Field *other = field->next_member; other != field; other = other->next_member) {
             PyObject **slot = &self->slots[other->index];
             if (*slot == ABSENT || (!*slot && !self->size)) continue;
             if (*slot) rival = *slot;
-            *slot = Py_NewRef(ABSENT);
+            *slot = ABSENT;
         }
     /* Last, because freeing them can run any code. */
-    Py_XDECREF(old);
-    Py_XDECREF(rival);
+    release(old);
+    release(rival);
     return true;
 }
 
 /* Find the member that is set in the oneof of `member`, or NULL. */
 bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
     const Field *field = member;
+    if (!member->oneof) return *chosen = NULL, true;
     bool unread = !self->slots;
     if (self->slots) do {
             PyObject *value = self->slots[field->index];
@@ -113,7 +138,7 @@ bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
     field = member;
     do {
         PyObject **slot = &self->slots[field->index];
-        if (!*slot && field != *chosen) *slot = Py_NewRef(ABSENT);
+        if (!*slot && field != *chosen) *slot = ABSENT;
     } while ((field = field->next_member) != member);
     PyObject *value = slot_value(self, *chosen ? *chosen : member);
     Py_XDECREF(value);
@@ -124,7 +149,7 @@ static inline bool is_present(const Storage *self, int depth) {
     return self->constructed || is_filled(self, depth);
 }
 
-/* Whether a field whose slot holds this value is present. Runs no Python code. */
+/* Whether a field whose slot holds this value is present. The caller holds the value. */
 bool counts(const Field *field, PyObject *value, int depth) {
     if (value == ABSENT) return false;
     if (field->repeated) return PyList_GET_SIZE(value) > 0;
@@ -140,40 +165,54 @@ bool counts(const Field *field, PyObject *value, int depth) {
 
 bool is_filled(const Storage *self, int depth) {
     if (self->written || self->size || depth > MAX_DEPTH) return true;
-    const Table *table = &self->layout->table;
-    for (uint32_t i = 0; self->slots && i < table->count; i++)
-        if (self->slots[i] && counts(&table->fields[i], self->slots[i], depth + 1)) return true;
-    return false;
-}
-
-static PyObject *storage_tp_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
-    Layout *layout = layout_of((PyObject *)cls);
-    return layout ? (PyObject *)storage_new((PyObject *)cls, layout) : NULL;
+    FOR_EACH_HELD (i, self) {
+        PyObject *value = Py_XNewRef(self->slots[i]);
+        bool present = value && counts(&self->layout->table.fields[i], value, depth + 1);
+        Py_XDECREF(value);
+        if (present) return true;
+    }
+    if (!self->unknown) return false;
+    PyObject *unknown = unknown_fields(self);
+    bool filled = !unknown || PyBytes_GET_SIZE(unknown);
+    if (!unknown) PyErr_Clear(); /* writing the message reports it */
+    Py_XDECREF(unknown);
+    return filled;
 }
 
 static int storage_traverse(Storage *self, visitproc visit, void *arg) {
-    for (uint32_t i = 0; self->slots && i < self->layout->table.count; i++)
-        Py_VISIT(self->slots[i]);
+    FOR_EACH_HELD (i, self) Py_VISIT(self->slots[i]);
+    Py_VISIT(self->dict);
+    Py_VISIT(self->unknown);
+    Py_VISIT(self->plain);
+    Py_VISIT(Py_TYPE(self));
     return 0;
 }
 
 static int storage_clear(Storage *self) {
-    for (uint32_t i = 0; self->slots && i < self->layout->table.count; i++)
-        Py_CLEAR(self->slots[i]);
+    FOR_EACH_HELD (i, self) {
+        PyObject *value = self->slots[i];
+        self->slots[i] = NULL;
+        release(value);
+    }
+    Py_CLEAR(self->dict);
+    Py_CLEAR(self->unknown);
+    Py_CLEAR(self->plain);
     return 0;
 }
 
-/* Only subclasses have instances, and their own deallocator guards against deep nesting. */
-static void storage_dealloc(Storage *self) {
+/* Only subclasses hold fields, and their own deallocator guards against deep nesting. */
+void storage_dealloc(Storage *self) {
+    PyTypeObject *cls = Py_TYPE(self);
     PyObject_GC_UnTrack(self);
+    if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
     storage_clear(self);
     PyMem_Free(self->slots);
     Py_XDECREF(self->source);
-    Py_XDECREF(self->unknown);
-    Py_TYPE(self)->tp_free(self);
+    cls->tp_free(self);
+    Py_DECREF(cls);
 }
 
-static int storage_bool(Storage *self) { return is_present(self, 0); }
+static int storage_bool(Storage *self) { return ensure_layout(self) ? is_present(self, 0) : -1; }
 
 static Py_ssize_t storage_length(Storage *self) {
     PyObject *size = encode(self, SIZE_ONLY);
@@ -193,8 +232,6 @@ static PyObject *storage_serialize(Storage *self, PyObject *const *args, Py_ssiz
     return deterministic < 0 ? NULL : encode(self, deterministic ? SORT_MAPS : 0);
 }
 
-static PyNumberMethods storage_as_number = {.nb_bool = (inquiry)storage_bool};
-static PyMappingMethods storage_as_mapping = {.mp_length = (lenfunc)storage_length};
 static PyMethodDef storage_methods[] = {
     {"__bytes__", (PyCFunction)storage_bytes, METH_NOARGS, "Return the binary format."},
     {"SerializeToString", (PyCFunction)(void (*)(void))storage_serialize,
@@ -204,17 +241,32 @@ static PyMethodDef storage_methods[] = {
     {NULL},
 };
 
-PyTypeObject StorageType = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "tfmsgs._runtime.binary._native.Storage",
-    .tp_basicsize = sizeof(Storage),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
-    .tp_new = storage_tp_new,
-    .tp_init = (initproc)storage_init,
-    .tp_setattro = (setattrofunc)storage_setattro,
-    .tp_traverse = (traverseproc)storage_traverse,
-    .tp_clear = (inquiry)storage_clear,
-    .tp_dealloc = (destructor)storage_dealloc,
-    .tp_as_number = &storage_as_number,
-    .tp_as_mapping = &storage_as_mapping,
-    .tp_methods = storage_methods,
+static PyMemberDef storage_members[] = {
+    {"__dictoffset__", T_PYSSIZET, offsetof(Storage, dict), READONLY},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(Storage, weak_references), READONLY},
+    {NULL},
 };
+
+static PyGetSetDef storage_getset[] = {
+    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+    {NULL},
+};
+
+/* There is no `tp_new`, so `object.__new__` can make a message. */
+static PyType_Slot storage_slots[] = {
+    {Py_tp_init, storage_init},
+    {Py_tp_getattro, PyObject_GenericGetAttr}, /* before betterproto's, which is 40 times slower */
+    {Py_tp_setattro, storage_setattro},
+    {Py_tp_traverse, storage_traverse},
+    {Py_tp_clear, storage_clear},
+    {Py_tp_dealloc, storage_dealloc},
+    {Py_nb_bool, storage_bool},
+    {Py_mp_length, storage_length},
+    {Py_tp_methods, storage_methods},
+    {Py_tp_members, storage_members},
+    {Py_tp_getset, storage_getset},
+    {0},
+};
+
+PyType_Spec storage_spec = {MODULE_NAME ".Storage", sizeof(Storage), 0,
+                            TYPE_FLAGS | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, storage_slots};

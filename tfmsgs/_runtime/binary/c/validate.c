@@ -8,9 +8,11 @@
 #define HOT static inline
 #endif
 
-/* Each check returns false after it has filled in the verdict's damage. */
-static bool check_message(Verdict *, const Table *, const uint8_t *p, const uint8_t *end,
-                          int depth);
+/* Each check returns false or NULL after it has filled in the verdict's damage. */
+static const uint8_t *check_message(Verdict *, const Table *, const uint8_t *p, const uint8_t *end,
+                                    int depth, const uint8_t *group);
+
+static const Table no_fields;
 
 static bool fail(Verdict *verdict, Damage damage, const uint8_t *at) {
     verdict->damage = damage;
@@ -21,22 +23,6 @@ static bool fail(Verdict *verdict, Damage damage, const uint8_t *at) {
 static inline bool descend(Verdict *verdict, const uint8_t *at, int depth) {
     if (depth >= MAX_DEPTH) return fail(verdict, TOO_DEEP, at);
     if (depth >= verdict->deepest) verdict->deepest = depth + 1;
-    return true;
-}
-
-static bool is_utf8(const uint8_t *p, const uint8_t *end) {
-    while (p < end) {
-        uint8_t lead = *p++;
-        if (lead < 0x80) continue;
-        int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-        if (lead < 0xc2 || lead > 0xf4 || end - p < more) return false;
-        /* The second byte rules out overlong forms, surrogates, and what lies past U+10FFFF. */
-        uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-        uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-        if (*p < low || *p > high) return false;
-        while (more--)
-            if ((*p++ & 0xc0) != 0x80) return false;
-    }
     return true;
 }
 
@@ -92,29 +78,25 @@ HOT const uint8_t *read_record(const uint8_t *p, const uint8_t *end, WireRecord 
 }
 
 /* Return the end of the group whose tag is at `start`, or NULL. */
-static const uint8_t *check_group(Verdict *verdict, const uint8_t *start, const uint8_t *end,
-                                  int depth) {
-    WireRecord group, record;
+static const uint8_t *check_group(Verdict *verdict, const Table *table, const uint8_t *start,
+                                  const uint8_t *end, int depth) {
+    WireRecord group;
     const uint8_t *p = wire_record(start, end, &group);
-    if (p && group.wire_type == WIRE_GROUP) {
-        if (!descend(verdict, start, depth)) return NULL;
-        while (p < end) {
-            const uint8_t *next = wire_record(p, end, &record);
-            if (!next) return fail(verdict, MALFORMED, p), NULL;
-            if (record.wire_type == WIRE_END_GROUP && record.number == group.number) return next;
-            if (record.wire_type == WIRE_GROUP || record.wire_type == WIRE_END_GROUP)
-                next = check_group(verdict, p, end, depth + 1);
-            if (!next) return NULL;
-            p = next;
-        }
-    }
-    return fail(verdict, BAD_GROUP, start), NULL;
+    if (!p || group.wire_type != WIRE_GROUP) return fail(verdict, BAD_GROUP, start), NULL;
+    if (!descend(verdict, start, depth)) return NULL;
+    return check_message(verdict, table, p, end, depth + 1, start);
+}
+
+/* Whether a record closes the group whose tag is at `group`. */
+static bool closes(const uint8_t *group, const uint8_t *end, uint32_t number) {
+    uint64_t tag;
+    return group && wire_varint(group, end, &tag) && tag >> 3 == number;
 }
 
 HOT const uint8_t *check_unknown(Verdict *verdict, const WireRecord *record, const uint8_t *p,
                                  const uint8_t *next, const uint8_t *end, int depth) {
     bool group = record->wire_type == WIRE_GROUP || record->wire_type == WIRE_END_GROUP;
-    return group ? check_group(verdict, p, end, depth) : next;
+    return group ? check_group(verdict, &no_fields, p, end, depth) : next;
 }
 
 const uint8_t *skip_record(const uint8_t *p, const uint8_t *end) {
@@ -147,7 +129,7 @@ HOT bool check_value(Verdict *verdict, const Field *field, uint8_t kind, const W
     if (kind == KIND_MESSAGE)
         return descend(verdict, at, depth) &&
                (!record->value ||
-                check_message(verdict, field->child, record->payload, next, depth + 1));
+                check_message(verdict, field->child, record->payload, next, depth + 1, NULL));
     if (kind == KIND_STRING)
         return is_ascii(record->payload, (size_t)record->value) || !field->utf8 ||
                is_utf8(record->payload, next) || fail(verdict, BAD_UTF8, at);
@@ -243,20 +225,24 @@ static const uint8_t *check_map(Verdict *verdict, const Field *field, const uint
     return p;
 }
 
-static bool check_message(Verdict *verdict, const Table *table, const uint8_t *p,
-                          const uint8_t *end, int depth) {
+/* Return `end`; or, inside the group whose tag is at `group`, the end of that group. */
+static const uint8_t *check_message(Verdict *verdict, const Table *table, const uint8_t *p,
+                                    const uint8_t *end, int depth, const uint8_t *group) {
     uint32_t least = 0;  /* the least field number that may come next in canonical bytes */
     uint64_t oneofs = 0; /* those that have a member; past 64 of them, a false alarm is possible */
     while (p < end) {
         WireRecord record;
         bool shortest;
         const uint8_t *next = read_record(p, end, &record, &shortest);
-        if (!next) return fail(verdict, MALFORMED, p);
+        if (!next) return fail(verdict, MALFORMED, p), NULL;
         const Field *field = table_find(table, record.number);
         if (!field || !field_accepts(field, record.wire_type)) {
+            if (record.wire_type == WIRE_END_GROUP && closes(group, end, record.number))
+                return next;
             if (field) verdict->canonical = false;
+            else verdict->extended |= table->extendable;
             least = UINT32_MAX;
-            if (!(p = check_unknown(verdict, &record, p, next, end, depth))) return false;
+            if (!(p = check_unknown(verdict, &record, p, next, end, depth))) return NULL;
             continue;
         }
         bool odd = !shortest || record.number < least || record.wire_type != field->wire_type;
@@ -271,20 +257,23 @@ static bool check_message(Verdict *verdict, const Table *table, const uint8_t *p
         if (odd) verdict->canonical = false;
 
         if (field->key_kind) {
-            if (!(next = check_map(verdict, field, p, end, depth))) return false;
+            if (!(next = check_map(verdict, field, p, end, depth))) return NULL;
         } else if (record.wire_type == WIRE_BYTES && field->kind < KIND_STRING) {
-            if (!check_packed(verdict, field, p, record.payload, next)) return false;
+            if (!check_packed(verdict, field, p, record.payload, next)) return NULL;
+        } else if (record.wire_type == WIRE_GROUP) {
+            verdict->canonical = false; /* it has no size, so a lazy read could not skip it */
+            if (!(next = check_group(verdict, field->child, p, end, depth))) return NULL;
         } else if (!check_value(verdict, field, field->kind, &record, p, next, depth)) {
-            return false;
+            return NULL;
         }
         p = next;
     }
-    return true;
+    return group ? (fail(verdict, BAD_GROUP, group), NULL) : end;
 }
 
 Verdict validate(const Table *table, const uint8_t *p, const uint8_t *end, int depth) {
-    Verdict verdict = {SOUND, p, true, depth};
+    Verdict verdict = {.at = p, .canonical = true, .deepest = depth};
     if (end - p > MAX_SIZE) fail(&verdict, TOO_LARGE, p);
-    else check_message(&verdict, table, p, end, depth);
+    else check_message(&verdict, table, p, end, depth, NULL);
     return verdict;
 }

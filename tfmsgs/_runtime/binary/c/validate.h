@@ -6,7 +6,7 @@
 
 PRIVATE_BEGIN
 
-/* From MALFORMED on, in the order of REASONS in blame.py. */
+/* error_paths.py words each. */
 typedef enum { SOUND, MALFORMED, BAD_UTF8, BAD_PACKED, BAD_GROUP, TOO_DEEP, TOO_LARGE } Damage;
 
 typedef struct {
@@ -16,7 +16,8 @@ typedef struct {
      * records, the runs come by number, and unknown fields come last: such bytes can be read one
      * field at a time, and copied to the output as they are. */
     bool canonical;
-    int deepest; /* the deepest level reached */
+    bool extended; /* an extendable message has unknown fields */
+    int deepest;   /* the deepest level reached */
 } Verdict;
 
 /* Judge a message that lies `depth` levels below the root. */
@@ -37,6 +38,22 @@ static inline bool is_ascii(const uint8_t *p, size_t size) {
         bits = p[0] | p[size / 2] | p[size - 1];
     }
     return !(bits & 0x8080808080808080u);
+}
+
+static inline bool is_utf8(const uint8_t *p, const uint8_t *end) {
+    while (p < end) {
+        uint8_t lead = *p++;
+        if (lead < 0x80) continue;
+        int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
+        if (lead < 0xc2 || lead > 0xf4 || end - p < more) return false;
+        /* The second byte rules out overlong forms, surrogates, and what lies past U+10FFFF. */
+        uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+        uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+        if (*p < low || *p > high) return false;
+        while (more--)
+            if ((*p++ & 0xc0) != 0x80) return false;
+    }
+    return true;
 }
 
 static inline uint64_t hash_bytes(const uint8_t *p, size_t size) {

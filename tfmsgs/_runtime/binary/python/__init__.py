@@ -20,6 +20,7 @@ from tfmsgs._runtime.binary.python.storage import (
     split,
     stored,
     unknown_fields,
+    unknown_store,
 )
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "split",
     "stored",
     "unknown_fields",
+    "unknown_store",
 ]
 
 # Here, because the encoder needs the storage.

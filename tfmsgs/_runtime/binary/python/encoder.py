@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import error_paths, values, wire
 from tfmsgs._runtime.binary.python import storage
-from tfmsgs._runtime.binary.wire import BYTES, FIXED_SIZES, VARINT, WIRE_TYPES, varint
+from tfmsgs._runtime.binary.python.storage import Storage
+from tfmsgs._runtime.binary.values import Value
+from tfmsgs._runtime.binary.wire import (
+    BYTES,
+    END_GROUP,
+    FIXED_SIZES,
+    GROUP,
+    VARINT,
+    WIRE_TYPES,
+    varint,
+)
 from tfmsgs._runtime.fields import FieldInfo
 
 
-def encode(message: Any, sort_maps: bool = False, one_nan: bool = False, /) -> bytes:
+def encode(message: Storage, sort_maps: bool = False, one_nan: bool = False, /) -> bytes:
     """Return a message's bytes. With both options, equal messages give equal bytes."""
     encoder = _Encoder(sort_maps, one_nan)
     try:
@@ -21,7 +30,7 @@ def encode(message: Any, sort_maps: bool = False, one_nan: bool = False, /) -> b
         raise error_paths.encode_error(type(message), encoder.steps_upward, error) from None
 
 
-def encoded_size(message: Any, /) -> int:
+def encoded_size(message: Storage, /) -> int:
     return len(encode(message))
 
 
@@ -47,14 +56,14 @@ class _Encoder:
         self.one_nan = one_nan
         self.steps_upward: list[error_paths.Step] = []
 
-    def message(self, message: Any, depth: int) -> bytes:
+    def message(self, message: Storage, depth: int) -> bytes:
         out = bytearray()
         for field, value in storage.set_fields(message):
             self.field(out, field, value, depth)
         _append(out, storage.unknown_fields(message))
         return bytes(out)
 
-    def field(self, out: bytearray, field: FieldInfo, value: Any, depth: int) -> None:
+    def field(self, out: bytearray, field: FieldInfo, value: Value, depth: int) -> None:
         place = None
         try:
             if field.key_type:
@@ -71,14 +80,20 @@ class _Encoder:
             elif field.repeated:
                 for place, item in enumerate(list(value)):  # noqa: B007
                     clean = values.checked(field, item)
-                    _append(out, self.record(field.number, field.type, clean, depth))
+                    _append(out, self.item(field, clean, depth))
             else:
-                _append(out, self.record(field.number, field.type, value, depth))
+                _append(out, self.item(field, value, depth))
         except (TypeError, ValueError):
             self.steps_upward.append((field, place))
             raise
 
-    def record(self, number: int, kind: str, value: Any, depth: int) -> bytes:
+    def item(self, field: FieldInfo, value: Value, depth: int) -> bytes:
+        if not field.delimited:
+            return self.record(field.number, field.type, value, depth)
+        tag = field.number << 3
+        return varint(tag | GROUP) + self.message(value, _deeper(depth)) + varint(tag | END_GROUP)
+
+    def record(self, number: int, kind: str, value: Value, depth: int) -> bytes:
         if kind == "message":
             return _delimited(number, self.message(value, _deeper(depth)))
         if kind == "string":
@@ -87,7 +102,7 @@ class _Encoder:
             return _delimited(number, value)
         return varint(number << 3 | WIRE_TYPES[kind]) + self.number(kind, value)
 
-    def number(self, kind: str, value: Any) -> bytes:
+    def number(self, kind: str, value: Value) -> bytes:
         if self.one_nan and value != value:
             value = math.nan
         bits, wire_type = wire.to_bits(kind, value), WIRE_TYPES[kind]

@@ -1,0 +1,104 @@
+"""The C module as a guest in a process: its state, its tables, and what the collector sees."""
+
+import gc
+import importlib.util
+import subprocess
+import sys
+
+import pytest
+
+import tfmsgs
+from tests.runtime.samples import M
+from tests.shared import ROOT
+from tfmsgs._runtime import limits
+from tfmsgs._runtime.binary import codec, error_paths, python, wire
+from tfmsgs.tensorflow import AttrValue, DataType
+
+needs_c = pytest.mark.skipif(tfmsgs.CODEC != "c", reason="about the C codec")
+
+USE = """
+import tfmsgs
+from tfmsgs.tensorflow import NodeDef
+
+def use(NodeDef=NodeDef, DecodeError=tfmsgs.DecodeError, EncodeError=tfmsgs.EncodeError):
+    assert list(NodeDef.parse(b"\\x2a\\x05\\x0a\\x01T\\x12\\x00").attr) == ["T"]
+    for job, error in [
+        (lambda: NodeDef.parse(b"\\x0a"), DecodeError),
+        (lambda: bytes(NodeDef(input=[1])), EncodeError),
+    ]:
+        try:
+            job()
+        except error:
+            continue
+        raise AssertionError("no error")
+use()
+"""
+
+
+def run(program):
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True, timeout=60)
+
+
+def test_each_import_raises_its_own_errors():
+    run(
+        f"{USE}\nfirst = use\nimport gc, sys\n"
+        "for name in [name for name in sys.modules if name.startswith('tfmsgs')]:\n"
+        "    del sys.modules[name]\n"
+        f"{USE}\ngc.collect()\nfirst()"
+    )
+
+
+@needs_c
+def test_a_sub_interpreter_leaves_the_main_one_as_it_was():
+    if not importlib.util.find_spec("_testcapi"):
+        pytest.skip("this Python has no _testcapi")
+    inner = f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{USE}\nassert tfmsgs.CODEC == 'c'"
+    run(f"{USE}\nimport _testcapi\nassert _testcapi.run_in_subinterp({inner!r}) == 0\nuse()")
+
+
+def test_no_list_is_half_filled_while_python_runs(monkeypatch):
+    """An unnamed enum number calls Python. Reading a hole in a list would crash."""
+    try_value, looks = DataType.try_value, []
+
+    def look_around(number):
+        looks.append([item for o in gc.get_objects(0) if type(o) is list for item in o])
+        return try_value(number)
+
+    message = AttrValue.ListValue.parse(b"\x32\x03\x01\x63\x64")
+    monkeypatch.setattr(DataType, "try_value", look_around)
+    gc.collect(0)
+    assert message.type == [1, 99, 100]
+    assert len(looks) == (2 if tfmsgs.CODEC == "c" else 0)
+    assert gc.is_tracked(message.type)
+
+
+@needs_c
+def test_c_and_python_have_the_same_kinds_reasons_and_limits():
+    from tfmsgs._runtime.binary._native import CONSTANTS
+    from tfmsgs._runtime.binary.native import KINDS
+
+    assert {
+        **{f"KIND_{kind}".upper(): number for number, kind in enumerate(KINDS)},
+        **{name: number for number, name in enumerate(error_paths.REASONS, 1)},
+        "MAX_DEPTH": limits.MAX_DEPTH,
+        "MAX_SIZE": limits.MAX_SIZE,
+    } == CONSTANTS
+    assert set(KINDS) == {None, *wire.WIRE_TYPES}
+
+
+def test_both_codecs_export_the_same_names():
+    assert set(python.__all__) <= set(vars(codec))
+
+
+def parts(error):
+    return error.path, error.offset, error.problem, error.advice
+
+
+def test_a_binary_error_carries_its_place():
+    with pytest.raises(tfmsgs.DecodeError) as caught:
+        M.parse(b"\x18\x01\x3a\x02\x12\x05")
+    problem = "a field of 5 bytes at byte 4 runs past the end"
+    assert parts(caught.value) == ("M.child.msg", 4, problem, "is the file cut short?")
+    with pytest.raises(tfmsgs.EncodeError) as caught:
+        bytes(M(kids=[M(packed=[1, "x"])]))
+    assert parts(caught.value) == ("M.kids[0].packed[1]", None, "expected an int, got str", None)

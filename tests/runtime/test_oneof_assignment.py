@@ -1,0 +1,63 @@
+"""Assigning to a oneof sets the member that the value's type names."""
+
+import numpy as np
+import pytest
+
+from tests.runtime.samples import Color, ConvKey, GemmKey, M, Old, google
+from tfmsgs.tensorflow import AttrValue, DataType, Event, TensorShapeProto
+from tfmsgs.tensorflow.profiler import XStat
+
+
+@pytest.mark.parametrize(
+    ("cls", "oneof", "value", "member"),
+    [
+        (M, "key", GemmKey(), "reference_gemm"),
+        (M, "key", ConvKey(algorithm=1), "reference_conv"),
+        (AttrValue, "value", True, "b"),
+        (AttrValue, "value", np.False_, "b"),
+        (AttrValue, "value", 0, "i"),
+        (AttrValue, "value", np.int32(3), "i"),
+        (AttrValue, "value", 0.5, "f"),
+        (AttrValue, "value", np.float32(0.5), "f"),
+        (AttrValue, "value", b"", "s"),
+        (AttrValue, "value", bytearray(b"a"), "s"),
+        (AttrValue, "value", "DT_FLOAT", "placeholder"),
+        (AttrValue, "value", DataType.DT_FLOAT, "type"),
+        (AttrValue, "value", TensorShapeProto(), "shape"),
+        (Old, "choice", Color.RED, "chosen_color"),
+        (Event, "what", "brain.Event:2", "file_version"),
+    ],
+)
+def test_the_type_of_a_value_chooses_the_member(cls, oneof, value, member):
+    message = cls()
+    setattr(message, oneof, value)
+    assert google(cls).FromString(bytes(message)).WhichOneof(oneof) == member
+    assert getattr(message, oneof) == value
+
+
+def test_a_new_member_displaces_the_old_and_none_clears_it():
+    message = M.parse(b"\x5a\x02\x08\x01")
+    message.key = key = GemmKey()
+    assert (bytes(message), message.key is key) == (b"\x62\x00", True)
+    message.key = None
+    assert (bytes(message), message.key_case) == (b"", None)
+    message = M.parse(b"\x5a\x02\x08\x01")
+    del message.key
+    assert bytes(message) == b""
+
+
+@pytest.mark.parametrize(
+    ("message", "name", "value", "error", "words"),
+    [
+        (XStat(double_value=1), "value", 1, TypeError, "several.*uint64_value, int64_value"),
+        (Old(chosen_text="a"), "choice", 1, TypeError, "several.*chosen_color, chosen_double"),
+        (M(reference_conv=ConvKey()), "key", M(), TypeError, r"M\.key: no member.*reference_gemm"),
+        (AttrValue(b=True), "value", 2**63, ValueError, r"AttrValue\.i: .* out of range"),
+        (AttrValue(b=True), "value_case", "i", AttributeError, "read-only; assign one of list"),
+    ],
+)
+def test_a_value_that_names_no_one_member_changes_nothing(message, name, value, error, words):
+    before = bytes(message)
+    with pytest.raises(error, match=words):
+        setattr(message, name, value)
+    assert bytes(message) == before

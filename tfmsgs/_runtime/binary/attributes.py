@@ -1,0 +1,85 @@
+"""Which names a message lets one assign, and the errors for all others. Both codecs call here."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+
+from tfmsgs._runtime.binary import values
+from tfmsgs._runtime.fields import Described, FieldInfo, describe, python_name
+
+
+def unexpected_keyword(cls: type[Described], name: str) -> TypeError:
+    return TypeError(values.no_such_field(cls, name))
+
+
+def positional_arguments(cls: type[Described]) -> TypeError:
+    return TypeError(f"{cls.__qualname__} takes its fields as keyword arguments only")
+
+
+def rival_members(first: FieldInfo, second: FieldInfo) -> ValueError:
+    return ValueError(
+        f"{first._owner}: {first.attribute} and {second.attribute} are both members "
+        f"of the oneof {first.oneof!r}; give only one"
+    )
+
+
+def check_other_attribute(cls: type[Described], name: str) -> None:
+    """Refuse to set what is no field, unless a user's subclass declares it or it is private."""
+    if name.startswith("_"):
+        return
+    for base in cls.__mro__:
+        if "_tfmsgs_info" in vars(base):
+            break
+        if name in vars(base) or name in getattr(base, "__annotations__", ()):
+            return
+    if not any(name in (python_name(oneof), f"{oneof}_case") for oneof in describe(cls).oneofs):
+        raise AttributeError(values.no_such_field(cls, name))
+
+
+def oneof_member(message: Described, index: int, is_case: bool, value: object) -> str | None:
+    """Return the attribute of the member that a value stands for, in the oneof of a field.
+
+    That is the member of the value's own type; failing that, the member that accepts it.
+    `None` stands for no member.
+    """
+    info = describe(message)
+    oneof = info.fields[index].oneof or ""
+    members, name = info.oneofs[oneof], f"{type(message).__qualname__}.{python_name(oneof)}"
+    if is_case:
+        raise AttributeError(
+            f"{type(message).__qualname__}.{oneof}_case is read-only; "
+            f"assign one of {_attributes(members)}"
+        )
+    if value is None:
+        return None
+    fitting = [field for field in members if values.has_own_type(field, value)] or [
+        field for field in members if _accepts(field, value)
+    ]
+    kind = type(value).__qualname__
+    if not fitting:
+        for field in members:
+            if field.of and field.of.__name__ == type(value).__name__:
+                values.assignable(field, value)  # raises, and tells the two classes apart
+        raise TypeError(
+            f"{name}: no member takes the type {kind}; there are {_attributes(members)}"
+        )
+    if len(fitting) > 1:
+        raise TypeError(
+            f"{name}: the type {kind} fits several members; assign one of {_attributes(fitting)}"
+        )
+    return fitting[0].attribute
+
+
+def _accepts(field: FieldInfo, value: object) -> bool:
+    """Return whether the value's type will do. Assignment then reports a bad value."""
+    try:
+        with contextlib.suppress(ValueError):
+            values.checked(field, value)
+    except TypeError:
+        return False
+    return True
+
+
+def _attributes(fields: Iterable[FieldInfo]) -> str:
+    return ", ".join(field.attribute for field in fields)
