@@ -11,12 +11,12 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 
 import tfmsgs
 from tests.random_messages import random_message
-from tests.runtime.samples import M, Old, google
+from tests.runtime.samples import Grouped, M, Old, google
 from tests.runtime.wire import delimited, read_everything, varint
 from tfmsgs.tensorflow import AttrValue, CondContextDef, Example, GraphDef
 from tfmsgs.xla import AutotuneResult
 
-TYPES = [M, Old, GraphDef, AttrValue, Example, CondContextDef, AutotuneResult]
+TYPES = [M, Old, Grouped, GraphDef, AttrValue, Example, CondContextDef, AutotuneResult]
 ROUNDS = int(os.environ.get("TFMSGS_ROUNDS", 1))  # more, for a long hunt
 NUMBERS = [0, 1, 2, 3, 127, 128, 2**31, 2**32, 2**32 + 1, 2**63, 2**64 - 1]
 
@@ -42,7 +42,10 @@ def odd_records(descriptor, rng, depth=3):
         number = field.number if field else rng.choice([100, 5000])
         if field and field.message_type and rng.random() < 0.95:
             inner = odd_records(field.message_type, rng, depth - 1) if depth else b""
-            out += padded(number << 3 | 2, rng) + padded(len(inner), rng) + inner
+            if field.type == field.TYPE_GROUP and rng.random() < 0.9:
+                out += padded(number << 3 | 3, rng) + inner + padded(number << 3 | 4, rng)
+            else:
+                out += padded(number << 3 | 2, rng) + padded(len(inner), rng) + inner
             continue
         value = padded(rng.choice(NUMBERS), rng)
         out += rng.choice(
