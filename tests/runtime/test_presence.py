@@ -95,9 +95,9 @@ class TestOneof:
         message.reference_gemm = None
         assert (message.key, bytes(message)) == (None, b"")
 
-    def test_the_oneof_itself_is_read_only(self, make):
+    def test_the_name_of_the_case_is_read_only(self, make):
         with pytest.raises(AttributeError, match="assign one of reference_conv, reference_gemm"):
-            make().key = GemmKey()
+            make().key_case = "reference_gemm"
 
 
 def test_a_oneof_is_found_behind_a_long_field():
