@@ -38,7 +38,9 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
-@pytest.mark.parametrize("make", [object.__new__, lambda c: copyreg._reconstructor(c, object, None)])
+@pytest.mark.parametrize(
+    "make", [object.__new__, lambda c: copyreg._reconstructor(c, object, None)]
+)
 def test_a_message_that_was_only_allocated_is_an_empty_one(make, use):
     placeholder = M.parse(b"")
     placeholder._serialized_on_wire = False

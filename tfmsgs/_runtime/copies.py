@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
@@ -12,7 +12,10 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.lazy import public
 
-M = TypeVar("M", bound=codec.Storage)
+if TYPE_CHECKING:
+    from tfmsgs._runtime.message import Message
+
+M = TypeVar("M", bound="Message")
 
 
 def shallow(message: M) -> M:
@@ -34,7 +37,7 @@ def deep(message: M, memo: dict[int, Any], depth: int = 0) -> M:
     if id(message) in memo:
         return memo[id(message)]  # type: ignore[no-any-return]
     if depth > limits.MAX_DEPTH:
-        raise EncodeError(limits.TOO_DEEP, path=type(message).__qualname__)
+        raise EncodeError(f"{type(message).__qualname__}: {limits.TOO_DEEP}")
     unread, filled = codec.split(message)
     twin: M = codec.decode(type(message), unread)
     memo[id(message)] = twin
@@ -60,14 +63,14 @@ def _deep_item(item: Any, memo: dict[int, Any], depth: int) -> Any:
     return deep(item, memo, depth + 1) if is_message else copy.deepcopy(item, memo)
 
 
-def _copy_presence(message: codec.Storage, twin: codec.Storage) -> None:
+def _copy_presence(message: Message, twin: Message) -> None:
     filled = codec.is_filled(message)
     codec.set_written(twin, filled)
     if message and not filled:
         _construct(twin)
 
 
-# Call the codec's own methods: a subclass may override them.
+# Past whatever a subclass puts in their place.
 _set: Callable[..., None] = codec.Storage.__setattr__
 _construct: Callable[..., None] = codec.Storage.__init__
 

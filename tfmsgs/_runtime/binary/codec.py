@@ -12,7 +12,7 @@ def _choose() -> Literal["c", "python"]:
         raise ImportError(f"TFMSGS_CODEC must be 'c' or 'python', not {wanted!r}")
     if wanted != "python":
         try:
-            import tfmsgs._runtime.binary._native  # noqa: F401
+            from tfmsgs._runtime.binary import _native  # noqa: F401
         except ImportError as error:
             if wanted == "c":
                 raise ImportError(

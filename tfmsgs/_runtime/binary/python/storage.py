@@ -47,7 +47,7 @@ class Storage:
         _tfmsgs_info: ClassVar[MessageInfo]
 
     def __init__(self, /, *positional: object, **fields: object) -> None:
-        describe(self)  # raises for a class that has no schema
+        describe(self)  # type: ignore[call-overload]  # raises for a class that has no schema
         if positional:
             raise attributes.positional_arguments(type(self))
         self._tfmsgs_state.constructed = True
@@ -85,7 +85,7 @@ class Storage:
 
 def new(cls: type[M]) -> M:
     """Return a message that is absent until something is put in it."""
-    describe(cls)  # raises for a class that has no schema
+    describe(cls)  # type: ignore[arg-type]  # raises for a class that has no schema
     message = object.__new__(cls)
     object.__setattr__(message, "_tfmsgs_state", State())
     return message
@@ -95,7 +95,7 @@ def _is_present(message: Storage, depth: int) -> bool:
     return message._tfmsgs_state.constructed or is_filled(message, depth)
 
 
-def is_filled(message: Storage, depth: int = 0, /) -> bool:
+def is_filled(message: Value, depth: int = 0, /) -> bool:
     """Return whether a message was written to, or a container or child of it holds something."""
     state = message._tfmsgs_state
     if state.written or depth > MAX_DEPTH:
@@ -128,7 +128,7 @@ def _chosen_member(message: Storage, member: FieldInfo) -> FieldInfo | None:
     return None
 
 
-def put(message: Storage, field: FieldInfo, value: Value) -> None:
+def put(message: Value, field: FieldInfo, value: Value) -> None:
     """Store a clean value, in place of any other member of its oneof."""
     slots = message._tfmsgs_state.slots
     rival = _chosen_member(message, field)
@@ -146,7 +146,7 @@ def _assign(message: Storage, field: FieldInfo, value: Value) -> None:
         message._tfmsgs_state.written = True
 
 
-def read(message: Storage, field: FieldInfo) -> Value:
+def read(message: Value, field: FieldInfo) -> Value:
     """Return what an attribute reads as. Containers and sub-messages appear on first read."""
     slots = message._tfmsgs_state.slots
     value = slots.get(field.index)
@@ -214,7 +214,7 @@ class LazyLayout:
         pass
 
 
-def stored(message: Storage, index: int, /) -> Value:
+def stored(message: Value, index: int, /) -> Value:
     """Return the stored value of a field, or `None` if it is absent."""
     value = message._tfmsgs_state.slots.get(index)
     if value is None or not _counts(message._tfmsgs_info.fields[index], value):
@@ -222,7 +222,7 @@ def stored(message: Storage, index: int, /) -> Value:
     return value
 
 
-def has_field(message: Storage, index: int, /) -> bool:
+def has_field(message: Value, index: int, /) -> bool:
     return stored(message, index) is not None
 
 
@@ -231,39 +231,39 @@ def _filled(message: Storage) -> list[tuple[FieldInfo, Value]]:
     return [(fields[index], slots[index]) for index in sorted(slots)]
 
 
-def set_fields(message: Storage, /) -> list[tuple[FieldInfo, Value]]:
+def set_fields(message: Value, /) -> list[tuple[FieldInfo, Value]]:
     """Return the present fields with their stored values, by number."""
     return [(field, value) for field, value in _filled(message) if _counts(field, value)]
 
 
-def split(message: Storage, /) -> tuple[bytes, list[tuple[FieldInfo, Value]]]:
+def split(message: Value, /) -> tuple[bytes, list[tuple[FieldInfo, Value]]]:
     """Return the bytes that no object stands for, and the fields that do hold an object."""
     return unknown_fields(message), _filled(message)
 
 
-def payload(message: Storage, index: int, /) -> memoryview | None:
+def payload(message: Value, index: int, /) -> memoryview | None:
     """Return a view of a bytes or packed field that is still only bytes. Here, none is."""
     return None
 
 
-def clear_field(message: Storage, index: int, /) -> None:
+def clear_field(message: Value, index: int, /) -> None:
     message._tfmsgs_state.slots.pop(index, None)
 
 
-def set_written(message: Storage, written: bool, /) -> None:
+def set_written(message: Value, written: bool, /) -> None:
     message._tfmsgs_state.written = written
 
 
-def unknown_fields(message: Storage, /) -> bytes:
+def unknown_fields(message: Value, /) -> bytes:
     return bytes(message._tfmsgs_state.unknown)
 
 
-def set_unknown_fields(message: Storage, data: bytes | bytearray | UnknownStore, /) -> None:
+def set_unknown_fields(message: Value, data: bytes | bytearray | UnknownStore, /) -> None:
     """Replace the unknown fields. A store is kept as it is, and merges add to it."""
     message._tfmsgs_state.unknown = bytearray(data) if isinstance(data, bytes | bytearray) else data
 
 
-def unknown_store(message: Storage, /) -> UnknownStore | None:
+def unknown_store(message: Value, /) -> UnknownStore | None:
     """Return the store that `set_unknown_fields` was last given, if it was one."""
     unknown = message._tfmsgs_state.unknown
     return None if isinstance(unknown, bytearray) else unknown
