@@ -1,45 +1,21 @@
+import builtins
 import gzip
 import io
+import os
 import random
 import struct
+import warnings
 
+import fsspec
 import numpy as np
 import pytest
 from google.protobuf.message import DecodeError as GoogleDecodeError
 
 import tfmsgs
+from tests.io.event_files import NAME, event, image, restart, rows, simple, strings, tensor, write
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
 from tfmsgs.io import DamageWarning, RecordError, _loops, read_events, read_scalars
-
-NAME = "events.out.tfevents.1.host"
-FLOAT = {"dtype": "DT_FLOAT", "tensor_shape": {}}
-
-
-def event(step, *values):
-    message = google_class("tensorflow.Event")(wall_time=step + 0.5, step=step)
-    for value in values:
-        message.summary.value.add(**value)
-    return message.SerializeToString()
-
-
-def simple(tag, value):
-    return {"tag": tag, "simple_value": value}
-
-
-def tensor(tag, plugin=None, **fields):
-    metadata = plugin and {"plugin_data": {"plugin_name": plugin}, "summary_description": "é"}
-    return {"tag": tag, "tensor": FLOAT | fields, "metadata": metadata}
-
-
-def write(path, *events):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
-        file.write(frame(*events))
-
-
-def rows(table, names=("tag", "step", "value")):
-    return list(zip(*(table[name].tolist() for name in names), strict=True))
 
 
 def scalars(*events, **options):
@@ -86,12 +62,111 @@ def test_runs_are_named_by_folder(tmp_path, monkeypatch):
     assert [event.step for event in read_events("a")] == [2, 1]
 
 
-def test_a_folder_without_logs_gives_an_empty_table_and_a_warning(tmp_path):
-    with pytest.warns(DamageWarning, match="no event file"):
-        table = read_scalars(tmp_path, drop_superseded=True)
-    assert [len(column) for column in table.values()] == [0] * 5
+@pytest.mark.parametrize("read", [read_scalars, read_events])
+def test_nothing_to_read_is_an_error(tmp_path, read):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "_SUCCESS").touch()
+    for source in tmp_path, tmp_path / "e*":
+        with pytest.raises(FileNotFoundError, match="holds no event file"):
+            read(source)
     with pytest.raises(FileNotFoundError):
-        read_scalars(tmp_path / "misspelt")
+        read(tmp_path / "misspelt")
+    (tmp_path / NAME).write_text("only called an event file")
+    with pytest.raises(tfmsgs.Error, match="holds no event file"), pytest.warns(DamageWarning):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("ending", [":Zone.Identifier", ".txt", ".md5"])
+def test_a_file_that_does_not_start_with_a_record_is_no_log(tmp_path, ending):
+    write(tmp_path / NAME, event(0, simple("a", 1)))
+    (stray := tmp_path / f"{NAME}{ending}").write_text("[ZoneTransfer]\r\nZoneId=3\r\n")
+    with pytest.warns(DamageWarning, match=f"{ending}: passed over: it does not start") as caught:
+        assert rows(read_scalars(tmp_path)) == [("a", 0, 1)]
+    assert len(caught) == 1
+    with pytest.raises(RecordError, match="is this a TFRecord file"):
+        read_scalars(stray)
+
+
+def test_a_log_with_a_damaged_start_is_damage_and_one_just_made_is_empty(tmp_path):
+    (tmp_path / f"{NAME}2").touch()
+    assert rows(read_scalars(tmp_path)) == []
+    (tmp_path / NAME).write_bytes(flipped(frame(event(0), event(1, simple("a", 1))), 0))
+    with pytest.raises(RecordError, match="record 0"):
+        read_scalars(tmp_path)
+    assert rows(read_scalars(tmp_path, on_damage=lambda error: None)) == [("a", 1, 1)]
+
+
+@pytest.mark.parametrize(("module", "function"), [(os, "scandir"), (builtins, "open")])
+def test_what_cannot_be_read_costs_a_warning_and_not_the_other_runs(
+    tmp_path, monkeypatch, module, function
+):
+    def refuse(path, *arguments):
+        if "locked" in os.path.relpath(path, tmp_path):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path, *arguments)
+
+    for run in "locked", "open":
+        write(tmp_path / run / NAME, event(0, simple("a", 1)))
+    real = getattr(module, function)
+    with monkeypatch.context() as patch:
+        patch.setattr(module, function, refuse)
+        with pytest.warns(UserWarning, match=r"locked.*Permission denied"):
+            table = read_scalars(tmp_path)
+    assert table["run"].tolist() == ["open"]
+
+
+def test_a_link_to_itself_and_a_run_deleted_meanwhile_cost_a_warning(tmp_path):
+    for run in "a", "b":
+        write(tmp_path / run / NAME, event(0, simple("a", 1)))
+    (tmp_path / "self").symlink_to("self")
+    with pytest.warns(UserWarning, match="passed over") as caught:
+        table = read_scalars(tmp_path, progress=lambda *_: (tmp_path / "b" / NAME).unlink())
+    assert (table["run"].tolist(), len(caught)) == (["a"], 2)
+
+
+def test_a_remote_log_is_read_as_it_is_now(tmp_path):
+    store, url = fsspec.filesystem("memory"), f"memory://{tmp_path.name}"
+    for steps in [0], [0, 1]:
+        store.pipe(f"{url}/run/{NAME}", frame(*(event(n, simple("a", 1)) for n in steps)))
+        assert rows(read_scalars(url), ["run", "step"]) == [("run", n) for n in steps]
+
+
+def test_globs_choose_runs_and_tags(tmp_path):
+    for run in "a/train", "a/eval", "b[1]":
+        values = simple("loss", 1), simple("top/1", 2)
+        write(tmp_path / run / NAME, event(0), event(0, *values), event(1, *values))
+    (tmp_path / "damaged").mkdir()
+    (tmp_path / "damaged" / NAME).write_bytes(frame(b"\xff"))
+
+    def chosen(**options):
+        return sorted(set(rows(read_scalars(tmp_path, **options), ["run", "tag"])))
+
+    assert chosen(run="*/train") == [("a/train", "loss"), ("a/train", "top/1")]
+    assert chosen(run=["b[1]", "*eval"], tag="t*") == [("a/eval", "top/1"), ("b[1]", "top/1")]
+    assert chosen(run="a/*", tag="loss", shard=(1, 2)) == [("a/train", "loss")]
+    assert chosen(run="none") == chosen(run="a/*", tag="LOSS") == chosen(run=[]) == []
+    events = read_events(tmp_path, run="a/eval", tag="loss")
+    assert [[value.tag for value in each.summary.value] for each in events] == [["loss"]] * 2
+    with pytest.raises(TypeError, match="globs"):
+        read_scalars(tmp_path, tag=b"loss")
+
+
+def test_what_is_left_out_is_not_decoded():
+    broken = field(5, field(1, field(1, b"b") + field(4, b"\xff")) + field(1, field(1, b"c")))
+    good = event(1, simple("a", 1))
+    assert scalars(broken, broken + good, broken, tag="a") == [("a", 1, 1)]
+    assert scalars(event(0, image("b", b"x")), broken, good) == [("a", 1, 1)]
+    with pytest.raises(RecordError, match="not a valid Event"):
+        scalars(broken, good)
+
+
+@pytest.mark.parametrize("read", [read_scalars, lambda *a, **k: list(read_events(*a, **k))])
+def test_progress_ends_at_the_size_of_the_files(tmp_path, read):
+    for run in "a", "b":
+        write(tmp_path / run / NAME, event(0, simple("a", 1)))
+    calls, size = [], (tmp_path / "a" / NAME).stat().st_size
+    read(tmp_path, progress=lambda *call: calls.append(call))
+    assert calls == [(size, 2 * size), (2 * size, 2 * size)]
 
 
 def test_a_file_of_other_records_is_not_taken_for_an_empty_log():
@@ -107,10 +182,18 @@ def test_a_tag_is_marked_once_for_its_own_run(tmp_path):
     assert rows(read_scalars(tmp_path), ["run", "value"]) == [("a", 1), ("a", 2)]
 
 
-def test_tensors_of_other_plugins_are_no_scalars():
-    plugins = ["scalars", "hparams", None, "scalars", None]
+def test_a_tags_first_event_decides_its_plugin():
+    plugins = [None, "scalars", "hparams", None]
     events = [event(n, tensor("a", plugin, float_val=[n])) for n, plugin in enumerate(plugins)]
-    assert scalars(*events, event(5, {"tag": "a", "histo": {}})) == [("a", n, n) for n in (0, 3, 4)]
+    assert scalars(*events, event(5, {"tag": "a", "histo": {}})) == [("a", n, n) for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize("value", [simple("a", 1), tensor("a", "scalars", float_val=[1])])
+def test_scalars_under_a_tag_of_another_plugin_are_left_out_with_one_warning(value):
+    texts = [event(0, strings("a", "text", [b"x"]))] * 2
+    with pytest.warns(DamageWarning, match="record 2 .* 'a', a tag that began as text") as caught:
+        assert scalars(*texts, event(1, value), event(2, value)) == []
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize(
@@ -143,6 +226,9 @@ def test_every_form_of_a_scalar_tensor(fields, expected):
 def test_a_scalar_that_is_not_one_number_is_left_out_with_a_warning(fields):
     with pytest.warns(DamageWarning, match="record 1 .* no single number for the scalar 'a'"):
         assert scalars(event(0, simple("a", 1)), event(1, tensor("a", **fields))) == [("a", 0, 1)]
+    errors = []
+    assert scalars(event(1, tensor("a", "scalars", **fields)), on_damage=errors.append) == []
+    assert [error.record for error in errors] == [0]
 
 
 def test_a_restart_drops_nothing_unless_asked():
@@ -150,6 +236,38 @@ def test_a_restart_drops_nothing_unless_asked():
     events.insert(3, event(9, simple("b", 9)))
     assert [value for _, _, value in scalars(*events)] == [0, 1, 2, 9, 3, 4, 5, 6]
     assert [value for _, _, value in scalars(*events, drop_superseded=True)] == [0, 1, 9, 4, 5, 6]
+
+
+def standing(folder, *files):
+    for number, events in enumerate(files):
+        write(folder / f"{NAME}{number}", *events)
+    return [(tag, step) for tag, step, _ in rows(read_scalars(folder, drop_superseded=True))]
+
+
+@pytest.mark.parametrize(
+    ("times", "steps"),
+    [((1, 3, 2), [1, 3, 2]), ((1, 3, 4), [1, 2]), ((1, 3, 3), [1, 2]), ((1, 3, 0), [1, 2])],
+    ids=["side by side", "later", "at once", "no clock"],
+)
+def test_between_files_the_wall_time_says_which_row_is_later(tmp_path, times, steps):
+    one, three, two = (
+        event(step, simple("a", 0), wall_time=time)
+        for step, time in zip((1, 3, 2), times, strict=True)
+    )
+    assert standing(tmp_path, [one, three], [two]) == [("a", step) for step in steps]
+
+
+@pytest.mark.parametrize("split", [6, 8])
+@pytest.mark.parametrize("clock", [0, 100])
+def test_the_start_of_a_session_supersedes_every_tag_from_its_step_on(tmp_path, split, clock):
+    events = [event(step, simple(tag, 0)) for step in (1, 2, 3) for tag in "ab"]
+    events += [restart(2, clock), event(2, simple("a", 0), wall_time=clock + 1)]
+    assert standing(tmp_path, events[:split], events[split:]) == [("a", 1), ("b", 1), ("a", 2)]
+
+
+def test_the_start_of_a_session_spares_what_another_file_logs_after_it(tmp_path):
+    training = [event(step, simple("a", 0), wall_time=10 + step) for step in (1, 2)]
+    assert standing(tmp_path, training, [restart(0, wall_time=5)]) == [("a", 1), ("a", 2)]
 
 
 def test_unusual_encodings_count_each_value_once():
@@ -162,6 +280,24 @@ def test_unusual_encodings_count_each_value_once():
 
 
 @pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
+@pytest.mark.parametrize("tag", [None, "[ac]"])
+def test_values_that_are_left_out_are_passed_over_alike_in_c_and_in_python(monkeypatch, tag):
+    rng = random.Random(3)
+    plain = event(300, image("c", b"file"), simple("a", 1.5), strings("b", "text", [b"x"]))
+    data = frame(*(record for _ in range(1500) for record in (plain, mutated(plain, rng))))
+
+    def outcome():
+        errors = []
+        with warnings.catch_warnings(action="ignore"):
+            table = read_scalars(io.BytesIO(data), tag=tag, on_damage=errors.append)
+        return repr(rows(table, table)), [error.record for error in errors]
+
+    in_c = outcome()
+    monkeypatch.setattr("tfmsgs.io._events.series.COMPILED", False)
+    assert in_c == outcome()
+
+
+@pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
 @pytest.mark.filterwarnings("ignore::tfmsgs.io.DamageWarning")
 def test_mutated_events_read_the_same_in_c_and_in_python(monkeypatch):
     rng = random.Random(2)
@@ -171,7 +307,7 @@ def test_mutated_events_read_the_same_in_c_and_in_python(monkeypatch):
     def outcome():
         errors = []
         table = read_scalars(io.BytesIO(frame(*events)), on_damage=errors.append)
-        return repr(rows(table, table)), [error.record for error in errors]
+        return repr(rows(table, table)), [(error.record, error.problem) for error in errors]
 
     def is_damaged(record):
         try:
@@ -181,9 +317,10 @@ def test_mutated_events_read_the_same_in_c_and_in_python(monkeypatch):
         return False
 
     in_c = outcome()
-    monkeypatch.setattr("tfmsgs.io._events.scalars.COMPILED", False)
+    monkeypatch.setattr("tfmsgs.io._events.series.COMPILED", False)
     assert in_c == outcome()
-    assert in_c[1] == [number for number, record in enumerate(events) if is_damaged(record)]
+    invalid = [number for number, problem in in_c[1] if "not a valid Event" in problem]
+    assert invalid == [number for number, record in enumerate(events) if is_damaged(record)]
 
 
 def test_a_half_written_last_record_warns_and_keeps_the_rest(tmp_path):

@@ -7,15 +7,20 @@ import os
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import click
 import numpy as np
-from numpy.typing import NDArray
 
-from tfmsgs._operations.runs import Run
+from tfmsgs._operations.runs.curves import Run
 from tfmsgs._runtime.extras import require
 from tfmsgs.cli._output.terminal import plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+    from tfmsgs.io._events.restarts import Rows
 
 MOST_TAGS = 48
 MOST_RUNS = 40
@@ -46,7 +51,7 @@ def format_of(location: str) -> str:
 def draw(runs: Iterable[Run], file: IO[bytes], format: str) -> None:
     matplotlib = require("matplotlib", extra="plot", purpose="--plot")
     figures = require("matplotlib.figure", extra="plot", purpose="--plot")
-    panels: defaultdict[str, dict[str, NDArray[Any]]] = defaultdict(dict)
+    panels: defaultdict[str, dict[str, Rows]] = defaultdict(dict)
     for run in runs:
         for tag, rows in run.curves().items():
             panels[tag][run.name] = rows
@@ -89,22 +94,20 @@ def draw(runs: Iterable[Run], file: IO[bytes], format: str) -> None:
         figure.savefig(file, format=format)
 
 
-def _curve(axes: Any, rows: NDArray[Any], run: int) -> Any:
+def _curve(axes: Axes, rows: Rows, run: int) -> Line2D:
     """The line breaks where a restart goes back, and a cross on the axis marks NaN or infinity."""
-    style = {"color": f"C{run % 10}", "linestyle": _DASHES[run // 10], "linewidth": 1.2}
+    colour = f"C{run % 10}"
     finite = np.isfinite(rows["value"])
     restarts = np.flatnonzero(np.diff(rows["step"]) < 0) + 1
     steps = np.insert(rows["step"].astype(float), restarts, np.nan)
     values = np.insert(np.where(finite, rows["value"], np.nan), restarts, np.nan)
-    [line] = axes.plot(steps, values, **style)
+    [line] = axes.plot(steps, values, color=colour, linestyle=_DASHES[run // 10], linewidth=1.2)
     drawn = np.pad(~np.isnan(values), 1)
     alone = drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]
-    axes.plot(steps[alone], values[alone], ".", color=style["color"])
+    axes.plot(steps[alone], values[alone], ".", color=colour)
     if len(broken := rows["step"][~finite]):
         on_axis = axes.get_xaxis_transform()
-        axes.plot(
-            broken, [0] * len(broken), "x", color=style["color"], transform=on_axis, clip_on=False
-        )
+        axes.plot(broken, [0] * len(broken), "x", color=colour, transform=on_axis, clip_on=False)
     return line
 
 

@@ -1,18 +1,18 @@
-"""Finding and reading the event files of TensorBoard logs."""
+"""The Events of TensorBoard logs, as they are or as they come."""
 
 from __future__ import annotations
 
-import os
-import time
-from collections.abc import Iterator
-from typing import IO, cast
+from collections.abc import Iterable, Iterator
 
-from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.lazy import public
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._events import runs
+from tfmsgs.io._events.follow import Follower
+from tfmsgs.io._events.runs import Filter, Globs
+from tfmsgs.io._files import sources
+from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._records.damage import OnDamage, Report, reporter, warn
-from tfmsgs.io._records.framing import Block, Scanner
+from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.damage import OnDamage, Report, reporter
 from tfmsgs.tensorflow import Event
 
 
@@ -25,6 +25,9 @@ def read_events(
     idle_timeout: float | None = None,
     shard: Shard | None = None,
     on_damage: OnDamage = "raise",
+    run: Globs = None,
+    tag: Globs = None,
+    progress: OnProgress | None = None,
 ) -> Iterator[Event]:
     """Yield the Events of event files, file by file.
 
@@ -37,78 +40,62 @@ def read_events(
         idle_timeout: Stop following after this many seconds with nothing new. By default, never.
         shard: As for `read_records`. It cannot be combined with `follow`.
         on_damage: As for `read_records`.
+        run: As for `read_scalars`.
+        tag: A glob, or a list of them: yield only summaries, with only the values that match.
+        progress: As for `read_scalars`. It is not called while following.
     """
-    report = reporter(on_damage)
+    report, is_tag, parts = reporter(on_damage), Filter(tag), list(sources.parts(source))
+    blocks: Iterable[Block]
     if follow:
         if shard is not None:
             raise ValueError(
                 "shard cannot be combined with follow: new files would shift the shares"
             )
-        blocks = _follow(_locations(source), report, poll_interval, idle_timeout)
+        follower = Follower(parts, run, report, poll_interval, idle_timeout, rereads=False)
+        sources.expand(parts)  # a mistyped name must not wait for ever
+        blocks = (news.block for news in follower)
     else:
-        files = event_files(sources.expand(source))[sources.share(shard)]
-        blocks = event_blocks(files, report)
-    return (event for block in blocks for event in block.messages(Event, report))
+        is_run, found = Filter(run), runs.find_files(parts)
+        files = runs.logs_among([f for f in found if is_run(f.run)][sources.share(shard)], found)
+        counter = runs.progress_over(files, progress)
+        blocks = (block for file in files for block in runs.blocks_of(file, report, counter))
+    return (event for block in blocks for event in _events(block, is_tag, report))
 
 
-def event_blocks(files: list[str | IO[bytes]], report: Report | None) -> Iterator[Block]:
-    for file in files:
-        scanner = Scanner(file, report, growing=True)
-        yield from scanner.blocks()
-        if scanner.half_written:
-            warn(scanner.half_written)
+@public("tfmsgs.io")
+def follow_runs(
+    logdir: Source,
+    *,
+    run: Globs = None,
+    tag: Globs = None,
+    poll_interval: float = 0.5,
+    idle_timeout: float | None = None,
+    on_damage: OnDamage = "raise",
+) -> Iterator[tuple[str, Event]]:
+    """Yield `(run, event)` for all that is logged under a folder, and wait for more.
+
+    The folder need not exist yet. New runs appear, a deleted one is dropped with a warning, and a
+    file that is replaced is read again from its start. The arguments are those of `read_events`.
+    """
+    report, is_tag = reporter(on_damage), Filter(tag)
+    follower = Follower(logdir, run, report, poll_interval, idle_timeout)
+    return ((news.run, event) for news in follower for event in _events(news.block, is_tag, report))
 
 
-def event_files(places: list[str | IO[bytes]]) -> list[str | IO[bytes]]:
-    """Replace each folder by the event files under it. A file named twice is read once."""
-    files: list[str | IO[bytes]] = []
-    for place in places:
-        if isinstance(place, str) and locations.is_folder(place):
-            files += [file for file in locations.files_under(place) if is_event_file(file)]
-        else:
-            files.append(place)
-    return list(dict.fromkeys(files))
+def _events(block: Block, is_tag: Filter, report: Report | None) -> Iterator[Event]:
+    for event in block.messages(Event, report):
+        if is_tag.globs is None:
+            yield event
+        elif summary := event.summary:
+            summary.value = [
+                value for value in summary.value if is_tag(value.tag or value.node_name)
+            ]
+            if summary.value:
+                yield event
 
 
-def is_event_file(location: str) -> bool:
-    """TensorBoard's rule, less the hidden companions that macOS and rsync leave beside a file."""
-    name = locations.split(location)[1]
-    return "tfevents" in name and not name.startswith(".")
+is_event_file = runs.is_event_file  # until its users have moved
 
 
-def _locations(source: Source) -> list[str]:
-    if isinstance(source, str | os.PathLike):
-        sources.expand(source)  # a mistyped name must not wait for ever
-        return [os.fspath(source)]
-    if hasattr(source, "read"):
-        raise TypeError("follow needs a path or a URL, not an open file")
-    return [location for part in source for location in _locations(cast("Source", part))]
-
-
-def _follow(
-    wanted: list[str], report: Report | None, poll_interval: float, idle_timeout: float | None
-) -> Iterator[Block]:
-    """A file is opened only to read what is new, so it may be remote, or one of thousands."""
-    scanners: dict[str, Scanner] = {}
-    sizes: dict[str, int] = {}
-    last_news = time.monotonic()
-    while True:
-        for location in wanted:
-            locations.forget_listings(location)
-        places = [place for location in wanted for place in locations.matches(location)]
-        for file in cast("list[str]", event_files(list(places))):
-            size, size_before = locations.size(file), sizes.get(file, 0)
-            if size == size_before:
-                continue
-            sizes[file] = size
-            scanner = scanners.setdefault(file, Scanner(file, report, growing=True))
-            if size < scanner.offset or scanner.compressed:
-                raise DecodeError(f"{file}: only a plain file that grows can be followed")
-            yield from scanner.blocks()
-            last_news = time.monotonic()
-        if idle_timeout is not None and time.monotonic() - last_news >= idle_timeout:
-            break
-        time.sleep(poll_interval)
-    for scanner in scanners.values():
-        if scanner.half_written:
-            warn(scanner.half_written)
+def event_files(places: Source) -> list[object]:  # until its users have moved
+    return list(sources.find(places, is_event_file, "event files", may_be_empty=True))

@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-import platform
-import struct
 import time
-import zlib
-from typing import Any, Self, SupportsFloat
+from collections.abc import Mapping
+from typing import Self, SupportsFloat
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from tfmsgs.io._files import locations
+from tfmsgs.io._events import pictures
+from tfmsgs.io._events.log_file import LogFile
 from tfmsgs.io._files.locations import Location
-from tfmsgs.io._records.framing import framed
 from tfmsgs.tensorflow import (
     DataType,
     Event,
+    GraphDef,
     HistogramProto,
     Summary,
     SummaryMetadata,
     TensorProto,
 )
 
-_file_numbers = itertools.count()
-_PNG = b"\x89PNG\r\n\x1a\n"
-_IMAGE_MARKS = (_PNG, b"\xff\xd8\xff", b"GIF8")
-_PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
-
 
 class EventWriter:
     """Writes a new event file in a run's folder. Use it in a `with` block, or call `close`.
 
-    Each event reaches a local file at once, so TensorBoard keeps up and a crash loses nothing.
+    Each event reaches a local file at once, so TensorBoard keeps up and a crash loses nothing. A
+    write that fails raises, and leaves no trace in the file. Threads may share a writer, and in a
+    forked child it starts a file of its own. An object store shows nothing before `close`.
     `wall_time` is in seconds since 1970, and by default now.
 
     Attributes:
@@ -44,13 +38,11 @@ class EventWriter:
     __module__ = "tfmsgs.io"
 
     def __init__(self, logdir: Location) -> None:
-        now = time.time()
-        # Readers take a run's files in the order of their names.
-        unique = f"{int(now):010}.{platform.node()}.{os.getpid()}.{next(_file_numbers):06}"
-        self.path = locations.join(logdir, f"events.out.tfevents.{unique}")
-        locations.make_folder(logdir)
-        self._file = locations.open_binary(self.path, "wb")
-        self.write(Event(wall_time=now, file_version="brain.Event:2"))
+        self._file = LogFile(logdir)
+
+    @property
+    def path(self) -> str:
+        return self._file.path
 
     def scalar(
         self, tag: str, value: SupportsFloat, step: int, *, wall_time: float | None = None
@@ -90,12 +82,33 @@ class EventWriter:
         metadata = SummaryMetadata(plugin_data=SummaryMetadata.PluginData(plugin_name="text"))
         self._log(Summary.Value(tag=tag, tensor=tensor, metadata=metadata), step, wall_time)
 
+    def hparams(self, hparams: Mapping[str, object], *, wall_time: float | None = None) -> None:
+        """Log the run's hyperparameters: numbers, strings and bools by name.
+
+        TensorBoard lists them beside the last value of each scalar in this folder and below it.
+        It shows only a run's first call.
+        """
+        from tfmsgs.io._events.hparams import session_start  # loads TensorBoard's messages
+
+        when = time.time() if wall_time is None else wall_time
+        self._log(session_start(hparams, when), 0, when)
+
+    def graph(self, graph: GraphDef | bytes, *, wall_time: float | None = None) -> None:
+        """Log the run's graph, as a `GraphDef` or the bytes of one."""
+        if isinstance(graph, bytes):
+            GraphDef.FromString(graph)  # TensorBoard would fail much later, and say less
+        elif not isinstance(graph, GraphDef):
+            raise TypeError(
+                f"expected a tfmsgs.tensorflow.GraphDef or bytes, not {type(graph).__name__}"
+            )
+        when = time.time() if wall_time is None else wall_time
+        self.write(Event(wall_time=when, graph_def=bytes(graph)))
+
     def write(self, event: Event) -> None:
-        """Append any Event as it is, such as one with a graph."""
+        """Append any Event as it is."""
         if not isinstance(event, Event):
             raise TypeError(f"expected a tfmsgs.tensorflow.Event, not {type(event).__name__}")
-        self._file.write(framed(bytes(event)))
-        self._file.flush()
+        self._file.append(event)
 
     def flush(self) -> None:
         """Flush the file. Every write does so already."""
@@ -143,38 +156,15 @@ def _histogram(values: ArrayLike, bins: int | ArrayLike) -> HistogramProto:
 
 def _image(image: ArrayLike | bytes) -> Summary.Image:
     if isinstance(image, bytes):
-        if not image.startswith(_IMAGE_MARKS):
+        if not pictures.suffix_of(image):
             raise ValueError("an image given as bytes is a PNG, JPEG or GIF file, and this is none")
-        return Summary.Image(encoded_image_string=image)
-    pixels = _pixels(np.asarray(image))
+        width, height = pictures.size_of(image)
+        return Summary.Image(height=height, width=width, encoded_image_string=image)
+    pixels = pictures.pixels_of(image)
     height, width, channels = pixels.shape
     return Summary.Image(
-        height=height, width=width, colorspace=channels, encoded_image_string=_png(pixels)
-    )
-
-
-def _pixels(array: NDArray[Any]) -> NDArray[np.uint8]:
-    if array.ndim == 2:
-        array = array[..., None]
-    if array.ndim != 3 or array.shape[2] not in _PNG_COLOUR_TYPES or not array.size:
-        raise ValueError(
-            f"an image is (height, width) or (height, width, 1 to 4 channels), not {array.shape}"
-        )
-    if array.dtype.kind not in "iu":
-        array = np.rint(array.astype(np.float32).clip(0, 1) * 255)
-    if not 0 <= array.min() <= array.max() <= 255:
-        raise ValueError("pixels are integers from 0 to 255, or floats that are not NaN")
-    return array.astype(np.uint8)
-
-
-def _png(pixels: NDArray[np.uint8]) -> bytes:
-    height, width, channels = pixels.shape
-    rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # each after a 0: no filter
-    chunks = (
-        b"IHDR" + struct.pack(">IIBB3x", width, height, 8, _PNG_COLOUR_TYPES[channels]),
-        b"IDAT" + zlib.compress(rows.tobytes()),
-        b"IEND",
-    )
-    return _PNG + b"".join(
-        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+        height=height,
+        width=width,
+        colorspace=channels,
+        encoded_image_string=pictures.to_png(pixels),
     )

@@ -1,4 +1,5 @@
-/* Serialized Events that hold only scalars, to rows. Twin of _scalars._Table.add_event.
+/* Serialized Events to rows of scalars, passing over the values that are left out. Twin of
+ * RunReader._add_event in _events/series.py.
  *
  * Each reader takes its fields in the order that writers emit them, and all must be used up. */
 #include "loops.h"
@@ -11,12 +12,27 @@ enum { PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
 enum { TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, TENSOR_CONTENT = 4, TENSOR_FLOATS, TENSOR_DOUBLES };
 enum { DT_FLOAT = 1, DT_DOUBLE = 2 };
 
-/* Laid out as _scalars._ROW. */
+enum { FILTERED_OUT = -1, OTHER_PLUGIN = -2, UNKNOWN_TAG = -3 };
+enum { REMEMBERED_TAGS = 64 };
+
+/* Laid out as restarts.ROW. */
 typedef struct {
     int64_t series;
     uint64_t step;
     double wall_time, value;
 } Row;
+
+/* One call. A tag's route is its series, or one of the reasons to leave it out. */
+typedef struct {
+    PyObject *routes, *rows;
+    Py_ssize_t used; /* of `rows`, which has spare room until the call ends */
+    const char *plugin;
+    unsigned int plugin_field;
+    struct {
+        Span tag;
+        Py_ssize_t route;
+    } remembered[REMEMBERED_TAGS];
+} Job;
 
 static double as_double(uint64_t bits) {
     double value;
@@ -68,30 +84,71 @@ static Outcome check_metadata(Span metadata) {
     return outcome == DONE && span_size(metadata) ? UNUSUAL : outcome;
 }
 
-/* Fill in the series and the value of a row. A tag that is not in `series` yet is unusual. */
-static Outcome read_value(Span value, PyObject *series, Row *row) {
+/* Making a str of a tag to look it up would cost more than all the rest of an event. */
+static Outcome find_route(Job *job, Span tag, Py_ssize_t *route) {
+    size_t size = span_size(tag);
+    size_t slot = (size * 7 + tag.p[0] * 5 + tag.p[size / 2] * 3 + tag.end[-1]) % REMEMBERED_TAGS;
+    if (!span_equals(job->remembered[slot].tag, tag.p, size)) {
+        PyObject *name;
+        Py_ssize_t found = UNKNOWN_TAG;
+        Outcome outcome = decode_text(tag, &name);
+        if (outcome == DONE) outcome = look_up(job->routes, name, &found);
+        Py_XDECREF(name);
+        if (outcome != DONE) return outcome;
+        job->remembered[slot].tag = tag;
+        job->remembered[slot].route = found;
+    }
+    *route = job->remembered[slot].route;
+    return *route == UNKNOWN_TAG ? UNUSUAL : DONE;
+}
+
+static bool claims_plugin(const Job *job, uint32_t number, Span payload) {
+    Span plugin, name;
+    return number == job->plugin_field ||
+           (number == VALUE_METADATA && take_bytes(&payload, METADATA_PLUGIN, &plugin) &&
+            take_bytes(&plugin, PLUGIN_NAME, &name) &&
+            span_equals(name, job->plugin, strlen(job->plugin)));
+}
+
+/* A value that claims the job's plug-in under a tag of another needs a warning. */
+static Outcome pass_over(const Job *job, Span value, Py_ssize_t route) {
+    for (WireRecord field; span_size(value);) {
+        if (!(value.p = wire_record(value.p, value.end, &field))) return UNUSUAL;
+        bool is_group = field.wire_type == WIRE_GROUP || field.wire_type == WIRE_END_GROUP;
+        if (is_group || field.number == VALUE_TAG) return UNUSUAL;
+        if (route == OTHER_PLUGIN &&
+            claims_plugin(job, field.number, (Span){field.payload, value.p}))
+            return UNUSUAL;
+    }
+    return DONE;
+}
+
+static Outcome add_value(Job *job, Span value, Row *row) {
     Span tag, tensor, metadata;
     uint64_t bits;
+    Py_ssize_t route;
     if (!take_bytes(&value, VALUE_TAG, &tag) || !span_size(tag)) return UNUSUAL;
+    Outcome outcome = find_route(job, tag, &route);
+    if (outcome != DONE) return outcome;
+    if (route < 0) return pass_over(job, value, route);
     if (take_number(&value, VALUE_SIMPLE, WIRE_FIXED32, &bits))
         row->value = as_float((uint32_t)bits);
     else if (!take_bytes(&value, VALUE_TENSOR, &tensor) || !read_tensor(tensor, &row->value))
         return UNUSUAL;
-    Outcome outcome = DONE;
     if (take_bytes(&value, VALUE_METADATA, &metadata)) outcome = check_metadata(metadata);
     if (outcome != DONE) return outcome;
     if (span_size(value)) return UNUSUAL;
 
-    PyObject *name;
-    Py_ssize_t index = -1;
-    outcome = decode_text(tag, &name);
-    if (outcome == DONE) outcome = look_up(series, name, &index);
-    Py_XDECREF(name);
-    row->series = index;
-    return outcome == DONE && index < 0 ? UNUSUAL : outcome;
+    row->series = route;
+    if (job->used == PyByteArray_GET_SIZE(job->rows) &&
+        PyByteArray_Resize(job->rows, job->used + 64 * (Py_ssize_t)sizeof *row) < 0)
+        return FAILED;
+    memcpy(PyByteArray_AS_STRING(job->rows) + job->used, row, sizeof *row);
+    job->used += (Py_ssize_t)sizeof *row;
+    return DONE;
 }
 
-static Outcome add_event(Span event, PyObject *series, PyObject *rows) {
+static Outcome add_event(Job *job, Span event) {
     Row row = {0};
     Span summary, value;
     uint64_t bits;
@@ -99,30 +156,27 @@ static Outcome add_event(Span event, PyObject *series, PyObject *rows) {
     take_number(&event, EVENT_STEP, WIRE_VARINT, &row.step);
     if (!take_bytes(&event, EVENT_SUMMARY, &summary) || span_size(event)) return UNUSUAL;
     while (take_bytes(&summary, SUMMARY_VALUE, &value)) {
-        Outcome outcome = read_value(value, series, &row);
+        Outcome outcome = add_value(job, value, &row);
         if (outcome != DONE) return outcome;
-        Py_ssize_t size = PyByteArray_GET_SIZE(rows);
-        if (PyByteArray_Resize(rows, size + (Py_ssize_t)sizeof row) < 0) return FAILED;
-        memcpy(PyByteArray_AS_STRING(rows) + size, &row, sizeof row);
     }
     return span_size(summary) ? UNUSUAL : DONE;
 }
 
 /* Append the rows of records[start:] up to the first unusual one, and return its index. */
 PyObject *add_scalars(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *records, *series, *rows;
+    PyObject *records;
     Py_ssize_t index;
-    if (!PyArg_ParseTuple(args, "O!nO!Y:add_scalars", &PyList_Type, &records, &index, &PyDict_Type,
-                          &series, &rows))
+    Job job = {0};
+    if (!PyArg_ParseTuple(args, "O!nO!YyI:add_scalars", &PyList_Type, &records, &index,
+                          &PyDict_Type, &job.routes, &job.rows, &job.plugin, &job.plugin_field))
         return NULL;
-    for (; index < PyList_GET_SIZE(records); index++) {
-        Py_ssize_t size = PyByteArray_GET_SIZE(rows);
+    Py_ssize_t whole = job.used = PyByteArray_GET_SIZE(job.rows);
+    for (; index < PyList_GET_SIZE(records); index++, whole = job.used) {
         Span event;
         Outcome outcome = record_at(records, index, &event);
-        if (outcome == DONE) outcome = add_event(event, series, rows);
-        if (outcome == DONE) continue;
-        if (outcome == FAILED || PyByteArray_Resize(rows, size) < 0) return NULL;
-        break;
+        if (outcome == DONE) outcome = add_event(&job, event);
+        if (outcome == FAILED) return NULL;
+        if (outcome == UNUSUAL) break;
     }
-    return PyLong_FromSsize_t(index);
+    return PyByteArray_Resize(job.rows, whole) < 0 ? NULL : PyLong_FromSsize_t(index);
 }

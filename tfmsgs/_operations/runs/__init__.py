@@ -1,0 +1,1 @@
+"""TensorBoard logs, for `scalars`, `show` and `convert`."""

@@ -1,0 +1,162 @@
+"""Which event files a source holds, and the runs that they make up."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import IO, NamedTuple, TypeAlias
+
+from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files.progress import OnProgress, Progress
+from tfmsgs.io._files.sources import NothingToReadError, Shard, Source
+from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.containers import starts_with_a_record
+from tfmsgs.io._records.damage import Report, warn
+from tfmsgs.io._records.framing import HEADER_SIZE, declared_size, find_header
+from tfmsgs.io._records.scanner import Scanner
+
+Globs: TypeAlias = str | Iterable[str] | None
+
+NO_LOGS = "holds no event file (one of records, with 'tfevents' in its name)"
+_SEARCHED_BYTES = 2**16
+
+
+class Filter:
+    """Takes a name that equals or matches any of some globs, or every name for `None`."""
+
+    def __init__(self, globs: Globs) -> None:
+        self.globs = [globs] if isinstance(globs, str) else None if globs is None else list(globs)
+        if not all(isinstance(glob, str) for glob in self.globs or ()):
+            raise TypeError(f"run and tag are globs, as a str or a list of them, not {globs!r}")
+
+    def __call__(self, name: str) -> bool:
+        if self.globs is None:
+            return True
+        return any(name == glob or fnmatchcase(name, glob) for glob in self.globs)
+
+
+class EventFile(NamedTuple):
+    run: str
+    file: str | IO[bytes]
+    is_named: bool
+    """Whether the caller gave this very file. One that was only found may prove to be no log."""
+
+
+def is_event_file(location: str) -> bool:
+    """TensorBoard's rule, less the hidden companions that macOS and rsync leave beside a file."""
+    name = locations.split(location)[1]
+    return "tfevents" in name and not name.startswith(".")
+
+
+def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
+    """Return the event files of a source, each once, by their names alone.
+
+    A run is named by its path below the first `depth` folders: by default, those that hold all
+    that the source names.
+    """
+    found: dict[str | IO[bytes], bool] = {}
+    parts = list(sources.parts(source))
+    for part in parts:
+        files = sources.find(part, is_event_file, "", may_be_empty=True, on_companion=_mention)
+        if not files:
+            raise NothingToReadError(errno.ENOENT, NO_LOGS, part)
+        for file in files:
+            found[file] = found.get(file, False) or file == part
+    if depth is None:
+        places = [place for place in sources.expand(parts) if isinstance(place, str)]
+        depth = common_depth(map(folder_parts, places))
+    return [EventFile(_run_name(file, depth), file, is_named) for file, is_named in found.items()]
+
+
+def _mention(companion: str) -> None:
+    """TensorBoard would take it for a log, so its owner may too."""
+    if is_event_file(companion):
+        starts_as_a_log(companion)
+
+
+def _run_name(file: str | IO[bytes], depth: int) -> str:
+    parts = locations.absolute_parts(file)[depth:-1] if isinstance(file, str) else []
+    return "/".join(parts) or "."
+
+
+def folder_parts(place: str) -> list[str]:
+    """Return the names on the way to a folder, or to the folder of a file."""
+    return locations.absolute_parts(place)[: None if locations.is_folder(place) else -1]
+
+
+def common_depth(folders: Iterable[list[str]]) -> int:
+    levels = zip(*folders, strict=False)
+    return len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def by_run(files: Iterable[EventFile]) -> dict[str, list[EventFile]]:
+    """Group files by run, in the order of the runs' names."""
+    runs: dict[str, list[EventFile]] = {}
+    for file in files:
+        runs.setdefault(file.run, []).append(file)
+    return dict(sorted(runs.items()))
+
+
+def find_runs(
+    source: Source, run: Globs = None, shard: Shard | None = None
+) -> dict[str, list[EventFile]]:
+    """Return the logs of the runs that match and fall to a shard."""
+    is_wanted, files = Filter(run), find_files(source)
+    chosen = list(by_run(file for file in files if is_wanted(file.run)).values())
+    return by_run(logs_among([file for run in chosen[sources.share(shard)] for file in run], files))
+
+
+def logs_among(chosen: list[EventFile], everything: list[EventFile]) -> list[EventFile]:
+    """Leave out the chosen files that prove to be no logs. If all files do, that is an error."""
+    logs = [file for file in chosen if file.is_named or starts_as_a_log(str(file.file))]
+    if everything and not logs and len(chosen) == len(everything):
+        raise NothingToReadError(errno.ENOENT, NO_LOGS, locations.split(str(chosen[0].file))[0])
+    return logs
+
+
+def starts_as_a_log(location: str) -> bool:
+    """Warn if not. A file that was only just made is a log, and so is one with a damaged start."""
+    try:
+        head = locations.read_range(location, 0, HEADER_SIZE)
+        if len(head) < HEADER_SIZE or declared_size(head) is not None:
+            return True
+        head = locations.read_range(location, 0, _SEARCHED_BYTES)
+    except (FileNotFoundError, PermissionError) as error:
+        warn_unreadable(location, error)
+        return False
+    if starts_with_a_record(head) or find_header(head) is not None:
+        return True
+    warn(f"{location}: passed over: it does not start with a record, so it is no event file")
+    return False
+
+
+def warn_unreadable(location: object, error: OSError) -> None:
+    warn(f"{location}: passed over: {error.strerror or 'it cannot be opened'}")
+
+
+def progress_over(files: Iterable[EventFile], callback: OnProgress | None) -> Progress:
+    """Sizes cost a request each on a store, so they are fetched only for a listener."""
+    return Progress(callback, size_of(files) if callback else 0)
+
+
+def size_of(files: Iterable[EventFile]) -> int:
+    """Return the bytes in some files, or 0 if one is an open file."""
+    names = [file.file for file in files]
+    if not all(isinstance(name, str) for name in names):
+        return 0
+    return sum(locations.size(str(name)) for name in names)
+
+
+def blocks_of(file: EventFile, report: Report | None, progress: Progress) -> Iterator[Block]:
+    """Yield the records of a log. A half-written last one gets a warning."""
+    scanner = Scanner(file.file, report, growing=True, advance=progress.advance)
+    try:
+        yield from scanner.blocks()
+    except FileNotFoundError as error:  # its run was deleted while others were read
+        if file.is_named:
+            raise
+        warn_unreadable(file.file, error)
+    if scanner.half_written:
+        warn(scanner.half_written)
