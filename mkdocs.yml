@@ -21,6 +21,7 @@ nav:
       - XLA: xla.md
       - Migrating: migrating.md
   - Files:
+      - Files, folders and URLs: files.md
       - Records: records.md
       - Event logs: events.md
       - Checkpoints: checkpoints.md

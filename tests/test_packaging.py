@@ -26,7 +26,14 @@ NO_COMPILER = {"CC": "no-such-compiler"}
 on_the_oldest_python = pytest.mark.skipif(
     sys.version_info >= (3, 12), reason="old releases have no wheels for a newer Python"
 )
-WITH_THE_LOWEST = ("tests/cli", "tests/io", "tests/ext", "tests/serving", "tests/codegen/test_generate.py")
+# The tests that reach each dependency, less those that need a newer dtype or a newer oracle.
+WITH_THE_LOWEST = (
+    *(f"tests/ext/test_{name}.py" for name in ("dtypes", "tensors")),
+    *(f"tests/io/test_{name}.py" for name in ("atomic", "folders", "sources", "records")),
+    *(f"tests/cli/test_{name}.py" for name in ("convert", "generate", "habits", "scalars")),
+    "tests/serving/test_predict.py",
+    "-k=not (int2 or float4 or e8m0 or google_builds)",
+)
 USE = """
 import importlib.resources, importlib.util, tfmsgs
 from tfmsgs.io import RecordWriter, read_examples
@@ -132,9 +139,13 @@ def test_a_pyinstaller_build_keeps_the_c_codec_and_find(dist, tmp_path):
 def test_the_lowest_versions_that_we_allow_work(dist, checkout, tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = ("codegen", "fs", "arrow", "plot", "grpcio", "snappy", "images")
-    ranges = project["dependencies"] + [r for e in extras for r in project["optional-dependencies"][e]]
+    ranges = project["dependencies"] + [
+        r for e in extras for r in project["optional-dependencies"][e]
+    ]
     # The extra `codegen` needs a newer grpcio than the transport does.
-    lowest = [r.partition(",")[0].replace(">=", "==") for r in ranges if not r.startswith("grpcio>")]
+    lowest = [
+        r.partition(",")[0].replace(">=", "==") for r in ranges if not r.startswith("grpcio>")
+    ]
     tools = ("pytest", "aiohttp", "safetensors", "trustme")
     programs = install(tmp_path, *dist.glob("*.whl"), *lowest, *tools)
     shutil.copytree(checkout / "tests", tmp_path / "tests")

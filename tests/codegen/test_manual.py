@@ -1,4 +1,4 @@
-"""The example of docs/generate.md, as a reader would follow it."""
+"""The examples of docs/generate.md, as a reader would follow it."""
 
 import re
 import shlex
@@ -8,13 +8,17 @@ import pytest
 from tests.codegen.test_generate import run_python
 from tests.shared import ROOT
 
+BLOCK = r"(?ms)(?:Given `([^`]+)`:\n\n)?(?:<!--[^\n]*\n)?^```(\w+)\n(.*?)^```"
+
 
 @pytest.mark.once
-def test_the_example_of_the_manual_runs(tmp_path):
+def test_the_examples_of_the_manual_run(tmp_path):
     page = (ROOT / "docs" / "generate.md").read_text("utf-8")
-    blocks = dict(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page))
-    proto = tmp_path / re.search(r"Given `(.+)`:", page)[1]
-    proto.parent.mkdir(parents=True)
-    proto.write_text(blocks["proto"])
-    run_python(f"from tfmsgs.cli import main; main({shlex.split(blocks['sh'])[1:]})", tmp_path)
-    run_python(blocks["python"], tmp_path)
+    command = shlex.split(re.search(r"```sh\n(.+)", page)[1])[1:]
+    for given, kind, text in re.findall(BLOCK, page):
+        if given:
+            (tmp_path / given).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / given).write_text(text)
+            run_python(f"from tfmsgs.cli import main; main({command})", tmp_path)
+        elif kind == "python":
+            run_python(text, tmp_path)

@@ -39,7 +39,9 @@ def xla_to_tuple(shape: ShapeProto) -> Shape:
     The shape of a tuple raises `DecodeError`: convert each of its `tuple_shapes`.
     """
     if shape.element_type.name == "TUPLE":
-        raise DecodeError("a tuple has no sizes of its own; convert each of its tuple_shapes")
+        raise DecodeError(
+            "a tuple has no sizes of its own", advice="convert each of its tuple_shapes"
+        )
     dynamic = {axis for axis, flag in enumerate(shape.is_dynamic_dimension) if flag}
     return tuple(
         None if axis in dynamic or size < 0 else size for axis, size in enumerate(shape.dimensions)
