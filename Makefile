@@ -55,7 +55,7 @@ bench-messages: $(VENV)/.with-test ## Time messages beside Google's protobuf
 	@set -e; for area in messages imports memory limits; do $(PY) -m tests.benchmarks.$$area; done
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
-	@set -e; for area in records tensors checkpoints serving command; do \
+	@set -e; for area in records datasets runs tensors checkpoints models serving command; do \
 		TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.$$area; done
 
 docs: $(VENV)/.with-docs ## Build the manual in site/

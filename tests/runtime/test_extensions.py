@@ -20,7 +20,7 @@ PROTOS = ROOT / "tests" / "data" / "extensions"
 EVERYTHING = """
     name: "n" Limit { size: 1 Tier { label: "a" } Tier {} } Range { low: 2 }
     [graphs.images.offset]: -7 [graphs.images.from]: "é" [graphs.images.key]: "\\377"
-    [graphs.images.scale]: 0.1 [graphs.images.filter]: CUBIC
+    [graphs.images.scale]: 0.25 [graphs.images.filter]: CUBIC
     [graphs.images.loose]: [1, -1] [graphs.images.tight]: [0.5, 2]
     [graphs.images.stages] { width: 1 } [graphs.images.stages] {}
     [graphs.images.wait] { seconds: 2 } [graphs.images.crop] { left: 3 }
@@ -62,7 +62,7 @@ def filled(s):
     extensions[s.crop] = s.Crop(left=3)
     extensions[s.wait] = timedelta(seconds=2)
     extensions[s.stages].extend([s.Resize(width=1), s.Resize()])
-    values = {s.tight: (0.5, 2), s.loose: [1, -1], s.filter: "CUBIC", s.scale: 0.1}
+    values = {s.tight: (0.5, 2), s.loose: [1, -1], s.filter: "CUBIC", s.scale: 0.25}
     for extension, value in (values | {s.key: b"\xff", s.from_: "é", s.offset: -7}).items():
         extensions[extension] = value
     return options
@@ -136,7 +136,7 @@ def test_what_is_not_known_stays_an_unknown_field(s):
 
 
 def test_a_message_set_wraps_each_extension_in_an_item(s, google):
-    theirs = google("Set", "[graphs.images.Resize] { width: 6 }")
+    theirs = google("Set", "[graphs.images.Resize.message_set_extension] { width: 6 }")
     ours = s.Set()
     ours.extensions[s.Resize.message_set_extension].width = 6
     assert bytes(ours) == theirs.SerializeToString()

@@ -74,7 +74,8 @@ def to_numpy(tensor: Tensor, *, copy: bool = True, max_fill_bytes: int = MAX_FIL
         raise
     except ValueError as error:  # numpy's too: it refuses some shapes even of no elements
         label = f"{dtype_name(tensor.dtype)} tensor of shape {list(shape)}"
-        raise error._with(path=label) from None
+        fault = error if isinstance(error, DecodeError) else DecodeError(str(error))
+        raise fault._with(path=label) from None
 
 
 def from_numpy(

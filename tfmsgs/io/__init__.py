@@ -16,11 +16,16 @@ __all__ = [
     "SavedModelDir",
     "VariableInfo",
     "edit_checkpoint",
+    "follow_runs",
     "read_delimited",
     "read_events",
     "read_examples",
+    "read_histograms",
+    "read_hparams",
+    "read_images",
     "read_records",
     "read_scalars",
+    "read_texts",
     "write_checkpoint",
 ]
 
@@ -29,8 +34,9 @@ if TYPE_CHECKING:
     from tfmsgs.io._checkpoint.editing import edit_checkpoint
     from tfmsgs.io._checkpoint.index import VariableInfo
     from tfmsgs.io._checkpoint.writer import write_checkpoint
-    from tfmsgs.io._events.reader import read_events
-    from tfmsgs.io._events.scalars import read_scalars
+    from tfmsgs.io._events.hparams import read_hparams
+    from tfmsgs.io._events.reader import follow_runs, read_events
+    from tfmsgs.io._events.tables import read_histograms, read_images, read_scalars, read_texts
     from tfmsgs.io._events.writer import EventWriter
     from tfmsgs.io._examples.batch import Batch, Ragged
     from tfmsgs.io._examples.features import Dense
@@ -58,7 +64,12 @@ else:
             "read_events": "._events.reader:read_events",
             "read_examples": "._examples.reader:read_examples",
             "read_records": "._records.tfrecord:read_records",
-            "read_scalars": "._events.scalars:read_scalars",
+            "read_scalars": "._events.tables:read_scalars",
+            "follow_runs": "._events.reader:follow_runs",
+            "read_histograms": "._events.tables:read_histograms",
+            "read_hparams": "._events.hparams:read_hparams",
+            "read_images": "._events.tables:read_images",
+            "read_texts": "._events.tables:read_texts",
             "write_checkpoint": "._checkpoint.writer:write_checkpoint",
         },
     )

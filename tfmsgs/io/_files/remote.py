@@ -66,7 +66,12 @@ class Url:
     def read_range(self, offset: int, size: int) -> bytes:
         if not size:  # stores refuse an empty range
             return b""
-        data: bytes = self._filesystem.cat_file(self._path, start=offset, end=offset + size)
+        try:
+            data: bytes = self._filesystem.cat_file(self._path, start=offset, end=offset + size)
+        except Exception:  # each store has its own error for a range that starts past the end
+            if offset >= self.size():
+                return b""
+            raise
         # An HTTP server may ignore the range, and send the whole file.
         return data[offset : offset + size] if len(data) > size else data
 
