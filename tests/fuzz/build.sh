@@ -21,7 +21,7 @@ build_copy() {
     CC=clang LDSHARED="clang -shared" CFLAGS=$flags \
         "$PYTHON" -c 'import setuptools; setuptools.setup()' build_ext --inplace >build.log 2>&1 || true
     # The extensions are optional, so a failed build still exits with 0.
-    for folder in _runtime/binary io; do
+    for folder in _runtime/binary _runtime/formats io; do
         compgen -G "tfmsgs/$folder/_native*.so" >/dev/null || fail "$(cat build.log)"
     done
 

@@ -8,8 +8,7 @@ from typing import Any
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import reading
-from tfmsgs._runtime.formats.json.reader import fields_by_key
-from tfmsgs._runtime.formats.json.writer import key_of
+from tfmsgs._runtime.formats.json.names import fields_by_key, key_of
 from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth
 
 

@@ -9,9 +9,6 @@ from typing import Any
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.binary.values import to_float32
 
-_LARGEST_REMEMBERED = 512  # bytes in all the values of a map
-_MOST_REMEMBERED = 10_000
-
 
 class Writer:
     """Gathers the pieces of a text. `margin` is what starts a line at the present level."""
@@ -19,7 +16,6 @@ class Writer:
     def __init__(self) -> None:
         self.parts: list[str] = []
         self.write = self.parts.append
-        self.remembered: dict[tuple[object, ...], str] = {}
 
     def text(self, root: Any, margin: str) -> str:
         # The user's lists and dicts may hold anything. A trip over the wire leaves clean values,
@@ -29,24 +25,6 @@ class Writer:
 
     def message(self, message: Any, margin: str, depth: int) -> None:
         raise NotImplementedError
-
-    def entries(self, field: Any, entries: dict[Any, Any], margin: str, depth: int) -> None:
-        raise NotImplementedError
-
-    def message_entries(self, field: Any, entries: dict[Any, Any], margin: str, depth: int) -> None:
-        """Spell a small map of messages only once: most nodes of a graph share their attributes."""
-        messages = entries.values()
-        if sum(map(len, messages)) > _LARGEST_REMEMBERED:
-            self.entries(field, entries, margin, depth)
-            return
-        key = (field, margin, depth, *entries, *map(codec.encode, messages))
-        if text := self.remembered.get(key):
-            self.write(text)
-            return
-        start = len(self.parts)
-        self.entries(field, entries, margin, depth)
-        if len(self.remembered) < _MOST_REMEMBERED:
-            self.remembered[key] = "".join(self.parts[start:])
 
 
 def enum_speller(names: Mapping[int, str]) -> Callable[[Any], str]:

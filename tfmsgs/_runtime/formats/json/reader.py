@@ -8,10 +8,11 @@ from typing import Any
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, _camel_case, describe
-from tfmsgs._runtime.formats import payloads, reading
+from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json import syntax as json_syntax
 from tfmsgs._runtime.formats.json.scalars import READERS, SPECIAL_FORMS, expected, is_string
+from tfmsgs._runtime.formats.json.names import fields_by_key
 from tfmsgs._runtime.formats.json.syntax import under
 from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
@@ -21,10 +22,14 @@ _NULLABLE = (json_scalars.VALUE, json_scalars.NULL_VALUE)
 
 def from_json(target: Any, data: str | bytes, ignore_unknown: bool, source: str = "") -> Any:
     """`source` names the file in errors and warnings. Only a file may have comments."""
+    if (message := transcoding.read(target, data, True)) is not None:
+        return message
     root = reading.class_of(target)
     text = reading.decoded(data, root, source)
-    if source:
-        text = json_syntax.without_comments(text)
+    if source and (bare := json_syntax.without_comments(text)) != text:
+        text = bare
+        if text[0] != "\ufeff" and (message := transcoding.read(target, text, True)) is not None:
+            return message
     try:
         return _read(target, json_syntax.parse(text), ignore_unknown, source)
     except Fault as fault:
@@ -45,15 +50,6 @@ def _read(target: Any, value: Any, ignore_unknown: bool, source: str) -> Any:
         _Reader(skipped).message(message, value, 0)
 
     return reading.read_into(target, fill, ignore_unknown, source)
-
-
-@functools.cache
-def fields_by_key(info: MessageInfo) -> dict[str, FieldInfo]:
-    return {
-        **{_camel_case(old): field for field in info.fields for old in field.formerly},
-        **info.by_name,
-        **{field.json_name: field for field in info.fields},
-    }
 
 
 class _Form:

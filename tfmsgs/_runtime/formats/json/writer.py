@@ -14,16 +14,40 @@ from betterproto import Casing
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
+from tfmsgs._runtime.formats.json.names import KeyCasing, key_of
 from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.writing import Writer, enum_speller
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
+from tfmsgs._runtime.message import Message
 
 
-def to_json(message: Any, indent: int | str | None, defaults: bool, casing: Any) -> str:
-    """Write the text directly: `json.dumps` alone would take longer, above all with an indent."""
+def to_json(message: Message, indent: int | str | None, defaults: bool, casing: KeyCasing) -> str:
+    if not (indent is None or isinstance(indent, str)):
+        indent = " " * indent
+    return transcoding.to_json(message, indent, defaults, casing) or _write(
+        message, indent, defaults, casing
+    )
+
+
+def to_dict(message: Message, casing: KeyCasing, defaults: bool) -> Any:
+    if built := transcoding.to_dict(message, defaults, casing):
+        return built[0]
+    return json.loads(_write(message, None, defaults, casing))
+
+
+def json_bytes(message: Message, indent: int | None = 2) -> tuple[bytes, bool]:
+    """Return a file's content, which ends in a newline, and whether it may lack unknown fields."""
+    spaces = None if indent is None else " " * indent
+    return transcoding.json_file(message, spaces) or (
+        _write(message, spaces, False, Casing.CAMEL).encode() + b"\n",
+        True,
+    )
+
+
+def _write(message: Message, indent: str | None, defaults: bool, casing: KeyCasing) -> str:
     try:
         return _Writer(indent, defaults, casing).text(message, "" if indent is None else "\n")
     except Fault as fault:
@@ -33,13 +57,6 @@ def to_json(message: Any, indent: int | str | None, defaults: bool, casing: Any)
 
 def to_dict(message: Any, casing: Any, defaults: bool) -> Any:
     return json.loads(to_json(message, None, defaults, casing))
-
-
-def key_of(field: FieldInfo, casing: Any) -> str:
-    """Take both usual casings from the schema, since betterproto's own do not always lead back."""
-    if casing is Casing.CAMEL:
-        return field.json_name
-    return field.name if casing is Casing.SNAKE else str(casing(field.name))
 
 
 class _Form:
@@ -52,7 +69,7 @@ class _Form:
         self.spell_key = _speller(field, "string") if field.key_type == "string" else _spell_key
         self.write: Callable[[_Writer, _Form, Any, str, int], None]
         if field.key_type:
-            self.write = _Writer.entries if self.spell else _Writer.message_entries
+            self.write = _Writer.entries
         else:
             self.write = _Writer.items if field.repeated else _Writer.one
         # Scalars that cannot fail need no call of their own.
@@ -86,9 +103,9 @@ def _spell_key(key: int) -> str:
 class _Writer(Writer):
     """The margin is a newline and the indentation, or nothing where there is no indent."""
 
-    def __init__(self, indent: int | str | None, defaults: bool, casing: Any) -> None:
+    def __init__(self, indent: str | None, defaults: bool, casing: KeyCasing) -> None:
         super().__init__()
-        self.indent = indent if isinstance(indent, str) else " " * (indent or 0)
+        self.indent = indent or ""
         self.comma = ", " if indent is None else ","
         self.defaults = defaults
         self.casing = casing

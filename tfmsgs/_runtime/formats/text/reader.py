@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import payloads, reading
+from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
 from tfmsgs._runtime.formats.text.scalars import (
     TYPE_URL,
@@ -21,6 +21,8 @@ _ZERO_KEYS = {"string": "", "bool": False}
 
 def from_text(target: Any, data: str | bytes, ignore_unknown: bool, source: str = "") -> Any:
     """`source` names the file in errors and warnings."""
+    if (message := transcoding.read(target, data, False)) is not None:
+        return message
     root = reading.class_of(target)
     text = reading.decoded(data, root, source)
 

@@ -9,15 +9,23 @@ from typing import Any
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, wire
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import payloads
+from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.text.scalars import SPELLERS, TYPE_URL
 from tfmsgs._runtime.formats.writing import Writer, enum_speller
+from tfmsgs._runtime.message import Message
 
 
-def to_text(message: Any, *, unknown_fields: bool = False) -> str:
+def to_text(message: Message, *, unknown_fields: bool = False) -> str:
     """`unknown_fields` shows those by number, for people to read: no parser takes them back."""
+    if not unknown_fields and (text := transcoding.to_text(message)) is not None:
+        return text
     return _Writer(unknown_fields).text(message, "")
+
+
+def text_bytes(message: Message) -> tuple[bytes, bool]:
+    """Return a file's content, and whether it may lack unknown fields."""
+    return transcoding.text_file(message) or (_Writer(False).text(message, "").encode(), True)
 
 
 @functools.cache
@@ -40,7 +48,7 @@ class _Writer(Writer):
         for field, value in codec.set_fields(message):
             spell = _speller(field)
             if field.key_type:
-                (self.entries if spell else self.message_entries)(field, value, margin, depth + 1)
+                self.entries(field, value, margin, depth + 1)
             elif not spell:
                 for item in value if field.repeated else (value,):
                     self.block(field.name, item, margin, depth + 1)

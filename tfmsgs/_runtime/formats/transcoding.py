@@ -1,0 +1,97 @@
+"""JSON and text in C, straight to and from wire bytes.
+
+The C takes only what is usual and valid. On anything else these functions return `None`, and the
+Python code, which is the specification, does the job or words the error.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from betterproto import Casing
+
+from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.formats.json.names import KeyCasing
+
+if TYPE_CHECKING:
+    from tfmsgs._runtime.message import Message
+
+M = TypeVar("M", bound="Message")
+_CAMEL = Casing.CAMEL
+
+enabled = codec.CODEC == "c"
+"""Whether the C is used. Tests turn it off, to compare."""
+
+if enabled:
+    try:
+        from tfmsgs._runtime.formats import _native
+        from tfmsgs._runtime.formats.tables import Tables
+    except ImportError:  # each C extension is optional on its own
+        enabled = False
+    else:
+        _usual = Tables(Casing.CAMEL)
+        _tables_for = functools.lru_cache(maxsize=8)(Tables)
+
+
+def to_json(message: Message, indent: str | None, defaults: bool, casing: KeyCasing) -> str | None:
+    if not enabled:
+        return None
+    tables = _usual if casing is _CAMEL else _tables_for(casing)
+    try:
+        margin = None if indent is None else indent.encode()
+    except UnicodeEncodeError:
+        return None
+    data = codec.encode(message)
+    return _native.to_json(tables, tables[type(message)], data, False, margin, bool(defaults))
+
+
+def to_dict(message: Message, defaults: bool, casing: KeyCasing) -> list[Any] | None:
+    """The value comes in a list, since that of a `google.protobuf.Value` may be `None`."""
+    if not enabled:
+        return None
+    tables = _usual if casing is _CAMEL else _tables_for(casing)
+    return _native.to_objects(tables, tables[type(message)], codec.encode(message), bool(defaults))
+
+
+def to_text(message: Message) -> str | None:
+    if not enabled:
+        return None
+    return _native.to_text(_usual, _usual[type(message)], codec.encode(message), False)
+
+
+def json_file(message: Message, indent: str | None) -> tuple[bytes, bool] | None:
+    if not enabled:
+        return None
+    margin = None if indent is None else indent.encode()
+    return _native.to_json(_usual, _usual[type(message)], codec.encode(message), True, margin, False)
+
+
+def text_file(message: Message) -> tuple[bytes, bool] | None:
+    if not enabled:
+        return None
+    return _native.to_text(_usual, _usual[type(message)], codec.encode(message), True)
+
+
+def read(target: M | type[M], text: str | bytes, is_json: bool) -> M | None:
+    """Make a message of a class, or fill an empty one. Only Python merges into any other."""
+    if isinstance(target, type):
+        cls = target
+    elif codec.set_fields(target):
+        return None
+    else:
+        cls = type(target)
+    if not (enabled and isinstance(text, (str, bytes))):
+        return None
+    data = (_native.from_json if is_json else _native.from_text)(_usual, _usual[cls], text)
+    return None if data is None else codec.decode(target, data)
+
+
+def lines(
+    cls: type[Message], items: tuple[bytes, ...], start: int, to_json: bool
+) -> tuple[bytes, list[int]]:
+    """Convert items from `start` until one is given up. Return the output, and each one's end."""
+    if not enabled:
+        return b"", []
+    output, ends = _native.convert_lines(_usual, _usual[cls], items, start, to_json)
+    return output, memoryview(ends).cast("N").tolist()
