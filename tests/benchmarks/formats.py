@@ -4,6 +4,7 @@ msgspec knows no schema: it converts between the same JSON and plain dicts, and 
 Every reader gets what Google's runtime wrote, and every writer a message that was just parsed.
 """
 
+import gc
 import json
 import time
 import tracemalloc
@@ -77,9 +78,11 @@ def compare_with_peers():
     registry = wkt.FileDescriptorSet.from_binary(schema_files().SerializeToString()).to_registry()
     rows, ratios = [], {peer: [] for peer in PEERS}
     for given in INPUTS:
-        for name, (ours, google, *others) in jobs_for(given, registry).items():
-            [google_time] = best_cpu_times(google, rounds=2)  # it takes seconds
-            our_time, *other_times = best_cpu_times(ours, *others, rounds=5)
+        jobs = jobs_for(given, registry)
+        gc.freeze()  # so that no job pays for searching the inputs of the others
+        for name, (ours, google, *others) in jobs.items():
+            [google_time] = best_cpu_times(google, rounds=1)  # it takes seconds
+            our_time, *other_times = best_cpu_times(ours, *others, rounds=3)
             row = [theirs / our_time for theirs in (google_time, *other_times)]
             for peer, ratio in zip(PEERS, row, strict=False):
                 ratios[peer].append(ratio)

@@ -20,17 +20,35 @@ def fill_type(
 ) -> None: ...
 @overload
 def to_json(
-    tables: Tables, table: Table, data: bytes, for_file: Literal[False], indent: bytes | None, defaults: bool, /
+    tables: Tables,
+    table: Table,
+    data: bytes,
+    for_file: Literal[False],
+    indent: bytes | None,
+    defaults: bool,
+    /,
 ) -> str | None: ...
 @overload
 def to_json(
-    tables: Tables, table: Table, data: bytes, for_file: Literal[True], indent: bytes | None, defaults: bool, /
+    tables: Tables,
+    table: Table,
+    data: bytes,
+    for_file: Literal[True],
+    indent: bytes | None,
+    defaults: bool,
+    /,
 ) -> tuple[bytes, bool] | None: ...
 @overload
-def to_text(tables: Tables, table: Table, data: bytes, for_file: Literal[False], /) -> str | None: ...
+def to_text(
+    tables: Tables, table: Table, data: bytes, for_file: Literal[False], /
+) -> str | None: ...
 @overload
-def to_text(tables: Tables, table: Table, data: bytes, for_file: Literal[True], /) -> tuple[bytes, bool] | None: ...
-def to_objects(tables: Tables, table: Table, data: bytes, defaults: bool, /) -> list[Any] | None: ...
+def to_text(
+    tables: Tables, table: Table, data: bytes, for_file: Literal[True], /
+) -> tuple[bytes, bool] | None: ...
+def to_objects(
+    tables: Tables, table: Table, data: bytes, defaults: bool, /
+) -> list[Any] | None: ...
 def from_json(tables: Tables, table: Table, text: str | bytes, /) -> bytes | None: ...
 def from_text(tables: Tables, table: Table, text: str | bytes, /) -> bytes | None: ...
 def convert_lines(

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime.binary import codec, error_paths
-from tfmsgs._runtime.binary.values import INTEGER_RANGES
+from tfmsgs._runtime.binary import codec, error_paths, values
 from tfmsgs._runtime.errors import DecodeError, suggestion, warn_caller
 from tfmsgs._runtime.fields import FieldInfo, describe
 
@@ -43,6 +42,7 @@ class Fault(Exception):
         self.offset = offset  # in characters
         self.unknown = unknown
         self.steps: list[error_paths.Step] = []
+        self.keys: list[str | int] = []  # of JSON, and also innermost first
 
     def path(self, root: type[Message]) -> str | None:
         if self.unknown == "field" and not self.steps:
@@ -56,7 +56,7 @@ class Fault(Exception):
         if self.offset is not None:
             before = text[: self.offset].replace("\r\n", "\n").replace("\r", "\n")
             error._with(line=before.count("\n") + 1, column=len(before) - before.rfind("\n"))
-        vars(error)["_unknown"] = self.unknown
+        vars(error).update(_unknown=self.unknown, _keys=tuple(reversed(self.keys)))
         return error
 
 
@@ -81,10 +81,10 @@ def check_number_length(number: str) -> None:
 
 
 def in_range(number: int, kind: str) -> int:
-    if number not in INTEGER_RANGES[kind]:
-        shown = number if number.bit_length() < 200 else "the number"
-        raise Fault(f"{shown} is out of range for {kind}")
-    return number
+    try:
+        return values.in_range(number, kind)
+    except ValueError as error:
+        raise Fault(str(error)) from None
 
 
 def given_twice(field: FieldInfo, earlier: FieldInfo) -> Fault:

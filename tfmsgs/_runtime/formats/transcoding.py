@@ -64,7 +64,9 @@ def json_file(message: Message, indent: str | None) -> tuple[bytes, bool] | None
     if not enabled:
         return None
     margin = None if indent is None else indent.encode()
-    return _native.to_json(_usual, _usual[type(message)], codec.encode(message), True, margin, False)
+    return _native.to_json(
+        _usual, _usual[type(message)], codec.encode(message), True, margin, False
+    )
 
 
 def text_file(message: Message) -> tuple[bytes, bool] | None:
@@ -94,4 +96,4 @@ def lines(
     if not enabled:
         return b"", []
     output, ends = _native.convert_lines(_usual, _usual[cls], items, start, to_json)
-    return output, memoryview(ends).cast("N").tolist()
+    return output, memoryview(ends).cast("Q").tolist()

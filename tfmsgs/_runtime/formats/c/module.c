@@ -110,7 +110,7 @@ static bool read_line(Pass *pass, const Type *type, Text line) {
 }
 
 /* (tables, type, tuple of bytes, start, to_json). Converts items until it must give one up, and
- * returns all their output, with the position of each one's end as an array of `size_t`. */
+ * returns all their output, with the position of each one's end as an array of `uint64_t`. */
 static PyObject *convert_lines(PyObject *module, PyObject *args) {
     PyObject *tables, *capsule, *items;
     Py_ssize_t start;
@@ -122,7 +122,7 @@ static PyObject *convert_lines(PyObject *module, PyObject *args) {
         return NULL;
     Pass pass;
     Stack ends = {0};
-    size_t *end, size = 0;
+    uint64_t *end, size = 0;
     Py_ssize_t count = start < 0 ? 0 : PyTuple_GET_SIZE(items);
     pass_begin(&pass, tables, TO_BYTES, count - start > 16 ? SIZE_MAX : 0);
     pass.expected = 65536;

@@ -23,7 +23,9 @@ def to_lines(cls: type[Message], records: Sequence[bytes], start: int = 0) -> tu
     return text, start + len(ends)
 
 
-def from_lines(cls: type[Message], lines: Sequence[bytes], start: int = 0) -> tuple[list[bytes], int]:
+def from_lines(
+    cls: type[Message], lines: Sequence[bytes], start: int = 0
+) -> tuple[list[bytes], int]:
     """Return the encoded message of each line, and where that stopped."""
     data, ends = transcoding.lines(cls, tuple(lines), start, to_json=False)
     return [data[begin:end] for begin, end in pairwise([0, *ends])], start + len(ends)

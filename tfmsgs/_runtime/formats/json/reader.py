@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.fields import FieldInfo, MessageInfo, _camel_case, describe
+from tfmsgs._runtime.fields import FieldInfo, _camel_case, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json import syntax as json_syntax
-from tfmsgs._runtime.formats.json.scalars import READERS, SPECIAL_FORMS, expected, is_string
 from tfmsgs._runtime.formats.json.names import fields_by_key
+from tfmsgs._runtime.formats.json.scalars import READERS, SPECIAL_FORMS, expected, is_string
 from tfmsgs._runtime.formats.json.syntax import under
 from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP

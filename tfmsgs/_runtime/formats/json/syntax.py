@@ -29,7 +29,6 @@ class JsonFault(Fault):
 
     def __init__(self, cause: Fault, in_key: bool) -> None:
         super().__init__(cause.problem, cause.advice, unknown=cause.unknown)
-        self.keys: list[str | int] = []
         self.in_key = in_key
         self.repeated = False
 

@@ -16,8 +16,8 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
-from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
 from tfmsgs._runtime.formats.json.names import KeyCasing, key_of
+from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
 from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.writing import Writer, enum_speller
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
@@ -53,10 +53,6 @@ def _write(message: Message, indent: str | None, defaults: bool, casing: KeyCasi
     except Fault as fault:
         advice = "JSON cannot hold that, but the text and binary formats can"
         raise EncodeError(fault.problem, path=fault.path(type(message)), advice=advice) from None
-
-
-def to_dict(message: Any, casing: Any, defaults: bool) -> Any:
-    return json.loads(to_json(message, None, defaults, casing))
 
 
 class _Form:
