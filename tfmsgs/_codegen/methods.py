@@ -51,7 +51,11 @@ METHODS: dict[str, dict[str, str]] = {
         "best": "autotuning.cache_best",
         "failures": "autotuning.cache_failures",
     },
-    "xla.AutotuningLog": {"best": "autotuning.best", "failures": "autotuning.failures"},
+    "xla.AutotuningLog": {
+        "best": "autotuning.best",
+        "failures": "autotuning.failures",
+        "xla_choice": "autotuning.xla_choice",
+    },
     "xla.HloModuleProto": {"opcode_counts": "hlo.opcode_counts"},
     "xla.HloProto": {"opcode_counts": "hlo.proto_opcode_counts"},
     "xla.PaddingConfig": {

@@ -396,6 +396,8 @@ class AutotuningLog(Message):
     if TYPE_CHECKING:
         best = autotuning.best
         failures = autotuning.failures
+        xla_choice = autotuning.xla_choice
     else:
         best = LazyMethod("autotuning.best")
         failures = LazyMethod("autotuning.failures")
+        xla_choice = LazyMethod("autotuning.xla_choice")
