@@ -47,11 +47,11 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.binary.codec import CODEC
     from tfmsgs._runtime.copies import replace
     from tfmsgs._runtime.declare import enum, field, message
-    from tfmsgs._runtime.enums import Enum
+    from tfmsgs._runtime.enums import Enum, EnumInfo
     from tfmsgs._runtime.errors import DecodeError, EncodeError, Error, UnknownTypeError
     from tfmsgs._runtime.extension_registry import register_extensions
     from tfmsgs._runtime.extensions import Extension, Extensions
-    from tfmsgs._runtime.fields import EnumInfo, FieldInfo, MessageInfo, describe
+    from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
     from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
     from tfmsgs._runtime.message import Message
     from tfmsgs._runtime.registry import find, register
@@ -64,11 +64,11 @@ else:
         "._runtime.binary.codec": ["CODEC"],
         "._runtime.copies": ["replace"],
         "._runtime.declare": ["enum", "field", "message"],
-        "._runtime.enums": ["Enum"],
+        "._runtime.enums": ["Enum", "EnumInfo"],
         "._runtime.errors": ["DecodeError", "EncodeError", "Error", "UnknownTypeError"],
         "._runtime.extension_registry": ["register_extensions"],
         "._runtime.extensions": ["Extension", "Extensions"],
-        "._runtime.fields": ["EnumInfo", "FieldInfo", "MessageInfo", "describe"],
+        "._runtime.fields": ["FieldInfo", "MessageInfo", "describe"],
         "._runtime.lazy": ["LazyMethod", "lazy_exports"],
         "._runtime.message": ["Message"],
         "._runtime.registry": ["find", "register"],

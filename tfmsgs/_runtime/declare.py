@@ -12,8 +12,8 @@ from typing import Any, TypeVar, dataclass_transform
 
 from tfmsgs._runtime import copies, registry
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.enums import Enum
-from tfmsgs._runtime.fields import EnumInfo, MessageInfo, python_name
+from tfmsgs._runtime.enums import Enum, EnumInfo
+from tfmsgs._runtime.fields import MessageInfo, python_name
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
 
@@ -133,13 +133,13 @@ def enum(
     """
 
     def declare(cls: type[E]) -> type[E]:
-        cls._tfmsgs_info = EnumInfo(full_name, cls, closed, names or {})  # type: ignore[attr-defined]
+        cls._tfmsgs_info = EnumInfo(full_name, cls, closed, names or {})
         _register(full_name, cls)
         return cls
 
     return declare
 
 
-def _register(full_name: str, cls: type[Any]) -> None:
+def _register(full_name: str, cls: type) -> None:
     if not registry.is_ours(cls):
         registry.register({full_name: cls})

@@ -4,11 +4,37 @@ from __future__ import annotations
 
 import enum
 import operator
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from tfmsgs._runtime import pickles
+from tfmsgs._runtime import registry
 from tfmsgs._runtime.errors import did_you_mean
-from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.lazy import public
+
+
+class EnumInfo:
+    """An enum type, as `describe` gives it."""
+
+    __module__ = "tfmsgs"
+
+    full_name: str
+    closed: bool
+    """Whether numbers that the schema does not name are refused."""
+    by_name: Mapping[str, Enum]
+    """Members by every proto name, aliases included."""
+    names: Mapping[int, str]
+    """The first proto name of each number."""
+
+    def __init__(
+        self, full_name: str, cls: type[Enum], closed: bool, renamed: Mapping[str, str]
+    ) -> None:
+        self.full_name = full_name
+        self.closed = closed
+        self.by_name = {renamed.get(name, name): m for name, m in cls.__members__.items()}
+        self.names = {int(member): renamed.get(member.name, member.name) for member in cls}
+
+    def __repr__(self) -> str:
+        return f"<enum {self.full_name}>"
 
 
 class Enum(enum.IntEnum):
@@ -16,22 +42,25 @@ class Enum(enum.IntEnum):
 
     __module__ = "tfmsgs"
 
+    if TYPE_CHECKING:
+        _tfmsgs_info: ClassVar[EnumInfo]
+
     @classmethod
     def try_value(cls, value: int = 0) -> Self:
         """Return the member with this number, or a nameless one that keeps the number."""
-        member: Any = cls._value2member_map_.get(value)
+        member = cls._value2member_map_.get(value)
         if member is None:
             # Not cached: a file could otherwise grow the class without bound.
             member = int.__new__(cls, operator.index(value))
-            member._name_, member._value_ = None, int(member)
-        return member  # type: ignore[no-any-return]
+            member._name_, member._value_ = None, int(member)  # type: ignore[assignment]
+        return member  # type: ignore[return-value]
 
     @classmethod
     def from_string(cls, name: str) -> Self:
         """Return the member with this name."""
-        member = describe(cls).by_name.get(name, cls.__members__.get(name))
+        member = cls._tfmsgs_info.by_name.get(name, cls.__members__.get(name))
         if member is None:
-            hint = did_you_mean(name, describe(cls).by_name)
+            hint = did_you_mean(name, cls._tfmsgs_info.by_name)
             raise ValueError(f"{cls.__qualname__} has no member {name[:100]!r}{hint}")
         return cls(member)
 
@@ -53,8 +82,16 @@ class Enum(enum.IntEnum):
     def __hash__(self) -> int:
         return int.__hash__(self)
 
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return pickles.restore_enum, (pickles.reference(type(self)), int(self))
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        reference = registry.pickled(type(self), self._tfmsgs_info.full_name)
+        return Enum._tfmsgs_restore, (reference, int(self))
+
+    @staticmethod
+    @public("tfmsgs")
+    def _tfmsgs_restore(reference: type | str, number: int) -> Enum:
+        """Stored pickles name this method."""
+        cls: type[Enum] = registry.unpickled(reference)
+        return cls.try_value(number)
 
     def __copy__(self) -> Self:
         return self

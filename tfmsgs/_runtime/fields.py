@@ -6,13 +6,10 @@ import dataclasses
 import keyword
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, ClassVar, Protocol, overload
 
+from tfmsgs._runtime.enums import Enum, EnumInfo
 from tfmsgs._runtime.lazy import public
-
-if TYPE_CHECKING:
-    from tfmsgs._runtime.enums import Enum
-    from tfmsgs._runtime.message import Message
 
 _ZEROS = {"bool": False, "float": 0.0, "double": 0.0, "string": "", "bytes": b"", "message": None}
 
@@ -147,7 +144,7 @@ class MessageInfo:
     def __init__(
         self,
         full_name: str,
-        cls: type[Any],
+        cls: type,
         reserved: tuple[str, ...],
         extendable: bool,
         message_set: bool,
@@ -178,40 +175,21 @@ class MessageInfo:
         return f"<message {self.full_name}>"
 
 
-class EnumInfo:
-    """An enum type, as `describe` gives it."""
+class Described(Protocol):
+    """A message, as the modules below `Message` know it."""
 
-    __module__ = "tfmsgs"
-
-    full_name: str
-    closed: bool
-    """Whether numbers that the schema does not name are refused."""
-    by_name: Mapping[str, Enum]
-    """Members by every proto name, aliases included."""
-    names: Mapping[int, str]
-    """The first proto name of each number."""
-
-    def __init__(
-        self, full_name: str, cls: type[Enum], closed: bool, renamed: Mapping[str, str]
-    ) -> None:
-        self.full_name = full_name
-        self.closed = closed
-        self.by_name = {renamed.get(name, name): m for name, m in cls.__members__.items()}
-        self.names = {int(member): renamed.get(member.name, member.name) for member in cls}
-
-    def __repr__(self) -> str:
-        return f"<enum {self.full_name}>"
+    _tfmsgs_info: ClassVar[MessageInfo]
 
 
 @overload
-def describe(subject: Message | type[Message]) -> MessageInfo: ...
+def describe(subject: Described | type[Described]) -> MessageInfo: ...
 @overload
 def describe(subject: Enum | type[Enum]) -> EnumInfo: ...
 @public("tfmsgs")
-def describe(subject: Any) -> Any:
+def describe(subject: Any) -> MessageInfo | EnumInfo:
     """Return the schema's account of a message or enum, given its class or an instance."""
     try:
-        return subject._tfmsgs_info
+        return subject._tfmsgs_info  # type: ignore[no-any-return]
     except AttributeError:
         cls = subject if isinstance(subject, type) else type(subject)
         raise TypeError(f"{cls.__qualname__} is not a tfmsgs message or enum") from None

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
-import importlib
 from collections.abc import Callable, Iterator, Mapping
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Never, Self
@@ -12,15 +10,14 @@ from typing import TYPE_CHECKING, Any, Never, Self
 import betterproto
 from betterproto import SIZE_DELIMITED, Casing
 
-from tfmsgs._runtime import copies, display, pickles
+from tfmsgs._runtime import copies, display, registry, upward
 from tfmsgs._runtime.binary import codec, streams, values, wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.lazy import public
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead, SupportsWrite
-
-    from tfmsgs._runtime.extensions import Extensions
 
 Bytes = bytes | bytearray | memoryview
 
@@ -39,7 +36,7 @@ if TYPE_CHECKING:
     # Both kinds of call have the type of a class method.
     from builtins import classmethod as hybridmethod
 
-    class _Base(betterproto.Message):
+    class _Base(codec.Storage, betterproto.Message):
         # Without this, checkers would let any misspelt attribute be assigned.
         def __setattr__(self, attr: Never, value: Never) -> None: ...  # type: ignore[misc,override]
 else:
@@ -47,12 +44,6 @@ else:
 
     class _Base(codec.Storage, betterproto.Message):
         pass
-
-
-@functools.cache
-def _format(name: str) -> Any:
-    """Import JSON and text on first use: most programs need neither."""
-    return importlib.import_module(f"tfmsgs._runtime.formats.{name}")
 
 
 class Message(_Base):
@@ -135,7 +126,7 @@ class Message(_Base):
         casing: Casing | Callable[..., str] = Casing.CAMEL,
     ) -> str:
         """Return ProtoJSON. `Casing.SNAKE` writes the schema's field names."""
-        return _format("json.writer").to_json(self, indent, include_default_values, casing)  # type: ignore[no-any-return]
+        return upward.json_writer.to_json(self, indent, include_default_values, casing)
 
     def to_dict(
         self,
@@ -143,7 +134,7 @@ class Message(_Base):
         include_default_values: bool = False,
     ) -> dict[str, Any]:
         """Return ProtoJSON as the objects that `json.dumps` takes."""
-        return _format("json.writer").to_dict(self, casing, include_default_values)  # type: ignore[no-any-return]
+        return upward.json_writer.to_dict(self, casing, include_default_values)  # type: ignore[no-any-return]
 
     def to_pydict(
         self,
@@ -151,31 +142,31 @@ class Message(_Base):
         include_default_values: bool = False,
     ) -> dict[str, Any]:
         """Return nested dicts of the fields' own Python values, such as `bytes` and `int`."""
-        return _format("pydict").to_pydict(self, casing, include_default_values)  # type: ignore[no-any-return]
+        return upward.pydict.to_pydict(self, casing, include_default_values)
 
     def to_text(self) -> str:
         """Return protobuf's text format, as in a `.pbtxt` file."""
-        return _format("text.writer").to_text(self)  # type: ignore[no-any-return]
+        return upward.text_writer.to_text(self)
 
     @hybridmethod
     def from_json(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON. `ignore_unknown` skips, with a warning, names that the schema lacks."""
-        return _format("json.reader").from_json(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.json_reader.from_json(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_dict(cls, value: Mapping[str, Any], *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON from the objects that `json.loads` gives."""
-        return _format("json.reader").from_dict(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.json_reader.from_dict(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_pydict(cls, value: Mapping[str, Any]) -> Self:
         """Read what `to_pydict` gives."""
-        return _format("pydict").from_pydict(cls, value)  # type: ignore[no-any-return]
+        return upward.pydict.from_pydict(cls, value)  # type: ignore[no-any-return]
 
     @hybridmethod
     def from_text(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read the text format. `ignore_unknown` skips, with a warning, names the schema lacks."""
-        return _format("text.reader").from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.text_reader.from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
     # Fields
 
@@ -206,11 +197,9 @@ class Message(_Base):
         ]
 
     @property
-    def extensions(self) -> Extensions:
+    def extensions(self) -> upward.extensions.Extensions:
         """The values of the extensions, by their `Extension` or their full name."""
-        from tfmsgs._runtime.extensions import Extensions
-
-        return Extensions(self)
+        return upward.extensions.Extensions(self)
 
     @property
     def unknown_fields(self) -> bytes:
@@ -244,9 +233,20 @@ class Message(_Base):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:  # type: ignore[override]
         return copies.deep(self, memo)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = pickles.reference(type(self)), codec.encode(self)
-        return pickles.restore_message, (*state, vars(self)) if vars(self) else state
+    def __reduce__(self) -> tuple[object, ...]:
+        state = registry.pickled(type(self), describe(self).full_name), codec.encode(self)
+        return Message._tfmsgs_restore, (*state, vars(self)) if vars(self) else state
+
+    @staticmethod
+    @public("tfmsgs")
+    def _tfmsgs_restore(
+        reference: type | str, data: bytes, attributes: Mapping[str, object] | None = None
+    ) -> Message:
+        """Stored pickles name this method."""
+        message: Message = codec.decode(registry.unpickled(reference), data)
+        if attributes:
+            vars(message).update(attributes)
+        return message
 
     if not TYPE_CHECKING:
         # The same as above, without a Python frame between the caller and the codec.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar, overload
 from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
-from tfmsgs._runtime.registry import find
+from tfmsgs._runtime.registry import class_of_url
 
 if TYPE_CHECKING:
     from tfmsgs.google.protobuf import Any
@@ -40,8 +40,4 @@ def held_type(packed: Any, expected: type[Message] | None = None) -> type[Messag
     name = packed.type_url.rpartition("/")[2]
     if expected is not None and name == describe(expected).full_name:
         return expected
-    try:
-        found = find(name)
-    except LookupError:
-        return None
-    return found if issubclass(found, Message) else None
+    return class_of_url(f"/{name}")
