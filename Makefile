@@ -51,8 +51,9 @@ sanitize: $(VENV)/.with-test ## Run the tests under ASan and UBSan (needs clang)
 
 bench: bench-messages bench-files ## Run every benchmark
 
-bench-messages: $(VENV)/.with-test ## Time messages beside Google's protobuf
-	@set -e; for area in messages imports memory limits; do $(PY) -m tests.benchmarks.$$area; done
+bench-messages: $(VENV)/.with-bench $(INTEROP)/.installed ## Time messages beside Google's protobuf
+	@TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.inputs
+	@set -e; for area in messages formats imports memory limits; do $(PY) -m tests.benchmarks.$$area; done
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
 	@set -e; for area in records datasets runs tensors checkpoints models serving command; do \

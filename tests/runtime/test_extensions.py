@@ -155,15 +155,22 @@ def test_mistakes_are_named(s):
         extensions[s.offset] = "1"
 
 
-@pytest.mark.parametrize("damaged", ["c20c01ff", "da060108", "da06061204c20c01ff"])
-def test_damage_in_a_known_extension_fails_the_parse(s, google, damaged):
+@pytest.mark.parametrize(
+    ("damaged", "inside"),
+    [
+        ("c20c01ff", ""),
+        ("da060108", ""),
+        ("da06061204c20c01ff", ".extensions[graphs.images.stages][0].inner"),
+    ],
+)
+def test_damage_in_a_known_extension_fails_the_parse(s, google, damaged, inside):
     options = bytes.fromhex(damaged)
     data = bytes([0x12, len(options) + 2, 0x0A, len(options)]) + options
     with pytest.raises(Exception, match="Error parsing"):
         type(google("Node", "")).FromString(data)
     with pytest.raises(tfmsgs.DecodeError, match=r"the extension \[graphs") as caught:
         s.Node.parse(data)
-    assert (caught.value.path, caught.value.offset) == ("Node.children[0].options", 4)
+    assert (caught.value.path, caught.value.offset) == (f"Node.children[0].options{inside}", 4)
 
 
 def test_extensions_count_towards_the_depth(s):

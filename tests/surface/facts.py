@@ -209,6 +209,7 @@ def _is_flag(parameter):
 def _parameter(parameter, spellings):
     info = parameter.to_info_dict()
     facts = [*spellings, "switch" if info.get("is_flag") else f"values={info['nargs']}"]
+    facts += ["values=1"] * (info["nargs"] == -1)  # any number includes one
     facts += ["repeatable"] * info["multiple"]
     facts += [f"choice={choice}" for choice in info["type"].get("choices", ())]
     has_default = isinstance(info["default"], str | int | float) and not info.get("is_flag")

@@ -50,12 +50,13 @@ class Extension(Generic[V]):
 
     @cached_property
     def _holder(self) -> type[Message]:
-        """A message with this extension as its only field, `value`."""
+        """A message with this extension as its only field, named so that errors read well."""
+        attribute = f"extensions[{self.full_name}]"
         body = {
-            "__annotations__": {"value": Any},
+            "__annotations__": {attribute: Any},
             "__module__": __name__,
-            "__qualname__": f"{self.extends.__qualname__}.extensions[{self.full_name}]",
-            "value": self._declaration,
+            "__qualname__": self.extends.__qualname__,
+            attribute: self._declaration,
         }
         return declare.message(self.full_name)(type("Holder", (Message,), body))
 
