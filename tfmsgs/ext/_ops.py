@@ -8,6 +8,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
@@ -44,13 +45,13 @@ def known() -> Mapping[str, str]:
     return {name: outputs for name, _, outputs in (line.partition(" ") for line in lines)}
 
 
-def output_number(node: NodeDef, name: str, index: int) -> int:
-    """Return the place among a node's outputs of what a function calls `node:name:index`."""
-    start = 0
-    for run in _runs(node):
-        if run.name == name:
-            return start + index
-        start += run.length
+def port_of(tensor: str, node: NodeDef | None) -> int:
+    """Return which output of a node is `node:1`, or in a function `node:name:1`."""
+    _, *parts = tensor.split(":")
+    index = int(parts[-1]) if parts and parts[-1].isdecimal() and len(parts[-1]) < 10 else 0
+    if node is not None and len(parts) > 1 and " " in known().get(node.op, ""):
+        runs = itertools.takewhile(lambda run: run.name != parts[0], _runs(node))
+        index += sum(run.length for run in runs)
     return index
 
 

@@ -61,10 +61,7 @@ def between(graph: GraphDef, inputs: Mapping[str, DataType | None], outputs: lis
 
 def _tensor(name: str) -> _Tensor:
     """A control input has the number -1."""
-    node, _, number = name.partition(":")
-    if node.startswith("^"):
-        return node[1:], -1
-    return node, int(number) if number.isdecimal() and len(number) < 10 else 0
+    return node_name(name), -1 if name.startswith("^") else _ops.port_of(name, None)
 
 
 def _checked(name: str, by_name: Mapping[str, NodeDef]) -> _Tensor:

@@ -17,7 +17,7 @@ _PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefau
 _NOT_OUTPUTS = re.compile(
     r"Const|Placeholder(V2|WithDefault)?"
     r"|NoOp|Assert|PrintV2|Save(V2|Slices)?|MergeV2Checkpoints|Write(File|\w*Summary)"
-    r"|VarIsInitializedOp|IsVariableInitialized|DisableCopyOnRead|Assign\w*"
+    r"|ShardedFilespec|VarIsInitializedOp|IsVariableInitialized|DisableCopyOnRead|Assign\w*"
     r"|(Resource)?(Sparse)?Apply[A-Z]\w*|ResourceScatter\w+|Scatter(Nd)?(Add|Sub|Update)"
     r"|InitializeTable\w*|LookupTable(Import|Insert|Remove)\w*|MakeIterator|Queue(Enqueue|Close)\w*"
 )

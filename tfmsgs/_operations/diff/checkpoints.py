@@ -3,32 +3,122 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tfmsgs._operations.diff.arrays import array_difference
+from tfmsgs._operations.diff.arrays import array_difference, chunk_difference
 from tfmsgs._operations.diff.messages import Difference, by_key
-from tfmsgs._operations.inputs.content import Progress
 from tfmsgs.io._files import locations
+from tfmsgs.io._files.progress import Progress
 
 if TYPE_CHECKING:
-    from tfmsgs.io import Checkpoint, SavedModelDir
+    from tfmsgs.io import SavedModelDir
+    from tfmsgs.io._checkpoint.variables import Variables
 
 
-def checkpoint_differences(
-    a: Checkpoint, b: Checkpoint, progress: Progress
+def unnumbered(name: str) -> str:
+    """Return a name without what Keras adds to one that the process has used before."""
+    return re.sub(r"_\d+(?=/|\Z)", "", name)
+
+
+def checkpoint_differences(a: Variables, b: Variables, progress: Progress) -> Iterator[Difference]:
+    """Compare variables key by key."""
+    progress.total += sum(info.nbytes for info in a.info.values())
+    for key, left, right in by_key(a.info, b.info):
+        yield from _variable(key, a, left and key, b, right and key, progress)
+
+
+def named_differences(a: Variables, b: Variables, progress: Progress) -> Iterator[Difference]:
+    """Compare variables under their own names, wherever among the objects they were saved."""
+    from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY
+
+    if OBJECT_GRAPH_KEY not in a and OBJECT_GRAPH_KEY not in b:
+        yield from checkpoint_differences(a, b, progress)
+        return
+    progress.total += sum(info.nbytes for info in a.info.values())
+    ours, theirs = _names(a), _names(b)
+    are_objects = OBJECT_GRAPH_KEY in a and OBJECT_GRAPH_KEY in b
+    is_alike = True
+    for left, right in _paired(ours, theirs):
+        name = theirs[right or ""] if left is None else ours[left]
+        yield from _variable(name, a, left, b, right, progress)
+        if left is not None and right is not None:
+            if unnumbered(name) != unnumbered(theirs[right]) and are_objects:
+                yield Difference(f"variables[{name!r}].name", repr(name), repr(theirs[right]))
+            if left != right and are_objects:
+                yield Difference(f"variables[{name!r}].key", repr(left), repr(right))
+        is_alike &= left == right
+    if are_objects and is_alike and _objects(a) != _objects(b):
+        note = "the objects around the variables differ"
+        yield Difference(f"variables[{OBJECT_GRAPH_KEY!r}]", "string []", "string []", note)
+
+
+def _names(variables: Variables) -> dict[str, str]:
+    from tfmsgs.io._checkpoint import names
+    from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY
+
+    own = names.of_keys(variables)
+    return {key: own.get(key, key) for key in variables if key != OBJECT_GRAPH_KEY}
+
+
+def _paired(a: dict[str, str], b: dict[str, str]) -> Iterator[tuple[str | None, str | None]]:
+    """Pair keys by their variables' names, then by themselves."""
+    if a.keys() == b.keys() and all(
+        unnumbered(name) == unnumbered(b[key]) for key, name in a.items()
+    ):
+        yield from ((key, key) for key in a)
+        return
+    by_name = {name: key for key, name in b.items()}
+    pairs = {key: by_name[name] for key, name in a.items() if name in by_name}
+    taken = set(pairs.values())
+    pairs |= {key: key for key in a if key not in pairs and key in b and key not in taken}
+    taken.update(pairs.values())
+    yield from ((key, pairs.get(key)) for key in a)
+    yield from ((None, key) for key in b if key not in taken)
+
+
+def _objects(variables: Variables) -> set[tuple[str, str, str]]:
+    """Return the edges by which TensorFlow finds the values, as paths and names."""
+    from tfmsgs.io._checkpoint import object_graph
+
+    graph = object_graph.read(variables)
+    nodes = graph.nodes if graph else []
+    paths = object_graph.paths(nodes) if nodes else {}
+    return {
+        # Keras 3 lists these in the order of a set.
+        (path, "" if path == "_all_variables" else child.local_name, paths[child.node_id])
+        for number, path in paths.items()
+        for child in nodes[number].children
+        if child.node_id in paths
+    }
+
+
+def _variable(
+    name: str, a: Variables, ours: str | None, b: Variables, theirs: str | None, progress: Progress
 ) -> Iterator[Difference]:
     from tfmsgs.ext.dtypes import dtype_name
 
-    progress.total += sum(info.nbytes for info in a.info.values())
-    for name, *infos in by_key(a.info, b.info):
-        left, right = (info and f"{dtype_name(info.dtype)} {list(info.shape)}" for info in infos)
-        path = f"variables[{name!r}]"
-        if left != right:
-            yield Difference(path, left, right)
-        elif note := array_difference(a[name], b[name]):
-            yield Difference(path, left, right, note)
-        progress.done += infos[0].nbytes if infos[0] else 0
+    infos = (None if key is None else side.info[key] for side, key in ((a, ours), (b, theirs)))
+    left, right = (f"{dtype_name(i.dtype)} {list(i.shape)}" if i else None for i in infos)
+    if ours is None or theirs is None or left != right:
+        yield Difference(f"variables[{name!r}]", left, right)
+    elif note := _values(a, ours, b, theirs):
+        yield Difference(f"variables[{name!r}]", left, right, note)
+    progress.advance(0 if ours is None else a.info[ours].nbytes)
+
+
+def _values(a: Variables, ours: str, b: Variables, theirs: str) -> str | None:
+    from tfmsgs.ext.dtypes import numpy_dtype
+    from tfmsgs.io._checkpoint.variables import OBJECT_TYPES
+
+    if (dtype := a.info[ours].dtype) in OBJECT_TYPES:
+        return array_difference(a[ours], b[theirs])
+    # Being strict takes both to their ends, where their checksums are checked.
+    chunks = zip(a._chunks(ours), b._chunks(theirs), strict=True)
+    return chunk_difference(
+        (x.view(numpy_dtype(dtype)), y.view(numpy_dtype(dtype))) for x, y in chunks
+    )
 
 
 def asset_differences(a: SavedModelDir, b: SavedModelDir) -> Iterator[Difference]:

@@ -5,23 +5,97 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.ext import shapes
 from tfmsgs.ext.dtypes import dtype_name
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.summaries import Summary
     from tfmsgs.ext.control_flow import Context
+    from tfmsgs.ext.shapes import Shape
     from tfmsgs.io import Checkpoint, SavedModelDir
+    from tfmsgs.io._checkpoint.variables import Variables
     from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel, TensorInfo
 
-_INIT_OP = "__saved_model_init_op"  # stored as a signature, though nobody can call it
-_TRAIN_OP = "__saved_model_train_op"
+
+class InputSummary(TypedDict):
+    name: str
+    dtype: str
+    shape: Shape | None
+    has_default: bool
 
 
-def graph(graph: GraphDef) -> Summary:
+class OutputSummary(TypedDict):
+    name: str
+    op: str
+
+
+class GraphSummary(TypedDict):
+    nodes: int
+    functions: int
+    producer: int
+    inputs: list[InputSummary]
+    outputs: list[OutputSummary]
+    ops: dict[str, int]
+
+
+class TensorSummary(TypedDict):
+    name: str
+    dtype: str | None
+    shape: Shape | None
+    tensor: str | None
+
+
+class SignatureSummary(TypedDict):
+    method: str
+    inputs: list[TensorSummary]
+    outputs: list[TensorSummary]
+
+
+class ContextSummary(TypedDict):
+    name: str
+    type: Literal["cond", "while"]
+    predicate: NotRequired[str]
+    branch: NotRequired[int]
+    parallel_iterations: NotRequired[int]
+    nested: list[ContextSummary]
+
+
+class MetaGraphSummary(TypedDict):
+    tags: list[str]
+    tensorflow_version: str
+    signatures: dict[str, SignatureSummary]
+    collections: dict[str, int]
+    contexts: list[ContextSummary]
+    graph: GraphSummary
+
+
+class VariableSummary(TypedDict):
+    name: str
+    """The key."""
+    full_name: str | None
+    """What `Checkpoint.named` calls it, if it is a variable."""
+    dtype: str
+    shape: tuple[int, ...]
+    bytes: int
+
+
+class CheckpointSummary(TypedDict):
+    shards: int
+    values: int
+    bytes: int
+    variables: list[VariableSummary]
+
+
+class FolderSummary(TypedDict, total=False):
+    checkpoint: CheckpointSummary | None
+
+
+class SavedModelSummary(FolderSummary):
+    meta_graphs: list[MetaGraphSummary]
+
+
+def graph(graph: GraphDef) -> GraphSummary:
     ops = {node.name: node.op for node in graph.node}
     return {
         "nodes": len(graph.node),
@@ -41,7 +115,9 @@ def graph(graph: GraphDef) -> Summary:
     }
 
 
-def meta_graph(meta_graph: MetaGraphDef) -> Summary:
+def meta_graph(meta_graph: MetaGraphDef) -> MetaGraphSummary:
+    from tfmsgs.ext._calls import signatures
+
     contexts: list[Context] = [*meta_graph.cond_contexts(), *meta_graph.while_contexts()]
     return {
         "tags": meta_graph.meta_info_def.tags,
@@ -52,8 +128,7 @@ def meta_graph(meta_graph: MetaGraphDef) -> Summary:
                 "inputs": _tensors(signature.inputs),
                 "outputs": _tensors(signature.outputs),
             }
-            for name, signature in sorted(meta_graph.signature_def.items())
-            if name not in (_INIT_OP, _TRAIN_OP)
+            for name, signature in signatures(meta_graph).items()
         },
         "collections": {
             name: len(collection.kind.value) if collection.kind is not None else 0
@@ -64,11 +139,11 @@ def meta_graph(meta_graph: MetaGraphDef) -> Summary:
     }
 
 
-def saved_model(model: SavedModel) -> Summary:
+def saved_model(model: SavedModel) -> SavedModelSummary:
     return {"meta_graphs": list(map(meta_graph, model.meta_graphs))}
 
 
-def model_folder(model: SavedModelDir) -> Summary:
+def model_folder(model: SavedModelDir) -> FolderSummary:
     """The signatures are worth showing even where the variables were not copied along."""
     try:
         return {"checkpoint": checkpoint(model.variables)}
@@ -77,38 +152,70 @@ def model_folder(model: SavedModelDir) -> Summary:
         return {"checkpoint": None}
 
 
-def checkpoint(checkpoint: Checkpoint) -> Summary:
-    infos = checkpoint.info
-    names = {dtype: dtype_name(dtype) for dtype in {info.dtype for info in infos.values()}}
+def checkpoint(checkpoint: Checkpoint) -> CheckpointSummary:
+    """The index alone lists the variables, so a data file that is absent is only a warning."""
+    absent = checkpoint._absent_files()
+    for error in absent:
+        warnings.warn(str(error), stacklevel=1)
+    return weights(checkpoint, shards=checkpoint.shards, is_whole=not absent)
+
+
+def weights(variables: Variables, *, shards: int, is_whole: bool = True) -> CheckpointSummary:
+    from tfmsgs.io._checkpoint.names import of_keys
+
+    names = {}
+    try:
+        names = of_keys(variables)
+    except DecodeError as error:
+        if is_whole:
+            warnings.warn(str(error), stacklevel=1)
+    infos = variables.info
+    dtypes = {dtype: dtype_name(dtype) for dtype in {info.dtype for info in infos.values()}}
     return {
-        "shards": checkpoint.shards,
+        "shards": shards,
         "values": sum(math.prod(info.shape) for info in infos.values()),
         "bytes": sum(info.nbytes for info in infos.values()),
         "variables": [
-            {"name": name, "dtype": names[info.dtype], "shape": info.shape, "bytes": info.nbytes}
-            for name, info in infos.items()
+            {
+                "name": key,
+                "full_name": names.get(key),
+                "dtype": dtypes[info.dtype],
+                "shape": info.shape,
+                "bytes": info.nbytes,
+            }
+            for key, info in infos.items()
         ],
     }
 
 
-def _tensors(infos: Mapping[str, TensorInfo]) -> list[Summary]:
+def _tensors(infos: Mapping[str, TensorInfo]) -> list[TensorSummary]:
+    from tfmsgs.ext._ops import signature_type
+
     return [
         {
             "name": name,
-            "dtype": dtype_name(info.dtype) if info.dtype else None,
-            "shape": shapes.to_tuple(info.tensor_shape) if info.has_field("tensor_shape") else None,
+            "dtype": dtype_name(dtype) if dtype else None,
+            "shape": shape,
             "tensor": info.name or info.encoding_case,
         }
         for name, info in sorted(infos.items())
+        for dtype, shape in [signature_type(info)]
     ]
 
 
-def _context(context: Context) -> Summary:
+def _context(context: Context) -> ContextSummary:
     from tfmsgs.tensorflow import CondContextDef
 
-    if isinstance(context, CondContextDef):
-        facts = {"type": "cond", "predicate": context.pred_name, "branch": context.branch}
-    else:
-        facts = {"type": "while", "parallel_iterations": context.parallel_iterations}
+    name = context.context_name
     nested = [_context(each.ctxt) for each in context.nested_contexts if each.ctxt is not None]
-    return {"name": context.context_name, **facts, "nested": nested}
+    if isinstance(context, CondContextDef):
+        return ContextSummary(
+            name=name,
+            type="cond",
+            predicate=context.pred_name,
+            branch=context.branch,
+            nested=nested,
+        )
+    return ContextSummary(
+        name=name, type="while", parallel_iterations=context.parallel_iterations, nested=nested
+    )

@@ -13,7 +13,6 @@ from tfmsgs.io._checkpoint.bundle import Bundle
 from tfmsgs.io._checkpoint.files import find, index_file
 from tfmsgs.io._checkpoint.index import Index, VariableInfo, decode_index
 from tfmsgs.io._checkpoint.variables import Selection, Variables
-from tfmsgs.io._checkpoint.writer import write_checkpoint as write_checkpoint
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.tensorflow import DataType

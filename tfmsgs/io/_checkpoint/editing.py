@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from tfmsgs._runtime.errors import EncodeError, suggestion
 from tfmsgs._runtime.lazy import public
@@ -50,7 +50,7 @@ def edited(
     optimizer: bool = True,
 ) -> Variables:
     """Return a view of some variables as `edit_checkpoint` writes them."""
-    moves = {old.rstrip("/"): new.rstrip("/") for old, new in rename.items()}
+    moves = _trimmed(rename)
     parts, gone = {part.rstrip("/") for part in drop}, set(drop_keys)
     if not (moves or parts or gone) and optimizer:
         return source
@@ -75,14 +75,26 @@ def edited(
         gone |= names.optimizer_keys(source)
     kept = [key for key in keys if key not in gone]
     if not objects:
-        return Selection(source, inverted({key: renamed(key, moves) for key in kept}))
+        return Selection(source, _inverted({key: renamed(key, moves) for key in kept}))
     objects.drop(gone, parts, optimizers=not optimizer)
     objects.move(moves)
     new_keys = objects.settle(kept, moves)
-    return Selection(source, inverted(new_keys), {OBJECT_GRAPH_KEY: bytes(objects.graph)})
+    return Selection(source, _inverted(new_keys), {OBJECT_GRAPH_KEY: bytes(objects.graph)})
 
 
-def inverted(new_names: Mapping[str, str]) -> dict[str, str]:
+def renamed_keys(keys: Collection[str], rename: Mapping[str, str]) -> dict[str, str]:
+    """Return the old key for each new one, where there is no object graph."""
+    if moves := _trimmed(rename):
+        known = {part for key in keys for part in leading_parts(key)}
+        _refuse_unmatched("rename", moves.keys() - known, known)
+    return _inverted({key: renamed(key, moves) for key in keys})
+
+
+def _trimmed(rename: Mapping[str, str]) -> dict[str, str]:
+    return {old.rstrip("/"): new.rstrip("/") for old, new in rename.items()}
+
+
+def _inverted(new_names: Mapping[str, str]) -> dict[str, str]:
     """Return the old name for each new one, and refuse two that collide."""
     old_names: dict[str, str] = {}
     for old, new in new_names.items():

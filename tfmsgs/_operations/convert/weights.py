@@ -1,0 +1,115 @@
+"""Weights, chosen and renamed, written as a checkpoint, safetensors or npz."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from tfmsgs._operations.convert import arrays
+from tfmsgs._runtime.errors import EncodeError, suggestion
+from tfmsgs.io._checkpoint import editing, names, writer
+from tfmsgs.io._checkpoint.files import data_file, index_file
+from tfmsgs.io._checkpoint.object_edits import leading_parts
+from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Selection, Variables
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.kinds import Input
+    from tfmsgs._operations.outputs import Target
+    from tfmsgs.io._files.progress import Progress
+
+
+def write_safetensors(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    weights = _as_arrays(source.weights(), options)
+    with target.open() as file:
+        arrays.write_safetensors(weights, file, progress, target.name)
+
+
+def write_npz(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    weights = _as_arrays(source.weights(), options)
+    with target.open() as file:
+        arrays.write_weights_as_npz(weights, file, progress, target.name)
+
+
+def write_checkpoint(source: Input, target: Target, options: Options, progress: Progress) -> None:
+    prefix = re.sub(r"(?i)\.index\Z", "", target.location)
+    target.claim([index_file(prefix), data_file(prefix, 0, 1)])
+    weights = source.weights()
+    weights = _as_arrays(weights, options) if options.names else _as_objects(weights, options)
+
+    def report(done: int, total: int) -> None:
+        progress.total = total
+        progress.advance(done - progress.done)
+
+    writer.write_checkpoint(prefix, weights, progress=report)
+
+
+def _as_arrays(weights: Variables, options: Options) -> Variables:
+    """Apply the options to plain names, with no object graph to keep true."""
+    own = names.of_keys(weights) if options.names else {key: key for key in weights}
+    spelt = set(own.values())
+    only = _matches(weights, "--only", options.only, spelt)
+    dropped = _matches(weights, "--drop", options.drop, spelt)
+    left_out = names.optimizer_keys(weights) if options.no_optimizer else set()
+    kept = {
+        name: key
+        for key, name in own.items()
+        if key not in left_out
+        and dropped.isdisjoint(leading_parts(name))
+        and not (only and only.isdisjoint(leading_parts(name)))
+    }
+    _refuse_nothing(weights, kept)
+    new_names = editing.renamed_keys(kept, _moves(options))
+    return Selection(weights, {new: kept[old] for new, old in new_names.items()})
+
+
+def _as_objects(weights: Variables, options: Options) -> Variables:
+    """Apply the options as `edit_checkpoint` does."""
+    keys = [key for key in weights if key != OBJECT_GRAPH_KEY]
+    only = _matches(weights, "--only", options.only, keys)
+    edited = editing.edited(
+        weights,
+        rename=_moves(options),
+        drop=_matches(weights, "--drop", options.drop, weights),
+        drop_keys=[key for key in keys if only and only.isdisjoint(leading_parts(key))],
+        optimizer=not options.no_optimizer,
+    )
+    _refuse_nothing(weights, set(edited) - {OBJECT_GRAPH_KEY})
+    return edited
+
+
+def _matches(weights: Variables, flag: str, globs: Iterable[str], spelt: Iterable[str]) -> set[str]:
+    """Return, of each name that a glob matches whole or up to a `/`, the shortest such part."""
+    found = set()
+    for glob in globs:
+        if not (own := _matching(glob, spelt)):
+            advice = suggestion(glob, {part for name in spelt for part in leading_parts(name)})
+            if _matching(glob, names.of_keys(weights).values()):
+                advice = "it matches the variables' own names, which --names selects"
+            raise EncodeError(f"{flag} {glob!r} matches nothing", advice=advice)
+        found |= own
+    return found
+
+
+def _matching(glob: str, spelt: Iterable[str]) -> set[str]:
+    glob = glob.rstrip("/")
+    fits = re.compile(fnmatch.translate(glob)).match
+    starts = (reversed(list(leading_parts(name))[:-1]) for name in spelt)
+    return {
+        next((part for part in parts if part == glob or fits(part)), "") for parts in starts
+    } - {""}
+
+
+def _moves(options: Options) -> dict[str, str]:
+    moves: dict[str, str] = {}
+    for old, new in options.rename:
+        if moves.setdefault(old, new) != new:
+            raise EncodeError(f"--rename gives {old!r} two names, {moves[old]!r} and {new!r}")
+    return moves
+
+
+def _refuse_nothing(weights: Variables, kept: Collection[str]) -> None:
+    if not kept and any(key != OBJECT_GRAPH_KEY for key in weights):
+        raise EncodeError("the options leave no variable to write")

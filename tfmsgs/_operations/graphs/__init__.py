@@ -1,0 +1,1 @@
+"""Walking graphs through their function calls, and drawing them."""

@@ -1,0 +1,1 @@
+"""What a model can do besides arithmetic, found without running it."""
