@@ -12,8 +12,8 @@ import numpy as np
 
 import tfmsgs
 from tfmsgs.io import Dense, read_examples, read_records, read_scalars
-from tfmsgs.io._events import scalars as scalar_reader
-from tfmsgs.io._examples import columns
+from tfmsgs.io._events import series as scalar_reader
+from tfmsgs.io._examples import parsers
 from tfmsgs.io._files.crc32c import crc32c, python_crc32c
 from tfmsgs.io._records import framing
 from tfmsgs.tensorflow import Event, Example, Summary, TensorProto
@@ -80,7 +80,7 @@ def check(data):
     records = data.split(SEPARATOR)
     file = b"".join(map(framing.framed, records))
     if reader % 3 == 0:
-        check_twins(columns, examples, file, skip, features=FEATURES[choice % len(FEATURES)])
+        check_twins(parsers, examples, file, skip, features=FEATURES[choice % len(FEATURES)])
     elif reader % 3 == 1:
         check_twins(scalar_reader, scalars, file, skip)
     else:

@@ -244,7 +244,7 @@ def test_mutated_records_read_as_in_googles_protobuf(features):
 
 @pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
 def test_plain_records_need_no_general_parse(monkeypatch):
-    monkeypatch.delattr(Columns, "from_examples")
+    monkeypatch.delattr(Columns, "from_features")
     assert only_batch([example(a=[1], b=[0.5], c=[b""], d=None, e=int), b""]).num_rows == 2
 
 

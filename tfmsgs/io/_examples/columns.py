@@ -1,22 +1,21 @@
-"""Examples to ragged columns: the rules, in Python, and the way into their C twin."""
+"""Features to ragged columns: the rules, in Python, and the way into their C twin."""
 
 from __future__ import annotations
 
+import dataclasses
 import enum
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tfmsgs._runtime.errors import suggestion
 from tfmsgs.io._examples.batch import Ragged
-from tfmsgs.io._loops import COMPILED
+from tfmsgs.tensorflow import Feature, FeatureList
 
-if TYPE_CHECKING:
-    from tfmsgs.tensorflow import Example
-
-if COMPILED:
-    from tfmsgs.io._native import example_columns
+T = TypeVar("T")
 
 # Every batch has a column for every name so far, so endless new names would fill the memory.
 MAX_FEATURES = 10_000
@@ -33,12 +32,35 @@ class Kind(enum.IntEnum):
 
 DTYPES: list[np.dtype[Any]] = [np.dtype(name) for name in ("bool", "O", "float32", "int64")]
 
+Found: TypeAlias = tuple[int, Sequence[object], bytearray, bytearray | None]
+"""A kind, the values, the offsets of the rows and, in a feature list, the end of each step."""
+Row: TypeAlias = Mapping[str, Feature] | Mapping[str, FeatureList]
+
+
+class Tally(NamedTuple):
+    """A feature's kind, its values in all, the rows that have any, and the extremes of those."""
+
+    kind: int
+    total: int
+    filled: int
+    least: int
+    most: int
+
 
 class RowError(Exception):
     """A problem in one row of a batch, for the caller to trace to its record."""
 
-    def __init__(self, row: int, problem: str) -> None:
-        self.row, self.problem = row, problem
+    def __init__(self, row: int, problem: str, advice: str | None = None) -> None:
+        self.row, self.problem, self.advice = row, problem, advice
+
+
+@dataclasses.dataclass
+class _Gathered:
+    kind: int = Kind.none
+    values: list[object] = dataclasses.field(default_factory=list)
+    lengths: dict[int, int] = dataclasses.field(default_factory=dict)
+    """Of the rows that are not empty."""
+    step_ends: list[int] = dataclasses.field(default_factory=list)
 
 
 class Columns:
@@ -47,35 +69,66 @@ class Columns:
     Only values settle a kind. An empty list suggests one, but is never in conflict.
     """
 
-    def __init__(self, declared: dict[str, Kind] | None) -> None:
+    def __init__(self, declared: dict[str, Kind] | None, *, has_steps: bool = False) -> None:
         self._declared = declared
+        self._has_steps = has_steps
         self._settled: dict[str, int] = dict(declared or {})
         self._suggested: dict[str, int] = {}
+        self._others: set[str] = set()
 
-    def from_plain_records(self, records: list[bytes]) -> dict[str, Ragged] | None:
-        """Return what `from_examples` would, or None if some record needs its closer look."""
+    def run(self, loop: Callable[[list[bytes], dict[str, int], int], T], records: list[bytes]) -> T:
+        """Run a C loop, which returns None if some record needs a closer look."""
         room = MAX_FEATURES - len(self._settled) if self._declared is None else -1
-        found = example_columns(records, self._settled, room) if COMPILED else None
-        return None if found is None else self._finish(found, len(records))
+        return loop(records, self._settled, room)
 
-    def from_examples(self, examples: list[Example]) -> dict[str, Ragged]:
-        kinds: dict[str, int] = {}
-        values: dict[str, list[Any]] = {}
-        lengths: dict[str, NDArray[np.int64]] = {}
-        for row, example in enumerate(examples):
-            for name, feature in example.features.feature.items():
-                if not self._wants(name, row):
+    def from_features(self, rows: Sequence[Row]) -> dict[str, Found | None]:
+        """Return the columns that some rows have, and None for each that is not wanted."""
+        found: dict[str, Found | None] = {}
+        for name, column in self._gather(rows).items():
+            found[name] = None
+            if column is not None:
+                lengths = np.zeros(len(rows) + 1, np.int64)
+                lengths[1:][list(column.lengths)] = list(column.lengths.values())
+                steps = bytearray(np.array(column.step_ends, np.int64).data)
+                found[name] = column.kind, column.values, bytearray(lengths.cumsum().data), steps
+        return found
+
+    def tally_features(self, rows: Sequence[Row]) -> dict[str, Tally]:
+        tallies = {}
+        for name, column in self._gather(rows).items():
+            if column is not None:
+                lengths = column.lengths.values()
+                extremes = min(lengths, default=0), max(lengths, default=0)
+                tallies[name] = Tally(column.kind, sum(lengths), len(lengths), *extremes)
+        return tallies
+
+    def _gather(self, rows: Sequence[Row]) -> dict[str, _Gathered | None]:
+        columns: dict[str, _Gathered | None] = {}
+        for row, features in enumerate(rows):
+            for name, held in features.items():
+                if name not in columns:
+                    columns[name] = _Gathered() if self._wants(name, row) else None
+                if (column := columns[name]) is None:
                     continue
-                if name not in values:
-                    values[name], lengths[name] = [], np.zeros(len(examples) + 1, np.int64)
-                kind = Kind[feature.kind_case or "none"]
-                if feature.kind is not None and (items := feature.kind.value):
-                    self._settle(name, kind, row)
-                    values[name] += items
-                    lengths[name][row + 1] = len(items)
-                kinds[name] = self._settled[name] or kinds.get(name) or kind
-        found = {name: (kinds[name], values[name], lengths[name].cumsum()) for name in values}
-        return self._finish(found, len(examples))
+                if isinstance(held, FeatureList):
+                    length = len(held.feature)
+                    for step in held.feature:
+                        self._add(column, name, step, row)
+                        column.step_ends.append(len(column.values))
+                else:
+                    length = self._add(column, name, held, row)
+                if length:
+                    column.lengths[row] = length
+        return columns
+
+    def _add(self, column: _Gathered, name: str, feature: Feature, row: int) -> int:
+        kind = Kind[feature.kind_case or "none"]
+        items = [] if feature.kind is None else feature.kind.value
+        if items:
+            self._settle(name, kind, row)
+            column.values += items
+        column.kind = self._settled[name] or column.kind or kind
+        return len(items)
 
     def _wants(self, name: str, row: int) -> bool:
         if name not in self._settled and self._declared is None:
@@ -93,19 +146,49 @@ class Columns:
             raise RowError(row, f"has {name!r} as {kind.name}, but {other} {settled.name}")
         self._settled[name] = kind
 
-    def _finish(self, found: dict[str, tuple[int, Any, Any]], rows: int) -> dict[str, Ragged]:
-        for name, (kind, values, _) in found.items():
-            self._settled[name] = kind if values else self._settled.get(name, Kind.none)
-            self._suggested[name] = self._suggested.get(name) or kind
-        columns = {}
+    def note(self, name: str, kind: int, has_values: bool) -> None:
+        """Remember what a batch has shown of a feature."""
+        self._settled[name] = kind if has_values else self._settled.get(name, Kind.none)
+        self._suggested[name] = self._suggested.get(name) or kind
+
+    def kind_of(self, name: str) -> int:
+        return self._settled[name] or self._suggested.get(name, Kind.none)
+
+    def finish(self, found: dict[str, Found | None], rows: int) -> dict[str, Ragged[Any]]:
+        """Return a column for every feature that is declared, or else for every one so far."""
+        for name, parts in found.items():
+            if parts is not None:
+                self.note(name, parts[0], bool(parts[1]))
+            elif len(self._others) < MAX_FEATURES:
+                self._others.add(name)
+        columns: dict[str, Ragged[Any]] = {}
         for name in self._declared or sorted(self._settled):
-            _, values, offsets = found.get(name) or (Kind.none, [], np.zeros(rows + 1, np.int64))
-            dtype = DTYPES[self._settled[name] or self._suggested.get(name, Kind.none)]
-            columns[name] = Ragged(_array(values, dtype), np.frombuffer(offsets, np.int64))
+            _, values, offsets, step_ends = found.get(name) or (
+                0,
+                (),
+                bytearray(8 * rows + 8),
+                None,
+            )
+            items: Any = _array(values, DTYPES[self.kind_of(name)])
+            if self._has_steps:
+                items = Ragged(items, np.frombuffer(bytearray(8) + (step_ends or b""), np.int64))
+            columns[name] = Ragged(items, np.frombuffer(offsets, np.int64))
         return columns
 
+    def unseen(self) -> list[str]:
+        """Return the declared features that no record has had."""
+        return [name for name in self._declared or () if name not in self._suggested]
 
-def _array(values: bytearray | Iterable[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    def nearest(self, name: str) -> str | None:
+        """Return advice for a feature that no record has had."""
+        known = sorted(itertools.chain(self._others, self._suggested))
+        if name in self._suggested or not known:
+            return None
+        some = [repr(each[:100]) for each in known[:8]] + ["..."] * (len(known) > 8)
+        return suggestion(name, known) or f"the records have {', '.join(some)}"
+
+
+def _array(values: Iterable[object], dtype: np.dtype[Any]) -> NDArray[Any]:
     if isinstance(values, bytearray):
         return np.frombuffer(values, dtype)
     return np.fromiter(values, dtype)

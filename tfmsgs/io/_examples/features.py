@@ -6,6 +6,8 @@ import contextlib
 import dataclasses
 import math
 import operator
+import reprlib
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -44,6 +46,11 @@ class Dense:
         row = None if default is None else _checked_default(default, checked, sizes)
         vars(self).update(dtype=checked, shape=sizes, default=row)
 
+    def __repr__(self) -> str:
+        return (
+            f"Dense(dtype={self.dtype!r}, shape={self.shape}, default={reprlib.repr(self.default)})"
+        )
+
 
 Features: TypeAlias = Mapping[str, Dense | DTypeLike | None] | Iterable[str]
 
@@ -70,6 +77,10 @@ def declarations(features: Features) -> tuple[dict[str, Kind], dict[str, Dense]]
 
 def to_dense(name: str, column: Ragged, dense: Dense) -> NDArray[Any]:
     lengths, size = column.lengths, math.prod(dense.shape)
+    # On the rows of one batch, comparing bytes is several times quicker than numpy.
+    all_full = lengths.tobytes() == size.to_bytes(8, sys.byteorder) * len(lengths)
+    if all_full and column.values.dtype == dense.dtype:
+        return column.values.reshape(-1, *dense.shape)
     full = lengths == size
     wrong = ~full if dense.default is None else ~full & (lengths != 0)
     if wrong.any():

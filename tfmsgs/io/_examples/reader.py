@@ -1,22 +1,21 @@
-"""Files of Examples, in batches of numpy columns."""
+"""Files of Examples and SequenceExamples, in batches of numpy columns."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator
 
+from tfmsgs import Message
 from tfmsgs._runtime.lazy import public
-from tfmsgs.io._examples.batch import Batch, Ragged
-from tfmsgs.io._examples.columns import Columns, RowError
-from tfmsgs.io._examples.features import Features, declarations, to_dense
+from tfmsgs.io._examples.batch import Batch
+from tfmsgs.io._examples.features import Features
 from tfmsgs.io._examples.grouping import checked_batch_size, groups
-from tfmsgs.io._files import sources
+from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser, Sequences
+from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._records.blocks import Records
-from tfmsgs.io._records.damage import OnDamage, RecordError, Report, reporter, warn
-from tfmsgs.io._records.files import record_files
+from tfmsgs.io._records.blocks import Block, Records
+from tfmsgs.io._records.damage import OnDamage, Report, reporter
 from tfmsgs.io._records.tfrecord import read_blocks
-from tfmsgs.tensorflow import Example
+from tfmsgs.io._records.writer import Record, record_bytes
 
 
 @public("tfmsgs.io")
@@ -27,23 +26,25 @@ def read_examples(
     batch_size: int = 1024,
     shard: Shard | None = None,
     on_damage: OnDamage = "raise",
+    shuffle_buffer: int = 0,
+    seed: int = 0,
+    progress: OnProgress | None = None,
 ) -> Iterator[Batch]:
-    """Yield the Examples of TFRecord files in batches, each a dict of numpy columns.
+    """Yield the Examples of record files in batches, each a dict of numpy columns.
 
     A feature that is missing from a record, empty or without a kind is an empty row. One that
-    changes type raises `RecordError`, whatever `on_damage` says.
+    changes type raises `RecordError`, whatever `on_damage` says. One that was asked for, and that
+    no record had, gets a warning at the end.
 
     Args:
-        source: A path, URL, glob or open binary file, or a list of them.
+        source: As for `read_records`, and so are the arguments after `batch_size`.
         features: By default, every feature seen so far, each as a `Ragged`. A list of names reads
             only those. So does a dict, whose values are a `Dense` for a plain array, a dtype for
             a `Ragged` of that type, or None for a `Ragged` of any.
         batch_size: The most rows in a batch. Batches run on from one file into the next.
-        shard: As for `read_records`.
-        on_damage: As for `read_records`.
     """
     report = reporter(on_damage)
-    blocks = read_blocks(record_files(source)[sources.share(shard)], report)
+    blocks = read_blocks(source, shard, report, progress, shuffle_buffer, seed)
     return batches_of(blocks, features, batch_size=batch_size, report=report)
 
 
@@ -56,66 +57,44 @@ def batches_of(
     report: Report | None = None,
 ) -> Iterator[Batch]:
     """Yield the Examples of some blocks. A batch also ends once it has `batch_bytes` of records."""
-    batcher = _Batcher(features, report)
     grouped = groups(blocks, checked_batch_size(batch_size), batch_bytes)
-    return itertools.chain.from_iterable(map(batcher.batches, grouped))
+    return ExampleParser(features, report).parse_all(grouped)
 
 
-class _Batcher:
-    def __init__(self, features: Features | None, report: Report | None) -> None:
-        kinds, self._dense = (None, {}) if features is None else declarations(features)
-        self._columns = Columns(kinds)
-        self._report = report
-        self._has_warned = False
+@public("tfmsgs.io")
+def read_sequence_examples(
+    source: Source,
+    context: Features | None = None,
+    features: Features | None = None,
+    *,
+    batch_size: int = 1024,
+    shard: Shard | None = None,
+    on_damage: OnDamage = "raise",
+    shuffle_buffer: int = 0,
+    seed: int = 0,
+    progress: OnProgress | None = None,
+) -> Iterator[Sequences]:
+    """Yield the SequenceExamples of record files in batches: the contexts, and the feature lists.
 
-    def batches(self, group: Records) -> Iterator[Batch]:
-        """Yield the batch of a group, unless it has no good record."""
-        records = group.records
-        places = ((group, index) for index in range(len(records)))
-        damage = None
-        try:
-            columns, rows = self._columns.from_plain_records(records), len(records)
-            if columns is None:
-                examples, kept, damage = self._parse(places)
-                places = (place for place in kept)
-                columns, rows = self._columns.from_examples(examples), len(examples)
-            if rows:
-                yield self._batch(columns, rows)
-        except RowError as error:
-            block, index = list(places)[error.row]
-            raise block.error(index, error.problem) from None
-        if damage:
-            raise damage
+    A feature list is a `Ragged` of `Ragged`: `lists[name][row][step]` is an array. The other
+    arguments are those of `read_examples`.
 
-    def _parse(
-        self, places: Iterator[tuple[Records, int]]
-    ) -> tuple[list[Example], list[tuple[Records, int]], RecordError | None]:
-        """Return the good Examples, their places, and the damage that ended them, if any."""
-        examples: list[Example] = []
-        kept: list[tuple[Records, int]] = []
-        for block, index in places:
-            try:
-                example = block.parse(index, Example, self._report)
-            except RecordError as damage:
-                return examples, kept, damage
-            if example is None:
-                continue
-            if example.unknown_fields and not self._has_warned:
-                self._has_warned = True
-                warn(block.error(index, _FOREIGN_FIELDS))
-            examples.append(example)
-            kept.append((block, index))
-        return examples, kept, None
-
-    def _batch(self, columns: dict[str, Ragged], rows: int) -> Batch:
-        batch = Batch(columns)
-        batch.num_rows = rows
-        for name, dense in self._dense.items():
-            batch[name] = to_dense(name, columns[name], dense)
-        return batch
+    Args:
+        context: The features of the context to read, as for `read_examples`.
+        features: The feature lists to read, in the same forms. A `Dense` describes one step, and
+            makes each row an array of shape `(steps, *shape)`.
+    """
+    report = reporter(on_damage)
+    blocks = read_blocks(source, shard, report, progress, shuffle_buffer, seed)
+    grouped = groups(blocks, checked_batch_size(batch_size))
+    return SequenceParser(context, features, report).parse_all(grouped)
 
 
-_FOREIGN_FIELDS = (
-    "has fields that an Example lacks, which are left out; "
-    "if it is a SequenceExample or another message, use read_records"
-)
+@public("tfmsgs.io")
+def parse_examples(records: Iterable[Record], features: Features | None = None) -> Batch:
+    """Return some Examples, as bytes or messages, in one batch like those of `read_examples`."""
+    if isinstance(records, str | bytes | bytearray | memoryview | Message):
+        raise TypeError(f"records is a list of records, not {type(records).__name__}")
+    held = [record if type(record) is bytes else record_bytes(record) for record in records]
+    (batch,) = ExampleParser(features).parse_all([Block("<records>", 0, None, held)])
+    return batch

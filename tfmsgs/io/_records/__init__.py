@@ -4,5 +4,5 @@ from tfmsgs._runtime.lazy import lazy_exports
 
 # Pickles of release 0.1.0 look for these names here.
 __getattr__, __dir__ = lazy_exports(
-    __name__, {"RecordWriter": ".tfrecord:RecordWriter", "read_records": ".tfrecord:read_records"}
+    __name__, {"RecordWriter": ".writer:RecordWriter", "read_records": ".tfrecord:read_records"}
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, TypeVar
 
 from tfmsgs import Message
@@ -63,14 +63,18 @@ class Block(Records):
     records: list[bytes]
 
     @functools.cached_property
-    def _sizes_before(self) -> list[int]:
-        return list(itertools.accumulate(map(len, self.records), initial=0))
+    def _offsets(self) -> Sequence[int | None]:
+        if self.offset is None:
+            return [None] * len(self.records)
+        sizes = [len(record) + OVERHEAD for record in self.records]
+        return list(itertools.accumulate(sizes, initial=self.offset))
 
     def place(self, index: int) -> Place:
-        if self.offset is None:
-            return self.file, self.number + index, None
-        offset = self.offset + self._sizes_before[index] + OVERHEAD * index
-        return self.file, self.number + index, offset
+        return self.file, self.number + index, self._offsets[index]
+
+    def places(self) -> Iterable[Place]:
+        numbers = range(self.number, self.number + len(self.records))
+        return zip(itertools.repeat(self.file), numbers, self._offsets, strict=False)
 
 
 @dataclasses.dataclass

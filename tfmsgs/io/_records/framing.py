@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import re
 import struct
 
@@ -37,6 +38,17 @@ def declared_size(buffer: bytes | bytearray, start: int = 0) -> int | None:
     return int.from_bytes(length, "little")
 
 
+def header_problem(buffer: bytes | bytearray, offset: int) -> str:
+    """Say what is wrong with the header that starts a buffer, and that is at `offset` in a file."""
+    if len(buffer) < HEADER_SIZE:
+        return "ends inside its header; is the file cut short?"
+    if (size := declared_size(buffer)) is not None:
+        return f"declares {size} bytes, which is past the limit of 2 GiB"
+    if not any(buffer[:HEADER_SIZE]):
+        return "has zero bytes for a header; did its writer crash?"
+    return "fails the checksum of its length" + ("" if offset else "; is this a TFRecord file?")
+
+
 def find_header(buffer: bytes | bytearray) -> int | None:
     """Look only where zeros end: the upper half of a length is zero, and its checksum is not."""
     for zeros in _ZEROS.finditer(buffer, 4):
@@ -61,10 +73,21 @@ def python_split_records(buffer: bytes | bytearray, /) -> tuple[list[bytes], int
     return records, used
 
 
+def python_record_ends(buffer: bytes | bytearray, base: int, /) -> bytearray:
+    """Follow the intact headers of a buffer, and return `base` plus each record's end, as int64."""
+    ends, at = array.array("q"), 0
+    while (size := declared_size(buffer, at)) is not None and size <= MAX_SIZE:
+        at += OVERHEAD + size
+        ends.append(base + at)
+    return bytearray(ends)
+
+
 if COMPILED:
+    from tfmsgs.io._native import record_ends as record_ends
     from tfmsgs.io._native import split_records as split_records
 else:
     split_records = python_split_records
+    record_ends = python_record_ends
 
 __getattr__, __dir__ = lazy_exports(
     "tfmsgs.io._records",

@@ -21,6 +21,7 @@ from tfmsgs.io._records.framing import (
     checksum,
     declared_size,
     find_header,
+    header_problem,
     split_records,
 )
 
@@ -159,21 +160,13 @@ class Scanner:
         if not self._fill(HEADER_SIZE):
             return self._cut_short("ends inside its header")
         size = declared_size(self._buffer)
-        if size is None:
-            self._damaged(self._header_problem())
-        elif size > MAX_SIZE:
-            self._damaged(f"declares {size} bytes, which is past the limit of 2 GiB")
+        if size is None or size > MAX_SIZE:
+            self._damaged(header_problem(self._buffer, self.offset))
         elif held >= OVERHEAD + size:
             self._damaged("fails its checksum", OVERHEAD + size)
         elif not self._fill(OVERHEAD + size):
             return self._cut_short(f"declares {size} bytes, which run past the end")
         return True
-
-    def _header_problem(self) -> str:
-        if not any(self._buffer[:HEADER_SIZE]):
-            return "has zero bytes for a header; did its writer crash?"
-        hint = "" if self.offset else "; is this a TFRecord file?"
-        return f"fails the checksum of its length{hint}"
 
     def _cut_short(self, problem: str) -> bool:
         if self._growing and not self.compressed:

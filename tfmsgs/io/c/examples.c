@@ -1,19 +1,25 @@
-/* A batch of serialized Examples to columns. Twin of _columns.Columns.from_examples. */
+/* A batch of serialized Examples to columns. Twin of columns.Columns.from_features. */
 #include "loops.h"
+
+/* What to make: columns or mere tallies of Examples, or columns of a part of SequenceExamples. */
+typedef enum { COLUMNS, TALLIES, CONTEXT, FEATURE_LISTS } Job;
 
 typedef struct {
     PyObject *name;
     Span key; /* the name as UTF-8 */
     int kind;
+    bool wanted;
     bool settled;        /* by values or by the caller; an empty list only suggests a kind */
     Py_ssize_t last_row; /* where it was last seen */
     Py_ssize_t follower; /* the column that came next then, or -1 */
-    Py_ssize_t count;
+    Py_ssize_t count, filled, least, most; /* values; rows with any; the extremes of those rows */
+    PyObject *steps;   /* of a feature list: a bytearray of int64, the count after each step */
     PyObject *values;  /* a list of bytes or a bytearray of numbers; NULL until the first */
-    PyObject *offsets; /* a bytearray of int64, at first of lengths; NULL if not wanted */
+    PyObject *offsets; /* a bytearray of int64, at first of lengths; NULL if no values are kept */
 } Column;
 
 typedef struct {
+    Job job;
     PyObject *kinds; /* name -> kind, of the features that the caller knows */
     Py_ssize_t room; /* for how many others; if negative they are only checked */
     Py_ssize_t rows;
@@ -49,10 +55,13 @@ static Outcome add_column(Table *table, PyObject *name, Span key) {
     *column = (Column){.name = name, /* kept alive by indexes */
                        .key = key,
                        .kind = known ? (int)kind : NO_KIND,
+                       .wanted = wanted,
                        .settled = kind > NO_KIND,
                        .last_row = -1,
                        .follower = -1};
-    if (!wanted) return DONE;
+    if (!wanted || table->job == TALLIES) return DONE;
+    if (table->job == FEATURE_LISTS && !(column->steps = PyByteArray_FromStringAndSize(NULL, 0)))
+        return FAILED;
     Py_ssize_t size = (table->rows + 1) * (Py_ssize_t)sizeof(int64_t);
     if (!(column->offsets = PyByteArray_FromStringAndSize(NULL, size))) return FAILED;
     memset(offsets_of(column), 0, (size_t)size);
@@ -77,10 +86,10 @@ static Outcome find_column(Table *table, Span key, Column **found) {
     return DONE;
 }
 
-/* Return where the next number goes, with room for `more` of them. */
+/* Return where the numbers go that were counted last, of which there are `more`. */
 static char *reserve(Column *column, size_t more, size_t item_size) {
     if (!column->values && !(column->values = PyByteArray_FromStringAndSize(NULL, 0))) return NULL;
-    size_t used = (size_t)column->count * item_size;
+    size_t used = ((size_t)column->count - more) * item_size;
     size_t capacity = (size_t)PyByteArray_GET_SIZE(column->values);
     if (more > (PY_SSIZE_T_MAX / 2 - used) / item_size) return (char *)PyErr_NoMemory();
     size_t needed = used + more * item_size;
@@ -90,21 +99,21 @@ static char *reserve(Column *column, size_t more, size_t item_size) {
 }
 
 static Outcome add_bytes(Column *column, Span item) {
+    column->count++;
     if (!column->offsets) return DONE;
     if (!column->values && !(column->values = PyList_New(0))) return FAILED;
     PyObject *bytes = PyBytes_FromStringAndSize((const char *)item.p, (Py_ssize_t)span_size(item));
     int status = bytes ? PyList_Append(column->values, bytes) : -1;
     Py_XDECREF(bytes);
-    column->count++;
     return status < 0 ? FAILED : DONE;
 }
 
 static Outcome add_floats(Column *column, Span packed) {
     if (span_size(packed) % 4) return UNUSUAL;
+    column->count += (Py_ssize_t)(span_size(packed) / 4);
     if (!column->offsets) return DONE;
     char *out = reserve(column, span_size(packed) / 4, 4);
     if (!out) return FAILED;
-    column->count += (Py_ssize_t)(span_size(packed) / 4);
     for (; packed.p < packed.end; packed.p += 4, out += 4) {
         uint32_t bits = wire_load32(packed.p);
         memcpy(out, &bits, 4);
@@ -113,13 +122,11 @@ static Outcome add_floats(Column *column, Span packed) {
 }
 
 static Outcome add_int64s(Column *column, Span packed) {
+    size_t count = 0;
+    for (const uint8_t *p = packed.p; p < packed.end; p++) count += *p < 0x80;
+    column->count += (Py_ssize_t)count;
     char *out = NULL;
-    if (column->offsets) {
-        size_t count = 0;
-        for (const uint8_t *p = packed.p; p < packed.end; p++) count += *p < 0x80;
-        if (!(out = reserve(column, count, 8))) return FAILED;
-        column->count += (Py_ssize_t)count;
-    }
+    if (column->offsets && !(out = reserve(column, count, 8))) return FAILED;
     for (size_t at = 0; packed.p < packed.end; at += 8) {
         uint64_t value;
         if (!(packed.p = wire_varint(packed.p, packed.end, &value))) return UNUSUAL;
@@ -137,13 +144,22 @@ static Outcome add_feature(Column *column, Span feature) {
     if (column->kind == NO_KIND) column->kind = kind;
     while (take_bytes(&list, 1, &item)) {
         if (kind != BYTES_LIST && !span_size(item)) continue;
-        if (column->offsets && column->settled && column->kind != kind) return UNUSUAL;
+        if (column->wanted && column->settled && column->kind != kind) return UNUSUAL;
         column->kind = kind;
         column->settled = true;
         Outcome outcome = kind == BYTES_LIST   ? add_bytes(column, item)
                           : kind == FLOAT_LIST ? add_floats(column, item)
                                                : add_int64s(column, item);
         if (outcome != DONE) return outcome;
+    }
+    return span_size(list) ? UNUSUAL : DONE;
+}
+
+static Outcome add_steps(Column *column, Span list, Py_ssize_t *length) {
+    for (Span feature; take_bytes(&list, 1, &feature); ++*length) {
+        Outcome outcome = add_feature(column, feature);
+        if (outcome != DONE) return outcome;
+        if (column->steps && !append_int64(column->steps, column->count)) return FAILED;
     }
     return span_size(list) ? UNUSUAL : DONE;
 }
@@ -157,39 +173,57 @@ static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
     if (outcome != DONE) return outcome;
     if (column->last_row == row) return UNUSUAL; /* a second entry replaces the first */
     column->last_row = row;
-    Py_ssize_t before = column->count;
-    outcome = add_feature(column, feature);
-    if (column->offsets) offsets_of(column)[row + 1] = column->count - before;
+    Py_ssize_t before = column->count, length = 0;
+    if (table->job == FEATURE_LISTS) {
+        outcome = add_steps(column, feature, &length);
+    } else {
+        outcome = add_feature(column, feature);
+        length = column->count - before;
+    }
+    if (column->offsets) {
+        offsets_of(column)[row + 1] = length;
+    } else if (length) {
+        column->least = column->filled++ ? Py_MIN(column->least, length) : length;
+        column->most = Py_MAX(column->most, length);
+    }
     return outcome;
 }
 
+/* An Example has its features in field 1. A SequenceExample has its lists in field 2 as well. */
 static Outcome add_example(Table *table, Py_ssize_t row, Span example) {
+    int own = table->job == FEATURE_LISTS ? 2 : 1;
     Span features, entry;
-    while (take_bytes(&example, 1, &features)) {
+    while (span_size(example)) {
+        if (table->job >= CONTEXT && take_bytes(&example, 3 - own, &features)) continue;
+        if (!take_bytes(&example, own, &features)) return UNUSUAL;
         while (take_bytes(&features, 1, &entry)) {
             Outcome outcome = add_entry(table, row, entry);
             if (outcome != DONE) return outcome;
         }
         if (span_size(features)) return UNUSUAL;
     }
-    return span_size(example) ? UNUSUAL : DONE;
+    return DONE;
 }
 
-/* Return (kind, values, offsets). */
+/* Return a columns.Found or a columns.Tally as a plain tuple; or None, if it is not wanted. */
 static PyObject *finish_column(Column *column, Py_ssize_t rows) {
+    if (!column->wanted) return Py_NewRef(Py_None);
+    if (!column->offsets)
+        return Py_BuildValue("innnn", column->kind, column->count, column->filled, column->least,
+                             column->most);
     int64_t *offsets = offsets_of(column);
     for (Py_ssize_t row = 0; row < rows; row++) offsets[row + 1] += offsets[row];
-    if (!column->values) return Py_BuildValue("i[]O", column->kind, column->offsets);
+    PyObject *steps = column->steps ? column->steps : Py_None;
+    if (!column->values) return Py_BuildValue("i()OO", column->kind, column->offsets, steps);
     Py_ssize_t size = column->count * (column->kind == FLOAT_LIST ? 4 : 8);
     if (column->kind != BYTES_LIST && PyByteArray_Resize(column->values, size) < 0) return NULL;
-    return Py_BuildValue("iOO", column->kind, column->values, column->offsets);
+    return Py_BuildValue("iOOO", column->kind, column->values, column->offsets, steps);
 }
 
 static PyObject *finish_table(Table *table) {
     PyObject *result = PyDict_New();
     for (Py_ssize_t i = 0; result && i < table->count; i++) {
         Column *column = &table->columns[i];
-        if (!column->offsets) continue;
         PyObject *parts = finish_column(column, table->rows);
         if (!parts || PyDict_SetItem(result, column->name, parts) < 0) Py_CLEAR(result);
         Py_XDECREF(parts);
@@ -197,12 +231,12 @@ static PyObject *finish_table(Table *table) {
     return result;
 }
 
-/* Return {name: (kind, values, offsets)}, or None if any record is unusual. */
-PyObject *example_columns(PyObject *Py_UNUSED(module), PyObject *args) {
+/* Return a dict by the features' names, or None if any record is unusual. */
+static PyObject *read_table(PyObject *args, Job job) {
     PyObject *records;
-    Table table = {.previous = -1};
-    if (!PyArg_ParseTuple(args, "O!O!n:example_columns", &PyList_Type, &records, &PyDict_Type,
-                          &table.kinds, &table.room))
+    Table table = {.job = job, .previous = -1};
+    if (!PyArg_ParseTuple(args, "O!O!n", &PyList_Type, &records, &PyDict_Type, &table.kinds,
+                          &table.room))
         return NULL;
     table.rows = PyList_GET_SIZE(records);
     Outcome outcome = (table.indexes = PyDict_New()) ? DONE : FAILED;
@@ -217,8 +251,17 @@ PyObject *example_columns(PyObject *Py_UNUSED(module), PyObject *args) {
     for (Py_ssize_t i = 0; i < table.count; i++) {
         Py_XDECREF(table.columns[i].values);
         Py_XDECREF(table.columns[i].offsets);
+        Py_XDECREF(table.columns[i].steps);
     }
     PyMem_Free(table.columns);
     Py_XDECREF(table.indexes);
     return result;
 }
+
+#define LOOP(name, job)                                                                            \
+    PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) { return read_table(args, job); }
+
+LOOP(example_columns, COLUMNS)
+LOOP(example_tallies, TALLIES)
+LOOP(context_columns, CONTEXT)
+LOOP(list_columns, FEATURE_LISTS)

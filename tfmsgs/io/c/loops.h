@@ -97,7 +97,9 @@ static inline bool append_int64(PyObject *bytearray, int64_t value) {
     return true;
 }
 
-PyObject *example_columns(PyObject *module, PyObject *args);
+typedef PyObject *Loop(PyObject *module, PyObject *args);
+Loop split_records, record_ends, read_records_at;
+Loop example_columns, example_tallies, context_columns, list_columns, encode_examples;
 PyObject *add_scalars(PyObject *module, PyObject *args);
 
 #endif

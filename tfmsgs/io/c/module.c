@@ -1,4 +1,4 @@
-/* tfmsgs.io._native: checksums, the framing of record files, and the table of all the loops. */
+/* tfmsgs.io._native: checksums, and the table of all the loops. */
 #include "loops.h"
 
 #include "crc32c.h"
@@ -8,54 +8,17 @@
 #include <unistd.h>
 #endif
 
-#define HEADER_SIZE 12 /* a length and its checksum */
-#define FOOTER_SIZE 4  /* the checksum of the data */
-#define MAX_RECORD_SIZE INT32_MAX
 #define HUGE_PAGE (2 * 1024 * 1024)
-#define WORTH_RELEASING_THE_GIL (256 * 1024)
-
-static uint32_t checksum(uint32_t crc, const uint8_t *p, size_t size) {
-    if (size < WORTH_RELEASING_THE_GIL) return crc32c_extend(crc, p, size);
-    PyThreadState *thread = PyEval_SaveThread();
-    crc = crc32c_extend(crc, p, size);
-    PyEval_RestoreThread(thread);
-    return crc;
-}
 
 static PyObject *crc32c(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_buffer buffer;
     unsigned int crc = 0;
     if (!PyArg_ParseTuple(args, "y*|I:crc32c", &buffer, &crc)) return NULL;
-    crc = checksum(crc, buffer.buf, (size_t)buffer.len);
+    PyThreadState *thread = buffer.len < WORTH_RELEASING_THE_GIL ? NULL : PyEval_SaveThread();
+    crc = crc32c_extend(crc, buffer.buf, (size_t)buffer.len);
+    if (thread) PyEval_RestoreThread(thread);
     PyBuffer_Release(&buffer);
     return PyLong_FromUnsignedLong(crc);
-}
-
-/* Whether some bytes match the masked checksum that follows them. */
-static bool is_intact(const uint8_t *p, size_t size) {
-    uint32_t crc = checksum(0, p, size);
-    return (uint32_t)((crc >> 15 | crc << 17) + 0xa282ead8u) == wire_load32(p + size);
-}
-
-/* Twin of _framing.python_split_records. */
-static PyObject *split_records(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_buffer buffer;
-    if (!PyArg_ParseTuple(args, "y*:split_records", &buffer)) return NULL;
-    PyObject *records = PyList_New(0);
-    Py_ssize_t used = 0;
-    while (records && buffer.len - used >= HEADER_SIZE + FOOTER_SIZE) {
-        const uint8_t *header = (const uint8_t *)buffer.buf + used, *data = header + HEADER_SIZE;
-        uint64_t size = wire_load64(header);
-        uint64_t room = (uint64_t)(buffer.len - used - HEADER_SIZE - FOOTER_SIZE);
-        if (size > room || size > MAX_RECORD_SIZE) break;
-        if (!is_intact(header, 8) || !is_intact(data, (size_t)size)) break;
-        PyObject *record = PyBytes_FromStringAndSize((const char *)data, (Py_ssize_t)size);
-        if (!record || PyList_Append(records, record) < 0) Py_CLEAR(records);
-        Py_XDECREF(record);
-        used += HEADER_SIZE + (Py_ssize_t)size + FOOTER_SIZE;
-    }
-    PyBuffer_Release(&buffer);
-    return records ? Py_BuildValue("Nn", records, used) : NULL;
 }
 
 /* Only advice: faults taken a page at a time would cost more than the reading itself. */
@@ -79,12 +42,19 @@ static PyObject *reserve_pages(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyMethodDef functions[] = {
     {"crc32c", crc32c, METH_VARARGS, "Return the CRC-32C of a buffer, going on from another."},
     {"split_records", split_records, METH_VARARGS, "Return the good records that start a buffer."},
+    {"record_ends", record_ends, METH_VARARGS, "Return where the records of a buffer end."},
+    {"read_records_at", read_records_at, METH_VARARGS, "Return the records at places in a file."},
     {"reserve_pages", reserve_pages, METH_VARARGS, "Map a buffer that is about to be filled."},
     {"example_columns", example_columns, METH_VARARGS, "Return plain Examples as columns."},
+    {"example_tallies", example_tallies, METH_VARARGS, "Return the extent of each feature."},
+    {"context_columns", context_columns, METH_VARARGS, "Return the contexts of sequences."},
+    {"list_columns", list_columns, METH_VARARGS, "Return the feature lists of sequences."},
+    {"encode_examples", encode_examples, METH_VARARGS, "Return rows as framed Examples."},
     {"add_scalars", add_scalars, METH_VARARGS, "Add the scalars of plain Events to a table."},
     {NULL, NULL, 0, NULL},
 };
 
+/* The module has no state. The tables of the checksum are the same for every import. */
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "tfmsgs.io._native",
@@ -93,6 +63,8 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__native(void) {
-    crc32c_prepare();
-    return PyModule_Create(&definition);
+    static bool is_prepared; /* another import's threads may be reading the tables */
+    if (!is_prepared) crc32c_prepare();
+    is_prepared = true;
+    return PyModuleDef_Init(&definition);
 }

@@ -1,0 +1,217 @@
+"""Record files as a sequence: a length, indexing, shuffles and even shards."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Generic, SupportsIndex, TypeVar, cast, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfmsgs import Message
+from tfmsgs.io._display import html_table
+from tfmsgs.io._examples.batch import Batch
+from tfmsgs.io._examples.features import Features
+from tfmsgs.io._examples.grouping import checked_batch_size, groups
+from tfmsgs.io._examples.parsers import ExampleParser
+from tfmsgs.io._files import sources
+from tfmsgs.io._files.locations import Location
+from tfmsgs.io._files.progress import OnProgress, Progress
+from tfmsgs.io._files.sources import Shard, Source
+from tfmsgs.io._records.blocks import Records
+from tfmsgs.io._records.files import record_files
+from tfmsgs.io._records.index import RecordIndex
+from tfmsgs.io._records.indexing import index_of
+from tfmsgs.io._records.shuffling import permutation
+from tfmsgs.io._records.tfrecord import check_type
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+# Small records are fetched several batches at a time, which saves opening files.
+_WINDOW_BYTES = 2**20
+_WINDOW_RECORDS = 2**13
+
+
+class IndexedSequence(Sequence[T], Generic[T]):
+    """The records of an index, each as an item that a subclass makes of it."""
+
+    _index: RecordIndex
+
+    def _items(self, block: Records) -> Iterable[T]:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return self.__getitems__(range(len(self))[index])
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indexes: Iterable[SupportsIndex]) -> list[T]:
+        """Return several items, far sooner than one by one. PyTorch's `DataLoader` calls this."""
+        numbers, count = list(map(operator.index, indexes)), len(self)
+        for number in (min(numbers), max(numbers)) if numbers else ():
+            if not -count <= number < count:
+                raise IndexError(f"index {number} is out of range for {count} records")
+        block, damage = self._index.read(np.array(numbers, np.int64) % max(count, 1))
+        if damage:
+            raise damage
+        return list(self._items(block))
+
+    def __iter__(self) -> Iterator[T]:
+        for block in windows(self._index, range(len(self)), 1):
+            yield from self._items(block)
+
+
+def windows(
+    index: RecordIndex,
+    numbers: range | NDArray[np.int64],
+    batch_size: int,
+    on_progress: OnProgress | None = None,
+) -> Iterator[Records]:
+    """Yield the records of some numbers, a whole number of batches at a time."""
+    # Each record of a shuffle may be a request, and the first batch must not wait for thousands.
+    is_slow = index.is_remote and not isinstance(numbers, range)
+    most = limit = max(batch_size, 0 if is_slow else _WINDOW_RECORDS)
+
+    def some(start: int) -> NDArray[np.int64]:
+        part = numbers[start : start + most]
+        return np.arange(part.start, part.stop, dtype=np.int64) if isinstance(part, range) else part
+
+    starts = range(0, len(numbers) if on_progress else 0, most)
+    progress = Progress(on_progress, sum(int(index.sizes(some(at)).sum()) for at in starts))
+    done = 0
+    while done < len(numbers):
+        ends = index.sizes(window := some(done)).cumsum()
+        count = max(int(ends.searchsorted(_WINDOW_BYTES)) // batch_size, 1) * batch_size
+        window = window[:count]
+        block, damage = index.read(window)
+        progress.advance(int(ends[len(window) - 1]))
+        yield block
+        if damage:
+            raise damage
+        done += len(window)
+        most = min(2 * count, limit)  # measuring thousands of large records would be a waste
+
+
+class RecordDataset(IndexedSequence[T]):
+    """The records of uncompressed TFRecord files, or of ArrayRecord files, as a sequence.
+
+    Making one reads the records' headers. Every later read verifies its checksums. It holds no
+    TFRecord file open, and it pickles, so threads and forked or spawned workers may all use it.
+
+    Args:
+        source: A path, URL, folder, glob, `name@8` or seekable binary file, or a list of them.
+        type: The message class of the items. Without it they are bytes.
+        index: A path or URL at which to keep the index, which takes 8 bytes a record. It is built
+            anew when a file's name, size or time of change is not as it was.
+        progress: Is called with the bytes indexed so far, and the bytes in all.
+    """
+
+    __module__ = "tfmsgs.io"
+
+    @overload
+    def __init__(
+        self: RecordDataset[bytes],
+        source: Source,
+        type: None = None,
+        *,
+        index: Location | None = None,
+        progress: OnProgress | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: RecordDataset[M],
+        source: Source,
+        type: type[M],
+        *,
+        index: Location | None = None,
+        progress: OnProgress | None = None,
+    ) -> None: ...
+    def __init__(
+        self,
+        source: Source,
+        type: type[Message] | None = None,
+        *,
+        index: Location | None = None,
+        progress: OnProgress | None = None,
+    ) -> None:
+        check_type(type)
+        self._type = type
+        self._index = index_of(record_files(source), index, progress)
+
+    def _items(self, block: Records) -> Iterable[T]:
+        items = block.records if self._type is None else block.messages(self._type, None)
+        return cast("Iterable[T]", items)
+
+    def batches(
+        self,
+        features: Features | None = None,
+        *,
+        batch_size: int = 1024,
+        shuffle: bool = False,
+        seed: int = 0,
+        epoch: int = 0,
+        shard: Shard | None = None,
+        drop_remainder: bool = False,
+        start: int = 0,
+        progress: OnProgress | None = None,
+    ) -> Iterator[Batch]:
+        """Yield one epoch of Examples, in batches like those of `read_examples`.
+
+        Args:
+            features: As for `read_examples`.
+            batch_size: The rows in each batch but the last.
+            shuffle: Whether to read a permutation of all records.
+            seed: With `epoch`, fixes that permutation on every machine.
+            epoch: Give each pass its own number.
+            shard: `(index, count)` reads one of `count` parts, whose sizes differ by one at most.
+            drop_remainder: Gives every shard the same number of batches, all full. Without it,
+                the shards together have every record exactly once.
+            start: The number of batches to skip, without reading them.
+            progress: Is called with the bytes read so far, and the bytes of this call in all.
+        """
+        size, share = checked_batch_size(batch_size), sources.share(shard)
+        if operator.index(start) < 0:
+            raise ValueError(f"start is 0 or more, not {start}")
+        parser = ExampleParser(features)
+        each, longer = divmod(len(self), share.step)
+        first = share.start * each + min(share.start, longer)
+        count = each - each % size if drop_remainder else each + (share.start < longer)
+        order = permutation(len(self), seed, epoch) if shuffle else range(len(self))
+        numbers = order[first : first + count][start * size :]
+        return parser.parse_all(groups(windows(self._index, numbers, size, progress), size))
+
+    def to_dask(self, features: Features, *, partition_size: int = 2**25) -> Any:
+        """Return the Examples as a Dask DataFrame, indexed by record. Needs the extra `dask`.
+
+        Args:
+            features: As for `read_examples`. A `Dense` of one value is a plain column, and any
+                other feature a column of Arrow lists.
+            partition_size: The bytes of records in a partition. Large files are cut, and small
+                ones joined.
+        """
+        from tfmsgs.io._examples import dask_frames
+
+        return dask_frames.to_dask(self._index, features, partition_size)
+
+    def _title(self) -> str:
+        files, held = len(self._index.files), self._type.__name__[:200] if self._type else "bytes"
+        return (
+            f"RecordDataset of {held}: {len(self):,} records in {files:,} file{'s' * (files != 1)}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self._title()}>"
+
+    def _repr_html_(self) -> str:
+        files, counts = self._index.files, np.diff(self._index.firsts)
+        rows = ((f.name, f"{n:,}", f"{f.size:,}") for f, n in zip(files, counts, strict=True))
+        return html_table(self._title(), ["file", "records", "bytes"], rows, len(files))

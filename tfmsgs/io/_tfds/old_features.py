@@ -1,0 +1,45 @@
+"""The `features.json` of TFDS before 4.5, whose features are a `type` and its `content`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from tfmsgs.tensorflow_datasets import Feature
+
+# The field of Feature for each class. Other classes keep their content as it is.
+_FIELDS = {
+    "FeaturesDict": "featuresDict",
+    "Sequence": "sequence",
+    "Dataset": "sequence",
+    "Tensor": "tensor",
+    "Scalar": "tensor",
+    "Text": "text",
+    "ClassLabel": "classLabel",
+    "Image": "image",
+    "BBoxFeature": "boundingBox",
+}
+
+
+def upgraded(old: dict[str, Any]) -> Feature:
+    return Feature.from_json(json.dumps(_upgraded(old)), ignore_unknown=True)
+
+
+def _upgraded(old: dict[str, Any]) -> dict[str, object]:
+    content = json.loads(old["content"]) if isinstance(old["content"], str) else old["content"]
+    field = _FIELDS.get(old["type"].rpartition(".")[2])
+    if field is None or content.get("use_encoder") is True:
+        field, content = "jsonFeature", {"json": json.dumps(content)}
+    elif old.get("proto_cls"):  # some releases put the present form of the content here
+        pass
+    elif field == "featuresDict":
+        content = {"features": {name: _upgraded(inner) for name, inner in content.items()}}
+    elif field == "sequence":
+        content = {"feature": _upgraded(content["feature"]), "length": _size(content.get("length"))}
+    elif "shape" in content:
+        content = {**content, "shape": {"dimensions": list(map(_size, content["shape"]))}}
+    return {"pythonClassName": old["type"], field: content}
+
+
+def _size(size: int | None) -> int:
+    return -1 if size is None else size
