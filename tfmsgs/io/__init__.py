@@ -11,12 +11,15 @@ __all__ = [
     "Dense",
     "EventWriter",
     "Ragged",
+    "RecordDataset",
     "RecordError",
     "RecordWriter",
     "SavedModelDir",
+    "TfdsDataset",
     "VariableInfo",
     "edit_checkpoint",
     "follow_runs",
+    "parse_examples",
     "read_delimited",
     "read_events",
     "read_examples",
@@ -25,8 +28,10 @@ __all__ = [
     "read_images",
     "read_records",
     "read_scalars",
+    "read_sequence_examples",
     "read_texts",
     "write_checkpoint",
+    "write_examples",
 ]
 
 if TYPE_CHECKING:
@@ -39,12 +44,16 @@ if TYPE_CHECKING:
     from tfmsgs.io._events.tables import read_histograms, read_images, read_scalars, read_texts
     from tfmsgs.io._events.writer import EventWriter
     from tfmsgs.io._examples.batch import Batch, Ragged
+    from tfmsgs.io._examples.dataset import RecordDataset
     from tfmsgs.io._examples.features import Dense
-    from tfmsgs.io._examples.reader import read_examples
+    from tfmsgs.io._examples.reader import parse_examples, read_examples, read_sequence_examples
+    from tfmsgs.io._examples.writer import write_examples
     from tfmsgs.io._records.damage import DamageWarning, RecordError
     from tfmsgs.io._records.delimited import read_delimited
-    from tfmsgs.io._records.tfrecord import RecordWriter, read_records
+    from tfmsgs.io._records.tfrecord import read_records
+    from tfmsgs.io._records.writer import RecordWriter
     from tfmsgs.io._saved_model import SavedModelDir
+    from tfmsgs.io._tfds.dataset import TfdsDataset
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -55,21 +64,26 @@ else:
             "Dense": "._examples.features:Dense",
             "EventWriter": "._events.writer:EventWriter",
             "Ragged": "._examples.batch:Ragged",
+            "RecordDataset": "._examples.dataset:RecordDataset",
             "RecordError": "._records.damage:RecordError",
-            "RecordWriter": "._records.tfrecord:RecordWriter",
+            "RecordWriter": "._records.writer:RecordWriter",
             "SavedModelDir": "._saved_model:SavedModelDir",
+            "TfdsDataset": "._tfds.dataset:TfdsDataset",
             "VariableInfo": "._checkpoint.index:VariableInfo",
             "edit_checkpoint": "._checkpoint.editing:edit_checkpoint",
+            "follow_runs": "._events.reader:follow_runs",
+            "parse_examples": "._examples.reader:parse_examples",
             "read_delimited": "._records.delimited:read_delimited",
             "read_events": "._events.reader:read_events",
             "read_examples": "._examples.reader:read_examples",
-            "read_records": "._records.tfrecord:read_records",
-            "read_scalars": "._events.tables:read_scalars",
-            "follow_runs": "._events.reader:follow_runs",
             "read_histograms": "._events.tables:read_histograms",
             "read_hparams": "._events.hparams:read_hparams",
             "read_images": "._events.tables:read_images",
+            "read_records": "._records.tfrecord:read_records",
+            "read_scalars": "._events.tables:read_scalars",
+            "read_sequence_examples": "._examples.reader:read_sequence_examples",
             "read_texts": "._events.tables:read_texts",
             "write_checkpoint": "._checkpoint.writer:write_checkpoint",
+            "write_examples": "._examples.writer:write_examples",
         },
     )
