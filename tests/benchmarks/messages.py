@@ -1,185 +1,164 @@
-"""Messages beside Google's protobuf, each job written as its library's users would write it.
+"""The binary jobs on all six inputs, beside Google's upb and protobuf-py; then whole tasks.
 
-Our Python codec and stock betterproto follow, unless `--quick` is given.
+A "read" message has had every field read at every level, whether it is set or not. The options
+`--jobs` and `--quick` leave out the tasks, or the slow codecs among them.
 """
 
-import json
-import os
-import statistics
-import subprocess
+import copy
+import gc
 import sys
-from types import SimpleNamespace
+import time
+from concurrent.futures import ThreadPoolExecutor
+from statistics import geometric_mean
 
-import betterproto
-from google.protobuf import json_format, text_format
+from protobuf import wkt
 
 import tfmsgs
+from tests.benchmarks import workloads
 from tests.benchmarks.inputs import INPUTS
-from tests.benchmarks.stock import stock_classes
 from tests.benchmarks.timing import best_cpu_times, print_table
-from tests.oracle import google_class
+from tests.oracle import google_class, schema_files
+from tests.runtime.wire import read_everything
+from tfmsgs.tensorflow import Example, GraphDef, NodeDef
 
-NAMES = {
-    "GraphDef": "tensorflow.GraphDef",
-    "Example": "tensorflow.Example",
-    "Features": "tensorflow.Features",
-    "Feature": "tensorflow.Feature",
-    "FloatList": "tensorflow.FloatList",
-    "Int64List": "tensorflow.Int64List",
-    "BytesList": "tensorflow.BytesList",
-    "FailureResult": "xla.AutotuneResult.FailureResult",
-    "ConvKey": "xla.AutotuneResult.ConvKey",
+# What a program might want of each input. All three libraries spell these alike, but for oneofs.
+SOME_FIELDS = {
+    "SavedModel": lambda model, member: [
+        node.op
+        for function in model.meta_graphs[0].graph_def.library.function
+        for node in function.node_def
+    ],
+    "HLO": lambda module, member: [
+        (each.name, each.opcode) for part in module.computations for each in part.instructions
+    ],
+    "profile": lambda space, member: [
+        event.duration_ps for plane in space.planes for line in plane.lines for event in line.events
+    ],
+    "frozen graph": lambda graph, member: [(node.name, node.op) for node in graph.node],
+    "Examples": lambda example, member: member(example.features.feature["label"], "int64_list"),
+    "Events": lambda event, member: (event.step, event.wall_time),
 }
-BY_NAME = {each.name: each for each in INPUTS}
-ORIGIN = "the frozen graph and the Examples"
-[GRAPH], RECORDS = BY_NAME["frozen graph"].read(), BY_NAME["Examples"].read()
-FLOATS = [i / 8 for i in range(500_000)]
-TEXT_JOBS = ["to JSON", "from JSON", "to text", "from text"]
 
 
-def library(find, **parts):
-    return SimpleNamespace(**{name: find(full) for name, full in NAMES.items()}, **parts)
+def read_google(message):
+    """Google's runtime keeps nothing of what is read, but gets the same treatment."""
+    for field, value in message.ListFields():
+        if field.message_type:
+            is_map = field.message_type.GetOptions().map_entry
+            for item in value.values() if is_map else value if field.is_repeated else [value]:
+                if hasattr(item, "ListFields"):
+                    read_google(item)
+    return message
 
 
-def our_library():
-    return library(
-        tfmsgs.find,
-        attr_kinds=lambda node: [(key, attr.value_case) for key, attr in node.attr.items()],
-        feature_lists=lambda features: {name: f.kind.value for name, f in features.items()},
-        key_case=lambda failure: failure.key_case,
-        as_list=lambda values: values,
-        to_json=lambda graph: graph.to_json(),
-        from_json=lambda cls, text: cls.from_json(text),
-        to_text=lambda graph: graph.to_text(),
-        from_text=lambda cls, text: cls.from_text(text),
-    )
-
-
-def google_library():
-    return library(
-        google_class,
-        attr_kinds=lambda node: [(key, a.WhichOneof("value")) for key, a in node.attr.items()],
-        feature_lists=lambda features: {
-            name: getattr(f, f.WhichOneof("kind")).value[:] for name, f in features.items()
-        },
-        key_case=lambda failure: failure.WhichOneof("key"),
-        as_list=lambda values: values[:],  # twice as fast as list(values)
-        to_json=lambda graph: json_format.MessageToJson(graph, indent=None),
-        from_json=lambda cls, text: json_format.Parse(text, cls()),
-        to_text=text_format.MessageToString,
-        from_text=lambda cls, text: text_format.Parse(text, cls()),
-    )
-
-
-def stock_library():
-    which = betterproto.which_one_of
-    return library(
-        stock_classes().__getitem__,
-        attr_kinds=lambda node: [(key, which(a, "value")[0]) for key, a in node.attr.items()],
-        feature_lists=lambda features: {n: which(f, "kind")[1].value for n, f in features.items()},
-        key_case=lambda failure: which(failure, "key")[0],
-        as_list=lambda values: values,
-        to_json=None,  # its JSON is not ProtoJSON, and it has no text format
-    )
-
-
-def jobs(lib):
-    """Return the workloads by name. Each starts from bytes or plain values: nothing is cached."""
-    google = google_library()
-    graph = google.GraphDef.FromString(GRAPH)
-    as_json, as_text = google.to_json(graph), google.to_text(graph)
-    rows = [google.feature_lists(google.Example.FromString(r).features.feature) for r in RECORDS]
-    packed = google.FloatList(value=FLOATS).SerializeToString()
-
-    def parse():
-        return lib.GraphDef.FromString(GRAPH)
-
-    def set_devices():
-        graph = parse()
-        for node in graph.node:
-            node.device = "/device:GPU:0"
-        return graph.SerializeToString()
-
-    def feature(values):
-        if isinstance(values[0], float):
-            return lib.Feature(float_list=lib.FloatList(value=values))
-        if isinstance(values[0], int):
-            return lib.Feature(int64_list=lib.Int64List(value=values))
-        return lib.Feature(bytes_list=lib.BytesList(value=values))
-
-    def example(row):
-        features = lib.Features(feature={name: feature(values) for name, values in row.items()})
-        return lib.Example(features=features).SerializeToString()
-
-    def failure(i):
-        key = lib.ConvKey(algorithm=i, tensor_ops_enabled=True)
-        built = lib.FailureResult(kind=2, msg="mismatch", reference_conv=key, buffer_address=i)
-        read = lib.FailureResult.FromString(built.SerializeToString())
-        return read.kind, read.msg, lib.key_case(read), read.reference_conv.algorithm
-
+def jobs(given, parse, write, read, member):
+    records, some = given.read(), SOME_FIELDS[given.name]
+    seen, fresh = [read(parse(data)) for data in records], [parse(data) for data in given.read()]
+    assert seen == fresh == [parse(write(copy.deepcopy(message))) for message in seen]
     return {
-        "parse": parse,
-        "parse and write": lambda: parse().SerializeToString(),
-        "list every node's op": lambda: [node.op for node in parse().node],
-        "walk names, inputs and attr kinds": lambda: [
-            (node.name, lib.as_list(node.input), lib.attr_kinds(node)) for node in parse().node
-        ],
-        "set every node's device and write": set_devices,
-        "Examples to dicts of lists": lambda: [
-            lib.feature_lists(lib.Example.FromString(r).features.feature) for r in RECORDS
-        ],
-        "build Examples and write": lambda: [example(row) for row in rows],
-        "build, write, parse and read a FailureResult": lambda: [failure(i) for i in range(5000)],
-        "packed floats to a list": lambda: lib.as_list(lib.FloatList.FromString(packed).value),
-        "packed floats from a list": lambda: lib.FloatList(value=FLOATS).SerializeToString(),
-        "to JSON": lambda: lib.to_json(parse()),
-        "from JSON": lambda: lib.from_json(lib.GraphDef, as_json),
-        "to text": lambda: lib.to_text(parse()),
-        "from text": lambda: lib.from_text(lib.GraphDef, as_text),
+        "parse": lambda: [parse(data) for data in records],
+        "parse and read some fields": lambda: [some(parse(data), member) for data in records],
+        "write a read message": lambda: [write(message) for message in seen],
+        "`==`, read against fresh": lambda: seen == fresh,
+        "`deepcopy` of a read message": lambda: [copy.deepcopy(message) for message in seen],
     }
 
 
-def speedups(lib, rounds):
-    """Return each workload's (our time, Google's time)."""
-    ours, theirs = jobs(lib), jobs(google_library())
-    return {
-        name: best_cpu_times(ours[name], theirs[name], rounds=rounds)
-        for name in ours
-        if lib.to_json or name not in TEXT_JOBS
+def compare_jobs():
+    registry = wkt.FileDescriptorSet.from_binary(schema_files().SerializeToString()).to_registry()
+    rows, against_upb, against_buf = [], [], []
+    for given in INPUTS:
+        Ours, Google = tfmsgs.find(given.full_name), google_class(given.full_name)
+        Buf = registry.message(given.full_name).type
+        ours = jobs(given, Ours.FromString, Ours.SerializeToString, read_everything, getattr)
+        upb = jobs(given, Google.FromString, Google.SerializeToString, read_google, getattr)
+        # protobuf-py builds every object as it parses.
+        buf = jobs(given, Buf.from_binary, Buf.to_binary, lambda m: m, lambda m, _: m.kind.value)
+        gc.freeze()  # so that no job pays for searching the messages of the others
+        for name in ours:
+            our_time, upb_time = best_cpu_times(ours[name], upb[name], rounds=9)
+            [buf_time] = best_cpu_times(buf[name], rounds=2)
+            against_upb.append(upb_time / our_time)
+            against_buf.append(buf_time / our_time)
+            speeds = [f"{against[-1]:.2f}x" for against in (against_upb, against_buf)]
+            rows.append([given.name, name, f"{our_time * 1e3:.3g}", *speeds])
+        gc.unfreeze()
+    print_table(["Input", "Job", "tfmsgs, ms", "Speed against upb", "Against protobuf-py"], rows)
+    for peer, ratios in (("upb", against_upb), ("protobuf-py", against_buf)):
+        mean = geometric_mean(ratios)
+        print(f"Against {peer}: geometric mean {mean:.2f}x, least {min(ratios):.2f}x\n")
+
+
+def index_jobs(Graph, Node):
+    """Find the last of 50 nodes of 2 MB each."""
+    nodes = [Node(name=f"weights_{number:02}") for number in range(50)]
+    data = Graph(node=nodes)
+    for node in data.node:
+        node.device = "x" * 2_000_000
+    nodes = Graph.FromString(data.SerializeToString()).node[:]
+    return lambda: [nodes.index(nodes[-1]) for _ in range(100)]
+
+
+def example_jobs(finish):
+    floats = {f"measure_{number}": number / 3 for number in range(8)}
+    ints = {f"category_{number}": 1000 * number for number in range(6)}
+    strings = {"name": b"row", "country": b"nl"}
+    row, Google = floats | ints | strings, google_class("tensorflow.Example")
+
+    def by_append():
+        example = Google()
+        feature = example.features.feature
+        for name, value in floats.items():
+            feature[name].float_list.value.append(value)
+        for name, value in ints.items():
+            feature[name].int64_list.value.append(value)
+        for name, value in strings.items():
+            feature[name].bytes_list.value.append(value)
+        return example
+
+    assert Example.from_features(row) == Example.parse(by_append().SerializeToString())
+
+    def repeat(build):
+        for _ in range(2000):
+            finish(build())
+
+    return lambda: repeat(lambda: Example.from_features(row)), lambda: repeat(by_append)
+
+
+def compare_single_jobs():
+    google_graph = google_class("tensorflow.GraphDef"), google_class("tensorflow.NodeDef")
+    pairs = {
+        "`index` among 50 nodes of 2 MB": (index_jobs(GraphDef, NodeDef), index_jobs(*google_graph)),
+        "`Example.from_features`, 16 scalars": example_jobs(lambda example: None),
+        "the same, and write it": example_jobs(lambda example: example.SerializeToString()),
     }
+    times = {name: best_cpu_times(*pair) for name, pair in pairs.items()}
+    rows = [[name, f"{theirs / ours:.2f}x"] for name, (ours, theirs) in times.items()]
+    print_table(["Job", "Speed against upb"], rows)
 
 
-def in_another_process(option, codec):
-    command = [sys.executable, "-m", __spec__.name, option]
-    return json.loads(subprocess.check_output(command, env={**os.environ, "TFMSGS_CODEC": codec}))
+def compare_threads():
+    def wall_time(threads, cls, data):
+        with ThreadPoolExecutor(threads) as pool:
+            start = time.perf_counter()
+            list(pool.map(lambda _: [cls.parse(data) for _ in range(50)], range(2)))
+            return time.perf_counter() - start
 
-
-def ratio(times):
-    return f"{times[1] / times[0]:.2g}x" if times else "none"
+    rows = []
+    for given in INPUTS:
+        if len(records := given.read()) == 1:
+            job = tfmsgs.find(given.full_name), records[0]
+            one, two = (min(wall_time(threads, *job) for _ in range(3)) for threads in (1, 2))
+            rows.append([given.name, f"{one / two:.2f}x"])
+    print_table(["Parsing", "Two threads against one"], rows)
 
 
 def main():
-    if "--python" in sys.argv:
-        return print(json.dumps(speedups(our_library(), rounds=1)))
-    if "--stock" in sys.argv:
-        return print(json.dumps(speedups(stock_library(), rounds=1)))
-    times = speedups(our_library(), rounds=9)
-    others = {}
-    if "--quick" not in sys.argv:
-        others["Python codec"] = in_another_process("--python", "python")
-        others["stock betterproto"] = in_another_process("--stock", "c")
-    print(f"Inputs: {ORIGIN}.\n")
-    print_table(
-        ["Workload", "Google, ms", "tfmsgs, ms", f"Speed of the {tfmsgs.CODEC} codec", *others],
-        [
-            [name, f"{t[1] * 1e3:.3g}", f"{t[0] * 1e3:.3g}", f"{t[1] / t[0]:.1f}x"]
-            + [ratio(other.get(name)) for other in others.values()]
-            for name, t in times.items()
-        ],
-    )
-    binary = [theirs / ours for name, (ours, theirs) in times.items() if name not in TEXT_JOBS]
-    mean = statistics.geometric_mean(binary)
-    print(f"Binary workloads: geometric mean {mean:.1f}x, least {min(binary):.1f}x\n")
+    compare_jobs()
+    compare_single_jobs()
+    compare_threads()
+    if "--jobs" not in sys.argv:
+        workloads.main()
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """We accept the bytes that upb accepts, with the same value."""
 
 import copy
+import zlib
 
 from tests.fuzz.messages import check_writers, random_seeds, split
+from tests.runtime.test_changes import by_encoding
 from tests.runtime.test_differential import check_against_upb
+from tests.runtime.wire import read_everything
+from tfmsgs import DecodeError
 from tfmsgs._runtime.formats.text.writer import to_text
 
 
@@ -15,8 +19,26 @@ def check(data):
     cls, thorough, data = split(data)
     if check_against_upb(cls, data) and thorough:
         message = cls.parse(data)
-        assert copy.deepcopy(message) == message
+        check_equality_and_copies(cls, data)
         assert cls.parse(data).parse(data) == cls.parse(data + data)
         assert repr(message).startswith(cls.__qualname__)
         assert len(to_text(message, unknown_fields=True)) >= len(message.to_text())
         check_writers(message)
+
+
+def check_equality_and_copies(cls, data):
+    """Compare with the same value, and with a neighbour that has one other bit, read and unread."""
+    written = bytes(cls.parse(data))
+    neighbour = bytearray(written)
+    if neighbour:
+        at, bit = divmod(zlib.crc32(data) % (8 * len(neighbour)), 8)
+        neighbour[at] ^= 1 << bit
+    for other in (cls.parse(data).SerializeToString(deterministic=True), neighbour):
+        try:
+            expected = by_encoding(cls.parse(data), cls.parse(other))
+        except DecodeError:
+            continue
+        for a in (cls.parse(data), cls.parse(written), read_everything(cls.parse(written))):
+            assert bytes(copy.deepcopy(a)) == written
+            for b in (cls.parse(other), read_everything(cls.parse(other))):
+                assert (a == b) == (b == a) == expected

@@ -14,6 +14,7 @@ import pytest
 import tfmsgs
 from tests.runtime.samples import ConvKey, GemmKey, M, Old
 from tests.runtime.wire import delimited, nested, read_everything
+from tfmsgs.tensorflow import Example
 
 BUSY = bytes(
     M(
@@ -157,6 +158,10 @@ def exercise():
     message = read_everything(M.parse(BUSY + BUSY + b"\xf8\x07\x01\x52\x00"))
     assert copy.deepcopy(M.parse(BUSY)) != copy.copy(message)
     message.SerializeToString(deterministic=True)
+    shared = M(kids=[message, message], named={"a": message}, packed=message.packed)
+    shared._note, shared.key = [], GemmKey()
+    assert copy.deepcopy(shared) == shared != M.parse(BUSY) == read_everything(M.parse(BUSY))
+    Example.from_features({"a": 1000, "b": [0.5], "c": "text", "d": True, "e": []})
     Old.parse(bytes.fromhex("0809 3203010902") + delimited(8, b"\x12\x00")).list_fields()
     for failure in (
         lambda: M.parse(BUSY[:-1]),

@@ -1,4 +1,4 @@
-"""Copies that keep everything: presence, unknown fields and a subclass's own attributes."""
+"""Shallow copies that keep everything: presence, unknown fields and a subclass's own attributes."""
 
 from __future__ import annotations
 
@@ -21,46 +21,15 @@ M = TypeVar("M", bound="Message")
 def shallow(message: M) -> M:
     """Return a copy that shares its sub-messages, lists and dicts."""
     twin: M = codec.decode(type(message), b"")
-    for field, value in codec.set_fields(message):
+    for field, value in codec.set_fields(message, True):
         _set(twin, field.attribute, value)
-    for field, value in codec.split(message)[1]:
-        if field.repeated or field.key_type or field.type == "message":
-            _set(twin, field.attribute, value)  # even while it is empty
     codec.set_unknown_fields(twin, codec.unknown_fields(message))
     _copy_presence(message, twin)
     vars(twin).update(vars(message))
     return twin
 
 
-def deep(message: M, memo: dict[int, Any], depth: int = 0) -> M:
-    """Return a copy that shares nothing, and does not keep the original's input alive."""
-    if id(message) in memo:
-        return memo[id(message)]  # type: ignore[no-any-return]
-    if depth > limits.MAX_DEPTH:
-        raise EncodeError(f"{type(message).__qualname__}: {limits.TOO_DEEP}")
-    unread, filled = codec.split(message)
-    twin: M = codec.decode(type(message), unread)
-    memo[id(message)] = twin
-    memo.setdefault(id(memo), []).append(message)  # as `copy` does, so that ids stay unique
-    for field, value in filled:
-        if field.type != "message":
-            value = copy.copy(value) if field.repeated or field.key_type else value
-        elif field.repeated:
-            value = [_deep_item(item, memo, depth) for item in value]
-        elif field.key_type:
-            value = {key: _deep_item(item, memo, depth) for key, item in list(value.items())}
-        else:
-            value = deep(value, memo, depth + 1)
-        _set(twin, field.attribute, value)
-    _copy_presence(message, twin)
-    if vars(message):
-        vars(twin).update(copy.deepcopy(vars(message), memo))
-    return twin
-
-
-def _deep_item(item: Any, memo: dict[int, Any], depth: int) -> Any:
-    is_message = isinstance(item, codec.Storage)
-    return deep(item, memo, depth + 1) if is_message else copy.deepcopy(item, memo)
+deep = vars(codec.Storage)["__deepcopy__"]
 
 
 def _copy_presence(message: Message, twin: Message) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
+from tfmsgs._runtime.binary import codec
 from tfmsgs.tensorflow import (
     BytesList,
     Example,
@@ -137,7 +138,7 @@ def _named(name: str, value: object) -> Feature:
 
 
 def _features(values: Mapping[str, object]) -> Features:
-    return Features(feature={name: _named(name, value) for name, value in values.items()})
+    return Features(feature=codec.boxed(Feature, dict(values), _named))
 
 
 def _steps(name: str, steps: Iterable[object]) -> FeatureList:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 from typing import Any
 
@@ -82,6 +83,7 @@ set_hooks(
         "sorted_map": values.sorted_map,
         "plain": values.plain,
         "oneof_member": attributes.oneof_member,
+        "deepcopy": copy.deepcopy,
         "check_other_attribute": attributes.check_other_attribute,
         "check_extensions": error_paths.check_extensions,
         "positional_arguments": attributes.positional_arguments,

@@ -12,7 +12,7 @@ static PyObject *read_field(Storage *self, const Field *field) {
     PyObject *value = slot_value(self, field);
     if (value == ABSENT && !field->optional) {
         Py_DECREF(value);
-        if (is_container(field) || field->kind == KIND_MESSAGE) return mutable_value(self, field);
+        if (is_mutable(field)) return mutable_value(self, field);
         return Py_NewRef(objects->initial);
     }
     if (!field->plain || !value || value == ABSENT) return value;
@@ -25,14 +25,14 @@ static PyObject *read_field(Storage *self, const Field *field) {
 }
 
 /* Whether a value can be stored as it is. All others go through `values.assignable`. */
-static bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value) {
+bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value) {
     uint64_t bits;
     if (field->repeated) return PyList_Check(value);
     if (field->key_kind) return PyDict_Check(value);
     switch (field->kind) {
     case KIND_MESSAGE: return is_message_of(value, objects);
-    case KIND_STRING: return PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value);
-    case KIND_BYTES: return PyBytes_CheckExact(value);
+    case KIND_STRING:
+    case KIND_BYTES: return raw_text(field->kind, value).start;
     default: return bits_from_number(field->kind, value, field, objects, &bits);
     }
 }

@@ -15,11 +15,12 @@
 PRIVATE_BEGIN
 
 /* What native.py hands over: Python functions for all that is rare, and a few constants. */
+// clang-format off
 #define HOOKS(X)                                                                                   \
-    X(assignable)                                                                                  \
-    X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(check_other_attribute)      \
-        X(check_extensions) X(positional_arguments) X(unexpected_keyword) X(rival_members)         \
-            X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+    X(assignable) X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(deepcopy)     \
+    X(check_other_attribute) X(check_extensions) X(positional_arguments) X(unexpected_keyword)     \
+    X(rival_members) X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+// clang-format on
 
 /* What one import of the module owns. It holds only objects, so module.c walks it as an array. */
 typedef struct {
@@ -76,7 +77,10 @@ typedef struct {
 } Storage;
 
 /* Why `data` may no longer stand for a message. A mark stays for good. */
-typedef enum { EDITED = 1 } Mark;
+typedef enum {
+    EDITED = 1, /* it, or something in it, was changed */
+    SHARED = 2, /* a deep copy must go through its objects: some are referred to elsewhere */
+} Mark;
 
 typedef struct {
     const uint8_t *start, *end;
@@ -185,8 +189,41 @@ bool chosen_member(Storage *self, const Field *member, const Field **chosen);
 bool counts(const Field *field, PyObject *value, int depth);
 bool is_filled(const Storage *self, int depth);
 PyObject *unknown_fields(const Storage *self);
+bool set_unknown_fields(Storage *self, PyObject *data);
+
+static inline Span whole_span(const Storage *self) {
+    return (Span){self->data, self->size ? self->data + self->size : self->data};
+}
+
+/* Whether `data` is all of its source. */
+static inline bool is_input(const Storage *self) {
+    return self->source && PyBytes_GET_SIZE(self->source) == (Py_ssize_t)self->size;
+}
+
+static inline bool has_attributes(const Storage *self) {
+    return self->dict && PyDict_GET_SIZE(self->dict);
+}
+
+static inline bool has_mutable_objects(const Storage *self) {
+    return self->held & self->layout->mutable_fields;
+}
+
+/* unchanged.c */
+bool has_unchanged_objects(Storage *self, uint8_t marks, int depth);
+
+/* Whether `data` stands for the whole message, so that it deserves none of these marks. */
+static inline bool is_unchanged(Storage *self, uint8_t marks, int depth) {
+    return !(self->marks & marks) &&
+           (!has_mutable_objects(self) || has_unchanged_objects(self, marks, depth));
+}
+
+/* equal.c, copy.c and boxes.c */
+PyObject *storage_richcompare(Storage *self, PyObject *other, int operation);
+PyObject *storage_deepcopy(Storage *self, PyObject *memo);
+PyObject *boxed(PyObject *cls, PyObject *values, PyObject *convert);
 
 /* attributes.c */
+bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value);
 int storage_init(Storage *self, PyObject *args, PyObject *keywords);
 int storage_setattro(Storage *self, PyObject *name, PyObject *value);
 
@@ -199,9 +236,40 @@ PyObject *numbers_from_span(uint8_t kind, Span span, const FieldObjects *objects
 PyObject *string_from_span(const uint8_t *p, size_t size);
 PyObject *key_from_span(State *state, const uint8_t *p, size_t size);
 
+/* Return the content of `bytes`, or of an ASCII `str`; a span from NULL for anything else. */
+HOT Span raw_text(uint8_t kind, PyObject *value) {
+    const uint8_t *p;
+    if (kind == KIND_BYTES && PyBytes_CheckExact(value))
+        return p = (uint8_t *)PyBytes_AS_STRING(value), (Span){p, p + PyBytes_GET_SIZE(value)};
+    if (kind == KIND_STRING && PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
+        return p = PyUnicode_DATA(value), (Span){p, p + PyUnicode_GET_LENGTH(value)};
+    return (Span){NULL, NULL};
+}
+
+/* Read an int of one digit without a call. */
+HOT bool is_small_int(PyObject *value, int64_t *number) {
+    if (!PyLong_CheckExact(value)) return false;
+#if PY_VERSION_HEX >= 0x030c0000
+    if (!PyUnstable_Long_IsCompact((PyLongObject *)value)) return false;
+    *number = PyUnstable_Long_CompactValue((PyLongObject *)value);
+#else
+    if (Py_SIZE(value) < -1 || Py_SIZE(value) > 1) return false;
+    *number = Py_SIZE(value) * (int64_t)((PyLongObject *)value)->ob_digit[0];
+#endif
+    return true;
+}
+
+static inline uint64_t with_one_nan(uint8_t kind, uint64_t bits) {
+    return kind == KIND_FLOAT    ? one_nan32((uint32_t)bits)
+           : kind == KIND_DOUBLE ? one_nan64(bits)
+                                 : bits;
+}
+
 /* Return false, with no error set, unless the value is clean as `values.checked` leaves it. */
-static inline bool bits_from_number(uint8_t kind, PyObject *value, const Field *field,
-                                    const FieldObjects *objects, uint64_t *bits) {
+HOT bool bits_from_number(uint8_t kind, PyObject *value, const Field *field,
+                          const FieldObjects *objects, uint64_t *bits) {
+    int64_t small;
+    if (kind <= KIND_INT64 && is_small_int(value, &small)) return *bits = (uint64_t)small, true;
     if (kind != KIND_FLOAT && kind != KIND_DOUBLE)
         return bits_from_integer(kind, value, field, objects, bits);
     if (!PyFloat_CheckExact(value)) return false;

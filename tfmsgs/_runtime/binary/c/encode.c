@@ -1,4 +1,4 @@
-/* From fields to bytes. What was never touched is copied from the input. */
+/* From fields to bytes. What was never touched, or is unchanged, is copied from the input. */
 #include "output.h"
 
 typedef struct {
@@ -30,12 +30,6 @@ static bool blame(Encoder *self, const FieldObjects *objects, PyObject *key, Py_
     Py_XDECREF(step);
     PyErr_Restore(type, error, traceback);
     return false;
-}
-
-static inline uint64_t with_one_nan(uint8_t kind, uint64_t bits) {
-    if (kind == KIND_FLOAT && (bits & INT32_MAX) > 0x7f800000) return 0x7fc00000;
-    if (kind == KIND_DOUBLE && (bits & INT64_MAX) > 0x7ff0000000000000) return 0x7ff8000000000000;
-    return bits;
 }
 
 static bool write_delimited(Encoder *self, uint32_t number, const void *run, size_t size,
@@ -75,14 +69,10 @@ static inline bool write_value(Encoder *self, const Role *role, PyObject *value,
     if (role->kind == KIND_MESSAGE) {
         if (is_message_of(value, role->objects))
             return write_child(self, role->field, role->number, (Storage *)value, depth);
-    } else if (role->kind == KIND_STRING) {
-        if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value))
-            return write_delimited(self, role->number, PyUnicode_DATA(value),
-                                   PyUnicode_GET_LENGTH(value), value);
-    } else if (role->kind == KIND_BYTES) {
-        if (PyBytes_CheckExact(value))
-            return write_delimited(self, role->number, PyBytes_AS_STRING(value),
-                                   PyBytes_GET_SIZE(value), value);
+    } else if (role->kind >= KIND_STRING) {
+        Span text = raw_text(role->kind, value);
+        if (text.start)
+            return write_delimited(self, role->number, text.start, text.end - text.start, value);
     } else if (bits_from_number(role->kind, value, role->field, role->objects, &bits)) {
         uint32_t wire_type = kind_wire_type(role->kind);
         if (self->options & ONE_NAN) bits = with_one_nan(role->kind, bits);
@@ -214,8 +204,8 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
     /* Bytes that were shallow enough where they came from may be too deep here. */
     bool too_deep = message->size && depth + message->height > MAX_DEPTH &&
                     validate(table, message->data, message->data + message->size, depth).damage;
-    if (!message->slots && !message->unknown && !too_deep &&
-        !(self->options & (SORT_MAPS | ONE_NAN)))
+    if (!too_deep && !(self->options & (SORT_MAPS | ONE_NAN)) &&
+        is_unchanged(message, EDITED, depth))
         return output_run(&self->out, message->data, message->size, message->source);
 
     const Field *next = message->size ? next_run(message, &run) : NULL;
@@ -260,8 +250,7 @@ static void report(Encoder *self, Storage *message) {
 
 PyObject *encode(Storage *message, int options) {
     if (!ensure_layout(message)) return NULL;
-    if (!options && !message->slots && !message->unknown && message->source &&
-        PyBytes_GET_SIZE(message->source) == (Py_ssize_t)message->size)
+    if (!options && is_input(message) && is_unchanged(message, EDITED, 0))
         return Py_NewRef(message->source);
     Encoder self;
     output_init(&self.out);

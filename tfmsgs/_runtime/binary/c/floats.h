@@ -32,4 +32,12 @@ static inline uint32_t narrow(double value, uint64_t wide) {
     return bits;
 }
 
+static inline uint32_t one_nan32(uint32_t bits) {
+    return (bits & INT32_MAX) > 0x7f800000 ? 0x7fc00000 : bits;
+}
+
+static inline uint64_t one_nan64(uint64_t bits) {
+    return (bits & INT64_MAX) > 0x7ff0000000000000 ? 0x7ff8000000000000 : bits;
+}
+
 #endif

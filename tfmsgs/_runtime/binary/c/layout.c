@@ -53,8 +53,7 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     field->wire_type = packed || field->key_kind ? WIRE_BYTES
                        : delimited               ? WIRE_GROUP
                                                  : (uint8_t)kind_wire_type(field->kind);
-    if (is_container(field) || field->kind == KIND_MESSAGE)
-        self->mutable_fields |= field_bit(field);
+    if (is_mutable(field)) self->mutable_fields |= field_bit(field);
     if (field->oneof) field->next_member = &self->table.fields[next_member];
     if (field->kind == KIND_MESSAGE) field->child = &((Layout *)objects.extra)->table;
     if (field->number < SMALL_NUMBERS) self->table.small[field->number] = field;

@@ -68,7 +68,8 @@ static bool append_pair(PyObject *list, Storage *self, const Field *field, PyObj
 }
 
 FUNCTION(set_fields) {
-    Storage *self = message_argument(args, count, 1, 1);
+    Storage *self = message_argument(args, count, 1, 2);
+    bool even_empty = count > 1 && args[1] == Py_True;
     PyObject *list = self ? PyList_New(0) : NULL;
     if (!list) return NULL;
     const Table *table = &self->layout->table;
@@ -78,8 +79,9 @@ FUNCTION(set_fields) {
          field++) {
         if (field != next && !slot_of(self, field)) continue;
         PyObject *value = slot_value(self, field);
-        if (!value || (counts(field, value, 0) && !append_pair(list, self, field, value)))
-            Py_CLEAR(list);
+        bool listed = value && value != ABSENT &&
+                      ((even_empty && is_mutable(field)) || counts(field, value, 0));
+        if (!value || (listed && !append_pair(list, self, field, value))) Py_CLEAR(list);
         Py_XDECREF(value);
         if (field == next) next = next_run(self, &run);
     }
@@ -96,29 +98,6 @@ FUNCTION(unknown_store) {
     if (!self) return NULL;
     return Py_NewRef(self->unknown && !PyByteArray_CheckExact(self->unknown) ? self->unknown
                                                                              : Py_None);
-}
-
-/* The bytes come from a stand-in whose touched fields are all absent. */
-FUNCTION(split) {
-    Storage *self = message_argument(args, count, 1, 1);
-    Storage *rest = self ? storage_new((PyObject *)Py_TYPE(self), self->layout) : NULL;
-    PyObject *filled = rest ? PyList_New(0) : NULL, *result = NULL;
-    if (filled) {
-        rest->source = Py_XNewRef(self->source), rest->unknown = Py_XNewRef(self->unknown);
-        rest->data = self->data, rest->size = self->size;
-    }
-    for (uint32_t i = 0; filled && self->slots && i < self->layout->table.count; i++) {
-        const Field *field = &self->layout->table.fields[i];
-        PyObject *value = Py_XNewRef(self->slots[i]);
-        if (value && (!put(rest, field, ABSENT) ||
-                      (value != ABSENT && !append_pair(filled, self, field, value))))
-            Py_CLEAR(filled);
-        Py_XDECREF(value);
-    }
-    if (filled) result = Py_BuildValue("NO", encode(rest, 0), filled);
-    Py_XDECREF(filled);
-    Py_XDECREF(rest);
-    return result;
 }
 
 FUNCTION(payload) {
@@ -159,14 +138,13 @@ FUNCTION(set_written) {
 
 FUNCTION(set_unknown_fields) {
     Storage *self = message_argument(args, count, 2, 2);
-    if (!self) return NULL;
-    PyObject *unknown = PyBytes_Check(args[1]) || PyByteArray_Check(args[1])
-                            ? PyByteArray_FromObject(args[1])
-                            : Py_NewRef(args[1]);
-    if (!unknown) return NULL;
-    self->marks |= EDITED;
-    Py_XSETREF(self->unknown, unknown);
-    Py_RETURN_NONE;
+    return self && set_unknown_fields(self, args[1]) ? Py_NewRef(Py_None) : NULL;
+}
+
+FUNCTION(boxed) {
+    if (count == 3 && PyType_Check(args[0]) && PyDict_CheckExact(args[1]))
+        return boxed(args[0], args[1], args[2]);
+    return PyErr_Format(PyExc_TypeError, "expected a class, a dict and a function");
 }
 
 static bool set_hook(PyObject **hook, PyObject *hooks, const char *name) {
@@ -192,7 +170,7 @@ static PyMethodDef functions[] = {
     ENTRY(stored),
     ENTRY(has_field),
     ENTRY(set_fields),
-    ENTRY(split),
+    ENTRY(boxed),
     ENTRY(payload),
     ENTRY(clear_field),
     ENTRY(is_filled),

@@ -14,6 +14,12 @@
 #define PRIVATE_END
 #endif
 
+#ifdef __GNUC__
+#define HOT static inline __attribute__((always_inline))
+#else
+#define HOT static inline
+#endif
+
 /* As in limits.py, which a test checks. */
 #define MAX_DEPTH 100
 #define MAX_SIZE INT32_MAX
@@ -74,6 +80,10 @@ static inline uint32_t kind_wire_type(uint8_t kind) {
 }
 
 static inline bool is_container(const Field *field) { return field->repeated || field->key_kind; }
+
+static inline bool is_mutable(const Field *field) {
+    return is_container(field) || field->kind == KIND_MESSAGE;
+}
 
 static inline const Field *table_find(const Table *table, uint32_t number) {
     if (number < SMALL_NUMBERS) return table->small[number];

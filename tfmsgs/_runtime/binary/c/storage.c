@@ -56,6 +56,15 @@ PyObject *unknown_fields(const Storage *self) {
     return bytes;
 }
 
+bool set_unknown_fields(Storage *self, PyObject *data) {
+    PyObject *unknown = PyBytes_Check(data) || PyByteArray_Check(data)
+                            ? PyByteArray_FromObject(data)
+                            : Py_NewRef(data);
+    self->marks |= EDITED;
+    if (unknown) Py_XSETREF(self->unknown, unknown);
+    return unknown != NULL;
+}
+
 /* Set a slot that holds no object. Takes the reference to any value but ABSENT. */
 void fill_slot(Storage *self, const Field *field, PyObject *value) {
     self->slots[field->index] = value;
@@ -234,6 +243,7 @@ static PyObject *storage_serialize(Storage *self, PyObject *const *args, Py_ssiz
 
 static PyMethodDef storage_methods[] = {
     {"__bytes__", (PyCFunction)storage_bytes, METH_NOARGS, "Return the binary format."},
+    {"__deepcopy__", (PyCFunction)storage_deepcopy, METH_O, NULL},
     {"SerializeToString", (PyCFunction)(void (*)(void))storage_serialize,
      METH_FASTCALL | METH_KEYWORDS,
      "SerializeToString($self, /, *, deterministic=False)\n--\n\n"
@@ -257,6 +267,7 @@ static PyType_Slot storage_slots[] = {
     {Py_tp_init, storage_init},
     {Py_tp_getattro, PyObject_GenericGetAttr}, /* before betterproto's, which is 40 times slower */
     {Py_tp_setattro, storage_setattro},
+    {Py_tp_richcompare, storage_richcompare},
     {Py_tp_traverse, storage_traverse},
     {Py_tp_clear, storage_clear},
     {Py_tp_dealloc, storage_dealloc},

@@ -2,12 +2,6 @@
 
 #include <stdlib.h>
 
-#ifdef __GNUC__
-#define HOT static inline __attribute__((always_inline))
-#else
-#define HOT static inline
-#endif
-
 /* Each check returns false or NULL after it has filled in the verdict's damage. */
 static const uint8_t *check_message(Verdict *, const Table *, const uint8_t *p, const uint8_t *end,
                                     int depth, const uint8_t *group);

@@ -26,6 +26,9 @@ Verdict validate(const Table *table, const uint8_t *p, const uint8_t *end, int d
 /* Return the end of the sound record at `p`, or of the whole group that it opens. */
 const uint8_t *skip_record(const uint8_t *p, const uint8_t *end);
 
+/* Whether two canonical messages of one size are equal; -1 if memory ran out. */
+int same_bytes(const Table *table, const uint8_t *a, const uint8_t *b, size_t size);
+
 /* Whether bytes are all below 0x80. */
 static inline bool is_ascii(const uint8_t *p, size_t size) {
     uint64_t bits = 0;

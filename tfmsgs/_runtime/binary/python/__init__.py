@@ -3,6 +3,7 @@
 It decodes everything at once. Nothing that a user can observe differs, except time and memory.
 """
 
+from tfmsgs._runtime.binary.python import copier, equality
 from tfmsgs._runtime.binary.python.decoder import decode
 from tfmsgs._runtime.binary.python.encoder import encode, encoded_size
 from tfmsgs._runtime.binary.python.storage import (
@@ -10,6 +11,7 @@ from tfmsgs._runtime.binary.python.storage import (
     LazyLayout,
     OneofAccessor,
     Storage,
+    boxed,
     clear_field,
     has_field,
     is_filled,
@@ -17,7 +19,6 @@ from tfmsgs._runtime.binary.python.storage import (
     set_fields,
     set_unknown_fields,
     set_written,
-    split,
     stored,
     unknown_fields,
     unknown_store,
@@ -28,6 +29,7 @@ __all__ = [
     "LazyLayout",
     "OneofAccessor",
     "Storage",
+    "boxed",
     "clear_field",
     "decode",
     "encode",
@@ -38,12 +40,13 @@ __all__ = [
     "set_fields",
     "set_unknown_fields",
     "set_written",
-    "split",
     "stored",
     "unknown_fields",
     "unknown_store",
 ]
 
-# Here, because the encoder needs the storage.
+# Here, because these modules need the storage.
 Storage.__bytes__ = encode  # type: ignore[attr-defined]
 Storage.__len__ = encoded_size  # type: ignore[attr-defined]
+Storage.__eq__ = equality.equal  # type: ignore[method-assign,assignment]
+Storage.__deepcopy__ = copier.deep_copy  # type: ignore[attr-defined]

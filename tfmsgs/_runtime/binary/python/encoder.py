@@ -23,7 +23,7 @@ from tfmsgs._runtime.fields import FieldInfo
 
 def encode(message: Value, sort_maps: bool = False, one_nan: bool = False, /) -> bytes:
     """Return a message's bytes. With both options, equal messages give equal bytes."""
-    encoder = _Encoder(sort_maps, one_nan)
+    encoder = Encoder(sort_maps, one_nan)
     try:
         return encoder.message(message, 0)
     except (TypeError, ValueError) as error:
@@ -50,7 +50,7 @@ def _append(out: bytearray, data: bytes) -> None:
     out += data
 
 
-class _Encoder:
+class Encoder:
     def __init__(self, sort_maps: bool, one_nan: bool) -> None:
         self.sort_maps = sort_maps
         self.one_nan = one_nan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeVar
 
 from betterproto import PLACEHOLDER
@@ -226,19 +227,29 @@ def has_field(message: Value, index: int, /) -> bool:
     return stored(message, index) is not None
 
 
-def _filled(message: Storage) -> list[tuple[FieldInfo, Value]]:
+def set_fields(message: Storage, even_empty: bool = False, /) -> list[tuple[FieldInfo, Value]]:
+    """Return the present fields with their stored values, by number.
+
+    `even_empty` adds the empty lists, dicts and placeholders that have been read.
+    """
     slots, fields = message._tfmsgs_state.slots.copy(), message._tfmsgs_info.fields
-    return [(fields[index], slots[index]) for index in sorted(slots)]
+    held = [(fields[index], slots[index]) for index in sorted(slots)]
+    return [(f, value) for f, value in held if (even_empty and is_mutable(f)) or _counts(f, value)]
 
 
-def set_fields(message: Value, /) -> list[tuple[FieldInfo, Value]]:
-    """Return the present fields with their stored values, by number."""
-    return [(field, value) for field, value in _filled(message) if _counts(field, value)]
+def is_mutable(field: FieldInfo) -> bool:
+    return bool(field.repeated or field.key_type or field.type == "message")
 
 
-def split(message: Value, /) -> tuple[bytes, list[tuple[FieldInfo, Value]]]:
-    """Return the bytes that no object stands for, and the fields that do hold an object."""
-    return unknown_fields(message), _filled(message)
+def boxed(
+    cls: type[M], values: dict[str, object], convert: Callable[[str, object], M], /
+) -> dict[str, M]:
+    """Convert each value to a box: a message, like Feature, whose fields each hold one list.
+
+    The C codec itself boxes an `int`, `float`, `bytes` or ASCII `str`, and a list of one of the
+    first three, in the first field whose list takes them. `convert` must do the same.
+    """
+    return {name: convert(name, value) for name, value in values.items()}
 
 
 def payload(message: Value, index: int, /) -> memoryview | None:
