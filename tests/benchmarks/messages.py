@@ -128,7 +128,10 @@ def example_jobs(finish):
 def compare_single_jobs():
     google_graph = google_class("tensorflow.GraphDef"), google_class("tensorflow.NodeDef")
     pairs = {
-        "`index` among 50 nodes of 2 MB": (index_jobs(GraphDef, NodeDef), index_jobs(*google_graph)),
+        "`index` among 50 nodes of 2 MB": (
+            index_jobs(GraphDef, NodeDef),
+            index_jobs(*google_graph),
+        ),
         "`Example.from_features`, 16 scalars": example_jobs(lambda example: None),
         "the same, and write it": example_jobs(lambda example: example.SerializeToString()),
     }

@@ -111,7 +111,9 @@ def test_equality_is_that_of_the_encodings(cls):
         second = copy.deepcopy(first)
         edit_somewhere(cls.parse(stable(second)), second, rng)
         expected = by_encoding(cls.parse(stable(first)), cls.parse(stable(second)))
-        for a, b in zip(forms(cls, first, rng), rng.sample([*forms(cls, second, rng)], 5), strict=True):
+        for a, b in zip(
+            forms(cls, first, rng), rng.sample([*forms(cls, second, rng)], 5), strict=True
+        ):
             assert (a == b, b == a, copy.deepcopy(a) == b) == (expected,) * 3
         verdicts.append(expected)
     assert set(verdicts) == {True, False}

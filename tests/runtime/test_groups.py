@@ -51,7 +51,8 @@ def test_a_group_counts_as_a_level():
     message = Grouped()
     for _ in range(50):
         message = Grouped(one=Grouped.One(child=message))
-    assert check_against_upb(Grouped, data := bytes(message))
+    data = bytes(message)
+    assert check_against_upb(Grouped, data)
     with pytest.raises(tfmsgs.EncodeError, match="100 levels"):
         bytes(Grouped.One(child=message))
     with pytest.raises(tfmsgs.DecodeError, match="100 levels"):

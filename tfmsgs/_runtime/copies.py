@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
-from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.lazy import public
 
-if TYPE_CHECKING:
-    from tfmsgs._runtime.message import Message
-
-M = TypeVar("M", bound="Message")
+M = TypeVar("M", bound=codec.Storage)
 
 
 def shallow(message: M) -> M:
@@ -32,20 +26,20 @@ def shallow(message: M) -> M:
 deep = vars(codec.Storage)["__deepcopy__"]
 
 
-def _copy_presence(message: Message, twin: Message) -> None:
+def _copy_presence(message: codec.Storage, twin: codec.Storage) -> None:
     filled = codec.is_filled(message)
     codec.set_written(twin, filled)
     if message and not filled:
         _construct(twin)
 
 
-# Past whatever a subclass puts in their place.
+# Call the codec's own methods: a subclass may override them.
 _set: Callable[..., None] = codec.Storage.__setattr__
 _construct: Callable[..., None] = codec.Storage.__init__
 
 
 @public("tfmsgs")
-def replace(message: M, /, **changes: Any) -> M:
+def replace(message: M, /, **changes: object) -> M:
     """Return a shallow copy of a message with some fields changed.
 
     Unlike `dataclasses.replace`, it keeps unknown fields and the absence of proto2 scalars, and a

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable
-from typing import Any
 
 from tfmsgs._runtime.binary import values
-from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe, python_name
+from tfmsgs._runtime.fields import Described, FieldInfo, describe, python_name
 
 
-def unexpected_keyword(cls: type[Any], name: str) -> TypeError:
+def unexpected_keyword(cls: type[Described], name: str) -> TypeError:
     return TypeError(values.no_such_field(cls, name))
 
 
-def positional_arguments(cls: type[Any]) -> TypeError:
+def positional_arguments(cls: type[Described]) -> TypeError:
     return TypeError(f"{cls.__qualname__} takes its fields as keyword arguments only")
 
 
@@ -25,7 +24,7 @@ def rival_members(first: FieldInfo, second: FieldInfo) -> ValueError:
     )
 
 
-def check_other_attribute(cls: type[Any], name: str) -> None:
+def check_other_attribute(cls: type[Described], name: str) -> None:
     """Refuse to set what is no field, unless a user's subclass declares it or it is private."""
     if name.startswith("_"):
         return
@@ -38,13 +37,13 @@ def check_other_attribute(cls: type[Any], name: str) -> None:
         raise AttributeError(values.no_such_field(cls, name))
 
 
-def oneof_member(message: Any, index: int, is_case: bool, value: object) -> str | None:
+def oneof_member(message: Described, index: int, is_case: bool, value: object) -> str | None:
     """Return the attribute of the member that a value stands for, in the oneof of a field.
 
     That is the member of the value's own type; failing that, the member that accepts it.
     `None` stands for no member.
     """
-    info: MessageInfo = describe(message)
+    info = describe(message)
     oneof = info.fields[index].oneof or ""
     members, name = info.oneofs[oneof], f"{type(message).__qualname__}.{python_name(oneof)}"
     if is_case:

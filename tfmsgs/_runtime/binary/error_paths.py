@@ -5,12 +5,11 @@ from __future__ import annotations
 import reprlib
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError, EncodeError
-from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.fields import Described, FieldInfo, describe
 
 # What a codec can find wrong with a well-formed record, by the names of c/validate.h.
 REASONS = {
@@ -42,7 +41,7 @@ def encode_error(cls: type, steps_upward: Sequence[Step], cause: object) -> Enco
     return EncodeError(str(cause), path=path(cls, steps_upward[::-1]))
 
 
-def decode_error(cls: type[Any], data: bytes, damage: wire.Damage) -> DecodeError:
+def decode_error(cls: type[Described], data: bytes, damage: wire.Damage) -> DecodeError:
     """Find the path to some damage. Codecs keep none, so good input pays nothing."""
     steps: list[Step] = []
     if damage.reason == TOO_LARGE:
@@ -55,7 +54,7 @@ def decode_error(cls: type[Any], data: bytes, damage: wire.Damage) -> DecodeErro
     return DecodeError(problem, path=path(cls, steps), offset=damage.offset, advice=damage.advice)
 
 
-def check_extensions(cls: type[Any], data: bytes) -> None:
+def check_extensions(cls: type[Described], data: bytes) -> None:
     """Raise if a known extension, which the codecs keep as unknown fields, is damaged."""
     from tfmsgs._runtime.binary import extension_checks  # few programs meet an extension
 
@@ -63,7 +62,7 @@ def check_extensions(cls: type[Any], data: bytes) -> None:
 
 
 def _descend(
-    cls: type[Any] | None, data: bytes, start: int, end: int, offset: int, steps: list[Step]
+    cls: type[Described] | None, data: bytes, start: int, end: int, offset: int, steps: list[Step]
 ) -> int | None:
     """Add the steps to the record that holds `offset`. Raises if that record is malformed.
 

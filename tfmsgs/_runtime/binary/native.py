@@ -4,38 +4,37 @@ from __future__ import annotations
 
 import copy
 import threading
-from typing import Any
 
 from betterproto import PLACEHOLDER
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import attributes, error_paths, values, wire
 from tfmsgs._runtime.binary._native import CONSTANTS, Layout, set_hooks
-from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+from tfmsgs._runtime.fields import Described, FieldInfo, MessageInfo, describe
 
 KINDS = tuple(sorted([None, *wire.WIRE_TYPES], key=lambda kind: CONSTANTS[f"KIND_{kind}".upper()]))
 """The proto type of each Kind in c/schema.h."""
 
 _REASONS = {CONSTANTS[name]: reason for name, reason in error_paths.REASONS.items()}
-Layouts = dict[type[Any], Layout]
+Layouts = dict[type[Described], Layout]
 _lock = threading.RLock()
 
 
 class LazyLayout:
     """Stands in for a class's tables until its first use, when all that it refers to is defined."""
 
-    def __init__(self, cls: type[Any]) -> None:
+    def __init__(self, cls: type[Described]) -> None:
         self.cls = cls
 
     def __get__(self, instance: object, owner: object = None) -> Layout:
         with _lock:
             layouts = _build(self.cls)
             for cls, layout in layouts.items():
-                cls._tfmsgs_layout = layout
+                cls._tfmsgs_layout = layout  # type: ignore[attr-defined]
             return layouts[self.cls]
 
 
-def _build(root: type[Any]) -> Layouts:
+def _build(root: type[Described]) -> Layouts:
     """Return the layouts of a class and of all that it can hold: validation needs them at once."""
     layouts: Layouts = {}
     empty, waiting = [], [root]

@@ -11,13 +11,11 @@ import operator
 import struct
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
+from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.errors import DecodeError, did_you_mean
-from tfmsgs._runtime.fields import FieldInfo, describe
-
-if TYPE_CHECKING:
-    from tfmsgs._runtime.enums import Enum
+from tfmsgs._runtime.fields import Described, FieldInfo, describe
 
 Value: TypeAlias = Any
 """What a field holds. Only its `FieldInfo` says which type that is."""
@@ -69,7 +67,7 @@ def has_own_type(field: FieldInfo, value: object) -> bool:
     """Return whether a value has the very type that a singular field reads as."""
     if field.of:
         return isinstance(value, field.of)
-    if _is_bool(value) or hasattr(value, "_tfmsgs_info"):
+    if _is_bool(value) or isinstance(value, Enum):
         return field.type == "bool" and _is_bool(value)
     if field.type in INTEGER_RANGES:
         return isinstance(value, numbers.Integral)
@@ -236,6 +234,6 @@ def plain(field: FieldInfo, stored: Value) -> Value:
         ) from None
 
 
-def no_such_field(cls: type[Any], name: str) -> str:
+def no_such_field(cls: type[Described], name: str) -> str:
     hint = did_you_mean(name, (field.attribute for field in describe(cls).fields))
     return f"{cls.__qualname__} has no field {name[:100]!r}{hint}"

@@ -22,7 +22,7 @@ def deep_copy(message: object, memo: Memo, depth: int = 0) -> Value:
         return memo[id(message)]
     if depth > limits.MAX_DEPTH:
         raise error_paths.encode_error(type(message), [], limits.TOO_DEEP)
-    twin = _remember(message, storage.new(type(message)), memo)
+    twin: Storage = _remember(message, storage.new(type(message)), memo)
     ours, theirs = message._tfmsgs_state, twin._tfmsgs_state
     theirs.written, theirs.constructed = ours.written, ours.constructed
     for index, value in list(ours.slots.items()):

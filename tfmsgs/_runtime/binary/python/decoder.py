@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from tfmsgs._runtime.binary import error_paths, wire
 from tfmsgs._runtime.binary.python import storage
-from tfmsgs._runtime.binary.python.storage import Storage
+from tfmsgs._runtime.binary.python.storage import M, Storage
 from tfmsgs._runtime.binary.values import Value
 from tfmsgs._runtime.binary.wire import BYTES, END_GROUP, GROUP, VARINT, WIRE_TYPES, Damage
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.limits import MAX_DEPTH, MAX_SIZE
 
 
-def decode(target: Value, /, data: bytes | bytearray | memoryview) -> Value:
+def decode(target: type[M] | M, /, data: bytes | bytearray | memoryview) -> M:
     """Return a new message if `target` is a class; else merge into `target` and return it."""
     data = data if type(data) is bytes else bytes(memoryview(data))
-    cls: Value = target if isinstance(target, type) else type(target)
+    cls = target if isinstance(target, type) else type(target)
     message, decoder = storage.new(cls), _Decoder(data)
     try:
         if len(data) > MAX_SIZE:

@@ -21,7 +21,7 @@ from tfmsgs._runtime.binary.wire import (
 from tfmsgs._runtime.fields import FieldInfo
 
 
-def encode(message: Value, sort_maps: bool = False, one_nan: bool = False, /) -> bytes:
+def encode(message: Storage, sort_maps: bool = False, one_nan: bool = False, /) -> bytes:
     """Return a message's bytes. With both options, equal messages give equal bytes."""
     encoder = Encoder(sort_maps, one_nan)
     try:
@@ -30,7 +30,7 @@ def encode(message: Value, sort_maps: bool = False, one_nan: bool = False, /) ->
         raise error_paths.encode_error(type(message), encoder.steps_upward, error) from None
 
 
-def encoded_size(message: Value, /) -> int:
+def encoded_size(message: Storage, /) -> int:
     return len(encode(message))
 
 

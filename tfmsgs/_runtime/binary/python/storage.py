@@ -48,7 +48,7 @@ class Storage:
         _tfmsgs_info: ClassVar[MessageInfo]
 
     def __init__(self, /, *positional: object, **fields: object) -> None:
-        describe(self)  # type: ignore[call-overload]  # raises for a class that has no schema
+        describe(self)  # raises for a class that has no schema
         if positional:
             raise attributes.positional_arguments(type(self))
         self._tfmsgs_state.constructed = True
@@ -86,7 +86,7 @@ class Storage:
 
 def new(cls: type[M]) -> M:
     """Return a message that is absent until something is put in it."""
-    describe(cls)  # type: ignore[arg-type]  # raises for a class that has no schema
+    describe(cls)  # raises for a class that has no schema
     message = object.__new__(cls)
     object.__setattr__(message, "_tfmsgs_state", State())
     return message
@@ -96,7 +96,7 @@ def _is_present(message: Storage, depth: int) -> bool:
     return message._tfmsgs_state.constructed or is_filled(message, depth)
 
 
-def is_filled(message: Value, depth: int = 0, /) -> bool:
+def is_filled(message: Storage, depth: int = 0, /) -> bool:
     """Return whether a message was written to, or a container or child of it holds something."""
     state = message._tfmsgs_state
     if state.written or depth > MAX_DEPTH:
@@ -129,7 +129,7 @@ def _chosen_member(message: Storage, member: FieldInfo) -> FieldInfo | None:
     return None
 
 
-def put(message: Value, field: FieldInfo, value: Value) -> None:
+def put(message: Storage, field: FieldInfo, value: Value) -> None:
     """Store a clean value, in place of any other member of its oneof."""
     slots = message._tfmsgs_state.slots
     rival = _chosen_member(message, field)
@@ -147,7 +147,7 @@ def _assign(message: Storage, field: FieldInfo, value: Value) -> None:
         message._tfmsgs_state.written = True
 
 
-def read(message: Value, field: FieldInfo) -> Value:
+def read(message: Storage, field: FieldInfo) -> Value:
     """Return what an attribute reads as. Containers and sub-messages appear on first read."""
     slots = message._tfmsgs_state.slots
     value = slots.get(field.index)
@@ -215,7 +215,7 @@ class LazyLayout:
         pass
 
 
-def stored(message: Value, index: int, /) -> Value:
+def stored(message: Storage, index: int, /) -> Value:
     """Return the stored value of a field, or `None` if it is absent."""
     value = message._tfmsgs_state.slots.get(index)
     if value is None or not _counts(message._tfmsgs_info.fields[index], value):
@@ -223,7 +223,7 @@ def stored(message: Value, index: int, /) -> Value:
     return value
 
 
-def has_field(message: Value, index: int, /) -> bool:
+def has_field(message: Storage, index: int, /) -> bool:
     return stored(message, index) is not None
 
 
@@ -252,29 +252,29 @@ def boxed(
     return {name: convert(name, value) for name, value in values.items()}
 
 
-def payload(message: Value, index: int, /) -> memoryview | None:
+def payload(message: Storage, index: int, /) -> memoryview | None:
     """Return a view of a bytes or packed field that is still only bytes. Here, none is."""
     return None
 
 
-def clear_field(message: Value, index: int, /) -> None:
+def clear_field(message: Storage, index: int, /) -> None:
     message._tfmsgs_state.slots.pop(index, None)
 
 
-def set_written(message: Value, written: bool, /) -> None:
+def set_written(message: Storage, written: bool, /) -> None:
     message._tfmsgs_state.written = written
 
 
-def unknown_fields(message: Value, /) -> bytes:
+def unknown_fields(message: Storage, /) -> bytes:
     return bytes(message._tfmsgs_state.unknown)
 
 
-def set_unknown_fields(message: Value, data: bytes | bytearray | UnknownStore, /) -> None:
+def set_unknown_fields(message: Storage, data: bytes | bytearray | UnknownStore, /) -> None:
     """Replace the unknown fields. A store is kept as it is, and merges add to it."""
     message._tfmsgs_state.unknown = bytearray(data) if isinstance(data, bytes | bytearray) else data
 
 
-def unknown_store(message: Value, /) -> UnknownStore | None:
+def unknown_store(message: Storage, /) -> UnknownStore | None:
     """Return the store that `set_unknown_fields` was last given, if it was one."""
     unknown = message._tfmsgs_state.unknown
     return None if isinstance(unknown, bytearray) else unknown
