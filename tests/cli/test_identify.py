@@ -20,14 +20,15 @@ from tests.cli.files import (
 from tests.oracle import google_class
 from tests.shared import CORPUS, WILD, manifest, needs_shared
 from tfmsgs._operations.inputs.content import Content
+from tfmsgs._operations.inputs.message_types import best_verdict
 from tfmsgs.io._messages import type_checks
-from tfmsgs.io._messages.guess import guess
+from tfmsgs.io._messages.guess import Samples
 
 pytestmark = pytest.mark.once
 
 FILES = {root / name: facts for root in (CORPUS, WILD) for name, facts in manifest(root).items()}
 # Nothing in these says what they are, or they hold nothing that tfmsgs reads.
-REFUSED = {"descriptors.pb", "config.pb", "export-00000-of-00001", "foo.txt"}
+REFUSED = {"descriptors.pb", "config.pb", "foo.txt"}
 UNTYPED = {"empty.tfrecord", "test_regions.bed.tfrecord.gz"}
 
 
@@ -80,11 +81,11 @@ def test_no_part_of_a_real_file_is_mistaken_for_another_type():
         for part in random.Random(0).sample(parts, min(len(parts), 8)):
             for format, data in ("binary", part.SerializeToString()), ("text", str(part).encode()):
                 try:
-                    taken = guess([data], format, type_checks.IN_A_FILE, name="file").type
+                    taken = best_verdict(Samples("file", format, [data]), type_checks.IN_A_FILE, ())
                 except tfmsgs.DecodeError:
                     continue
-                if taken is not tfmsgs.find(name):
-                    mistakes.add((name, format, taken))
+                if not taken.error and taken.type is not tfmsgs.find(name):
+                    mistakes.add((name, format, taken.type))
     assert not mistakes
 
 
@@ -153,9 +154,8 @@ def test_the_wrong_type_is_refused_in_the_words_of_the_command(run):
         (GRAPH.encode("utf-16"), "UTF-16"),
         (gzip.compress(GRAPH.encode()), "gzip"),
         (b"HloModule m\n", "--xla_dump_hlo_as_proto"),
-        ((CHECKPOINTS / "v1.ckpt").read_bytes(), "V1 checkpoint"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_a_file_of_another_kind_is_named(run, data, cause):
     assert cause in run("show", write("model.pb", data)).error

@@ -148,6 +148,12 @@ _ROWS = (
         "logs",
         reader="inputs.folders:read_logs",
     ),
+    Format(
+        "images",
+        writer="convert.images:write",
+        inputs=Holds.LOGS,
+        options=("run", "tag"),
+    ),
 )
 
 FORMATS = {row.name: row for row in _ROWS}

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import stat
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import IO, NamedTuple
@@ -38,12 +41,18 @@ class Target(NamedTuple):
 
 def refuse_overwriting(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     """Raise `EncodeError` if an output is also an input, under any name or link."""
-    existing = {_identity(o): o for o in outputs if o != STANDARD_STREAM and locations.exists(o)}
+    existing = {identity: output for output in outputs if (identity := _identity(output))}
     for location in inputs if existing else ():
-        with contextlib.suppress(FileNotFoundError):
-            if location != STANDARD_STREAM and (output := existing.get(_identity(location))):
-                raise EncodeError("is also an input", source=output, advice="name another output")
+        if location != STANDARD_STREAM and (output := existing.get(_identity(location))):
+            name = "<stdout>" if output == STANDARD_STREAM else output
+            raise EncodeError("is also an input", source=name, advice="name another output")
 
 
 def _identity(location: str) -> object:
-    return locations.at(location).identity()
+    """Return what all names of a file share, or None if there is no such file."""
+    with contextlib.suppress(OSError):
+        if location != STANDARD_STREAM:
+            return locations.at(location).identity() if locations.exists(location) else None
+        status = os.fstat(sys.stdout.fileno())  # the shell may append to an input
+        return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return None

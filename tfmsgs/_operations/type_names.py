@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import difflib
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from tfmsgs._operations.short_names import KEPT_MEANINGS
 from tfmsgs._runtime.errors import UnknownTypeError
+from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.registry import find, known_names
 
+if TYPE_CHECKING:
+    from tfmsgs import Message
 
-def resolve(name: str) -> Any:
+
+def resolve(name: str, given: Sequence[type[Message]] = ()) -> Any:
     """Return the message or enum with this full name, or the only one whose name ends in it.
 
-    The packages `tensorflow` and `xla` themselves go before all others.
+    The user's own messages come first, and then the packages `tensorflow` and `xla` themselves.
     """
     wanted = name.rpartition("/")[2].removeprefix("tfmsgs.").removeprefix(".")
     names = known_names()
     if wanted in names:
         return find(wanted)
-    if kept := KEPT_MEANINGS.get(wanted.lower()):
+    own = _ending_in(wanted, [describe(cls).full_name for cls in given])
+    if not own and (kept := KEPT_MEANINGS.get(wanted.lower())):
         return find(kept)
-    found = _ending_in(wanted, names)
+    found = own or _ending_in(wanted, names)
     if not found:
         raise UnknownTypeError(f"no message or enum is named {name[:200]!r}{_hint(wanted, names)}")
     preferred = f"tensorflow.{wanted}".lower(), f"xla.{wanted}".lower()
@@ -48,7 +54,7 @@ def _hint(wanted: str, names: list[str]) -> str:
     last_parts = {name.rpartition(".")[2].lower() for name in names}
     close = difflib.get_close_matches(wanted[:200].rpartition(".")[2].lower(), last_parts, n=3)
     found = [name for part in close for name in _ending_in(part, names)]
-    return f"; did you mean {_either(found[:4])}?" if found else ""
+    return f"; did you mean {_either(found[:4])}?" if found else "; --proto adds your own types"
 
 
 def _either(names: list[str]) -> str:

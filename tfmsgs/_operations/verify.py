@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from tfmsgs._operations.inputs.content import STANDARD_STREAM, Content
+from tfmsgs._operations import formats
+from tfmsgs._operations.inputs.content import HEAD_SIZE, STANDARD_STREAM, Content
 from tfmsgs._operations.inputs.folders import is_part_of_checkpoint
-from tfmsgs._operations.inputs.identify import format_of
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint.checkpoint import Checkpoint
-from tfmsgs.io._checkpoint.files import MEMBER, index_file
+from tfmsgs.io._checkpoint.files import MEMBER, is_prefix, v1_prefix
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.progress import Progress
+from tfmsgs.io._messages.signatures import format_of_content
+from tfmsgs.io._records.containers import starts_with_a_record
+from tfmsgs.io._records.files import is_record_file
 from tfmsgs.io._records.framing import find_header
-from tfmsgs.io._records.tfrecord import read_records
-
-_SEARCHED_BYTES = 2**20
 
 
 class Verdict(NamedTuple):
@@ -34,15 +34,9 @@ def checks(location: str) -> Iterator[Callable[[Progress], Verdict]]:
     Raises:
         DecodeError: Nothing there has checksums.
     """
-    if location != STANDARD_STREAM and locations.exists(index_file(location)):
-        yield partial(_checkpoint, location, location)
-        return
-    places = [location] if location == STANDARD_STREAM else map(str, sources.expand(location))
     checked = set()
-    for file in (file for place in places for file in _files(place)):
-        if is_part_of_checkpoint(file):
-            folder, name = locations.split(file)
-            prefix = locations.join(folder, MEMBER.sub(r"\1", name))
+    for file in _files(location):
+        if prefix := _prefix_of(file):
             if prefix not in checked:
                 checked.add(prefix)
                 yield partial(_checkpoint, file, prefix)
@@ -50,29 +44,52 @@ def checks(location: str) -> Iterator[Callable[[Progress], Verdict]]:
             checked.add(file)
             yield partial(_records, content)
     if not checked:
-        raise DecodeError(f"{location}: holds no records and no checkpoint, so it has no checksums")
+        problem = "holds no records and no checkpoint, so it has no checksums"
+        raise DecodeError(problem, source=location)
 
 
-def _files(place: str) -> list[str]:
-    if place == STANDARD_STREAM or not locations.is_folder(place):
-        return [place]
-    # Hidden files are companions that macOS and rsync leave.
-    return [file for file in locations.files_under(place) if locations.split(file)[1][0] != "."]
+def _files(location: str) -> Iterator[str]:
+    """A name may be a checkpoint's prefix and a folder too."""
+    if location == STANDARD_STREAM:
+        yield location
+        return
+    if locations.exists(index := locations.with_ending(location, ".index")):
+        yield index
+        if not locations.exists(location):
+            return
+    for place in sources.places(_first_shard(location)):
+        yield from sources.files_in(place) if locations.is_folder(place) else [place]
+
+
+def _first_shard(location: str) -> str:
+    """The stem of a sharded V1 checkpoint names no file."""
+    is_stem = not locations.matches(location) and is_prefix(location)
+    return locations.with_ending(location, "-00000-of-*") if is_stem else location
+
+
+def _prefix_of(file: str) -> str | None:
+    if is_part_of_checkpoint(file):
+        folder, name = locations.split(file)
+        return locations.join(folder, MEMBER.sub(r"\1", name))
+    return None if file == STANDARD_STREAM else v1_prefix(file)
 
 
 def _holds_records(content: Content) -> bool:
-    """A file whose start is damaged still has headers further on. So has an archive of records."""
-    if format_of(content) == "records":
+    """The library's rule for a folder, and besides what `show` would take for records."""
+    head = content.read(HEAD_SIZE)
+    if formats.of_name(content.name) == "records" and format_of_content(head) == "binary":
         return True
-    head = content.read(_SEARCHED_BYTES)
-    is_archive = head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
-    return not is_archive and find_header(bytearray(head)) is not None
+    if isinstance(content.file, str):
+        return is_record_file(content.file)
+    return starts_with_a_record(head) or find_header(head) is not None
 
 
 def _records(content: Content, progress: Progress) -> Verdict:
     problems: list[str] = []
-    records = read_records(content.stream(progress), on_damage=lambda e: problems.append(str(e)))
-    return Verdict(content.name, "record", sum(1 for _ in records), problems)
+    progress.total += content.size
+    scanner = content.scanner(lambda error: problems.append(str(error)), progress)
+    intact = sum(map(lambda block: len(block.records), scanner.blocks()))  # noqa: C417 (a loop's variable would hold a block while the next is read)
+    return Verdict(content.name, "record", intact, problems)
 
 
 def _checkpoint(location: str, prefix: str, progress: Progress) -> Verdict:
@@ -80,12 +97,5 @@ def _checkpoint(location: str, prefix: str, progress: Progress) -> Verdict:
         checkpoint = Checkpoint(location)
     except DecodeError as error:
         return Verdict(prefix, "variable", 0, [str(error)])
-    progress.total += sum(info.nbytes for info in checkpoint.info.values())
-    problems = []
-    for name, info in checkpoint.info.items():
-        try:
-            checkpoint.verify(name)
-        except DecodeError as error:
-            problems.append(str(error))
-        progress.done += info.nbytes
-    return Verdict(checkpoint.prefix, "variable", len(checkpoint) - len(problems), problems)
+    intact, errors = checkpoint._problems(progress)
+    return Verdict(checkpoint.prefix, "variable", intact, list(map(str, errors)))

@@ -38,16 +38,33 @@ class _Commands(click.Group):
             ctx.fail(f"no command is named {args[0]!r}{did_you_mean(args[0], _COMMANDS)}")
         return super().resolve_command(ctx, args)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exits.quiet_ending():  # --help and --version write here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         with _exits.quiet_ending():  # before click can turn these into its own
             return super().invoke(ctx)
+
+
+def _version(ctx: click.Context, _: click.Parameter, is_wanted: bool) -> None:
+    if is_wanted and not ctx.resilient_parsing:
+        click.echo(f"tfmsgs {tfmsgs.__version__} ({tfmsgs.CODEC.title()} codec)")
+        ctx.exit()
 
 
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(tfmsgs.__version__, message="tfmsgs %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_version,
+    help="Show the version and the codec, and exit.",
+)
 def _tfmsgs() -> None:
     """Look into, convert, compare and check TensorFlow's files, without TensorFlow.
 

@@ -72,6 +72,7 @@ def convert(
     from tfmsgs._operations.convert.options import Options
     from tfmsgs._operations.outputs import Target
 
+    output = terminal.dash_for_stdout(output)
     with working("Converting") as progress:
         source = opener.open(location, cls)
         format = conversion.choose_format(source, output, to)

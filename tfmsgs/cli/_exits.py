@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import os
-import re
 import signal
 import sys
 import threading
@@ -14,35 +12,27 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from tfmsgs._runtime.errors import Error
+from tfmsgs._runtime.errors import DecodeError, Error
+from tfmsgs.cli import _streams
 from tfmsgs.cli._output.terminal import say
 
 FOUND = 1
-"""`diff` found a difference, or `verify` found damage."""
+"""`diff` found a difference, `verify` damage, or `scan` an op."""
 TROUBLE = 2
-_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143  # as a shell reports these signals
-
-# The library's advice, in the command's words.
-_ADVICE = {
-    r"give format='(\w+)'$": r"give --from \1",
-    r"give ignore_unknown=True$": "give --ignore-unknown",
-    r"; read it with tfmsgs\.io\.read_records$": "; give --from records",
-    r"use read_records$": "give --type",
-    r"; import the module that defines it$": "; --ignore-unknown skips it",
-}
+_SIGNALLED = 128  # a shell reports a signal as this plus its number
+_PIPE_CLOSED = _SIGNALLED + 13
 
 
 def run(command: Callable[[], int | None]) -> int:
     """Run a command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings(), _ending_on_sigterm():
+    with _streams.dependable(), warnings.catch_warnings(), _unwinding_on_signals():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_: warn(str(message))
+        warnings.showwarning = lambda message, *_: warn(message)
         try:
             return command() or 0
         except click.exceptions.NoArgsIsHelpError as error:
-            error.show()
+            with contextlib.suppress(OSError):
+                error.show()
         except Exception as error:
             if os.environ.get("TFMSGS_TRACEBACK"):
                 raise
@@ -57,36 +47,32 @@ def quiet_ending() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except KeyboardInterrupt:
-        raise click.exceptions.Exit(_INTERRUPTED) from None
-    except OSError as error:
-        try:
-            sys.stdout.flush()
-        except OSError:  # Python would try once more on its way out, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            raise click.exceptions.Exit(_PIPE_CLOSED) from None
-        raise
+        raise click.exceptions.Exit(_SIGNALLED + signal.SIGINT) from None
+    except BrokenPipeError:
+        raise click.exceptions.Exit(_PIPE_CLOSED) from None
 
 
 @contextlib.contextmanager
-def _ending_on_sigterm() -> Iterator[None]:
-    """Unwind, so that the draft of an output file is removed."""
-    if threading.current_thread() is not threading.main_thread():
+def _unwinding_on_signals() -> Iterator[None]:
+    """Unwind, so that the draft of an output file is removed. What `nohup` ignores stays so."""
+    with contextlib.ExitStack() as handlers:
+        is_main = threading.current_thread() is threading.main_thread()
+        for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU") if is_main else ():
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:
+                before = signal.signal(number, lambda number, _: sys.exit(_SIGNALLED + number))
+                handlers.callback(signal.signal, number, before)
         yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
-def warn(text: str) -> None:
-    say(_reworded(text), "warning", "yellow")
+def warn(warning: Warning | str) -> None:
+    """A warning may wrap an error that was passed over."""
+    cause = warning.args[0] if isinstance(warning, Warning) and warning.args else None
+    say(_explained(cause) if isinstance(cause, Exception) else str(warning), "warning", "yellow")
 
 
 def complain(error: Exception) -> None:
-    say(_reworded(_explained(error)), "error", "red")
+    say(_explained(error), "error", "red")
 
 
 def _explained(error: Exception) -> str:
@@ -95,12 +81,21 @@ def _explained(error: Exception) -> str:
         return f"{error.format_message().rstrip('.')} (see `{command} --help`)"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, DecodeError) and (advice := _own_advice(error)):
+        error._with(advice=advice)
     if isinstance(error, Error | ImportError | click.ClickException):
-        return str(error)
+        return " ".join([str(error), *(f"({note})" for note in getattr(error, "__notes__", ()))])
     return f"{type(error).__name__}: {error} (TFMSGS_TRACEBACK=1 shows where)"
 
 
-def _reworded(text: str) -> str:
-    for library, command in _ADVICE.items():
-        text = re.sub(library, command, text)
-    return text
+def _own_advice(error: DecodeError) -> str | None:
+    """Name a flag of the command where the library names an argument."""
+    from tfmsgs._runtime.formats.reading import unknown_name
+    from tfmsgs.io._messages import advice
+
+    if unknown_name(error) == "payload":
+        return "give its schema with --proto, or skip it with --ignore-unknown"
+    flags = {text: f"give --from {format}" for format, text in advice.GIVE_FORMAT.items()}
+    flags[advice.IGNORE_UNKNOWN] = "to read it anyway, give --ignore-unknown"
+    flags[advice.READ_RECORDS] = "give --from records"
+    return flags.get(error.advice or "")

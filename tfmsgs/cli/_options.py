@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from tfmsgs._operations import formats
+from tfmsgs.cli import _exits
+from tfmsgs.cli._output import terminal
+
+if TYPE_CHECKING:
+    from tfmsgs import Message
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class TypeName(click.ParamType):  # type: ignore[type-arg]
@@ -19,7 +27,9 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from tfmsgs._operations.type_names import resolve
 
-        return None if ctx and ctx.resilient_parsing else resolve(value)
+        if ctx and ctx.resilient_parsing:
+            return None
+        return resolve(value, given_types(ctx) if ctx else ())
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
         from click.shell_completion import CompletionItem
@@ -31,6 +41,58 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
 
 LOCATION = click.Path(readable=False, allow_dash=True)
 """Completes as a path, but may also be a URL, a glob or a checkpoint's prefix."""
+
+
+def given_types(ctx: click.Context) -> tuple[type[Message], ...]:
+    """Return the messages of --import and --proto. The first call loads them."""
+    packages, protos = ctx.meta.get("tfmsgs.packages", ()), ctx.meta.get("tfmsgs.protos", ())
+    if "tfmsgs.types" not in ctx.meta and (packages or protos):
+        from tfmsgs._operations import user_types
+
+        with _compiling(ctx) if protos else contextlib.nullcontext():
+            ctx.meta["tfmsgs.types"] = user_types.load(packages, protos)
+    types: tuple[type[Message], ...] = ctx.meta.get("tfmsgs.types", ())
+    return types
+
+
+@contextlib.contextmanager
+def _compiling(ctx: click.Context) -> Iterator[None]:
+    from tfmsgs.cli._generate import require_codegen
+
+    require_codegen("--proto")
+    from tfmsgs._codegen.errors import GenerateError
+
+    try:
+        yield
+    except GenerateError as error:
+        for problem in str(error).splitlines():  # the compiler gives one for each mistake
+            terminal.say(problem, "error", "red")
+        ctx.exit(_exits.TROUBLE)
+
+
+def _remember(ctx: click.Context, param: click.Parameter, value: tuple[str, ...]) -> None:
+    ctx.meta[f"tfmsgs.{param.name}"] = value
+
+
+def own_types(command: F) -> F:
+    """Add --import and --proto. They are eager, so that a `TypeName` anywhere on the line sees them."""
+    option = functools.partial(
+        click.option, multiple=True, is_eager=True, expose_value=False, callback=_remember
+    )
+    command = option(
+        "--proto",
+        "protos",
+        type=click.Path(),
+        metavar="FILE_OR_DIR",
+        help="Your own types, as .proto files; repeatable.",
+    )(command)
+    return option(
+        "--import",
+        "packages",
+        metavar="PACKAGE",
+        help="Your own types, as a package from `tfmsgs generate`; repeatable.",
+    )(command)
+
 
 message_type = click.option(
     "--type",
@@ -61,6 +123,7 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options that say how to read an input. The command gets `opener` and `cls`."""
 
     @message_type
+    @own_types
     @input_format
     @ignore_unknown
     @skip_damage
@@ -69,7 +132,8 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
         from tfmsgs._operations.inputs.identify import Opener
         from tfmsgs._operations.inputs.request import Choices
 
-        choices = Choices(format, ignore_unknown, "warn" if skip_damage else "raise")
+        types = given_types(click.get_current_context())
+        choices = Choices(format, ignore_unknown, "warn" if skip_damage else "raise", types)
         return command(opener=Opener(choices), **others)
 
     return run

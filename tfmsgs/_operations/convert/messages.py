@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tfmsgs._operations.inputs.kinds import Input, RecordFiles
     from tfmsgs._operations.outputs import Target
     from tfmsgs.io._files.progress import Progress
+    from tfmsgs.io._messages.signatures import Format
     from tfmsgs.tensorflow.profiler import XSpace
 
 
@@ -27,7 +28,7 @@ def write_json(source: Input, target: Target, options: Options, progress: Progre
     _write(source, target, "json", progress)
 
 
-def _write(source: Input, target: Target, format: message_files.Format, progress: Progress) -> None:
+def _write(source: Input, target: Target, format: Format, progress: Progress) -> None:
     [message] = source.messages(progress)
     with target.open() as file:
         file.write(message_files.encode(message, format, name=target.name))

@@ -15,6 +15,8 @@ from typing import IO, cast
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.progress import Progress as Progress
 from tfmsgs.io._records.compression import CHUNK_SIZE
+from tfmsgs.io._records.damage import Report
+from tfmsgs.io._records.scanner import Scanner
 
 STANDARD_STREAM = "-"
 HEAD_SIZE = 2**16
@@ -36,15 +38,24 @@ class Content:
     def _keep(self, pipe: IO[bytes]) -> None:
         self._copy = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._copy.close)
-        shutil.copyfileobj(pipe, self._copy)
+        with locations.naming(tempfile.gettempdir()):
+            shutil.copyfileobj(pipe, self._copy)
+            self._copy.flush()
 
-    def open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
+    @property
+    def file(self) -> str | IO[bytes]:
+        """The location, or else the copy at its start, for a reader of the library."""
         if self._copy:
             self._copy.seek(0)
-        return sources.opened(self._copy or self.name)
+        return self._copy or self.name
+
+    def open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
+        return sources.opened(self.file)
 
     def read(self, size: int = -1) -> bytes:
         """Return the first bytes, or all."""
+        if size >= 0 and not self._copy:
+            return locations.read_range(self.name, 0, size)
         with self.open() as file:
             return file.read(size)
 
@@ -54,6 +65,9 @@ class Content:
         with self.open() as file:
             file.seek(self.size - len(ending))
             return file.read() == ending
+
+    def scanner(self, report: Report | None, progress: Progress, growing: bool = False) -> Scanner:
+        return Scanner(self.file, report, growing, advance=progress.advance, name=self.name)
 
     def stream(self, progress: Progress) -> IO[bytes]:
         """Return a file for the readers of records. It is open only while they read it."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import warnings
+import re
 from collections.abc import Iterator
 
 from tfmsgs._operations import formats
-from tfmsgs._operations.inputs.kinds import CheckpointFiles, Input, LogFolder, MessageFile
+from tfmsgs._operations.formats import FORMATS
+from tfmsgs._operations.inputs.kinds import CheckpointFiles, Folder, Input, LogFolder, MessageFile
 from tfmsgs._operations.inputs.request import Request
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.io._checkpoint.files import MEMBER, SAVED_MODEL_FILES, find_prefix, index_file
+from tfmsgs.io._checkpoint.files import MEMBER, SAVED_MODEL_FILES, find_prefix, is_prefix
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._messages import message_files
 
@@ -27,35 +28,65 @@ def read_logs(request: Request) -> LogFolder:
 
 
 def read_folder(request: Request) -> Input:
-    from tfmsgs.io._events.reader import is_event_file
-    from tfmsgs.io._saved_model import SavedModelDir
-
+    """Return the main thing in a folder."""
     location = request.name
+    if request.choices.format in ("records", "jsonl", "parquet"):
+        return read_folders(request)
     names = locations.list_folder(location)
     if marked := formats.of_folder(names):
         return marked.read(request)
     if found := [name for name in SAVED_MODEL_FILES if name in names]:
+        from tfmsgs.io._saved_model import SavedModelDir
+
         model = SavedModelDir(location)
         format = message_files.format_of_name(found[0]) or "binary"
         return MessageFile(location, model.message, model, format=format)
-    state = locations.join(location, "checkpoint")
-    if (
-        ("checkpoint" in names and not locations.is_folder(state))
-        or any(map(is_part_of_checkpoint, names))
-        or locations.exists(index_file(locations.join(location, "variables", "variables")))
-    ):
-        if any(map(is_event_file, names)):
-            warnings.warn(f"{location}: also holds logs, which --from logs reads", stacklevel=1)
-        return read_checkpoint(request)
-    files = locations.files_under(location)
-    if any(map(is_event_file, files)):
-        return read_logs(request)
+    source = read_checkpoint(request) if _has_a_checkpoint(location, names) else _surveyed(request)
+    source.folder = request
+    return source
+
+
+def _has_a_checkpoint(folder: str, names: list[str]) -> bool:
+    """Several with no state file have no latest. Other tools write an `.index` beside records."""
+    if "checkpoint" in names and not locations.is_folder(locations.join(folder, "checkpoint")):
+        return True
+    members = [m for m in map(MEMBER.fullmatch, names) if m and not m[0].startswith("._")]
+    with_data = {member[1] for member in members if ".data-" in member[0]}
+    return len(with_data) == 1 or is_prefix(locations.join(folder, "variables", "variables"))
+
+
+def _surveyed(request: Request) -> Input:
+    from tfmsgs._operations.inputs.survey import survey
+
+    items = []
+    for item in survey(request.name):
+        if item.format and item.name == request.name:
+            return FORMATS[item.format].read(request._replace(locations=item.files))
+        items.append(item)
+    with contextlib.suppress(DecodeError):
+        return read_checkpoint(request)  # which finds a V1 checkpoint, or an index with no data
     # TF Serving keeps each version of a model in a folder of its own.
-    models = [folder for folder, name in map(locations.split, files) if name in SAVED_MODEL_FILES]
-    hint = (
-        f"did you mean {max(models, key=lambda m: (len(m), m))}?" if models else "name a file in it"
-    )
-    raise DecodeError(f"{location}: is a folder with no SavedModel, checkpoint or logs; {hint}")
+    wholes = [item.name for item in items if item.files != [item.name]]
+    latest = max(wholes, key=lambda name: (len(name), name), default=None)
+    return Folder(request.name, f"did you mean {latest}?" if latest else "name a file in it")
+
+
+def read_folders(request: Request) -> Input:
+    """Return the logs or the records of the folders that a glob matches."""
+    from tfmsgs.io._events.runs import is_event_file
+    from tfmsgs.io._records.files import record_files
+
+    format = request.choices.format or "records"
+    if not request.choices.format:
+        logs = sources.find(request.name, is_event_file, "logs", may_be_empty=True)
+        if logs and all(is_event_file(str(file)) for file in logs):
+            return read_logs(request)
+    if format == "records":
+        files = record_files(request.name)
+    else:
+        suffixes = (format, "json") if format == "jsonl" else (format,)
+        files = sources.find(request.name, lambda f: formats.of_name(f) in suffixes, f"{format} files")
+    return FORMATS[format].read(request._replace(locations=list(map(str, files))))
 
 
 def is_part_of_checkpoint(location: str) -> bool:
@@ -73,7 +104,8 @@ def checkpoint_files(prefix: str) -> Iterator[str]:
     folder, stem = locations.split(prefix)
     for name in locations.list_folder(folder):
         member = MEMBER.fullmatch(name)
-        if name in (stem, "checkpoint") or (member and member[1] == stem):
+        is_v1_shard = re.fullmatch(r"-\d{5}-of-\d{5}", name.removeprefix(stem))
+        if name in (stem, "checkpoint") or is_v1_shard or (member and member[1] == stem):
             yield locations.join(folder, name)
 
 
@@ -89,6 +121,6 @@ def model_files(location: str) -> Iterator[str]:
 
 
 def log_files(location: str) -> Iterator[str]:
-    from tfmsgs.io._events.reader import event_files
+    from tfmsgs.io._events.runs import find_files
 
-    yield from map(str, event_files(sources.expand(location)))
+    return (str(each.file) for each in find_files(location))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import functools
-import os
-from typing import Any
+import warnings
+from typing import Any, cast
 
 from tfmsgs import Message
 from tfmsgs._operations import formats
@@ -17,9 +16,10 @@ from tfmsgs._operations.inputs.kinds import Input
 from tfmsgs._operations.inputs.request import Choices, Request
 from tfmsgs._runtime.errors import UnknownTypeError
 from tfmsgs.io._checkpoint import sstable
-from tfmsgs.io._files import locations
-from tfmsgs.io._messages import message_files
-from tfmsgs.io._records.framing import starts_with_a_record
+from tfmsgs.io._checkpoint.files import index_file, is_prefix
+from tfmsgs.io._files import locations, sources
+from tfmsgs.io._messages.signatures import format_of_content
+from tfmsgs.io._records.containers import starts_with_a_record
 
 
 class Opener:
@@ -30,31 +30,57 @@ class Opener:
         self._content = functools.cache(Content)
 
     def open(self, location: str, cls: type[Any] | None = None) -> Input:
-        """Return what a file, a folder, a checkpoint's prefix or a glob of record files holds."""
+        """Return what a file, a folder, a checkpoint's prefix or a glob holds."""
         if cls is not None and not issubclass(cls, Message):
             raise UnknownTypeError(f"{cls.__qualname__} is an enum; --type takes a message")
-        chosen = self._choices.format
         request = Request(location, [location], self._content, cls, self._choices)
-        if chosen == "checkpoint":
+        if location == STANDARD_STREAM and self._choices.format not in ("checkpoint", "logs"):
+            return read_files(request._replace(name=self._content(location).name))
+        if self._choices.format == "checkpoint" or _means_a_checkpoint(location):
             return folders.read_checkpoint(request)
-        files = [location] if location == STANDARD_STREAM else locations.matches(location)
-        if not files:
-            with contextlib.suppress(FileNotFoundError):
+        try:
+            places = [location] if location == STANDARD_STREAM else sources.places(location)
+        except FileNotFoundError:
+            with contextlib.suppress(FileNotFoundError):  # which may know of a missing index
                 return folders.read_checkpoint(request)
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), location)
-        if chosen == "logs":
+            raise
+        if self._choices.format == "logs":
             return folders.read_logs(request)
-        request = request._replace(locations=files)
-        if len(files) == 1 and files != [STANDARD_STREAM]:
-            request = request._replace(name=files[0])
-            if locations.is_folder(files[0]):
-                return folders.read_folder(request)
-            if not (cls or chosen) and folders.is_part_of_checkpoint(files[0]):
-                return folders.read_checkpoint(request)
-        first = self._content(files[0])
-        if len(files) == 1:
-            request = request._replace(name=first.name)
-        return FORMATS[chosen or format_of(first) or "binary"].read(request)
+        request = request._replace(locations=places)
+        if len(places) > 1:
+            is_in_folders = any(map(locations.is_folder, places))
+            return folders.read_folders(request) if is_in_folders else read_files(request)
+        request = request._replace(name=places[0])
+        if locations.is_folder(request.name):
+            return folders.read_folder(request)
+        if not (cls or self._choices.format) and folders.is_part_of_checkpoint(request.name):
+            return folders.read_checkpoint(request)
+        return read_files(request)
+
+
+def _means_a_checkpoint(location: str) -> bool:
+    """A prefix goes before a glob, and before an empty file or folder of the same name."""
+    if not locations.exists(location):
+        return is_prefix(location)
+    index = index_file(location)
+    if not locations.split(location)[1] or not locations.exists(index):
+        return False
+    if sources.files_in(location) if locations.is_folder(location) else locations.size(location):
+        warnings.warn(f"{location}: is also a checkpoint's prefix; {index} names that", stacklevel=1)
+        return False
+    return True
+
+
+def read_files(request: Request) -> Input:
+    """Read files in the format of the first that is not empty, as Spark's first part may be."""
+    format = request.choices.format
+    if format is None:
+        contents = map(request.content, request.locations)
+        first = next((content for content in contents if content.size), None)
+        format = format_of(first or request.content(request.locations[0]))
+        if format is None and first is None and len(request.locations) > 1:
+            format = "records"
+    return FORMATS[format or "binary"].read(request)
 
 
 def format_of(content: Content) -> str | None:
@@ -64,9 +90,11 @@ def format_of(content: Content) -> str | None:
         return "records"
     if declared := formats.of_start(head):
         return declared.name
-    named = formats.of_name(content.name)
-    if named == "records" and message_files.format_of_content(head) != "binary":
-        return None
-    if named in ("records", "jsonl"):
+    named, seen = formats.of_name(content.name), format_of_content(head)
+    if named == "jsonl" or (named == "records" and seen == "binary"):
         return named
+    if seen == "json":
+        from tfmsgs._operations.inputs.json_lines import has_several_objects
+
+        return "jsonl" if has_several_objects(content) else None
     return "checkpoint" if content.ends_with(sstable.MAGIC) else None  # V1, which is one table

@@ -5,24 +5,29 @@ from __future__ import annotations
 import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from tfmsgs import Message
 from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.inputs.content import Content, as_stream
+from tfmsgs._operations.inputs.message_types import NAME_THE_TYPE
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.progress import Progress
-from tfmsgs.io._records.damage import OnDamage
+from tfmsgs.io._records.damage import OnDamage, Report, reporter, warn
 from tfmsgs.io._records.framing import framed
 from tfmsgs.io._records.tfrecord import read_records
 
 if TYPE_CHECKING:
+    from tfmsgs._operations.inputs.request import Request
     from tfmsgs._operations.summaries import Facts
     from tfmsgs.io._checkpoint.checkpoint import Checkpoint
     from tfmsgs.io._examples.batch import Batch
-    from tfmsgs.io._messages.message_files import Format
+    from tfmsgs.io._messages.signatures import Format
+    from tfmsgs.io._records.blocks import Block
     from tfmsgs.io._saved_model import SavedModelDir
 
 _BATCH_ROWS = 2048
@@ -52,6 +57,8 @@ class Input:
     type: builtins.type[Message] | None = field(default=None, kw_only=True)
     """That of its messages, where it has any and the type is clear."""
     format: str | None = field(default=None, kw_only=True)
+    folder: Request | None = field(default=None, kw_only=True)
+    """The folder that was named, if it may hold more than this."""
 
     @property
     def title(self) -> str:
@@ -140,9 +147,8 @@ class MessageFile(Input):
 @dataclass
 class RecordFiles(Input):
     contents: list[Content]
-    format: Literal["records", "jsonl"] = field(kw_only=True)
-    ignore_unknown: bool = False
     on_damage: OnDamage = "raise"
+    format: str = field(default="records", kw_only=True)
 
     @property
     def title(self) -> str:
@@ -172,30 +178,34 @@ class RecordFiles(Input):
         """Return the files in the TFRecord format, for one pass."""
         if self.format == "records":
             return [content.stream(progress) for content in self.contents]
-        return [as_stream(self.name, (framed(bytes(each)) for each in self.messages(progress)))]
+        return [as_stream(self.name, map(framed, self.records(progress)))]
+
+    @property
+    def report(self) -> Report | None:
+        return reporter(self.on_damage)
+
+    def blocks(self, progress: Progress) -> Iterator[Block]:
+        """The last record of a log may be half written, as in `read_events`."""
+        progress.total += sum(content.size for content in self.contents)
+        for content in self.contents:
+            scanner = content.scanner(self.report, progress, growing=Holds.LOGS in self.holds)
+            yield from scanner.blocks()
+            if scanner.half_written:
+                warn(scanner.half_written)
 
     def records(self, progress: Progress) -> Iterator[bytes]:
-        if self.format == "records":
-            return read_records(self.streams(progress), on_damage=self.on_damage)
-        return map(bytes, self.messages(progress))
+        return chain.from_iterable(map(attrgetter("records"), self.blocks(progress)))
 
     def messages(self, progress: Progress) -> Iterator[Any]:
-        from tfmsgs._operations.convert import json_lines
+        for block in self.blocks(progress):
+            if self.type is None:
+                raise self.unclear_type()
+            yield from block.messages(self.type, self.report)
+            del block  # or two large records would be held at once
 
-        if self.type is None:
-            if self.format == "jsonl":
-                empty = not any(any(json_lines.lines(c, progress)) for c in self.contents)
-            else:
-                empty = next(self.records(progress), None) is None
-            if not empty:
-                raise DecodeError(
-                    f"{self.name}: cannot be sure of the records' type; name it with --type"
-                )
-        elif self.format == "records":
-            yield from read_records(self.streams(progress), self.type, on_damage=self.on_damage)
-        else:
-            for content in self.contents:
-                yield from json_lines.read(content, self.type, self.ignore_unknown, progress)
+    def unclear_type(self) -> DecodeError:
+        problem = "cannot be sure of the records' type"
+        return DecodeError(problem, source=self.name, advice=NAME_THE_TYPE)
 
     def batches(self, progress: Progress) -> Iterator[Batch]:
         """Read Examples in batches of a few megabytes, to judge by the first."""
@@ -253,3 +263,25 @@ class LogFolder(Input):
         from tfmsgs._operations.summaries.logs import logs
 
         return "logs", logs(self, progress)
+
+
+@dataclass
+class Folder(Input):
+    """One with no model, checkpoint, logs or records of its own. `show` lists what is in it."""
+
+    advice: str
+
+    @property
+    def title(self) -> str:
+        return "folder"
+
+    @property
+    def holds(self) -> Holds:
+        problem = "is a folder with no SavedModel, checkpoint, logs or records"
+        raise DecodeError(problem, source=self.name, advice=self.advice)
+
+    def files(self) -> Iterator[str]:
+        return iter(())
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        return "folder", {}

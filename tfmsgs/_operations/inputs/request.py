@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from tfmsgs import Message
     from tfmsgs._operations.inputs.content import Content
-    from tfmsgs.io._records.damage import OnDamage
 
 
 class Choices(NamedTuple):
@@ -16,7 +15,9 @@ class Choices(NamedTuple):
 
     format: str | None = None
     ignore_unknown: bool = False
-    on_damage: OnDamage = "raise"
+    on_damage: Literal["raise", "warn"] = "raise"
+    types: tuple[type[Message], ...] = ()
+    """Those of `--import` and `--proto`."""
 
 
 class Request(NamedTuple):

@@ -5,11 +5,13 @@ The keys are those of `tfmsgs show --json`, so scripts depend on them.
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tfmsgs._runtime.fields import describe
+from tfmsgs.io._files.sources import NothingToReadError
 
 if TYPE_CHECKING:
     from tfmsgs import Message
@@ -40,6 +42,14 @@ def summarise(source: Input, progress: Progress) -> Summary:
     """Return the `path`, `kind`, `type` and `format` of an input, then the facts of its kind."""
     kind, facts = source.summary(progress)
     start = {"path": source.name, "kind": kind, "type": source.type_name, "format": source.format}
+    if source.folder:
+        from tfmsgs._operations.summaries.folders import rest_of_folder
+
+        rest = rest_of_folder(source, source.folder, progress)
+        if kind == "folder" and not rest["contents"]:
+            raise NothingToReadError(errno.ENOENT, "Holds no file that tfmsgs reads", source.name)
+        if rest["contents"] or rest["other_files"]:
+            facts = {**facts, **rest}
     return {**start, **facts}
 
 

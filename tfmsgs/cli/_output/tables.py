@@ -52,6 +52,11 @@ class Page:
             self._has_cut = True
             line(f"{_GAP}... and {len(rows) - len(shown):,} more", dim=True)
 
+    def has_room(self) -> bool:
+        """Whether long details may follow. If not, the page ends by saying how to see them."""
+        self._has_cut |= self._fits_screen
+        return not self._fits_screen
+
     def end(self) -> None:
         if self._has_cut:
             line()

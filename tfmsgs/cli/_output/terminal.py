@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import json
 import math
@@ -37,7 +38,8 @@ def line(text: str = "", **style: Any) -> None:
 def say(text: str, label: str = "", colour: str | None = None) -> None:
     """Write one line to standard error."""
     start = styled(f"{label}: ", sys.stderr, fg=colour, bold=True) if label else ""
-    sys.stderr.write(f"tfmsgs: {start}{plain(text)}\n")
+    with contextlib.suppress(OSError):  # there is nowhere else to say it; the status still tells
+        sys.stderr.write(f"tfmsgs: {start}{plain(text)}\n")
 
 
 def took(name: str, title: str) -> None:
@@ -66,32 +68,47 @@ def print_json(value: object) -> None:
     sys.stdout.write(to_json(value) + "\n")
 
 
+def dash_for_stdout(location: str) -> str:
+    """Return `-` for a name such as `/dev/stdout`, and any other location as it is."""
+    from tfmsgs.io._files import locations
+
+    return "-" if locations.at(location).descriptor() == 1 else location
+
+
 @contextlib.contextmanager
 def output(location: str, *, is_text: bool) -> Iterator[IO[bytes]]:
     """Yield standard output for `-`, or else a file that is replaced only on success."""
-    from tfmsgs._operations.inputs.content import STANDARD_STREAM
     from tfmsgs.io._files.atomic import replacing
 
-    if location != STANDARD_STREAM:
-        with replacing(location) as file:
+    is_stdout = dash_for_stdout(location) == "-"
+    with contextlib.nullcontext(sys.stdout.buffer) if is_stdout else replacing(location) as file:
+        if not (sys.stdout if is_stdout else file).isatty():
             yield file
-    elif not sys.stdout.isatty():
-        yield sys.stdout.buffer
-    elif is_text:
-        yield cast("IO[bytes]", _Screen())
-    else:
-        raise click.UsageError(
-            "binary output would garble the terminal; name a file, or redirect it"
-        )
+        elif is_text:
+            encoding = sys.stdout.encoding if is_stdout else "utf-8"
+            yield cast("IO[bytes]", _Screen(file, encoding))
+        else:
+            raise click.UsageError(
+                "binary output would garble the terminal; name a file, or redirect it"
+            )
 
 
 class _Screen:
-    """Takes whole lines of JSON or text, whose strings may hold any Unicode."""
+    """Takes JSON or text, whose strings may hold any Unicode, and escapes the controls in it."""
+
+    def __init__(self, file: IO[bytes], encoding: str) -> None:
+        self._file = file
+        self._encoding = encoding
+        self._decoder = codecs.getincrementaldecoder("utf-8")()
 
     def write(self, data: bytes) -> None:
-        for text in data.decode().splitlines(keepends=True):
-            if not text.removesuffix("\n").isprintable():
-                text = "".join(
-                    c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text
-                )
-            sys.stdout.write(text)
+        text = _CONTROL.sub(_json_escape, self._decoder.decode(data))
+        self._file.write(text.encode(self._encoding, "backslashreplace"))
+        self.flush()
+
+    def flush(self) -> None:
+        self._file.flush()
+
+
+def _json_escape(control: re.Match[str]) -> str:
+    return control[0] if control[0] == "\n" else f"\\u{ord(control[0]):04x}"

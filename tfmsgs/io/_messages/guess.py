@@ -1,143 +1,167 @@
-"""The type of a message, worked out from its content and the name of its file."""
+"""The type of a message, worked out from its content and the name of its file.
+
+Each candidate gets one verdict. `load` names the best when it is given a wrong type, and the
+command takes the best if it stands alone.
+"""
 
 from __future__ import annotations
 
+import enum
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.formats.json import reader as json_reader
+from tfmsgs._runtime.formats.text import reader as text_reader
+from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.registry import find
 from tfmsgs.io._files import locations
-from tfmsgs.io._messages import message_files, unknown
-from tfmsgs.io._messages.message_files import FILLER, Format
-from tfmsgs.io._messages.type_checks import Candidate, has_a_telling_field
+from tfmsgs.io._messages import file_names, unknown
+from tfmsgs.io._messages.signatures import FILLER, Format
+from tfmsgs.io._messages.type_checks import CHECKS, has_a_telling_field
 
 # This many sub-messages, all without a stray field, leave no room for a rival.
 _CONVINCING = 12
 _FIRST_FIELD = re.compile(rb'%s(?:\{%s")?(\w+)' % (FILLER, FILLER))
 
 
-class UnclearTypeError(DecodeError):
-    """Content that no usual type explains, or that several do."""
+class Rank(enum.IntEnum):
+    """How well a type explains some content, from worst to best."""
+
+    NO = enum.auto()
+    NEAR_MISS = enum.auto()
+    """The content starts as the type does, or has its file name, and then goes wrong."""
+    POSSIBLE = enum.auto()
+    """It reads without a stray field, as foreign bytes often do."""
+    OTHER_RELEASE = enum.auto()
+    """It passes the type's check, but has a few fields that the schema lacks."""
+    CHECKED = enum.auto()
+    """It passes the type's check, and has no stray field."""
+    CERTAIN = enum.auto()
+    """It has the type's file name too, or is too large to pass by chance."""
+    GIVEN = enum.auto()
+    """It reads without a stray field as a type from the user's own schema."""
 
 
-class NearMissError(DecodeError):
-    """Content that starts as a usual type does, or has its file name, and then goes wrong."""
+class Verdict(NamedTuple):
+    type: type[Message]
+    rank: Rank
+    messages: Sequence[Message] = ()
+    parts: int = 0
+    """How many messages a sample of the content has, at every depth."""
+    warnings: Sequence[warnings.WarningMessage] = ()
+    """What reading had to say, held back while the type is in doubt."""
+    error: DecodeError | None = None
 
-    def __init__(self, error: DecodeError, type: type[Any]) -> None:
-        super().__init__(f"{error} (if it is no {describe(type).full_name}, give --type)")
-        self.type = type
+    @property
+    def full_name(self) -> str:
+        return describe(self.type).full_name
 
 
-class Guess(NamedTuple):
-    type: type[Any]
-    messages: list[Any]
-    warnings: list[warnings.WarningMessage]
-    """What reading them had to say, held back while the type was in doubt."""
+class Samples(NamedTuple):
+    """Encoded messages of one type, from the file of that name."""
+
+    name: str
+    format: Format
+    data: Sequence[bytes]
+    ignore_unknown: bool = False
 
 
-def guess(
-    samples: Sequence[bytes],
-    format: Format,
-    candidates: Sequence[Candidate],
-    *,
-    name: str,
-    ignore_unknown: bool = False,
-) -> Guess:
-    """Return the one candidate that explains some encoded messages of the same type.
+def verdicts(
+    samples: Samples, usual: Sequence[str], given: Sequence[type[Message]] = ()
+) -> list[Verdict]:
+    """Judge the user's types, those that the file's name implies, and the usual ones; best first.
 
-    Raises:
-        UnclearTypeError: None does, or several do.
-        NearMissError: None does, because of a mistake that can be pointed at.
+    Judging stops as soon as no later type could come first.
     """
-    file_name = locations.split(name)[1].lower()
-    named = [c for c in candidates if c.file_name and re.fullmatch(c.file_name, file_name)]
-    clean, tolerable, possible, errors = [], [], [], []
-    others = [candidate for candidate in candidates if candidate not in named]
-    for candidate in chain(
-        named, others if format == "binary" else _by_first_field(samples, others)
-    ):
-        cls = find(candidate.full_name)
-        try:
-            found = _read(samples, cls, format, name, ignore_unknown)
-        except DecodeError as error:
-            if format != "binary" or candidate in named:
-                errors.append(NearMissError(error, cls))
-            continue
-        parts = [part for message in found.messages for part in unknown.sampled_parts(message)]
-        strange = [part for part in parts if codec.unknown_fields(part)]
-        if any(map(unknown.clashes, strange)):
-            continue
-        if candidate.hallmark:
-            marked = any(map(candidate.hallmark, found.messages))
-        else:
-            marked = format != "binary" and any(map(has_a_telling_field, found.messages))
-        if candidate in named and (marked or not strange):
-            return found
-        if marked and not (strange or found.warnings):
-            if len(parts) >= _CONVINCING:
-                return found
-            clean.append(found)
-        elif marked and 3 * len(strange) <= len(parts):  # written with another release's schema
-            tolerable.append(found)
-        elif not strange and any(map(codec.set_fields, found.messages)):
-            possible.append(found)
-    fitting = clean or tolerable
-    if len(fitting) == 1:
-        return fitting[0]
-    if errors and not fitting:
-        raise max(errors, key=_position)
-    raise UnclearTypeError(_advice(name, fitting or possible))
+    found = [_judge(samples, cls, is_given=True) for cls in _by_first_field(samples, given)]
+    named = file_names.types_of(locations.split(samples.name)[1])
+    if not any(verdict.rank == Rank.GIVEN for verdict in found):
+        for verdict in _usual_verdicts(samples, named, usual):
+            found.append(verdict)
+            if verdict.rank == Rank.CERTAIN:
+                break
+    return sorted(found, key=_merit, reverse=True)
 
 
-def _by_first_field(
-    samples: Sequence[bytes], candidates: Sequence[Candidate]
-) -> Iterator[Candidate]:
+def _usual_verdicts(samples: Samples, named: list[str], usual: Sequence[str]) -> Iterator[Verdict]:
+    for name in named:
+        yield _judge(samples, find(name), is_named=True)
+    for name in usual:
+        for cls in () if name in named else _by_first_field(samples, [find(name)]):
+            yield _judge(samples, cls)
+
+
+def _merit(verdict: Verdict) -> tuple[int, ...]:
+    """Of two that fail, the one that came further was more likely right."""
+    error = verdict.error
+    return verdict.rank, verdict.parts, *((error.line or 0, error.column or 0) if error else ())
+
+
+def _by_first_field(samples: Samples, types: Sequence[type[Message]]) -> Sequence[type[Message]]:
     """Spare a whole parse of text or JSON where the first field already rules a type out."""
-    first = next(filter(None, map(_FIRST_FIELD.match, samples)), None)
+    if samples.format == "binary":
+        return types
+    first = next(filter(None, map(_FIRST_FIELD.match, samples.data)), None)
     if first is None:
-        yield candidates[0]  # any reader can say what is wrong
-        return
-    for candidate in candidates:
-        fields = describe(find(candidate.full_name)).fields
-        if any(first[1].decode() in (field.name, field.json_name) for field in fields):
-            yield candidate
+        return types
+    name = first[1].decode().lower()  # text spells a group as its type, with a capital
+    return [
+        cls
+        for cls in types
+        if any(name in (f.name.lower(), f.json_name.lower()) for f in describe(cls).fields)
+    ]
 
 
-def _read(
-    samples: Sequence[bytes], cls: type[Any], format: Format, name: str, ignore_unknown: bool
-) -> Guess:
-    with warnings.catch_warnings(record=True) as held:
-        warnings.simplefilter("always")
-        if format == "binary":
-            try:
-                messages = [codec.decode(cls, data) for data in samples]
-            except DecodeError as error:
-                raise DecodeError(f"{name}: {error}") from None
+def _judge(
+    samples: Samples, cls: type[Message], *, is_named: bool = False, is_given: bool = False
+) -> Verdict:
+    is_binary = samples.format == "binary"
+    try:
+        with warnings.catch_warnings(record=True) as held:
+            warnings.simplefilter("always")
+            messages = [_read(samples, data, cls) for data in samples.data]
+    except DecodeError as error:
+        rank = Rank.NO if is_binary and not is_named else Rank.NEAR_MISS
+        return Verdict(cls, rank, error=error.with_traceback(None))
+    parts = [part for message in messages for part in unknown.sampled_parts(message)]
+    strange = [part for part in parts if codec.unknown_fields(part)]
+    has_fields = any(map(codec.set_fields, messages))
+    if is_given:
+        passes = has_fields and not strange
+    elif check := CHECKS.get(describe(cls).full_name):
+        passes = any(map(check, messages))
+    elif is_named:
+        passes = has_fields
+    else:
+        passes = not is_binary and any(map(has_a_telling_field, messages))
+
+    if any(map(unknown.clashes, strange)):
+        return Verdict(cls, Rank.NO)
+    if is_named and (passes or not strange):
+        rank = Rank.CERTAIN
+    elif passes and not (strange or held):
+        is_large = len(parts) >= _CONVINCING
+        rank = Rank.GIVEN if is_given else Rank.CERTAIN if is_large else Rank.CHECKED
+    elif passes and 3 * len(strange) <= len(parts):
+        rank = Rank.OTHER_RELEASE
+    elif has_fields and not strange:
+        return Verdict(cls, Rank.POSSIBLE, parts=len(parts))
+    else:
+        return Verdict(cls, Rank.NO)
+    return Verdict(cls, rank, messages, len(parts), held)
+
+
+def _read(samples: Samples, data: bytes, cls: type[Message]) -> Message:
+    message: Message
+    with located(samples.name):
+        if samples.format == "binary":
+            message = codec.decode(cls, data)
         else:
-            messages = [
-                message_files.decode(data, cls, format, name=name, ignore_unknown=ignore_unknown)
-                for data in samples
-            ]
-    return Guess(cls, messages, held)
-
-
-def _position(error: DecodeError) -> tuple[int, ...]:
-    """The reader that came furthest was most likely of the right type."""
-    place = re.search(r":(\d+):(\d+): ", str(error))
-    return tuple(map(int, place.groups())) if place else ()
-
-
-def _advice(name: str, readers: list[Guess]) -> str:
-    names = [describe(found.type).full_name for found in readers]
-    problem = (
-        f"it reads as {' and as '.join(names[:4])}"
-        if names
-        else "it is no usual one, or is damaged"
-    )
-    return f"{name}: cannot be sure of the message type ({problem}); name it with --type"
+            read = text_reader.from_text if samples.format == "text" else json_reader.from_json
+            message = read(cls, data, samples.ignore_unknown, samples.name)
+    return message

@@ -10,16 +10,22 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs.ext.dtypes import dtype_name
+
+if TYPE_CHECKING:
+    from tfmsgs import Message, tensorflow, xla
+    from tfmsgs.tensorflow import profiler, serving
+
+T = TypeVar("T")
 
 _WORD = re.compile(r"[A-Za-z_][\w.>-]*", re.ASCII)
 _NODE_NAME = re.compile(r"[\w.][\w./>-]*", re.ASCII)
 _ITEMS_CHECKED = 5
 _MOST_AXES = 254
-# Fields of the types without a hallmark that other messages have too.
+# Fields of the types without a check that other messages have too.
 _COMMONPLACE = frozenset(
     {
         *("allowed_batch_sizes", "device_filters", "experimental", "graph_options", "uuid"),
@@ -29,54 +35,46 @@ _COMMONPLACE = frozenset(
 )
 
 
-class Candidate(NamedTuple):
-    full_name: str
-    hallmark: Callable[[Any], object] | None = None
-    """Without one, only the file's name or the field names of text and JSON can tell."""
-    file_name: str = ""
-    """A pattern for the names that TensorFlow gives such files."""
-
-
-def has_a_telling_field(message: Any) -> bool:
+def has_a_telling_field(message: Message) -> bool:
     return any(field.name not in _COMMONPLACE for field, _ in codec.set_fields(message))
 
 
-def _each(items: Iterable[Any], holds: Callable[[Any], object]) -> bool:
+def _each(items: Iterable[T], holds: Callable[[T], object]) -> bool:
     """Whether there are items, and the first few all pass."""
     first = list(islice(items, _ITEMS_CHECKED))
     return bool(first) and all(map(holds, first))
 
 
-def _node(node: Any) -> object:
+def _node(node: tensorflow.NodeDef) -> object:
     return _NODE_NAME.fullmatch(node.name) and _WORD.fullmatch(node.op)
 
 
-def _graph(graph: Any) -> bool:
+def _graph(graph: tensorflow.GraphDef) -> bool:
     if graph.node:  # a map of strings reads as nodes too, but they have only a name and an op
         has_more = graph.has_field("versions") or any(n.attr or n.input for n in graph.node)
         return has_more and _each(graph.node, _node)
     return _each(graph.library.function, lambda function: _each(function.node_def, _node))
 
 
-def _meta_graph(meta_graph: Any) -> bool:
+def _meta_graph(meta_graph: tensorflow.MetaGraphDef) -> bool:
     return _graph(meta_graph.graph_def) or _each(
         meta_graph.signature_def.values(),
         lambda signature: _each(signature.outputs.values(), lambda tensor: tensor.dtype.name),
     )
 
 
-def _module(module: Any) -> bool:
+def _module(module: xla.HloModuleProto) -> bool:
     return _each(
         module.computations,
         lambda each: _each(each.instructions, lambda step: _WORD.fullmatch(step.opcode)),
     )
 
 
-def _tried(result: Any) -> object:
+def _tried(result: xla.AutotuneResult) -> object:
     return result.key_case and (result.has_field("run_time") or result.has_field("failure"))
 
 
-def _tensor(tensor: Any) -> bool:
+def _tensor(tensor: tensorflow.TensorProto) -> bool:
     """Many messages start with a dtype and a shape, so the values must suit them."""
     fields = [field for field, _ in tensor.list_fields()]
     if [field.name for field in fields[:2]] != ["dtype", "tensor_shape"] or len(fields) != 3:
@@ -88,34 +86,34 @@ def _tensor(tensor: Any) -> bool:
     return bool(len(tensor.tensor_content) == count * max(int(bits[0]) // 8 if bits else 1, 1))
 
 
-def _features(features: Any) -> bool:
+def _features(features: tensorflow.Features) -> bool:
     return any(feature.kind_case for feature in features.feature.values())
 
 
-def _cluster(cluster: Any) -> bool:
+def _cluster(cluster: tensorflow.ClusterDef) -> bool:
     return _each(
         cluster.job, lambda job: job.name and _each(job.tasks.values(), lambda task: ":" in task)
     )
 
 
-def _run(run: Any) -> bool:
+def _run(run: tensorflow.RunMetadata) -> bool:
     return _each(run.partition_graphs, _graph) or _each(
         run.step_stats.dev_stats, lambda device: device.device.startswith("/") and device.node_stats
     )
 
 
-def _profile(space: Any) -> bool:
+def _profile(space: profiler.XSpace) -> bool:
     return _each(space.planes, lambda plane: plane.name) and any(
         plane.name.startswith("/") and (plane.event_metadata or plane.stat_metadata)
         for plane in space.planes
     )
 
 
-def _request(request: Any) -> object:
+def _request(request: serving.PredictRequest) -> object:
     return request.model_spec.name and any(map(_tensor, request.inputs.values()))
 
 
-def _prediction_log(log: Any) -> object:
+def _prediction_log(log: serving.PredictionLog) -> object:
     if log.predict_log is not None:
         return any(map(_tensor, log.predict_log.request.inputs.values()))
     call = log.classify_log or log.regress_log or log.multi_inference_log
@@ -123,59 +121,55 @@ def _prediction_log(log: Any) -> object:
     return examples and any(_features(example.features) for example in examples.examples)
 
 
-def _event(event: Any) -> object:
+def _event(event: tensorflow.Event) -> object:
     return event.what_case and (
         1e8 < event.wall_time < 1e10 or (event.file_version or "")[:6] == "brain."
     )
 
 
-_GRAPH = Candidate("tensorflow.GraphDef", _graph)
-_RECORD_TYPES = (
-    Candidate("tensorflow.Example", lambda example: _features(example.features)),
-    Candidate(
-        "tensorflow.SequenceExample",
-        lambda example: any(
-            feature.kind_case
-            for steps in example.feature_lists.feature_list.values()
-            for feature in steps.feature
-        ),
+# Without a check, only the file's name or the field names of text and JSON can tell.
+_Checks: TypeAlias = dict[str, Callable[[Any], object] | None]
+
+_OF_RECORDS: _Checks = {
+    "tensorflow.Example": lambda example: _features(example.features),
+    "tensorflow.SequenceExample": lambda example: any(
+        feature.kind_case
+        for steps in example.feature_lists.feature_list.values()
+        for feature in steps.feature
     ),
-    Candidate("tensorflow.Event", _event, r".*tfevents.*"),
-    Candidate("tensorflow.serving.PredictionLog", _prediction_log, r"tf_serving_warmup_requests"),
-    Candidate("tensorflow.TensorProto", _tensor),
-)
-_FILE_TYPES = (
-    Candidate(
-        "tensorflow.SavedModel",
-        lambda model: _each(model.meta_graphs, _meta_graph),
-        r"saved_model\.pb(txt)?",
+    "tensorflow.Event": _event,
+    "tensorflow.serving.PredictionLog": _prediction_log,
+    "tensorflow.TensorProto": _tensor,
+}
+_OF_FILES: _Checks = {
+    "tensorflow.GraphDef": _graph,
+    "tensorflow.SavedModel": lambda model: _each(model.meta_graphs, _meta_graph),
+    "tensorflow.MetaGraphDef": _meta_graph,
+    "tensorflow.profiler.XSpace": _profile,
+    "xla.HloProto": lambda proto: _module(proto.hlo_module),
+    "xla.HloModuleProto": _module,
+    "xla.AutotuningLog": lambda log: any(map(_tried, log.results)),
+    "xla.AutotuneResults": lambda cache: _each(
+        cache.results, lambda entry: entry.device and entry.hlo and entry.result.key_case
     ),
-    Candidate("tensorflow.MetaGraphDef", _meta_graph, r".*\.meta"),
-    Candidate("tensorflow.profiler.XSpace", _profile, r".*\.xplane\.pb"),
-    Candidate("xla.HloProto", lambda proto: _module(proto.hlo_module)),
-    Candidate("xla.HloModuleProto", _module),
-    Candidate("xla.AutotuningLog", lambda log: any(map(_tried, log.results))),
-    Candidate(
-        "xla.AutotuneResults",
-        lambda cache: _each(cache.results, lambda e: e.device and e.hlo and e.result.key_case),
-    ),
-    Candidate("xla.HloSnapshot", lambda snapshot: _module(snapshot.hlo.hlo_module)),
-    Candidate("xla.HloUnoptimizedSnapshot", lambda s: _module(s.hlo_module) and s.partitions),
-    Candidate("tensorflow.RunMetadata", _run),
-    Candidate("tensorflow.ClusterDef", _cluster),
-    Candidate("tensorflow.ConfigProto"),
-    Candidate("tensorflow.CheckpointState", None, r"checkpoint"),
-    Candidate("tensorflow.FingerprintDef", None, r"fingerprint\.pb"),
-    Candidate("tensorflow.serving.PredictRequest", _request),
-    Candidate(
-        "tensorflow.serving.PredictResponse", lambda r: any(map(_tensor, r.outputs.values()))
-    ),
-    Candidate("tensorflow.serving.ModelServerConfig"),
-    Candidate("tensorflow.serving.BatchingParameters"),
-    Candidate("tensorflow.serving.MonitoringConfig"),
-    Candidate("tensorflow.serving.PlatformConfigMap"),
-)
+    "xla.HloSnapshot": lambda snapshot: _module(snapshot.hlo.hlo_module),
+    "xla.HloUnoptimizedSnapshot": lambda s: _module(s.hlo_module) and s.partitions,
+    "tensorflow.RunMetadata": _run,
+    "tensorflow.ClusterDef": _cluster,
+    "tensorflow.ConfigProto": None,
+    "tensorflow.CheckpointState": None,
+    "tensorflow.FingerprintDef": None,
+    "tensorflow.serving.PredictRequest": _request,
+    "tensorflow.serving.PredictResponse": lambda r: any(map(_tensor, r.outputs.values())),
+    "tensorflow.serving.ModelServerConfig": None,
+    "tensorflow.serving.BatchingParameters": None,
+    "tensorflow.serving.MonitoringConfig": None,
+    "tensorflow.serving.PlatformConfigMap": None,
+    "tensorflow.serving.SSLConfig": None,
+    "tensorboard.projector.ProjectorConfig": None,
+}
+CHECKS = _OF_FILES | _OF_RECORDS
 
 # The likeliest come first, as a clear match spares the import of the rest.
-IN_A_FILE = (_GRAPH, *_FILE_TYPES, *_RECORD_TYPES)
-IN_RECORDS = (*_RECORD_TYPES, _GRAPH, *_FILE_TYPES)
+IN_A_FILE = (*_OF_FILES, *_OF_RECORDS)
+IN_RECORDS = (*_OF_RECORDS, *_OF_FILES)

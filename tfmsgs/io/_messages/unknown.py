@@ -10,43 +10,34 @@ from typing import Any
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import warn_caller
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
-from tfmsgs._runtime.registry import find
+from tfmsgs._runtime.message import Message
 
 Steps = tuple[error_paths.Step, ...]
 
-_SAMPLE_SIZE = 100
+SAMPLE_SIZE = 100
 _ITEMS_PER_FIELD = 5
-_FILE_TYPES = (
-    "tensorflow.SavedModel",
-    "tensorflow.MetaGraphDef",
-    "tensorflow.GraphDef",
-    "tensorflow.RunMetadata",
-    "tensorflow.profiler.XSpace",
-    "xla.HloProto",
-    "xla.HloModuleProto",
-    "xla.AutotuningLog",
-    "tensorflow.Example",
-    "tensorflow.serving.PredictRequest",
-    "tensorflow.TensorProto",
-    "tensorflow.ConfigProto",
-)
-"""What a file of one message most often holds."""
 
 
-def unknown_field_places(message: Any) -> Iterator[str]:
+def unknown_field_places(message: Message) -> Iterator[str]:
     """Yield the path of each message in a tree that has unknown fields, inside an Any too."""
     for steps, part in _walk(message, thorough=True):
         if codec.unknown_fields(part):
             yield error_paths.path(type(message), steps)
 
 
-def _walk(root: Any, thorough: bool) -> Iterator[tuple[Steps, Any]]:
+def warn_left_out(name: str, place: str) -> None:
+    warn_caller(
+        f"{name}: left out the unknown fields of {place}; only the binary format keeps them"
+    )
+
+
+def _walk(root: Message, thorough: bool) -> Iterator[tuple[Steps, Message]]:
     """Yield messages of a tree with their paths, level by level. No other value is decoded."""
-    queue: deque[tuple[Steps, Any, int]] = deque([((), root, 0)])
+    queue: deque[tuple[Steps, Message, int]] = deque([((), root, 0)])
     while queue:
         steps, message, depth = queue.popleft()
         yield steps, message
@@ -67,15 +58,15 @@ def _walk(root: Any, thorough: bool) -> Iterator[tuple[Steps, Any]]:
                 queue.append(((*steps, (field, place)), child, depth + 1))
 
 
-def sampled_parts(message: Any) -> list[Any]:
-    return [part for _, part in islice(_walk(message, thorough=False), _SAMPLE_SIZE)]
+def sampled_parts(message: Message) -> list[Message]:
+    return [part for _, part in islice(_walk(message, thorough=False), SAMPLE_SIZE)]
 
 
-def clashes(message: Any) -> bool:
+def clashes(message: Message) -> bool:
     """Whether the number of a declared field came with another kind of value than it holds."""
     data, fields = codec.unknown_fields(message), describe(message).by_number
     position = open_groups = 0
-    for _ in range(_SAMPLE_SIZE):
+    for _ in range(SAMPLE_SIZE):
         if position == len(data):
             break
         number, wire_type, _, position = wire.read_record(data, position, len(data))
@@ -87,26 +78,3 @@ def clashes(message: Any) -> bool:
     return False
 
 
-def is_of_another_type(message: Any, data: bytes) -> bool:
-    """Whether the bytes that a message was read from plainly were never one.
-
-    A newer schema also brings unknown fields. But it gives no old number a new kind of value, and
-    its files are not explained far better by an unrelated type.
-    """
-    sample = sampled_parts(message)
-    if clashes(message) or 4 * sum(map(clashes, sample)) >= len(sample):
-        return True
-    far_more = 2 * len(sample) + 3
-    if far_more > _SAMPLE_SIZE or not any(map(codec.unknown_fields, sample)):
-        return False
-    return likely_type(data, far_more) is not None
-
-
-def likely_type(data: bytes, least_messages: int = 4) -> Any:
-    """Return the first usual type that reads the bytes as a tree with no unknown field, if any."""
-    for cls in map(find, _FILE_TYPES):
-        with contextlib.suppress(DecodeError):
-            sample = sampled_parts(codec.decode(cls, data))
-            if len(sample) >= least_messages and not any(map(codec.unknown_fields, sample)):
-                return cls
-    return None

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from tfmsgs.cli._output.tables import Page
-from tfmsgs.cli._output.views import logs, messages, models, profiles, records, xla
+from tfmsgs.cli._output.views import folders, logs, messages, models, profiles, records, xla
 
 if TYPE_CHECKING:
     from tfmsgs._operations.summaries import Summary
+    from tfmsgs._operations.summaries.folders import Rest
 
 
 def show(summary: Summary, whole: bool) -> None:
     page = Page(whole)
-    _VIEWS[summary["kind"]](page, summary)
+    _lay_out(page, summary)
     page.end()
+
+
+def _lay_out(page: Page, summary: Summary) -> None:
+    if summary["kind"] != "folder":
+        _VIEWS[summary["kind"]](page, summary)
+    if "other_files" in summary:
+        folders.show_rest(page, cast("Rest", summary), _lay_out)
 
 
 _VIEWS = {

@@ -1,0 +1,116 @@
+"""Reading JSON Lines: one message of ProtoJSON on each line."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfmsgs import Message
+from tfmsgs._operations.inputs.content import HEAD_SIZE, Content
+from tfmsgs._operations.inputs.kinds import RecordFiles
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.formats.json import reader as json_reader
+from tfmsgs._runtime.formats.reading import CUT_SHORT
+from tfmsgs.io._files.progress import Progress
+from tfmsgs.io._messages.signatures import FILLER
+from tfmsgs.io._records.blocks import Block, blocks_of
+from tfmsgs.io._records.damage import warn
+
+_CHUNK_SIZE = 2**18
+_BLANK = re.compile(FILLER)
+_ARRAY = re.compile(rb"%s\[%s[{\]]" % (FILLER, FILLER))
+_OBJECT = re.compile(rb"%s\{.*\}[ \t]*+(?:(?://|#)[^}]*+)?" % FILLER)
+_OPENING = re.compile(rb"%s\{" % FILLER)
+
+
+@dataclass
+class JsonLines(RecordFiles):
+    ignore_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        self.format = "jsonl"
+
+    def blocks(self, progress: Progress) -> Iterator[Block]:
+        progress.total += sum(content.size for content in self.contents)
+        for content in self.contents:
+            yield from blocks_of(self._records(content, progress), content.name)
+
+    def _records(self, content: Content, progress: Progress) -> Iterator[bytes]:
+        if self.type is None:
+            if any(filled_lines(content)):
+                raise self.unclear_type()
+            return
+        first = 1
+        for lines in _line_batches(content, progress):
+            for number, line in enumerate(lines, first):
+                if (message := self._parse(self.type, line, content, number)) is not None:
+                    yield bytes(message)
+            first += len(lines)
+
+    def _parse(
+        self, cls: type[Message], line: bytes, content: Content, number: int
+    ) -> Message | None:
+        if _BLANK.fullmatch(line):
+            return None
+        try:
+            message: Message = json_reader.from_json(cls, line, self.ignore_unknown, content.name)
+        except DecodeError as error:
+            error._with(line=number)
+            if error.advice == CUT_SHORT and line.strip().removeprefix(b"\xef\xbb\xbf") == b"{":
+                problem = "the object goes on past its line, which JSON Lines does not allow"
+                advice = "`jq -c .` puts each on one line"
+                raise DecodeError(problem, source=content.name, line=number, advice=advice) from None
+            if self.on_damage == "raise":
+                raise
+            warn(error)
+            return None
+        return message
+
+
+def _line_batches(content: Content, progress: Progress) -> Iterator[list[bytes]]:
+    """Yield whole lines, a few at a time. LF, CRLF and CR all end one."""
+    pieces: list[bytes] = []
+    with content.open() as file:
+        while chunk := file.read(_CHUNK_SIZE):
+            progress.advance(len(chunk))
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1  # a last CR may be half
+            if end:
+                pieces.append(chunk[:end])
+                yield _split(pieces)
+            pieces.append(chunk[end:])
+    yield _split(pieces)
+
+
+def _split(pieces: list[bytes]) -> list[bytes]:
+    whole = b"".join(pieces)
+    pieces.clear()
+    return whole.splitlines()
+
+
+def filled_lines(content: Content) -> Iterator[bytes]:
+    """Yield each line that is not blank or a comment."""
+    lines = itertools.chain.from_iterable(_line_batches(content, Progress()))
+    return itertools.filterfalse(_BLANK.fullmatch, lines)
+
+
+def is_an_object(line: bytes) -> bool:
+    return _OBJECT.fullmatch(line) is not None
+
+
+def has_several_objects(content: Content) -> bool:
+    """Whether JSON is really JSON Lines: in one value, a comma would stand between the two."""
+    if not _OPENING.match(content.read(HEAD_SIZE)):
+        return False
+    lines = filled_lines(content)
+    return is_an_object(next(lines, b"")) and _OPENING.match(next(lines, b"")) is not None
+
+
+def refuse_an_array(name: str, head: bytes) -> None:
+    if _ARRAY.match(head):
+        raise DecodeError(
+            "expected an object, or one on each line, but the file holds a JSON array",
+            source=name,
+            advice="`jq -c '.[]'` makes JSON Lines of it",
+        )

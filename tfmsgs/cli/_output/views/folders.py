@@ -1,0 +1,26 @@
+"""How `show` lays out what else a folder holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tfmsgs.cli._output.tables import Page
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.summaries import Summary
+    from tfmsgs._operations.summaries.folders import Rest
+
+_MOST_IN_FULL = 4
+
+
+def show_rest(page: Page, rest: Rest, show: Callable[[Page, Summary], None]) -> None:
+    contents = rest["contents"]
+    if len(contents) > _MOST_IN_FULL:
+        page.table("Contents", ["path", "holds"], ((c["path"], c["title"]) for c in contents), 50)
+    if len(contents) <= _MOST_IN_FULL or page.has_room():
+        for summary in contents:
+            page.heading(f"{summary['path']}: {summary['title']}")
+            show(page, summary)
+    page.table("Other files", [""], ([file] for file in rest["other_files"]), most=10)
