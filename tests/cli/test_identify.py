@@ -7,7 +7,6 @@ import pytest
 
 import tfmsgs
 from tests.cli.files import (
-    CHECKPOINTS,
     GRAPH,
     SAVED_MODEL,
     example,

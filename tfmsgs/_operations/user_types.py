@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 
 from tfmsgs import Message
-from tfmsgs._runtime.errors import UnknownTypeError
 from tfmsgs._runtime import registry
+from tfmsgs._runtime.errors import UnknownTypeError
 
 
 def load(packages: Sequence[str], protos: Sequence[str]) -> tuple[type[Message], ...]:

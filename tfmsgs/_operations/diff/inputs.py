@@ -13,9 +13,9 @@ from tfmsgs._operations.field_values import spell_bytes, spell_message
 from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.inputs.identify import Opener
 from tfmsgs._operations.inputs.kinds import Input, MessageFile
+from tfmsgs._operations.inputs.message_types import UnclearTypeError
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._files.progress import Progress
-from tfmsgs._operations.inputs.message_types import UnclearTypeError
 
 
 def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[Input, Input]:

@@ -85,7 +85,9 @@ def read_folders(request: Request) -> Input:
         files = record_files(request.name)
     else:
         suffixes = (format, "json") if format == "jsonl" else (format,)
-        files = sources.find(request.name, lambda f: formats.of_name(f) in suffixes, f"{format} files")
+        files = sources.find(
+            request.name, lambda f: formats.of_name(f) in suffixes, f"{format} files"
+        )
     return FORMATS[format].read(request._replace(locations=list(map(str, files))))
 
 

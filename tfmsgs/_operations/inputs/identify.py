@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import warnings
-from typing import Any, cast
+from typing import Any
 
 from tfmsgs import Message
 from tfmsgs._operations import formats
@@ -66,7 +66,9 @@ def _means_a_checkpoint(location: str) -> bool:
     if not locations.split(location)[1] or not locations.exists(index):
         return False
     if sources.files_in(location) if locations.is_folder(location) else locations.size(location):
-        warnings.warn(f"{location}: is also a checkpoint's prefix; {index} names that", stacklevel=1)
+        warnings.warn(
+            f"{location}: is also a checkpoint's prefix; {index} names that", stacklevel=1
+        )
         return False
     return True
 

@@ -61,7 +61,9 @@ class JsonLines(RecordFiles):
             if error.advice == CUT_SHORT and line.strip().removeprefix(b"\xef\xbb\xbf") == b"{":
                 problem = "the object goes on past its line, which JSON Lines does not allow"
                 advice = "`jq -c .` puts each on one line"
-                raise DecodeError(problem, source=content.name, line=number, advice=advice) from None
+                raise DecodeError(
+                    problem, source=content.name, line=number, advice=advice
+                ) from None
             if self.on_damage == "raise":
                 raise
             warn(error)

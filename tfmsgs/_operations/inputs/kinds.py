@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, TYPE_CHECKING, Any
 
 from tfmsgs import Message
 from tfmsgs._operations.formats import Holds
@@ -19,7 +19,6 @@ from tfmsgs.io._files import locations
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.damage import OnDamage, Report, reporter, warn
 from tfmsgs.io._records.framing import framed
-from tfmsgs.io._records.tfrecord import read_records
 
 if TYPE_CHECKING:
     from tfmsgs._operations.inputs.request import Request

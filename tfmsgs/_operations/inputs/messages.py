@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import itertools
 import warnings
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from tfmsgs import Message
 from tfmsgs._operations.inputs import json_lines
 from tfmsgs._operations.inputs.content import HEAD_SIZE, Content
 from tfmsgs._operations.inputs.kinds import Input, MessageFile, RecordFiles
-from tfmsgs._operations.inputs.message_types import NAME_THE_TYPE, UnclearTypeError, best_verdict
+from tfmsgs._operations.inputs.message_types import UnclearTypeError, best_verdict
 from tfmsgs._operations.inputs.request import Choices, Request
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec

@@ -73,7 +73,9 @@ def _data_sets(folder: str, files: list[str]) -> Iterator[Item]:
     for file in files:
         if is_data_file(file):
             by_format["records"].append(file)
-        elif (row := FORMATS.get(formats.of_name(file) or "")) and row.reader and row.inputs & _ROWS:
+        elif (
+            (row := FORMATS.get(formats.of_name(file) or "")) and row.reader and row.inputs & _ROWS
+        ):
             by_format[row.name].append(file)
     for format in sorted(by_format, key=lambda format: format != "records"):
         yield Item(folder, by_format[format], format)

@@ -6,7 +6,6 @@ import contextlib
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
@@ -76,5 +75,3 @@ def clashes(message: Message) -> bool:
         if field and wire_type != (wire.BYTES if field.key_type else wire.WIRE_TYPES[field.type]):
             return True
     return False
-
-
