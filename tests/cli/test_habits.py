@@ -23,7 +23,7 @@ from tests.cli.files import (
     write_records,
 )
 from tests.shared import ROOT
-from tfmsgs._operations.inputs import content, identify
+from tfmsgs._operations.inputs import identify
 from tfmsgs.cli._output import progress
 
 pytestmark = pytest.mark.once
@@ -46,8 +46,9 @@ def test_help_has_examples(run, command):
     assert re.search(rf"^  {command} +\w.*\w\.$", run("-h").out, re.MULTILINE)
 
 
-def test_the_version_is_that_of_the_package(run):
-    assert run("--version") == (0, f"tfmsgs {tfmsgs.__version__}\n".encode(), "")
+def test_the_version_is_that_of_the_package_and_names_the_codec(run):
+    codec = {"c": "C", "python": "Python"}[tfmsgs.CODEC]
+    assert run("--version") == (0, f"tfmsgs {tfmsgs.__version__} ({codec} codec)\n".encode(), "")
 
 
 def test_a_mistake_in_the_arguments_is_one_line(run):
@@ -128,15 +129,15 @@ def test_binary_output_is_kept_from_a_terminal(run):
 
 @pytest.mark.parametrize("terminal", [False, True])
 def test_long_work_has_a_progress_bar_in_a_terminal_only(run, monkeypatch, terminal):
-    chunks = content.Content._chunks
+    advance = progress.Bar.advance
 
-    def slowly(self, progress):
-        yield from chunks(self, progress)
+    def slowly(self, size):
+        advance(self, size)
         deadline = time.monotonic() + (10 if terminal else 0.1)
         while b"100%" not in sys.stderr.buffer.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)
 
-    monkeypatch.setattr(content.Content, "_chunks", slowly)
+    monkeypatch.setattr(progress.Bar, "advance", slowly)
     monkeypatch.setattr(progress, "DELAY", 0)
     result = run("verify", write_records("a", [example(x=[1])]), terminal=terminal)
     assert result.rows == [["ok", "a:", "1", "record"]]

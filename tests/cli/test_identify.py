@@ -12,7 +12,6 @@ from tests.cli.files import (
     example,
     message,
     write,
-    write_log,
     write_message,
     write_records,
 )
@@ -171,20 +170,6 @@ def test_a_huge_file_is_refused_by_its_start(run, monkeypatch, start, cause):
 def test_compressed_records_are_known_under_any_name(run):
     write("part-0", gzip.compress(write_records("a", [example(x=[1])]).read_bytes()))
     assert run("show", "part-0", "--json").json["type"] == "tensorflow.Example"
-
-
-def test_a_folder_with_a_checkpoint_and_logs_says_how_to_see_the_logs(run):
-    tfmsgs.io.write_checkpoint("train/ckpt", {"a": 1})
-    write_log("train", [("loss", 0, 1)])
-    result = run("show", "train", "--json")
-    assert (result.json["kind"], "--from logs" in result.err) == ("checkpoint", True)
-    assert run("show", "train", "--from", "logs", "--json").json["kind"] == "logs"
-
-
-def test_a_folder_of_versions_suggests_the_latest(run):
-    for version in 9, 10:
-        write_message(f"model/{version}/saved_model.pb", "SavedModel", SAVED_MODEL)
-    assert run("show", "model").error.endswith("did you mean model/10?")
 
 
 def test_a_model_is_read_from_an_archive_by_its_url(run, tmp_path):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfmsgs._operations.short_names import KEPT_MEANINGS
 from tfmsgs._runtime.errors import UnknownTypeError
 from tfmsgs._runtime.fields import describe
-from tfmsgs._runtime.registry import find, known_names
+from tfmsgs._runtime.registry import ending_in, find, known_names, similar_names
 
 if TYPE_CHECKING:
     from tfmsgs import Message
@@ -24,12 +23,12 @@ def resolve(name: str, given: Sequence[type[Message]] = ()) -> Any:
     names = known_names()
     if wanted in names:
         return find(wanted)
-    own = _ending_in(wanted, [describe(cls).full_name for cls in given])
+    own = ending_in(wanted, [describe(cls).full_name for cls in given])
     if not own and (kept := KEPT_MEANINGS.get(wanted.lower())):
         return find(kept)
-    found = own or _ending_in(wanted, names)
+    found = own or ending_in(wanted, names)
     if not found:
-        raise UnknownTypeError(f"no message or enum is named {name[:200]!r}{_hint(wanted, names)}")
+        raise UnknownTypeError(f"no message or enum is named {name[:200]!r}{_hint(wanted)}")
     preferred = f"tensorflow.{wanted}".lower(), f"xla.{wanted}".lower()
     found = [name for name in found if name.lower() in preferred] or found
     if len(set(map(find, found))) > 1:  # a type that has moved has two names
@@ -44,17 +43,9 @@ def completions(start: str) -> list[str]:
     return sorted(name for name in {*names, *short} if name.startswith(start))
 
 
-def _ending_in(ending: str, names: list[str]) -> list[str]:
-    found = [name for name in names if f".{name}".lower().endswith(f".{ending}".lower())]
-    # TensorBoard has a copy of TensorFlow's basic messages, which nobody means by a short name.
-    return [n for n in found if n.replace("tensorboard.", "tensorflow.", 1) not in {*found} - {n}]
-
-
-def _hint(wanted: str, names: list[str]) -> str:
-    last_parts = {name.rpartition(".")[2].lower() for name in names}
-    close = difflib.get_close_matches(wanted[:200].rpartition(".")[2].lower(), last_parts, n=3)
-    found = [name for part in close for name in _ending_in(part, names)]
-    return f"; did you mean {_either(found[:4])}?" if found else "; --proto adds your own types"
+def _hint(wanted: str) -> str:
+    close = similar_names(wanted)[:4]
+    return f"; did you mean {_either(close)}?" if close else ""
 
 
 def _either(names: list[str]) -> str:

@@ -75,7 +75,7 @@ def _remember(ctx: click.Context, param: click.Parameter, value: tuple[str, ...]
 
 
 def own_types(command: F) -> F:
-    """Add --import and --proto. They are eager, so that a `TypeName` anywhere on the line sees them."""
+    """Add --import and --proto. They are eager, so that any `TypeName` sees them."""
     option = functools.partial(
         click.option, multiple=True, is_eager=True, expose_value=False, callback=_remember
     )

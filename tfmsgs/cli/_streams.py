@@ -53,7 +53,7 @@ def _null(mode: str, flags: int) -> TextIO:
 
 
 def _drain(stream: TextIO) -> None:
-    """Drop what cannot be written, or Python would try again on its way out and change the status."""
+    """Drop what cannot be written, or Python would try again at exit and change the status."""
     try:
         stream.flush()
     except OSError:

@@ -12,10 +12,11 @@ from tfmsgs._operations.inputs.content import HEAD_SIZE, Content
 from tfmsgs._operations.inputs.kinds import RecordFiles
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.formats.json import reader as json_reader
+from tfmsgs._runtime.formats.json.lines import from_lines
 from tfmsgs._runtime.formats.reading import CUT_SHORT
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._messages.signatures import FILLER
-from tfmsgs.io._records.blocks import Block, blocks_of
+from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.damage import warn
 
 _CHUNK_SIZE = 2**18
@@ -35,19 +36,30 @@ class JsonLines(RecordFiles):
     def blocks(self, progress: Progress) -> Iterator[Block]:
         progress.total += sum(content.size for content in self.contents)
         for content in self.contents:
-            yield from blocks_of(self._records(content, progress), content.name)
+            number = 0
+            for records in self._record_batches(content, progress):
+                if records:
+                    yield Block(content.name, number, None, records)
+                number += len(records)
 
-    def _records(self, content: Content, progress: Progress) -> Iterator[bytes]:
+    def _record_batches(self, content: Content, progress: Progress) -> Iterator[list[bytes]]:
         if self.type is None:
             if any(filled_lines(content)):
                 raise self.unclear_type()
             return
         first = 1
-        for lines in _line_batches(content, progress):
-            for number, line in enumerate(lines, first):
-                if (message := self._parse(self.type, line, content, number)) is not None:
-                    yield bytes(message)
+        for lines in map(tuple, _line_batches(content, progress)):
+            records, start = [], 0
+            while start < len(lines):
+                converted, stop = from_lines(self.type, lines, start)
+                records += converted
+                if stop < len(lines):  # a line that the C has left
+                    message = self._parse(self.type, lines[stop], content, first + stop)
+                    records += [] if message is None else [bytes(message)]
+                start = stop + 1
             first += len(lines)
+            del lines
+            yield records
 
     def _parse(
         self, cls: type[Message], line: bytes, content: Content, number: int

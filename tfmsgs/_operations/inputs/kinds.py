@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from tfmsgs import Message
 from tfmsgs._operations.formats import Holds
-from tfmsgs._operations.inputs.content import Content, as_stream
+from tfmsgs._operations.inputs.content import Content
 from tfmsgs._operations.inputs.message_types import NAME_THE_TYPE
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.progress import Progress
+from tfmsgs.io._records.blocks import Block, blocks_of
 from tfmsgs.io._records.damage import OnDamage, Report, reporter, warn
-from tfmsgs.io._records.framing import framed
 
 if TYPE_CHECKING:
     from tfmsgs._operations.inputs.request import Request
@@ -26,11 +26,8 @@ if TYPE_CHECKING:
     from tfmsgs.io._checkpoint.checkpoint import Checkpoint
     from tfmsgs.io._examples.batch import Batch
     from tfmsgs.io._messages.signatures import Format
-    from tfmsgs.io._records.blocks import Block
     from tfmsgs.io._saved_model import SavedModelDir
 
-_BATCH_ROWS = 2048
-_BATCH_BYTES = 2**24
 
 # What a message has to give besides itself. Weights lie in a checkpoint beside it.
 _IN_A_MESSAGE = {
@@ -91,6 +88,19 @@ class Input:
     def records(self, progress: Progress) -> Iterator[bytes]:
         """For `Holds.MESSAGE` and `Holds.RECORDS`."""
         return map(bytes, self.messages(progress))
+
+    def blocks(self, progress: Progress) -> Iterator[Block]:
+        """The records, a few at a time."""
+        return blocks_of(self.records(progress), self.name)
+
+    @property
+    def report(self) -> Report | None:
+        """What to tell of a record that is skipped, or None if damage is an error."""
+        return None
+
+    def unclear_type(self) -> DecodeError:
+        problem = "cannot be sure of the records' type"
+        return DecodeError(problem, source=self.name, advice=NAME_THE_TYPE)
 
     def weights(self) -> Checkpoint:
         """For `Holds.WEIGHTS`."""
@@ -173,12 +183,6 @@ class RecordFiles(Input):
 
         return "records", records(self, progress)
 
-    def streams(self, progress: Progress) -> list[IO[bytes]]:
-        """Return the files in the TFRecord format, for one pass."""
-        if self.format == "records":
-            return [content.stream(progress) for content in self.contents]
-        return [as_stream(self.name, map(framed, self.records(progress)))]
-
     @property
     def report(self) -> Report | None:
         return reporter(self.on_damage)
@@ -202,17 +206,11 @@ class RecordFiles(Input):
             yield from block.messages(self.type, self.report)
             del block  # or two large records would be held at once
 
-    def unclear_type(self) -> DecodeError:
-        problem = "cannot be sure of the records' type"
-        return DecodeError(problem, source=self.name, advice=NAME_THE_TYPE)
-
     def batches(self, progress: Progress) -> Iterator[Batch]:
-        """Read Examples in batches of a few megabytes, to judge by the first."""
-        from tfmsgs.io._examples.reader import read_examples
+        from tfmsgs.io._examples.reader import batches_of
 
-        size = len(next(self.records(Progress()), b""))
-        rows = min(_BATCH_ROWS, _BATCH_BYTES // (size + 1) + 1)
-        return read_examples(self.streams(progress), batch_size=rows, on_damage=self.on_damage)
+        blocks = self.blocks(progress)
+        return batches_of(blocks, batch_size=2048, batch_bytes=2**24, report=self.report)
 
 
 @dataclass

@@ -23,12 +23,13 @@ _MOST_BYTES_GUESSED = 2**26
 
 
 class Rest(TypedDict):
+    folder: str
     contents: list[Summary]
     other_files: list[str]
 
 
 def rest_of_folder(source: Input, request: Request, progress: Progress) -> Rest:
-    rest = Rest(contents=[], other_files=[])
+    rest = Rest(folder=request.name, contents=[], other_files=[])
     shown = set(source.files())
     for item in survey(request.name):
         if not shown.isdisjoint(item.files):

@@ -24,6 +24,10 @@ class Page:
         self._has_cut = False
 
     def heading(self, text: str) -> None:
+        text = plain(text)
+        if self._fits_screen:
+            room = max(shutil.get_terminal_size().columns, _NARROWEST)
+            text = self._fitted(text, room, right=False).rstrip()
         line()
         line(text, bold=True)
 

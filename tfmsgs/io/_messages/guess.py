@@ -10,7 +10,7 @@ import enum
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, located
@@ -129,8 +129,8 @@ def _judge(
         rank = Rank.NO if is_binary and not is_named else Rank.NEAR_MISS
         return Verdict(cls, rank, error=error.with_traceback(None))
     parts = [part for message in messages for part in unknown.sampled_parts(message)]
-    strange = [part for part in parts if codec.unknown_fields(part)]
-    has_fields = any(map(codec.set_fields, messages))
+    strange = [part for part in parts if unknown.stray_fields(part)]
+    has_fields = any(map(unknown.has_known_fields, messages))
     if is_given:
         passes = has_fields and not strange
     elif check := CHECKS.get(describe(cls).full_name):
@@ -157,11 +157,8 @@ def _judge(
 
 
 def _read(samples: Samples, data: bytes, cls: type[Message]) -> Message:
-    message: Message
-    with located(samples.name):
-        if samples.format == "binary":
-            message = codec.decode(cls, data)
-        else:
-            read = text_reader.from_text if samples.format == "text" else json_reader.from_json
-            message = read(cls, data, samples.ignore_unknown, samples.name)
-    return message
+    if samples.format == "binary":
+        with located(samples.name):
+            return cast("Message", codec.decode(cls, data))
+    read = text_reader.from_text if samples.format == "text" else json_reader.from_json
+    return cast("Message", read(cls, data, samples.ignore_unknown, samples.name))

@@ -9,8 +9,6 @@ import os
 from pathlib import PurePath
 from typing import IO, TypeAlias, TypeVar, cast, get_args
 
-from betterproto import Casing
-
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, EncodeError, LocatedError, located
@@ -153,15 +151,13 @@ def encode(message: Message, format: Format, *, name: str) -> bytes:
     with located(name):
         if format == "binary":
             return codec.encode(message)
-        if format == "text":
-            text = text_writer.to_text(message)
-        else:
-            text = json_writer.to_json(message, 2, False, Casing.CAMEL) + "\n"
+        write = text_writer.text_bytes if format == "text" else json_writer.json_bytes
+        data, may_lack_some = write(message)
     places = unknown.unknown_field_places(message)
-    if first := next(places, None):
+    if may_lack_some and (first := next(places, None)):
         others = f" and {count} more" if (count := sum(1 for _ in places)) else ""
         unknown.warn_left_out(name, first + others)
-    return text.encode()
+    return data
 
 
 def decode(

@@ -9,7 +9,7 @@ from itertools import islice
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
-from tfmsgs._runtime.errors import warn_caller
+from tfmsgs._runtime.errors import DecodeError, warn_caller
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
@@ -24,8 +24,23 @@ _ITEMS_PER_FIELD = 5
 def unknown_field_places(message: Message) -> Iterator[str]:
     """Yield the path of each message in a tree that has unknown fields, inside an Any too."""
     for steps, part in _walk(message, thorough=True):
-        if codec.unknown_fields(part):
+        if stray_fields(part):
             yield error_paths.path(type(message), steps)
+
+
+def stray_fields(message: Message) -> bytes:
+    """Return the unknown fields, less the known extensions that are kept among them."""
+    data: bytes = codec.unknown_fields(message)
+    if data and describe(message).extendable:
+        from tfmsgs._runtime import extensions
+
+        with contextlib.suppress(DecodeError):
+            return extensions.split(message)[1]
+    return data
+
+
+def has_known_fields(message: Message) -> bool:
+    return bool(codec.set_fields(message)) or stray_fields(message) != codec.unknown_fields(message)
 
 
 def warn_left_out(name: str, place: str) -> None:

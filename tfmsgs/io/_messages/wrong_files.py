@@ -50,7 +50,7 @@ def is_of_another_type(message: Message, data: bytes, name: str) -> bool:
     if unknown.clashes(message) or 4 * sum(map(unknown.clashes, sample)) >= len(sample):
         return True
     far_more = 2 * len(sample) + 3
-    if far_more > unknown.SAMPLE_SIZE or not any(map(codec.unknown_fields, sample)):
+    if far_more > unknown.SAMPLE_SIZE or not any(map(unknown.stray_fields, sample)):
         return False
     return _likely_type(data, type(message), name, far_more) is not None
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
 
 from tfmsgs.cli._output.tables import Page
 from tfmsgs.cli._output.views import folders, logs, messages, models, profiles, records, xla
@@ -22,10 +23,10 @@ def _lay_out(page: Page, summary: Summary) -> None:
     if summary["kind"] != "folder":
         _VIEWS[summary["kind"]](page, summary)
     if "other_files" in summary:
-        folders.show_rest(page, cast("Rest", summary), _lay_out)
+        folders.show_rest(page, summary["folder"], cast("Rest", summary), _lay_out)
 
 
-_VIEWS = {
+_VIEWS: dict[str, Callable[[Page, Any], None]] = {
     "graph": models.show_graph,
     "meta_graph": models.show_meta_graph,
     "saved_model": models.show_saved_model,

@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 _MOST_IN_FULL = 4
 
 
-def show_rest(page: Page, rest: Rest, show: Callable[[Page, Summary], None]) -> None:
+def show_rest(page: Page, folder: str, rest: Rest, show: Callable[[Page, Summary], None]) -> None:
+    def short(path: str) -> str:
+        return path if path == folder else path.removeprefix(folder.rstrip("/") + "/")
+
     contents = rest["contents"]
     if len(contents) > _MOST_IN_FULL:
-        page.table("Contents", ["path", "holds"], ((c["path"], c["title"]) for c in contents), 50)
+        rows = ((short(summary["path"]), summary["title"]) for summary in contents)
+        page.table("Contents", ["path", "holds"], rows, most=50)
     if len(contents) <= _MOST_IN_FULL or page.has_room():
         for summary in contents:
-            page.heading(f"{summary['path']}: {summary['title']}")
+            page.heading(f"{short(summary['path'])}: {summary['title']}")
             show(page, summary)
-    page.table("Other files", [""], ([file] for file in rest["other_files"]), most=10)
+    page.table("Other files", [""], ([short(file)] for file in rest["other_files"]), most=10)
