@@ -2,6 +2,8 @@
 
 The classes live in packages named after their proto package, such as `tfmsgs.tensorflow`
 and `tfmsgs.xla`. This module holds what works on any of them.
+
+PYTEST_DONT_REWRITE: pytest would warn if a program imported this before our plug-in.
 """
 
 import importlib
@@ -13,6 +15,9 @@ __all__ = [
     "CODEC",
     "SIZE_DELIMITED",
     "DecodeError",
+    "Difference",
+    "DurationField",
+    "TimestampField",
     "EncodeError",
     "Enum",
     "EnumInfo",
@@ -27,9 +32,11 @@ __all__ = [
     "NanoTimedelta",
     "UnknownTypeError",
     "describe",
+    "diff",
     "enum",
     "field",
     "find",
+    "json_schema",
     "lazy_exports",
     "load",
     "message",
@@ -46,12 +53,14 @@ if TYPE_CHECKING:
     from tfmsgs import serving as serving
     from tfmsgs._runtime.binary.codec import CODEC
     from tfmsgs._runtime.copies import replace
-    from tfmsgs._runtime.declare import enum, field, message
+    from tfmsgs._runtime.declare import DurationField, TimestampField, enum, field, message
+    from tfmsgs._runtime.diff import Difference, diff
     from tfmsgs._runtime.enums import Enum, EnumInfo
     from tfmsgs._runtime.errors import DecodeError, EncodeError, Error, UnknownTypeError
     from tfmsgs._runtime.extension_registry import register_extensions
     from tfmsgs._runtime.extensions import Extension, Extensions
     from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+    from tfmsgs._runtime.interop.json_schema import json_schema
     from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
     from tfmsgs._runtime.message import Message
     from tfmsgs._runtime.registry import find, register
@@ -63,12 +72,14 @@ else:
         "betterproto": ["SIZE_DELIMITED"],
         "._runtime.binary.codec": ["CODEC"],
         "._runtime.copies": ["replace"],
-        "._runtime.declare": ["enum", "field", "message"],
+        "._runtime.declare": ["DurationField", "TimestampField", "enum", "field", "message"],
+        "._runtime.diff": ["Difference", "diff"],
         "._runtime.enums": ["Enum", "EnumInfo"],
         "._runtime.errors": ["DecodeError", "EncodeError", "Error", "UnknownTypeError"],
         "._runtime.extension_registry": ["register_extensions"],
         "._runtime.extensions": ["Extension", "Extensions"],
         "._runtime.fields": ["FieldInfo", "MessageInfo", "describe"],
+        "._runtime.interop.json_schema": ["json_schema"],
         "._runtime.lazy": ["LazyMethod", "lazy_exports"],
         "._runtime.message": ["Message"],
         "._runtime.registry": ["find", "register"],

@@ -77,6 +77,7 @@ def test_types_without_a_package_are_in_the_root(sample):
 
 def test_the_generator_knows_every_attribute_of_the_base_classes():
     inherited = {name for name in dir(Empty) if not name.startswith("__")}
-    assert {name for name in inherited if names.usable_in_message(name)} == names.MESSAGE_METHODS
+    present = {name for name in inherited if hasattr(Empty, name)}  # Google's names only raise
+    assert {name for name in present if names.usable_in_message(name)} == names.MESSAGE_METHODS
     of_enums = {name for base in tfmsgs.Enum.__mro__ for name in vars(base)}
     assert not set(filter(names.usable_in_enum, of_enums))

@@ -41,4 +41,7 @@ def unchecked_members(failure: AutotuneResult.FailureResult, result: AutotuneRes
     print(failure.reference_conv.algorithm)  # may be None
     print(failure.key.tensor_ops_enabled)  # may be another member
     print(result.run_time.total_seconds())  # may be None
-    failure.key = AutotuneResult.ConvKey()  # read-only
+    failure.key = AutotuneResult()  # of no member's type
+    failure.key_case = "reference_conv"  # read-only
+    result.run_time = 1.5  # not a timedelta
+    AutotuneResult(run_time=1.5)  # nor in the constructor

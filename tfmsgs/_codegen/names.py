@@ -10,7 +10,7 @@ MESSAGE_METHODS = frozenset(
         *("from_dict", "from_json", "from_pydict", "from_text"),
         *("to_dict", "to_json", "to_pydict", "to_text"),
         *("clear", "clear_field", "has_field", "is_set", "list_fields", "unknown_fields"),
-        "extensions",
+        *("discard_unknown", "extensions", "from_pb2", "to_pb2"),
     }
 )
 

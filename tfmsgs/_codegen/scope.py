@@ -10,6 +10,12 @@ from dataclasses import dataclass
 from . import model
 from .names import unique
 
+# For each type that a time field takes: the annotation of such a field, and what it reads as.
+_TIMES = {
+    "datetime:timedelta": ("tfmsgs:DurationField", "tfmsgs:NanoTimedelta"),
+    "datetime:datetime": ("tfmsgs:TimestampField", "tfmsgs:NanoDatetime"),
+}
+
 
 class Module:
     """Collects the imports of one generated module while its body is written.
@@ -78,6 +84,21 @@ class Scope:
         return self.module.spell(symbol, self.hidden, for_checkers)
 
     def annotation(self, field: model.Field) -> str:
+        """Return the annotation of a field in a dataclass."""
+        return self(_TIMES[field.item][0]) if field.item in _TIMES else self._value_type(field)
+
+    def read_from(self, oneof: model.Oneof) -> str:
+        """Return the type that a oneof reads as."""
+        items = dict.fromkeys(member.item for member in oneof.members)
+        names = (self(_TIMES[i][1], for_checkers=True) if i in _TIMES else self(i) for i in items)
+        return " | ".join([*names, "None"])
+
+    def assigned_to(self, oneof: model.Oneof) -> str:
+        """Return the type that a oneof takes: that of any member which has it alone."""
+        items = [member.item for member in oneof.members]
+        return " | ".join([*(self(item) for item in items if items.count(item) == 1), "None"])
+
+    def _value_type(self, field: model.Field) -> str:
         item = self(field.item)
         if field.key:
             return f"{self('builtins:dict')}[{self(field.key)}, {item}]"
@@ -99,7 +120,7 @@ class Scope:
         field = extension.field
         arguments = [repr(extension.full_name), str(extension.number)]
         arguments += [f"lambda: {self.module.scope()(extension.extends)}", self.declaration(field)]
-        kind = f"{self('tfmsgs:Extension')}[{self.annotation(field)}]"
+        kind = f"{self('tfmsgs:Extension')}[{self._value_type(field)}]"
         if "." in extension.symbol.partition(":")[2]:  # in a dataclass, yet no field
             kind = f"{self('typing:ClassVar')}[{kind}]"
         return f"{field.attribute}: {kind} = {self('tfmsgs:Extension')}({', '.join(arguments)})"

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import ast
-import inspect
-import itertools
-import sys
 from typing import Any
 
 from tfmsgs import Message
 from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import LazyMethod
 
 
 def reference(cls: type[Any]) -> dict[str, Any]:
     """Return the values of `tfmsgs describe --json`."""
-    docs = _docstrings(cls)
+    docs = docstrings.of_members(cls)
     package, outermost = cls.__module__.rpartition(".")[0], cls.__qualname__.partition(".")[0]
     info: Any = describe(cls)
     facts: dict[str, Any] = {
         "name": info.full_name,
         "import": f"from {package} import {outermost}",
         "class": cls.__qualname__,
-        "doc": docs.get(""),
+        "doc": docstrings.of_class(cls),
     }
     if not issubclass(cls, Message):
         return facts | {
@@ -62,19 +59,3 @@ def _methods(cls: type[Any]) -> list[str]:
         if isinstance(member, LazyMethod)
         or getattr(member, "__module__", "").startswith("tfmsgs.ext")
     )
-
-
-def _docstrings(cls: type[Any]) -> dict[str, str]:
-    """Return each member's docstring, which only the source keeps, and the class's under ""."""
-    node: Any = ast.parse(inspect.getsource(sys.modules[cls.__module__]))
-    for name in cls.__qualname__.split("."):
-        node = next(n for n in node.body if isinstance(n, ast.ClassDef) and n.name == name)
-    docs = {"": ast.get_docstring(node) or ""}
-    for statement, after in itertools.pairwise(node.body):
-        match statement, after:
-            case (
-                ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]),
-                ast.Expr(value=ast.Constant(value=str(text))),
-            ):
-                docs[name] = text
-    return {name: " ".join(text.split()) for name, text in docs.items() if text}

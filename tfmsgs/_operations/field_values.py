@@ -7,11 +7,12 @@ import zlib
 from typing import Any
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
 from tfmsgs._runtime.formats.text.scalars import SPELLERS
+from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.unknown_fields import known_and_unknown
 
 _MOST_BYTES = 100
 _MOST_SCALARS = 100
@@ -39,14 +40,13 @@ def spell_bytes(data: bytes) -> str:
     return SPELLERS["bytes"](data)
 
 
-def spell_message(message: Any, depth: int = 0) -> str:
+def spell_message(message: Message, depth: int = 0) -> str:
     if describe(message).full_name == payloads.ANY and depth < limits.MAX_DEPTH:
         with contextlib.suppress(Fault):
             inner = spell_message(payloads.unpacked(message), limits.MAX_DEPTH)
-            return f"{{[{message.type_url}]: {inner}}}"
-    parts = [
-        f"{field.name}: {spell(field, value, depth)}" for field, value in codec.set_fields(message)
-    ]
-    if unknown := codec.unknown_fields(message):
+            return f"{{[{message.type_url}]: {inner}}}"  # type: ignore[attr-defined]
+    fields, unknown = known_and_unknown(message)
+    parts = [f"{field.name}: {spell(field, value, depth)}" for field, value in fields]
+    if unknown:
         parts.append(f"<unknown fields>: {spell_bytes(unknown)}")
     return f"{{{', '.join(parts)}}}"

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
 from types import MappingProxyType
-from typing import Any, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, dataclass_transform
 
-from tfmsgs._runtime import copies, registry
+from tfmsgs._runtime import copies, registry, upward
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum, EnumInfo
 from tfmsgs._runtime.fields import MessageInfo, python_name
@@ -19,6 +20,22 @@ from tfmsgs._runtime.message import Message
 
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
+
+# The annotations of Duration and Timestamp fields, which read as a subclass of what they take.
+if TYPE_CHECKING:
+    from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
+
+    Read = TypeVar("Read")
+    Given = TypeVar("Given")
+
+    class _Converting(Generic[Read, Given]):
+        def __get__(self, message: object, cls: object = None) -> Read | None: ...
+        def __set__(self, message: object, value: Given | None) -> None: ...
+
+    DurationField: TypeAlias = _Converting[NanoTimedelta, timedelta]
+    TimestampField: TypeAlias = _Converting[NanoDatetime, datetime]
+else:
+    DurationField, TimestampField = timedelta | None, datetime | None
 
 
 @public("tfmsgs")
@@ -95,7 +112,7 @@ def message(
         dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
         info = MessageInfo(full_name, cls, reserved, extendable, message_set)
         members = {
-            **_accessors(info),
+            **_accessors(cls, info),
             "_tfmsgs_info": info,
             "_tfmsgs_layout": codec.LazyLayout(cls),
             "__replace__": copies.replace,
@@ -108,15 +125,38 @@ def message(
     return declare
 
 
-def _accessors(info: MessageInfo) -> dict[str, object]:
+class _Documented:
+    """Gives `help` the description of an attribute. It is looked up only when it is asked for."""
+
+    __slots__ = ()
+    cls: type[Message]
+    name: str
+
+    def describe(self) -> str:
+        return upward.introspection.attribute_doc(self.cls, self.name)
+
+
+class _Field(codec.FieldAccessor, _Documented):
+    __slots__ = ("cls", "name")
+    __doc__ = property(_Documented.describe)
+
+
+class _Oneof(codec.OneofAccessor, _Documented):
+    __slots__ = ("cls", "name")
+    __doc__ = property(_Documented.describe)
+
+
+def _accessors(cls: type[Message], info: MessageInfo) -> Mapping[str, object]:
     """Return the descriptors of a class. Where names collide, the later one here wins."""
-    accessors: dict[str, object] = {}
+    accessors: dict[str, _Field | _Oneof] = {}
     for name, members in info.oneofs.items():
-        accessors[f"{name}_case"] = codec.OneofAccessor(members[0].index, True)
+        accessors[f"{name}_case"] = _Oneof(members[0].index, True)
     for name, members in info.oneofs.items():
-        accessors[python_name(name)] = codec.OneofAccessor(members[0].index, False)
+        accessors[python_name(name)] = _Oneof(members[0].index, False)
     for name, each in info._by_keyword.items():
-        accessors[name] = codec.FieldAccessor(each.index)
+        accessors[name] = _Field(each.index)
+    for name, accessor in accessors.items():
+        accessor.cls, accessor.name = cls, name
     return accessors
 
 

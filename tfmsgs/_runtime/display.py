@@ -5,31 +5,55 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from typing import TypeVar
 
-from tfmsgs._runtime.binary import codec, values
+from tfmsgs._runtime.binary import values
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.unknown_fields import known_and_unknown
+
+T = TypeVar("T")
 
 _BUDGET = 600  # characters, after which whatever remains is only counted
 _CLOSING = len("(... 100 more)")  # what a level may still cost once the budget is spent
 _MOST_ITEMS = 10
 _LONGEST_TEXT = 100
+_LONGEST_REPR = 400  # of any other object
 _DEEPEST = 12
 
 
-def shown_fields(message: Any) -> Iterator[tuple[str, Any]]:
+def as_read(field: FieldInfo, stored: object) -> object:
+    """Return a stored value as its attribute reads, or as it is where that would fail."""
+    if field._plain_type and stored is not None:
+        with contextlib.suppress(DecodeError):
+            return values.plain(field, stored)
+    return stored
+
+
+def shown_fields(message: Message) -> Iterator[tuple[str, object]]:
     """Yield the present fields as a user reads them, without ever failing."""
-    for field, value in codec.set_fields(message):
-        if field._plain_type:
-            with contextlib.suppress(DecodeError):
-                value = values.plain(field, value)
-        yield field.attribute, value
-    if unknown := codec.unknown_fields(message):
+    fields, unknown = known_and_unknown(message)
+    own, extensions = describe(message).by_number, {}
+    for field, value in fields:
+        if field.number in own:
+            yield field.attribute, as_read(field, value)
+        else:
+            extensions[field.name.strip("[]")] = as_read(field, value)
+    if extensions:
+        yield "extensions", extensions
+    if unknown:
         yield "unknown_fields", unknown
 
 
-def short_repr(message: Any) -> str:
-    return _Printer().show(message, 0)
+def short_repr(value: object) -> str:
+    return _Printer().show(value, 0)
+
+
+def clipped(text: str) -> str:
+    """Leave out the middle of a long text."""
+    half = _LONGEST_REPR // 2
+    return text if len(text) <= _LONGEST_REPR else f"{text[:half]}...{text[-half:]}"
 
 
 class _Printer:
@@ -40,11 +64,11 @@ class _Printer:
         self.left -= len(text)
         return text
 
-    def show(self, value: Any, depth: int) -> str:
-        def item(each: Any) -> str:
+    def show(self, value: object, depth: int) -> str:
+        def item(each: object) -> str:
             return self.show(each, depth + 1)
 
-        if isinstance(value, codec.Storage):
+        if isinstance(value, Message):
             name = self.spend(type(value).__qualname__)
             if depth > _DEEPEST:
                 return f"{name}(...)"
@@ -61,10 +85,10 @@ class _Printer:
         if isinstance(value, str | bytes) and len(value) > _LONGEST_TEXT:
             unit = "characters" if isinstance(value, str) else "bytes"
             return self.spend(f"{value[:32]!r}... ({len(value):,} {unit})")
-        return self.spend(repr(value))
+        return self.spend(clipped(repr(value)))
 
     def join(
-        self, items: Collection[Any], show: Callable[[Any], str], most: int | None = _MOST_ITEMS
+        self, items: Collection[T], show: Callable[[T], str], most: int | None = _MOST_ITEMS
     ) -> str:
         parts: list[str] = []
         self.left -= _CLOSING

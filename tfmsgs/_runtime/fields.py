@@ -6,10 +6,12 @@ import dataclasses
 import keyword
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, overload
+from typing import Any, ClassVar, Protocol, TypeVar, overload
 
 from tfmsgs._runtime.enums import Enum, EnumInfo
 from tfmsgs._runtime.lazy import public
+
+T = TypeVar("T")
 
 _ZEROS = {"bool": False, "float": 0.0, "double": 0.0, "string": "", "bytes": b"", "message": None}
 
@@ -179,6 +181,11 @@ class Described(Protocol):
     """A message, as the modules below `Message` know it."""
 
     _tfmsgs_info: ClassVar[MessageInfo]
+
+
+def declaring_class(cls: type[T]) -> type[T]:
+    """Return the generated class, given it or a user's subclass of it."""
+    return next(base for base in cls.__mro__ if "_tfmsgs_info" in vars(base))
 
 
 @overload

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Never, Self
+from typing import TYPE_CHECKING, Any, Never, Self, TypeVar, overload
 
 import betterproto
 from betterproto import SIZE_DELIMITED, Casing
 
-from tfmsgs._runtime import copies, display, registry, upward
+from tfmsgs._runtime import copies, registry, upward
 from tfmsgs._runtime.binary import codec, streams, values, wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.lazy import public
+from tfmsgs._runtime.pb2_names import GooglesNames
 
 if TYPE_CHECKING:
     from _typeshed import SupportsRead, SupportsWrite
 
 Bytes = bytes | bytearray | memoryview
+G = TypeVar("G", bound="upward.pb2.GoogleMessage")
 
 
 class _ClassOrInstanceMethod:
@@ -32,6 +35,31 @@ class _ClassOrInstanceMethod:
         return MethodType(self.function, cls if instance is None else instance)
 
 
+class _Signature:
+    """Gives `inspect.signature` the fields, unless a subclass has a constructor of its own."""
+
+    def __get__(self, instance: object, cls: type[Message]) -> inspect.Signature | None:
+        is_own = cls.__init__ is not codec.Storage.__init__ or cls.__new__ is not Message.__new__
+        if instance is not None or is_own or not hasattr(cls, "_tfmsgs_info"):
+            return None
+        return upward.introspection.signature(cls)
+
+
+class _StockTables:
+    """betterproto's account of a class, in a form that `help` and `inspect` can get past."""
+
+    class Tables(betterproto.ProtoClassMetadata):
+        # Without this, `inspect` asks betterproto's own base for them too, which fails.
+        __objclass__ = betterproto.Message
+
+    def __get__(self, instance: object, cls: type[Message]) -> betterproto.ProtoClassMetadata:
+        if not dataclasses.is_dataclass(cls):
+            raise AttributeError(f"{cls.__qualname__} has no fields")
+        if "_betterproto_meta" not in vars(cls):
+            cls._betterproto_meta = self.Tables(cls)
+        return cls._betterproto_meta
+
+
 if TYPE_CHECKING:
     # Both kinds of call have the type of a class method.
     from builtins import classmethod as hybridmethod
@@ -42,8 +70,9 @@ if TYPE_CHECKING:
 else:
     hybridmethod = _ClassOrInstanceMethod
 
-    class _Base(codec.Storage, betterproto.Message):
-        pass
+    class _Base(codec.Storage, betterproto.Message, GooglesNames):
+        __signature__ = _Signature()
+        _betterproto = _StockTables()
 
 
 class Message(_Base):
@@ -59,6 +88,9 @@ class Message(_Base):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if "__slots__" not in vars(cls):
+            # The class is made, so this is only a sign: without it, orjson writes `vars(message)`.
+            setattr(cls, "__slots__", ())  # noqa: B010
         if hasattr(cls, "_tfmsgs_info"):
             for name, member in vars(cls).items():
                 if isinstance(member, dataclasses.Field) and "betterproto" in member.metadata:
@@ -168,6 +200,29 @@ class Message(_Base):
         """Read the text format. `ignore_unknown` skips, with a warning, names the schema lacks."""
         return upward.text_reader.from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
 
+    # Google's classes
+
+    @hybridmethod
+    def from_pb2(cls, message: upward.pb2.GoogleMessage) -> Self:
+        """Copy a message of the same type from one of Google's `_pb2` classes.
+
+        TensorBoard's copy of a TensorFlow type, and a type's former name, count as the same type.
+        """
+        data = upward.pb2.to_bytes(cls if isinstance(cls, type) else type(cls), message)
+        return codec.decode(cls, data)  # type: ignore[no-any-return]
+
+    @overload
+    def to_pb2(self, type: type[G]) -> G: ...
+    @overload
+    def to_pb2(self, type: None = None) -> Any: ...
+    def to_pb2(self, type: type[G] | None = None) -> G:
+        """Return a copy in one of Google's classes: `type`, or the one that is already imported.
+
+        Raises:
+            UnknownTypeError: No class is given, and no `_pb2` module that has one is imported.
+        """
+        return upward.pb2.to_pb2(self, type)
+
     # Fields
 
     def has_field(self, name: str) -> bool:
@@ -188,6 +243,10 @@ class Message(_Base):
         for field in describe(self).fields:
             codec.clear_field(self, field.index)
         codec.set_unknown_fields(self, b"")
+
+    def discard_unknown(self) -> None:
+        """Drop the unknown fields at every depth. Known extensions and an Any's bytes stay."""
+        upward.unknown_fields.discard(self)
 
     def list_fields(self) -> list[tuple[FieldInfo, Any]]:
         """Return the present fields with their values, in the order of their numbers."""
@@ -222,10 +281,10 @@ class Message(_Base):
     __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
-        return display.short_repr(self)
+        return upward.display.short_repr(self)
 
     def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
-        return display.shown_fields(self)
+        return upward.display.shown_fields(self)
 
     def __copy__(self) -> Self:  # type: ignore[override]
         return copies.shallow(self)
@@ -252,6 +311,18 @@ class Message(_Base):
         # The same as above, without a Python frame between the caller and the codec.
         parse, FromString = hybridmethod(codec.decode), classmethod(codec.decode)
         SerializeToString = vars(codec.Storage).get("SerializeToString", SerializeToString)
+
+    # What pydantic looks for. Checkers need not know, since a project may lack pydantic.
+
+    if not TYPE_CHECKING:
+
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return upward.pydantic_schema.validation(cls)
+
+        @classmethod
+        def __get_pydantic_json_schema__(cls, schema, handler):
+            return upward.pydantic_schema.documentation(cls, handler)
 
     # What betterproto's own functions, and stock messages that hold ours, look for
 

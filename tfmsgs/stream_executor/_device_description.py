@@ -52,6 +52,15 @@ class GpuComputeCapabilityProto(Message):
             """The value of the member of `compute_capability` that is set."""
             ...
 
+        @compute_capability.setter
+        def compute_capability(
+            self,
+            value: CudaComputeCapabilityProto
+            | RocmComputeCapabilityProto
+            | OneAPIComputeCapabilityProto
+            | None,
+        ) -> None: ...
+
         @property
         def compute_capability_case(
             self,
@@ -170,6 +179,15 @@ class GpuDeviceInfoProto(Message):
         ):
             """The value of the member of `compute_capability` that is set."""
             ...
+
+        @compute_capability.setter
+        def compute_capability(
+            self,
+            value: CudaComputeCapabilityProto
+            | RocmComputeCapabilityProto
+            | OneAPIComputeCapabilityProto
+            | None,
+        ) -> None: ...
 
         @property
         def compute_capability_case(

@@ -35,6 +35,11 @@ class ExecutableAbiVersionProto(Message):
             """The value of the member of `platform_specific_version` that is set."""
             ...
 
+        @platform_specific_version.setter
+        def platform_specific_version(
+            self, value: ExecutableAbiVersionProto.CudaPlatformVersion | None
+        ) -> None: ...
+
         @property
         def platform_specific_version_case(self) -> Literal["cuda_platform_version"] | None:
             """The name of the member of `platform_specific_version` that is set."""

@@ -59,6 +59,11 @@ class KernelLoaderSpecProto(Message):
             """The value of the member of `payload` that is set."""
             ...
 
+        @payload.setter
+        def payload(
+            self, value: CudaPtxProto | CudaCubinProto | InProcessSymbolProto | None
+        ) -> None: ...
+
         @property
         def payload_case(self) -> Literal["ptx", "cubin", "in_process_symbol"] | None:
             """The name of the member of `payload` that is set."""

@@ -29,6 +29,9 @@ class Chart(Message):
             """The value of the member of `content` that is set."""
             ...
 
+        @content.setter
+        def content(self, value: MultilineChartContent | MarginChartContent | None) -> None: ...
+
         @property
         def content_case(self) -> Literal["multiline", "margin"] | None:
             """The name of the member of `content` that is set."""

@@ -105,6 +105,18 @@ class Summary(Message):
                 """The value of the member of `value` that is set."""
                 ...
 
+            @value.setter
+            def value(
+                self,
+                value: float
+                | bytes
+                | Summary.Image
+                | HistogramProto
+                | Summary.Audio
+                | TensorProto
+                | None,
+            ) -> None: ...
+
             @property
             def value_case(
                 self,

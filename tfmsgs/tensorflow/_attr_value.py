@@ -117,6 +117,22 @@ class AttrValue(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(
+            self,
+            value: bytes
+            | int
+            | float
+            | bool
+            | DataType
+            | TensorShapeProto
+            | TensorProto
+            | AttrValue.ListValue
+            | NameAttrList
+            | str
+            | None,
+        ) -> None: ...
+
         @property
         def value_case(
             self,

@@ -49,6 +49,9 @@ class ControlFlowContextDef(Message):
             """The value of the member of `ctxt` that is set."""
             ...
 
+        @ctxt.setter
+        def ctxt(self, value: CondContextDef | WhileContextDef | None) -> None: ...
+
         @property
         def ctxt_case(self) -> Literal["cond_ctxt", "while_ctxt"] | None:
             """The name of the member of `ctxt` that is set."""

@@ -422,6 +422,9 @@ class CoordinationServiceDeviceInfo(Message):
             """The value of the member of `type` that is set."""
             ...
 
+        @type.setter
+        def type(self, value: TfDeviceList | XlaDeviceList | None) -> None: ...
+
         @property
         def type_case(self) -> Literal["tf", "xla"] | None:
             """The name of the member of `type` that is set."""

@@ -80,6 +80,21 @@ class DebugEvent(Message):
             """The value of the member of `what` that is set."""
             ...
 
+        @what.setter
+        def what(
+            self,
+            value: DebugMetadata
+            | SourceFile
+            | StackFrameWithId
+            | GraphOpCreation
+            | DebuggedGraph
+            | Execution
+            | GraphExecutionTrace
+            | str
+            | DebuggedDevice
+            | None,
+        ) -> None: ...
+
         @property
         def what_case(
             self,

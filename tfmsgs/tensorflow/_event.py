@@ -86,6 +86,11 @@ class Event(Message):
             """The value of the member of `what` that is set."""
             ...
 
+        @what.setter
+        def what(
+            self, value: str | Summary | LogMessage | SessionLog | TaggedRunMetadata | None
+        ) -> None: ...
+
         @property
         def what_case(
             self,

@@ -52,6 +52,9 @@ class FeatureConfiguration(Message):
             """The value of the member of `config` that is set."""
             ...
 
+        @config.setter
+        def config(self, value: FixedLenFeatureProto | VarLenFeatureProto | None) -> None: ...
+
         @property
         def config_case(self) -> Literal["fixed_len_feature", "var_len_feature"] | None:
             """The name of the member of `config` that is set."""

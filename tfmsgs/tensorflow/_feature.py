@@ -67,6 +67,9 @@ class Feature(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(self, value: BytesList | FloatList | Int64List | None) -> None: ...
+
         @property
         def kind_case(self) -> Literal["bytes_list", "float_list", "int64_list"] | None:
             """The name of the member of `kind` that is set."""

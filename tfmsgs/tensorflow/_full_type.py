@@ -122,6 +122,9 @@ class FullTypeDef(Message):
             """The value of the member of `attr` that is set."""
             ...
 
+        @attr.setter
+        def attr(self, value: str | int | None) -> None: ...
+
         @property
         def attr_case(self) -> Literal["s", "i"] | None:
             """The name of the member of `attr` that is set."""

@@ -78,6 +78,20 @@ class HParamDef(Message):
                 """The value of the member of `kind` that is set."""
                 ...
 
+            @kind.setter
+            def kind(
+                self,
+                value: int
+                | float
+                | bytes
+                | bool
+                | HParamDef.Int64List
+                | HParamDef.FloatList
+                | HParamDef.BytesList
+                | HParamDef.BoolList
+                | None,
+            ) -> None: ...
+
             @property
             def kind_case(
                 self,

@@ -195,6 +195,17 @@ class CollectionDef(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(
+            self,
+            value: CollectionDef.NodeList
+            | CollectionDef.BytesList
+            | CollectionDef.Int64List
+            | CollectionDef.FloatList
+            | CollectionDef.AnyList
+            | None,
+        ) -> None: ...
+
         @property
         def kind_case(
             self,
@@ -261,6 +272,11 @@ class TensorInfo(Message):
         def encoding(self) -> str | TensorInfo.CooSparse | TensorInfo.CompositeTensor | None:
             """The value of the member of `encoding` that is set."""
             ...
+
+        @encoding.setter
+        def encoding(
+            self, value: str | TensorInfo.CooSparse | TensorInfo.CompositeTensor | None
+        ) -> None: ...
 
         @property
         def encoding_case(self) -> Literal["name", "coo_sparse", "composite_tensor"] | None:

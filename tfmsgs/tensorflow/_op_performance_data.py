@@ -111,6 +111,11 @@ class OpPerformance(Message):
             """The value of the member of `execution_time` that is set."""
             ...
 
+        @execution_time.setter
+        def execution_time(
+            self, value: NormalDistribution | LogNormalDistribution | None
+        ) -> None: ...
+
         @property
         def execution_time_case(
             self,

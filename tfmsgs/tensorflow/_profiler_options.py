@@ -45,6 +45,9 @@ class ProfileOptions(Message):
                 """The value of the member of `value` that is set."""
                 ...
 
+            @value.setter
+            def value(self, value: str | bool | int | None) -> None: ...
+
             @property
             def value_case(self) -> Literal["string_value", "bool_value", "int64_value"] | None:
                 """The name of the member of `value` that is set."""

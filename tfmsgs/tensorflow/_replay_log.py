@@ -135,6 +135,23 @@ class ReplayOp(Message):
             """The value of the member of `op` that is set."""
             ...
 
+        @op.setter
+        def op(
+            self,
+            value: CreateSessionRequest
+            | ExtendSessionRequest
+            | PartialRunSetupRequest
+            | RunStepRequest
+            | CloseSessionRequest
+            | ListDevicesRequest
+            | ResetRequest
+            | MakeCallableRequest
+            | RunCallableRequest
+            | ReleaseCallableRequest
+            | NewReplaySession
+            | None,
+        ) -> None: ...
+
         @property
         def op_case(
             self,
@@ -175,6 +192,22 @@ class ReplayOp(Message):
         ):
             """The value of the member of `response` that is set."""
             ...
+
+        @response.setter
+        def response(
+            self,
+            value: CreateSessionResponse
+            | ExtendSessionResponse
+            | PartialRunSetupResponse
+            | RunStepResponse
+            | CloseSessionResponse
+            | ListDevicesResponse
+            | ResetResponse
+            | MakeCallableResponse
+            | RunCallableResponse
+            | ReleaseCallableResponse
+            | None,
+        ) -> None: ...
 
         @property
         def response_case(

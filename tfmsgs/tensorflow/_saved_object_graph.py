@@ -143,6 +143,20 @@ class SavedObject(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(
+            self,
+            value: SavedUserObject
+            | SavedAsset
+            | SavedFunction
+            | SavedVariable
+            | SavedBareConcreteFunction
+            | SavedConstant
+            | SavedResource
+            | CapturedTensor
+            | None,
+        ) -> None: ...
+
         @property
         def kind_case(
             self,

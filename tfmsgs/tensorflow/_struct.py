@@ -118,6 +118,26 @@ class StructuredValue(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(
+            self,
+            value: NoneValue
+            | float
+            | int
+            | str
+            | bool
+            | TensorShapeProto
+            | DataType
+            | TensorSpecProto
+            | TypeSpecProto
+            | BoundedTensorSpecProto
+            | ListValue
+            | TupleValue
+            | DictValue
+            | NamedTupleValue
+            | None,
+        ) -> None: ...
+
         @property
         def kind_case(
             self,

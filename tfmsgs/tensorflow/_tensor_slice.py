@@ -28,6 +28,9 @@ class TensorSliceProto(Message):
                 """The value of the member of `has_length_hack` that is set."""
                 ...
 
+            @has_length_hack.setter
+            def has_length_hack(self, value: int | None) -> None: ...
+
             @property
             def has_length_hack_case(self) -> Literal["length"] | None:
                 """The name of the member of `has_length_hack` that is set."""

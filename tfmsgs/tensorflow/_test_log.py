@@ -27,6 +27,9 @@ class EntryValue(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(self, value: float | str | None) -> None: ...
+
         @property
         def kind_case(self) -> Literal["double_value", "string_value"] | None:
             """The name of the member of `kind` that is set."""
@@ -98,6 +101,9 @@ class CommitId(Message):
         def kind(self) -> int | str | None:
             """The value of the member of `kind` that is set."""
             ...
+
+        @kind.setter
+        def kind(self, value: int | str | None) -> None: ...
 
         @property
         def kind_case(self) -> Literal["changelist", "hash"] | None:

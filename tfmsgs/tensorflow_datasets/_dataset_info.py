@@ -76,6 +76,11 @@ class SupervisedKeys(Message):
                 """The value of the member of `nest` that is set."""
                 ...
 
+            @nest.setter
+            def nest(
+                self, value: str | SupervisedKeys.Tuple | SupervisedKeys.Dict | None
+            ) -> None: ...
+
             @property
             def nest_case(self) -> Literal["feature_key", "tuple", "dict"] | None:
                 """The name of the member of `nest` that is set."""
@@ -121,6 +126,9 @@ class DataSourceAccess(Message):
         def source(self) -> FileSystem | SqlQuery | TfdsDatasetReference | None:
             """The value of the member of `source` that is set."""
             ...
+
+        @source.setter
+        def source(self, value: FileSystem | SqlQuery | TfdsDatasetReference | None) -> None: ...
 
         @property
         def source_case(self) -> Literal["file_system", "sql_query", "tfds_dataset"] | None:

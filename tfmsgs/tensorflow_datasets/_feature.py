@@ -85,6 +85,23 @@ class Feature(Message):
             """The value of the member of `content` that is set."""
             ...
 
+        @content.setter
+        def content(
+            self,
+            value: JsonFeature
+            | FeaturesDict
+            | TensorFeature
+            | ClassLabel
+            | ImageFeature
+            | VideoFeature
+            | AudioFeature
+            | BoundingBoxFeature
+            | TextFeature
+            | TranslationFeature
+            | Sequence
+            | None,
+        ) -> None: ...
+
         @property
         def content_case(
             self,

@@ -3,12 +3,11 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import DurationField, Enum, Message, enum, field, message
 
 from .._runtime.lazy import LazyMethod
 from ..google.protobuf._any import Any
@@ -151,6 +150,16 @@ class AutotuneResult(Message):
                 """The value of the member of `key` that is set."""
                 ...
 
+            @key.setter
+            def key(
+                self,
+                value: AutotuneResult.ConvKey
+                | AutotuneResult.GemmKey
+                | AutotuneResult.CudaConvPlanKey
+                | AlgorithmProto
+                | None,
+            ) -> None: ...
+
             @property
             def key_case(
                 self,
@@ -264,7 +273,7 @@ class AutotuneResult(Message):
     scratch_bytes: int = betterproto.int64_field(8)
     """The bytes of working memory that it needed."""
 
-    run_time: timedelta | None = field(betterproto.message_field(9), of=lambda: Duration)
+    run_time: DurationField = field(betterproto.message_field(9), of=lambda: Duration)
     """How long it took, to the nanosecond."""
 
     failure: AutotuneResult.FailureResult = field(
@@ -325,6 +334,19 @@ class AutotuneResult(Message):
         ):
             """The value of the member of `key` that is set."""
             ...
+
+        @key.setter
+        def key(
+            self,
+            value: AutotuneResult.ConvKey
+            | AutotuneResult.GemmKey
+            | AutotuneResult.TritonGemmKey
+            | AutotuneResult.CudaConvPlanKey
+            | AutotuneResult.CustomKernelFusionKey
+            | AlgorithmProto
+            | AutotuneResult.BackendConfigKey
+            | None,
+        ) -> None: ...
 
         @property
         def key_case(

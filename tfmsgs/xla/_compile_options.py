@@ -75,6 +75,9 @@ class OptionOverrideProto(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(self, value: str | bool | int | float | None) -> None: ...
+
         @property
         def value_case(
             self,

@@ -568,6 +568,9 @@ class HloInstructionProto(Message):
             """The value of the member of `optional_cross_program_prefetch_index` that is set."""
             ...
 
+        @optional_cross_program_prefetch_index.setter
+        def optional_cross_program_prefetch_index(self, value: int | None) -> None: ...
+
         @property
         def optional_cross_program_prefetch_index_case(
             self,
@@ -586,6 +589,15 @@ class HloInstructionProto(Message):
         ):
             """The value of the member of `replica_group_list` that is set."""
             ...
+
+        @replica_group_list.setter
+        def replica_group_list(
+            self,
+            value: CollectiveDeviceListProto
+            | IotaReplicaGroupListProto
+            | MeshAxesReplicaGroupListProto
+            | None,
+        ) -> None: ...
 
         @property
         def replica_group_list_case(

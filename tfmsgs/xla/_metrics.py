@@ -3,11 +3,9 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timedelta
-
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import DurationField, Enum, Message, TimestampField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ..google.protobuf._duration import Duration
@@ -28,7 +26,7 @@ class PassMetrics(Message):
 
     module_id: int = betterproto.uint64_field(1)
     pass_name: str = betterproto.string_field(2)
-    pass_duration: timedelta | None = field(betterproto.message_field(3), of=lambda: Duration)
+    pass_duration: DurationField = field(betterproto.message_field(3), of=lambda: Duration)
     custom_metrics: Any = field(betterproto.message_field(4), of=lambda: Any)
     kv_metrics: list[KeyValueMetric] = field(
         betterproto.message_field(5), of=lambda: KeyValueMetric, repeated=True
@@ -71,11 +69,11 @@ class CompilationLogEntry(Message):
         CODE_GENERATION = 3
         BACKEND_PASSES = 4
 
-    timestamp: datetime | None = field(betterproto.message_field(1), of=lambda: Timestamp)
+    timestamp: TimestampField = field(betterproto.message_field(1), of=lambda: Timestamp)
     stage: CompilationLogEntry.CompilationStage = field(
         betterproto.enum_field(2), of=lambda: CompilationLogEntry.CompilationStage
     )
-    duration: timedelta | None = field(betterproto.message_field(3), of=lambda: Duration)
+    duration: DurationField = field(betterproto.message_field(3), of=lambda: Duration)
     task_index: int = betterproto.int32_field(4)
     pass_metrics: list[PassMetrics] = field(
         betterproto.message_field(5), of=lambda: PassMetrics, repeated=True

@@ -35,6 +35,11 @@ class PjRtValueTypeProto(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(
+            self, value: str | bool | int | PjRtValueTypeProto.IntVector | float | None
+        ) -> None: ...
+
         @property
         def value_case(
             self,

@@ -36,6 +36,9 @@ class DeviceAttributeProto(Message):
             """The value of the member of `attribute` that is set."""
             ...
 
+        @attribute.setter
+        def attribute(self, value: str | bool | int | IntValuesProto | float | None) -> None: ...
+
         @property
         def attribute_case(
             self,

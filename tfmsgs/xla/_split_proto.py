@@ -53,6 +53,9 @@ class Record(Message):
                     """The value of the member of `index` that is set."""
                     ...
 
+                @index.setter
+                def index(self, value: str | None) -> None: ...
+
                 @property
                 def index_case(
                     self,
@@ -82,6 +85,11 @@ class Record(Message):
         def record_type(self) -> Record.ProtoMergeRecord | Record.FieldOverrideRecord | None:
             """The value of the member of `record_type` that is set."""
             ...
+
+        @record_type.setter
+        def record_type(
+            self, value: Record.ProtoMergeRecord | Record.FieldOverrideRecord | None
+        ) -> None: ...
 
         @property
         def record_type_case(self) -> Literal["proto_merge_record", "field_override_record"] | None:

@@ -453,6 +453,9 @@ class Payload(Message):
             """The value of the member of `payload_source` that is set."""
             ...
 
+        @payload_source.setter
+        def payload_source(self, value: bytes | int | None) -> None: ...
+
         @property
         def payload_source_case(self) -> Literal["value", "id"] | None:
             """The name of the member of `payload_source` that is set."""
@@ -1427,6 +1430,9 @@ class ResultAccuracy(Message):
         def specs(self) -> ResultAccuracy.Mode | ResultAccuracy.Tolerance | None:
             """The value of the member of `specs` that is set."""
             ...
+
+        @specs.setter
+        def specs(self, value: ResultAccuracy.Mode | ResultAccuracy.Tolerance | None) -> None: ...
 
         @property
         def specs_case(self) -> Literal["mode", "tolerance"] | None:

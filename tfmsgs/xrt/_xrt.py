@@ -145,6 +145,9 @@ class XRTChainedExecuteOp(Message):
             """The value of the member of `op_oneof` that is set."""
             ...
 
+        @op_oneof.setter
+        def op_oneof(self, value: None) -> None: ...
+
         @property
         def op_oneof_case(self) -> Literal["data_handle", "computation_handle"] | None:
             """The name of the member of `op_oneof` that is set."""

@@ -51,6 +51,11 @@ class Value(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(
+            self, value: NullValue | float | str | bool | Struct | ListValue | None
+        ) -> None: ...
+
         @property
         def kind_case(
             self,

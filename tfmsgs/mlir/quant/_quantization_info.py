@@ -49,6 +49,11 @@ class QuantizationInfo(Message):
                 """The value of the member of `params_oneof` that is set."""
                 ...
 
+            @params_oneof.setter
+            def params_oneof(
+                self, value: QuantizationInfo.MinMax | QuantizationInfo.AffineParams | None
+            ) -> None: ...
+
             @property
             def params_oneof_case(self) -> Literal["min_max", "affine_params"] | None:
                 """The name of the member of `params_oneof` that is set."""
@@ -82,6 +87,9 @@ class QuantizationInfo(Message):
             def name_oneof(self) -> str | None:
                 """The value of the member of `name_oneof` that is set."""
                 ...
+
+            @name_oneof.setter
+            def name_oneof(self, value: None) -> None: ...
 
             @property
             def name_oneof_case(self) -> Literal["name", "name_regex"] | None:

@@ -33,6 +33,9 @@ class RepresentativeDatasetConfig(Message):
             """The value of the member of `file` that is set."""
             ...
 
+        @file.setter
+        def file(self, value: TfRecordFile | None) -> None: ...
+
         @property
         def file_case(self) -> Literal["tf_record"] | None:
             """The name of the member of `file` that is set."""
@@ -128,6 +131,9 @@ class QuantizedType(Message):
             """The value of the member of `type` that is set."""
             ...
 
+        @type.setter
+        def type(self, value: QuantizedDimension | PerTensor | None) -> None: ...
+
         @property
         def type_case(self) -> Literal["dimension_specs", "per_tensor"] | None:
             """The name of the member of `type` that is set."""
@@ -195,6 +201,9 @@ class Method(Message):
         def method(self) -> NoQuantization | StaticRangePtq | WeightOnlyPtq | None:
             """The value of the member of `method` that is set."""
             ...
+
+        @method.setter
+        def method(self, value: NoQuantization | StaticRangePtq | WeightOnlyPtq | None) -> None: ...
 
         @property
         def method_case(
@@ -305,6 +314,9 @@ class QuantizationConfig(Message):
         def preset(self) -> StaticRangePtqPreset | WeightOnlyPtqPreset | None:
             """The value of the member of `preset` that is set."""
             ...
+
+        @preset.setter
+        def preset(self, value: StaticRangePtqPreset | WeightOnlyPtqPreset | None) -> None: ...
 
         @property
         def preset_case(

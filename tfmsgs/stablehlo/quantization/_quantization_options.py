@@ -39,6 +39,11 @@ class QuantizationMethod(Message):
             """The value of the member of `quantization_method` that is set."""
             ...
 
+        @quantization_method.setter
+        def quantization_method(
+            self, value: PresetQuantizationMethod | CustomQuantizationMethod | None
+        ) -> None: ...
+
         @property
         def quantization_method_case(
             self,

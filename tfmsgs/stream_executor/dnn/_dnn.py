@@ -145,6 +145,9 @@ class TensorDescriptorProto(Message):
             """The value of the member of `layout_oneof` that is set."""
             ...
 
+        @layout_oneof.setter
+        def layout_oneof(self, value: DataLayout | FilterLayout | None) -> None: ...
+
         @property
         def layout_oneof_case(self) -> Literal["data_layout", "filter_layout"] | None:
             """The name of the member of `layout_oneof` that is set."""
@@ -213,6 +216,9 @@ class AlgorithmConfigProto(Message):
             """The value of the member of `optional_algorithm` that is set."""
             ...
 
+        @optional_algorithm.setter
+        def optional_algorithm(self, value: AlgorithmProto | None) -> None: ...
+
         @property
         def optional_algorithm_case(self) -> Literal["algorithm"] | None:
             """The name of the member of `optional_algorithm` that is set."""
@@ -223,6 +229,9 @@ class AlgorithmConfigProto(Message):
             """The value of the member of `optional_algorithm_no_scratch` that is set."""
             ...
 
+        @optional_algorithm_no_scratch.setter
+        def optional_algorithm_no_scratch(self, value: AlgorithmProto | None) -> None: ...
+
         @property
         def optional_algorithm_no_scratch_case(self) -> Literal["algorithm_no_scratch"] | None:
             """The name of the member of `optional_algorithm_no_scratch` that is set."""
@@ -232,6 +241,9 @@ class AlgorithmConfigProto(Message):
         def optional_scratch_size(self) -> int | None:
             """The value of the member of `optional_scratch_size` that is set."""
             ...
+
+        @optional_scratch_size.setter
+        def optional_scratch_size(self, value: int | None) -> None: ...
 
         @property
         def optional_scratch_size_case(self) -> Literal["scratch_size"] | None:

@@ -3,11 +3,9 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, TimestampField, field, message
 
 from ...google.protobuf._timestamp import Timestamp
 from .._summary import SummaryMetadata
@@ -28,7 +26,7 @@ class GetExperimentResponse(Message):
     data_location: str = betterproto.string_field(1)
     name: str = betterproto.string_field(2)
     description: str = betterproto.string_field(3)
-    creation_time: datetime | None = field(betterproto.message_field(4), of=lambda: Timestamp)
+    creation_time: TimestampField = field(betterproto.message_field(4), of=lambda: Timestamp)
 
 
 @message("tensorboard.data.PluginFilter")

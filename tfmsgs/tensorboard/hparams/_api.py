@@ -100,6 +100,9 @@ class HParamInfo(Message):
             """The value of the member of `domain` that is set."""
             ...
 
+        @domain.setter
+        def domain(self, value: ListValue | Interval | None) -> None: ...
+
         @property
         def domain_case(self) -> Literal["domain_discrete", "domain_interval"] | None:
             """The name of the member of `domain` that is set."""
@@ -227,6 +230,9 @@ class ColParams(Message):
             """The value of the member of `name` that is set."""
             ...
 
+        @name.setter
+        def name(self, value: MetricName | str | None) -> None: ...
+
         @property
         def name_case(self) -> Literal["metric", "hparam"] | None:
             """The name of the member of `name` that is set."""
@@ -236,6 +242,9 @@ class ColParams(Message):
         def filter(self) -> str | Interval | ListValue | None:
             """The value of the member of `filter` that is set."""
             ...
+
+        @filter.setter
+        def filter(self, value: str | Interval | ListValue | None) -> None: ...
 
         @property
         def filter_case(

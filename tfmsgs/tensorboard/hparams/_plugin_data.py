@@ -35,6 +35,9 @@ class HParamsPluginData(Message):
             """The value of the member of `data` that is set."""
             ...
 
+        @data.setter
+        def data(self, value: Experiment | SessionStartInfo | SessionEndInfo | None) -> None: ...
+
         @property
         def data_case(
             self,

@@ -59,6 +59,11 @@ class Node(Message):
             """The value of the member of `node` that is set."""
             ...
 
+        @node.setter
+        def node(
+            self, value: Leaf | BucketizedSplit | CategoricalSplit | DenseSplit | None
+        ) -> None: ...
+
         @property
         def node_case(
             self,
@@ -97,6 +102,9 @@ class Leaf(Message):
         def leaf(self) -> Vector | SparseVector | None:
             """The value of the member of `leaf` that is set."""
             ...
+
+        @leaf.setter
+        def leaf(self, value: Vector | SparseVector | None) -> None: ...
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:

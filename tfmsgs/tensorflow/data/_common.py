@@ -70,6 +70,9 @@ class TaskDef(Message):
             """The value of the member of `dataset` that is set."""
             ...
 
+        @dataset.setter
+        def dataset(self, value: DatasetDef | str | None) -> None: ...
+
         @property
         def dataset_case(self) -> Literal["dataset_def", "path"] | None:
             """The name of the member of `dataset` that is set."""
@@ -79,6 +82,9 @@ class TaskDef(Message):
         def optional_num_consumers(self) -> int | None:
             """The value of the member of `optional_num_consumers` that is set."""
             ...
+
+        @optional_num_consumers.setter
+        def optional_num_consumers(self, value: int | None) -> None: ...
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:

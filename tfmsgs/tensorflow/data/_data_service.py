@@ -66,6 +66,9 @@ class DataServiceMetadata(Message):
             """The value of the member of `optional_element_spec` that is set."""
             ...
 
+        @optional_element_spec.setter
+        def optional_element_spec(self, value: bytes | None) -> None: ...
+
         @property
         def optional_element_spec_case(self) -> Literal["element_spec"] | None:
             """The name of the member of `optional_element_spec` that is set."""

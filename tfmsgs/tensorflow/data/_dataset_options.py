@@ -54,6 +54,9 @@ class AutotuneOptions(Message):
             """The value of the member of `optional_enabled` that is set."""
             ...
 
+        @optional_enabled.setter
+        def optional_enabled(self, value: bool | None) -> None: ...
+
         @property
         def optional_enabled_case(self) -> Literal["enabled"] | None:
             """The name of the member of `optional_enabled` that is set."""
@@ -63,6 +66,9 @@ class AutotuneOptions(Message):
         def optional_cpu_budget(self) -> int | None:
             """The value of the member of `optional_cpu_budget` that is set."""
             ...
+
+        @optional_cpu_budget.setter
+        def optional_cpu_budget(self, value: int | None) -> None: ...
 
         @property
         def optional_cpu_budget_case(self) -> Literal["cpu_budget"] | None:
@@ -74,6 +80,9 @@ class AutotuneOptions(Message):
             """The value of the member of `optional_ram_budget` that is set."""
             ...
 
+        @optional_ram_budget.setter
+        def optional_ram_budget(self, value: int | None) -> None: ...
+
         @property
         def optional_ram_budget_case(self) -> Literal["ram_budget"] | None:
             """The name of the member of `optional_ram_budget` that is set."""
@@ -83,6 +92,9 @@ class AutotuneOptions(Message):
         def optional_autotune_algorithm(self) -> AutotuneAlgorithm | None:
             """The value of the member of `optional_autotune_algorithm` that is set."""
             ...
+
+        @optional_autotune_algorithm.setter
+        def optional_autotune_algorithm(self, value: AutotuneAlgorithm | None) -> None: ...
 
         @property
         def optional_autotune_algorithm_case(self) -> Literal["autotune_algorithm"] | None:
@@ -94,6 +106,9 @@ class AutotuneOptions(Message):
             """The value of the member of `optional_initial_parallelism` that is set."""
             ...
 
+        @optional_initial_parallelism.setter
+        def optional_initial_parallelism(self, value: int | None) -> None: ...
+
         @property
         def optional_initial_parallelism_case(self) -> Literal["initial_parallelism"] | None:
             """The name of the member of `optional_initial_parallelism` that is set."""
@@ -103,6 +118,9 @@ class AutotuneOptions(Message):
         def optional_min_parallelism(self) -> int | None:
             """The value of the member of `optional_min_parallelism` that is set."""
             ...
+
+        @optional_min_parallelism.setter
+        def optional_min_parallelism(self, value: int | None) -> None: ...
 
         @property
         def optional_min_parallelism_case(self) -> Literal["min_parallelism"] | None:
@@ -142,6 +160,9 @@ class DistributeOptions(Message):
         def optional_num_devices(self) -> int | None:
             """The value of the member of `optional_num_devices` that is set."""
             ...
+
+        @optional_num_devices.setter
+        def optional_num_devices(self, value: int | None) -> None: ...
 
         @property
         def optional_num_devices_case(self) -> Literal["num_devices"] | None:
@@ -187,6 +208,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_apply_default_optimizations` that is set."""
             ...
 
+        @optional_apply_default_optimizations.setter
+        def optional_apply_default_optimizations(self, value: bool | None) -> None: ...
+
         @property
         def optional_apply_default_optimizations_case(
             self,
@@ -199,6 +223,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_filter_fusion` that is set."""
             ...
 
+        @optional_filter_fusion.setter
+        def optional_filter_fusion(self, value: bool | None) -> None: ...
+
         @property
         def optional_filter_fusion_case(self) -> Literal["filter_fusion"] | None:
             """The name of the member of `optional_filter_fusion` that is set."""
@@ -208,6 +235,9 @@ class OptimizationOptions(Message):
         def optional_map_and_batch_fusion(self) -> bool | None:
             """The value of the member of `optional_map_and_batch_fusion` that is set."""
             ...
+
+        @optional_map_and_batch_fusion.setter
+        def optional_map_and_batch_fusion(self, value: bool | None) -> None: ...
 
         @property
         def optional_map_and_batch_fusion_case(self) -> Literal["map_and_batch_fusion"] | None:
@@ -219,6 +249,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_map_and_filter_fusion` that is set."""
             ...
 
+        @optional_map_and_filter_fusion.setter
+        def optional_map_and_filter_fusion(self, value: bool | None) -> None: ...
+
         @property
         def optional_map_and_filter_fusion_case(self) -> Literal["map_and_filter_fusion"] | None:
             """The name of the member of `optional_map_and_filter_fusion` that is set."""
@@ -228,6 +261,9 @@ class OptimizationOptions(Message):
         def optional_map_fusion(self) -> bool | None:
             """The value of the member of `optional_map_fusion` that is set."""
             ...
+
+        @optional_map_fusion.setter
+        def optional_map_fusion(self, value: bool | None) -> None: ...
 
         @property
         def optional_map_fusion_case(self) -> Literal["map_fusion"] | None:
@@ -239,6 +275,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_map_parallelization` that is set."""
             ...
 
+        @optional_map_parallelization.setter
+        def optional_map_parallelization(self, value: bool | None) -> None: ...
+
         @property
         def optional_map_parallelization_case(self) -> Literal["map_parallelization"] | None:
             """The name of the member of `optional_map_parallelization` that is set."""
@@ -248,6 +287,9 @@ class OptimizationOptions(Message):
         def optional_noop_elimination(self) -> bool | None:
             """The value of the member of `optional_noop_elimination` that is set."""
             ...
+
+        @optional_noop_elimination.setter
+        def optional_noop_elimination(self, value: bool | None) -> None: ...
 
         @property
         def optional_noop_elimination_case(self) -> Literal["noop_elimination"] | None:
@@ -259,6 +301,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_parallel_batch` that is set."""
             ...
 
+        @optional_parallel_batch.setter
+        def optional_parallel_batch(self, value: bool | None) -> None: ...
+
         @property
         def optional_parallel_batch_case(self) -> Literal["parallel_batch"] | None:
             """The name of the member of `optional_parallel_batch` that is set."""
@@ -268,6 +313,9 @@ class OptimizationOptions(Message):
         def optional_shuffle_and_repeat_fusion(self) -> bool | None:
             """The value of the member of `optional_shuffle_and_repeat_fusion` that is set."""
             ...
+
+        @optional_shuffle_and_repeat_fusion.setter
+        def optional_shuffle_and_repeat_fusion(self, value: bool | None) -> None: ...
 
         @property
         def optional_shuffle_and_repeat_fusion_case(
@@ -281,6 +329,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_filter_parallelization` that is set."""
             ...
 
+        @optional_filter_parallelization.setter
+        def optional_filter_parallelization(self, value: bool | None) -> None: ...
+
         @property
         def optional_filter_parallelization_case(self) -> Literal["filter_parallelization"] | None:
             """The name of the member of `optional_filter_parallelization` that is set."""
@@ -291,6 +342,9 @@ class OptimizationOptions(Message):
             """The value of the member of `optional_inject_prefetch` that is set."""
             ...
 
+        @optional_inject_prefetch.setter
+        def optional_inject_prefetch(self, value: bool | None) -> None: ...
+
         @property
         def optional_inject_prefetch_case(self) -> Literal["inject_prefetch"] | None:
             """The name of the member of `optional_inject_prefetch` that is set."""
@@ -300,6 +354,9 @@ class OptimizationOptions(Message):
         def optional_seq_interleave_prefetch(self) -> bool | None:
             """The value of the member of `optional_seq_interleave_prefetch` that is set."""
             ...
+
+        @optional_seq_interleave_prefetch.setter
+        def optional_seq_interleave_prefetch(self, value: bool | None) -> None: ...
 
         @property
         def optional_seq_interleave_prefetch_case(
@@ -321,6 +378,9 @@ class ServiceOptions(Message):
         def optional_pinned(self) -> bool | None:
             """The value of the member of `optional_pinned` that is set."""
             ...
+
+        @optional_pinned.setter
+        def optional_pinned(self, value: bool | None) -> None: ...
 
         @property
         def optional_pinned_case(self) -> Literal["pinned"] | None:
@@ -346,6 +406,9 @@ class ThreadingOptions(Message):
             """The value of the member of `optional_max_intra_op_parallelism` that is set."""
             ...
 
+        @optional_max_intra_op_parallelism.setter
+        def optional_max_intra_op_parallelism(self, value: int | None) -> None: ...
+
         @property
         def optional_max_intra_op_parallelism_case(
             self,
@@ -357,6 +420,9 @@ class ThreadingOptions(Message):
         def optional_private_threadpool_size(self) -> int | None:
             """The value of the member of `optional_private_threadpool_size` that is set."""
             ...
+
+        @optional_private_threadpool_size.setter
+        def optional_private_threadpool_size(self, value: int | None) -> None: ...
 
         @property
         def optional_private_threadpool_size_case(
@@ -405,6 +471,9 @@ class Options(Message):
             """The value of the member of `optional_dataset_name` that is set."""
             ...
 
+        @optional_dataset_name.setter
+        def optional_dataset_name(self, value: str | None) -> None: ...
+
         @property
         def optional_dataset_name_case(self) -> Literal["dataset_name"] | None:
             """The name of the member of `optional_dataset_name` that is set."""
@@ -414,6 +483,9 @@ class Options(Message):
         def optional_deterministic(self) -> bool | None:
             """The value of the member of `optional_deterministic` that is set."""
             ...
+
+        @optional_deterministic.setter
+        def optional_deterministic(self, value: bool | None) -> None: ...
 
         @property
         def optional_deterministic_case(self) -> Literal["deterministic"] | None:
@@ -425,6 +497,9 @@ class Options(Message):
             """The value of the member of `optional_slack` that is set."""
             ...
 
+        @optional_slack.setter
+        def optional_slack(self, value: bool | None) -> None: ...
+
         @property
         def optional_slack_case(self) -> Literal["slack"] | None:
             """The name of the member of `optional_slack` that is set."""
@@ -434,6 +509,9 @@ class Options(Message):
         def optional_external_state_policy(self) -> ExternalStatePolicy | None:
             """The value of the member of `optional_external_state_policy` that is set."""
             ...
+
+        @optional_external_state_policy.setter
+        def optional_external_state_policy(self, value: ExternalStatePolicy | None) -> None: ...
 
         @property
         def optional_external_state_policy_case(self) -> Literal["external_state_policy"] | None:
@@ -445,6 +523,9 @@ class Options(Message):
             """The value of the member of `optional_symbolic_checkpoint` that is set."""
             ...
 
+        @optional_symbolic_checkpoint.setter
+        def optional_symbolic_checkpoint(self, value: bool | None) -> None: ...
+
         @property
         def optional_symbolic_checkpoint_case(self) -> Literal["symbolic_checkpoint"] | None:
             """The name of the member of `optional_symbolic_checkpoint` that is set."""
@@ -454,6 +535,9 @@ class Options(Message):
         def optional_warm_start(self) -> bool | None:
             """The value of the member of `optional_warm_start` that is set."""
             ...
+
+        @optional_warm_start.setter
+        def optional_warm_start(self, value: bool | None) -> None: ...
 
         @property
         def optional_warm_start_case(self) -> Literal["warm_start"] | None:

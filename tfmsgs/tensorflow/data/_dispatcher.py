@@ -154,6 +154,9 @@ class GetOrRegisterDatasetRequest(Message):
             """The value of the member of `optional_dataset_id` that is set."""
             ...
 
+        @optional_dataset_id.setter
+        def optional_dataset_id(self, value: str | None) -> None: ...
+
         @property
         def optional_dataset_id_case(self) -> Literal["dataset_id"] | None:
             """The name of the member of `optional_dataset_id` that is set."""
@@ -215,6 +218,9 @@ class GetOrCreateJobRequest(Message):
             """The value of the member of `optional_job_name` that is set."""
             ...
 
+        @optional_job_name.setter
+        def optional_job_name(self, value: str | None) -> None: ...
+
         @property
         def optional_job_name_case(self) -> Literal["job_name"] | None:
             """The name of the member of `optional_job_name` that is set."""
@@ -224,6 +230,9 @@ class GetOrCreateJobRequest(Message):
         def optional_num_consumers(self) -> int | None:
             """The value of the member of `optional_num_consumers` that is set."""
             ...
+
+        @optional_num_consumers.setter
+        def optional_num_consumers(self, value: int | None) -> None: ...
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:
@@ -297,6 +306,9 @@ class ClientHeartbeatRequest(Message):
             """The value of the member of `optional_current_round` that is set."""
             ...
 
+        @optional_current_round.setter
+        def optional_current_round(self, value: int | None) -> None: ...
+
         @property
         def optional_current_round_case(self) -> Literal["current_round"] | None:
             """The name of the member of `optional_current_round` that is set."""
@@ -306,6 +318,9 @@ class ClientHeartbeatRequest(Message):
         def optional_blocked_round(self) -> int | None:
             """The value of the member of `optional_blocked_round` that is set."""
             ...
+
+        @optional_blocked_round.setter
+        def optional_blocked_round(self, value: int | None) -> None: ...
 
         @property
         def optional_blocked_round_case(self) -> Literal["blocked_round"] | None:
@@ -330,6 +345,9 @@ class ClientHeartbeatResponse(Message):
         def optional_block_round(self) -> int | None:
             """The value of the member of `optional_block_round` that is set."""
             ...
+
+        @optional_block_round.setter
+        def optional_block_round(self, value: int | None) -> None: ...
 
         @property
         def optional_block_round_case(self) -> Literal["block_round"] | None:
@@ -404,6 +422,9 @@ class GetSnapshotSplitResponse(Message):
             """The value of the member of `response` that is set."""
             ...
 
+        @response.setter
+        def response(self, value: TensorProto | bool | None) -> None: ...
+
         @property
         def response_case(self) -> Literal["split", "end_of_splits"] | None:
             """The name of the member of `response` that is set."""
@@ -447,6 +468,9 @@ class DisableCompressionAtRuntimeResponse(Message):
         def decision(self) -> bool | None:
             """The value of the member of `decision` that is set."""
             ...
+
+        @decision.setter
+        def decision(self, value: None) -> None: ...
 
         @property
         def decision_case(

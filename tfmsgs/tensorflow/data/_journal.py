@@ -90,6 +90,27 @@ class Update(Message):
             """The value of the member of `update_type` that is set."""
             ...
 
+        @update_type.setter
+        def update_type(
+            self,
+            value: RegisterDatasetUpdate
+            | RegisterWorkerUpdate
+            | CreateJobUpdate
+            | CreateIterationUpdate
+            | ProduceSplitUpdate
+            | AcquireIterationClientUpdate
+            | ReleaseIterationClientUpdate
+            | GarbageCollectIterationUpdate
+            | RemoveTaskUpdate
+            | CreatePendingTaskUpdate
+            | ClientHeartbeatUpdate
+            | CreateTaskUpdate
+            | FinishTaskUpdate
+            | SnapshotUpdate
+            | CompressionDisabledAtRuntimeUpdate
+            | None,
+        ) -> None: ...
+
         @property
         def update_type_case(
             self,
@@ -163,6 +184,9 @@ class CreateJobUpdate(Message):
         def optional_num_consumers(self) -> int | None:
             """The value of the member of `optional_num_consumers` that is set."""
             ...
+
+        @optional_num_consumers.setter
+        def optional_num_consumers(self, value: int | None) -> None: ...
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:

@@ -43,6 +43,9 @@ class GetElementRequest(Message):
             """The value of the member of `optional_consumer_index` that is set."""
             ...
 
+        @optional_consumer_index.setter
+        def optional_consumer_index(self, value: int | None) -> None: ...
+
         @property
         def optional_consumer_index_case(self) -> Literal["consumer_index"] | None:
             """The name of the member of `optional_consumer_index` that is set."""
@@ -52,6 +55,9 @@ class GetElementRequest(Message):
         def optional_round_index(self) -> int | None:
             """The value of the member of `optional_round_index` that is set."""
             ...
+
+        @optional_round_index.setter
+        def optional_round_index(self, value: int | None) -> None: ...
 
         @property
         def optional_round_index_case(self) -> Literal["round_index"] | None:
@@ -83,6 +89,9 @@ class GetElementResponse(Message):
         def element(self) -> CompressedElement | UncompressedElement | None:
             """The value of the member of `element` that is set."""
             ...
+
+        @element.setter
+        def element(self, value: CompressedElement | UncompressedElement | None) -> None: ...
 
         @property
         def element_case(self) -> Literal["compressed", "uncompressed"] | None:

@@ -33,6 +33,9 @@ class Model(Message):
             """The value of the member of `model` that is set."""
             ...
 
+        @model.setter
+        def model(self, value: DecisionTree | Ensemble | Any | None) -> None: ...
+
         @property
         def model_case(self) -> Literal["decision_tree", "ensemble", "custom_model"] | None:
             """The name of the member of `model` that is set."""
@@ -98,6 +101,9 @@ class Ensemble(Message):
         def combination_technique(self) -> Summation | Averaging | Any | None:
             """The value of the member of `combination_technique` that is set."""
             ...
+
+        @combination_technique.setter
+        def combination_technique(self, value: Summation | Averaging | Any | None) -> None: ...
 
         @property
         def combination_technique_case(
@@ -165,6 +171,9 @@ class TreeNode(Message):
             """The value of the member of `node_type` that is set."""
             ...
 
+        @node_type.setter
+        def node_type(self, value: BinaryNode | Leaf | Any | None) -> None: ...
+
         @property
         def node_type_case(self) -> Literal["binary_node", "leaf", "custom_node_type"] | None:
             """The name of the member of `node_type` that is set."""
@@ -204,6 +213,9 @@ class BinaryNode(Message):
         def left_child_test(self) -> InequalityTest | Any | None:
             """The value of the member of `left_child_test` that is set."""
             ...
+
+        @left_child_test.setter
+        def left_child_test(self, value: InequalityTest | Any | None) -> None: ...
 
         @property
         def left_child_test_case(
@@ -245,6 +257,9 @@ class Leaf(Message):
         def leaf(self) -> Vector | SparseVector | None:
             """The value of the member of `leaf` that is set."""
             ...
+
+        @leaf.setter
+        def leaf(self, value: Vector | SparseVector | None) -> None: ...
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:
@@ -301,6 +316,9 @@ class InequalityTest(Message):
             """The value of the member of `FeatureSum` that is set."""
             ...
 
+        @FeatureSum.setter
+        def FeatureSum(self, value: FeatureId | ObliqueFeatures | None) -> None: ...
+
         @property
         def FeatureSum_case(self) -> Literal["feature_id", "oblique"] | None:
             """The name of the member of `FeatureSum` that is set."""
@@ -323,6 +341,9 @@ class Value(Message):
         def value(self) -> float | int | Any | None:
             """The value of the member of `value` that is set."""
             ...
+
+        @value.setter
+        def value(self, value: Any | None) -> None: ...
 
         @property
         def value_case(

@@ -41,6 +41,9 @@ class Operation(Message):
                 """The value of the member of `item` that is set."""
                 ...
 
+            @item.setter
+            def item(self, value: RemoteTensorHandle | TensorProto | None) -> None: ...
+
             @property
             def item_case(self) -> Literal["remote_handle", "tensor"] | None:
                 """The name of the member of `item` that is set."""
@@ -113,6 +116,20 @@ class QueueItem(Message):
         ):
             """The value of the member of `item` that is set."""
             ...
+
+        @item.setter
+        def item(
+            self,
+            value: RemoteTensorHandle
+            | Operation
+            | SendTensorOp
+            | RegisterFunctionOp
+            | CleanupFunctionOp
+            | SyncRemoteExecutorForStream
+            | SendPackedHandleOp
+            | RemoveFunctionOp
+            | None,
+        ) -> None: ...
 
         @property
         def item_case(
@@ -342,6 +359,11 @@ class SendPackedHandleOp(Message):
             def item(self) -> SendPackedHandleOp.LocalTensorHandle | RemoteTensorHandle | None:
                 """The value of the member of `item` that is set."""
                 ...
+
+            @item.setter
+            def item(
+                self, value: SendPackedHandleOp.LocalTensorHandle | RemoteTensorHandle | None
+            ) -> None: ...
 
             @property
             def item_case(self) -> Literal["local_handle", "remote_handle"] | None:

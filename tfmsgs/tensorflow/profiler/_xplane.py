@@ -129,6 +129,9 @@ class XEvent(Message):
             """The value of the member of `data` that is set."""
             ...
 
+        @data.setter
+        def data(self, value: None) -> None: ...
+
         @property
         def data_case(self) -> Literal["offset_ps", "num_occurrences"] | None:
             """The name of the member of `data` that is set."""
@@ -168,6 +171,9 @@ class XStat(Message):
         def value(self) -> float | int | str | bytes | None:
             """The value of the member of `value` that is set."""
             ...
+
+        @value.setter
+        def value(self, value: float | str | bytes | None) -> None: ...
 
         @property
         def value_case(

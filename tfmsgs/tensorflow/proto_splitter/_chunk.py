@@ -83,6 +83,9 @@ class FieldIndex(Message):
                 """The value of the member of `type` that is set."""
                 ...
 
+            @type.setter
+            def type(self, value: str | bool | None) -> None: ...
+
             @property
             def type_case(self) -> Literal["s", "boolean", "ui32", "ui64", "i32", "i64"] | None:
                 """The name of the member of `type` that is set."""
@@ -100,6 +103,9 @@ class FieldIndex(Message):
         def kind(self) -> int | FieldIndex.MapKey | None:
             """The value of the member of `kind` that is set."""
             ...
+
+        @kind.setter
+        def kind(self, value: FieldIndex.MapKey | None) -> None: ...
 
         @property
         def kind_case(self) -> Literal["field", "map_key", "index"] | None:

@@ -89,6 +89,11 @@ class QuantizationMethod(Message):
             """The value of the member of `method_oneof` that is set."""
             ...
 
+        @method_oneof.setter
+        def method_oneof(
+            self, value: QuantizationMethod.Method | QuantizationMethod.ExperimentalMethod | None
+        ) -> None: ...
+
         @property
         def method_oneof_case(self) -> Literal["method", "experimental_method"] | None:
             """The name of the member of `method_oneof` that is set."""
@@ -169,6 +174,9 @@ class RepresentativeDatasetFile(Message):
         def dataset_file(self) -> str | None:
             """The value of the member of `dataset_file` that is set."""
             ...
+
+        @dataset_file.setter
+        def dataset_file(self, value: str | None) -> None: ...
 
         @property
         def dataset_file_case(self) -> Literal["tfrecord_file_path"] | None:

@@ -74,6 +74,15 @@ class FileSystemStoragePathSourceConfig(Message):
                 """The value of the member of `policy_choice` that is set."""
                 ...
 
+            @policy_choice.setter
+            def policy_choice(
+                self,
+                value: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest
+                | FileSystemStoragePathSourceConfig.ServableVersionPolicy.All
+                | FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific
+                | None,
+            ) -> None: ...
+
             @property
             def policy_choice_case(self) -> Literal["latest", "all", "specific"] | None:
                 """The name of the member of `policy_choice` that is set."""

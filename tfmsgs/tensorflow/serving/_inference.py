@@ -52,6 +52,9 @@ class InferenceResult(Message):
             """The value of the member of `result` that is set."""
             ...
 
+        @result.setter
+        def result(self, value: ClassificationResult | RegressionResult | None) -> None: ...
+
         @property
         def result_case(self) -> Literal["classification_result", "regression_result"] | None:
             """The name of the member of `result` that is set."""

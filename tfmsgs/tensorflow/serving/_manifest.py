@@ -57,6 +57,11 @@ class Signature(Message):
             """The value of the member of `type` that is set."""
             ...
 
+        @type.setter
+        def type(
+            self, value: RegressionSignature | ClassificationSignature | GenericSignature | None
+        ) -> None: ...
+
         @property
         def type_case(
             self,

@@ -38,6 +38,9 @@ class ModelSpec(Message):
             """The value of the member of `version_choice` that is set."""
             ...
 
+        @version_choice.setter
+        def version_choice(self, value: int | str | None) -> None: ...
+
         @property
         def version_choice_case(self) -> Literal["version", "version_label"] | None:
             """The name of the member of `version_choice` that is set."""

@@ -43,6 +43,9 @@ class Metric(Message):
             """The value of the member of `value_increase` that is set."""
             ...
 
+        @value_increase.setter
+        def value_increase(self, value: int | None) -> None: ...
+
         @property
         def value_increase_case(self) -> Literal["int64_value_increase"] | None:
             """The name of the member of `value_increase` that is set."""

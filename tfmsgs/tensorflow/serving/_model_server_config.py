@@ -93,6 +93,9 @@ class ModelServerConfig(Message):
             """The value of the member of `config` that is set."""
             ...
 
+        @config.setter
+        def config(self, value: ModelConfigList | Any | None) -> None: ...
+
         @property
         def config_case(self) -> Literal["model_config_list", "custom_model_config"] | None:
             """The name of the member of `config` that is set."""

@@ -153,6 +153,18 @@ class PredictionLog(Message):
             """The value of the member of `log_type` that is set."""
             ...
 
+        @log_type.setter
+        def log_type(
+            self,
+            value: ClassifyLog
+            | RegressLog
+            | PredictLog
+            | PredictStreamedLog
+            | MultiInferenceLog
+            | SessionRunLog
+            | None,
+        ) -> None: ...
+
         @property
         def log_type_case(
             self,

@@ -51,6 +51,9 @@ class LeafStat(Message):
                 """The value of the member of `counts` that is set."""
                 ...
 
+            @counts.setter
+            def counts(self, value: Vector | SparseVector | None) -> None: ...
+
             @property
             def counts_case(self) -> Literal["dense_counts", "sparse_counts"] | None:
                 """The name of the member of `counts` that is set."""
@@ -81,6 +84,14 @@ class LeafStat(Message):
         ) -> LeafStat.GiniImpurityClassificationStats | LeafStat.LeastSquaresRegressionStats | None:
             """The value of the member of `leaf_stat` that is set."""
             ...
+
+        @leaf_stat.setter
+        def leaf_stat(
+            self,
+            value: LeafStat.GiniImpurityClassificationStats
+            | LeafStat.LeastSquaresRegressionStats
+            | None,
+        ) -> None: ...
 
         @property
         def leaf_stat_case(self) -> Literal["classification", "regression"] | None:

@@ -136,6 +136,11 @@ class DepthDependentParam(Message):
             """The value of the member of `ParamType` that is set."""
             ...
 
+        @ParamType.setter
+        def ParamType(
+            self, value: float | LinearParam | ExponentialParam | ThresholdParam | None
+        ) -> None: ...
+
         @property
         def ParamType_case(
             self,

@@ -37,6 +37,9 @@ class XlaArgumentProto(Message):
                 """The value of the member of `shape` that is set."""
                 ...
 
+            @shape.setter
+            def shape(self, value: TensorShapeProto | ShapeProto | None) -> None: ...
+
             @property
             def shape_case(self) -> Literal["tensor_shape", "xla_shape"] | None:
                 """The name of the member of `shape` that is set."""

@@ -57,6 +57,9 @@ class LearningRate(Message):
             """The value of the member of `learning_rate` that is set."""
             ...
 
+        @learning_rate.setter
+        def learning_rate(self, value: float | OptimizerDynamicInput | None) -> None: ...
+
         @property
         def learning_rate_case(self) -> Literal["constant", "dynamic"] | None:
             """The name of the member of `learning_rate` that is set."""
@@ -295,6 +298,12 @@ class OnlineYogiParameters(Message):
             """The value of the member of `activation` that is set."""
             ...
 
+        @activation.setter
+        def activation(
+            self,
+            value: OnlineYogiParameters.SignActivation | OnlineYogiParameters.TanhActivation | None,
+        ) -> None: ...
+
         @property
         def activation_case(self) -> Literal["sign", "tanh"] | None:
             """The name of the member of `activation` that is set."""
@@ -493,6 +502,31 @@ class OptimizationParameters(Message):
             """The value of the member of `parameters` that is set."""
             ...
 
+        @parameters.setter
+        def parameters(
+            self,
+            value: AdagradParameters
+            | AdagradMomentumParameters
+            | BoundedAdagradParameters
+            | FrequencyAwareAdagradParameters
+            | StochasticGradientDescentParameters
+            | FtrlParameters
+            | AdamParameters
+            | MomentumParameters
+            | LionParameters
+            | RmsPropParameters
+            | CenteredRmsPropParameters
+            | MdlAdagradLightParameters
+            | AdadeltaParameters
+            | ProximalAdagradParameters
+            | OnlineYogiParameters
+            | ProximalYogiParameters
+            | FrequencyEstimatorParameters
+            | UserDefinedProgramParameters
+            | AssignParameters
+            | None,
+        ) -> None: ...
+
         @property
         def parameters_case(
             self,
@@ -563,6 +597,14 @@ class StateVariableSpecification(Message):
         ):
             """The value of the member of `usage` that is set."""
             ...
+
+        @usage.setter
+        def usage(
+            self,
+            value: StateVariableSpecification.UserDefined
+            | StateVariableSpecification.FillWithConstant
+            | None,
+        ) -> None: ...
 
         @property
         def usage_case(self) -> Literal["user_defined", "fill_with_constant"] | None:

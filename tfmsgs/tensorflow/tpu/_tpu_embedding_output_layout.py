@@ -83,6 +83,11 @@ class TPUEmbeddingOutputLayout(Message):
                 """The value of the member of `output_format` that is set."""
                 ...
 
+            @output_format.setter
+            def output_format(
+                self, value: TPUEmbeddingOutputLayout.TwoDOutputTensor | None
+            ) -> None: ...
+
             @property
             def output_format_case(self) -> Literal["two_d"] | None:
                 """The name of the member of `output_format` that is set."""

@@ -51,6 +51,18 @@ class ProcessSpecification(Message):
             """The value of the member of `params` that is set."""
             ...
 
+        @params.setter
+        def params(
+            self,
+            value: ImagePreprocessingParams
+            | TopkAccuracyEvalParams
+            | TfliteInferenceParams
+            | ImageClassificationParams
+            | ObjectDetectionAveragePrecisionParams
+            | ObjectDetectionParams
+            | None,
+        ) -> None: ...
+
         @property
         def params_case(
             self,
@@ -134,6 +146,18 @@ class ProcessMetrics(Message):
         ):
             """The value of the member of `stage_metrics` that is set."""
             ...
+
+        @stage_metrics.setter
+        def stage_metrics(
+            self,
+            value: TopkAccuracyEvalMetrics
+            | TfliteInferenceMetrics
+            | ImageClassificationMetrics
+            | InferenceProfilerMetrics
+            | ObjectDetectionAveragePrecisionMetrics
+            | ObjectDetectionMetrics
+            | None,
+        ) -> None: ...
 
         @property
         def stage_metrics_case(

@@ -68,6 +68,9 @@ class Node(Message):
             """The value of the member of `node_info` that is set."""
             ...
 
+        @node_info.setter
+        def node_info(self, value: DelegateNodeDetails | int | None) -> None: ...
+
         @property
         def node_info_case(self) -> Literal["delegate_node_details", "delegated_to_node_id"] | None:
             """The name of the member of `node_info` that is set."""

@@ -3,11 +3,9 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
-
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import DurationField, Enum, Message, enum, field, message
 
 from ...google.protobuf._duration import Duration
 from ._autotune_cache import Config
@@ -18,7 +16,7 @@ class ConfigProfile(Message):
     """The `xla.autotuner.ConfigProfile` message."""
 
     config: Config = field(betterproto.message_field(1), of=lambda: Config)
-    run_time: timedelta | None = field(betterproto.message_field(2), of=lambda: Duration)
+    run_time: DurationField = field(betterproto.message_field(2), of=lambda: Duration)
     scratch_bytes: int = betterproto.int64_field(3)
 
 

@@ -61,6 +61,19 @@ class BackendConfig(Message):
             """The value of the member of `config` that is set."""
             ...
 
+        @config.setter
+        def config(
+            self,
+            value: AutotuneResult.GemmKey
+            | AutotuneResult.TritonGemmKey
+            | BlockLevelFusionConfig
+            | AlgorithmProto
+            | LlvmKernelOptions
+            | NativeEmitterBackendConfig
+            | YnnFusionOptions
+            | None,
+        ) -> None: ...
+
         @property
         def config_case(
             self,

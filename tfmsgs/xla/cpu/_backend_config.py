@@ -33,6 +33,9 @@ class CustomCallBackendConfig(Message):
             """The value of the member of `raw_backend_config_oneof` that is set."""
             ...
 
+        @raw_backend_config_oneof.setter
+        def raw_backend_config_oneof(self, value: None) -> None: ...
+
         @property
         def raw_backend_config_oneof_case(self) -> Literal["opaque", "attributes"] | None:
             """The name of the member of `raw_backend_config_oneof` that is set."""
@@ -59,6 +62,11 @@ class FusionBackendConfig(Message):
         def custom_fusion_config_oneof(self) -> XnnFusionOptions | YnnFusionOptions | None:
             """The value of the member of `custom_fusion_config_oneof` that is set."""
             ...
+
+        @custom_fusion_config_oneof.setter
+        def custom_fusion_config_oneof(
+            self, value: XnnFusionOptions | YnnFusionOptions | None
+        ) -> None: ...
 
         @property
         def custom_fusion_config_oneof_case(
@@ -124,6 +132,19 @@ class BackendConfig(Message):
         ):
             """The value of the member of `backend_config_oneof` that is set."""
             ...
+
+        @backend_config_oneof.setter
+        def backend_config_oneof(
+            self,
+            value: OneDnnMatMulConfig
+            | OneDnnNormConfig
+            | OneDnnSoftmaxConfig
+            | OneDnnConvolutionConfig
+            | CustomCallBackendConfig
+            | FusionBackendConfig
+            | LlvmKernelOptions
+            | None,
+        ) -> None: ...
 
         @property
         def backend_config_oneof_case(

@@ -98,6 +98,12 @@ class OneDnnTensorLayoutProto(Message):
             """The value of the member of `layout` that is set."""
             ...
 
+        @layout.setter
+        def layout(
+            self,
+            value: OneDnnDataLayoutProto | OneDnnFilterLayoutProto | OneDnnFactorLayoutProto | None,
+        ) -> None: ...
+
         @property
         def layout_case(self) -> Literal["data", "filter", "tensor"] | None:
             """The name of the member of `layout` that is set."""

@@ -208,6 +208,17 @@ class CollectiveThunkProto(Message):
             """The value of the member of `impl` that is set."""
             ...
 
+        @impl.setter
+        def impl(
+            self,
+            value: AllGatherThunkProto
+            | AllReduceThunkProto
+            | AllToAllThunkProto
+            | ReduceScatterThunkProto
+            | CollectivePermuteThunkProto
+            | None,
+        ) -> None: ...
+
         @property
         def impl_case(
             self,
@@ -364,6 +375,12 @@ class XnnFusionThunkProto(Message):
         ) -> XnnDotThunkProto | XnnConvolutionThunkProto | XnnFusionThunkProtoImpl | None:
             """The value of the member of `impl` that is set."""
             ...
+
+        @impl.setter
+        def impl(
+            self,
+            value: XnnDotThunkProto | XnnConvolutionThunkProto | XnnFusionThunkProtoImpl | None,
+        ) -> None: ...
 
         @property
         def impl_case(
@@ -707,6 +724,32 @@ class ThunkProto(Message):
         ):
             """The value of the member of `impl` that is set."""
             ...
+
+        @impl.setter
+        def impl(
+            self,
+            value: CallThunkProto
+            | ConditionalThunkProto
+            | SortThunkProto
+            | XnnFusionThunkProto
+            | DotThunkProto
+            | RngGetAndUpdateStateThunkProto
+            | TopKThunkProto
+            | WhileThunkProto
+            | KernelThunkProto
+            | CopyThunkProto
+            | FftThunkProto
+            | InfeedThunkProto
+            | OutfeedThunkProto
+            | CustomCallThunkProto
+            | ConvolutionThunkProto
+            | CollectiveThunkProto
+            | PartitionIdThunkProto
+            | ReplicaIdThunkProto
+            | YnnFusionThunkProto
+            | RngSeedThunkProto
+            | None,
+        ) -> None: ...
 
         @property
         def impl_case(

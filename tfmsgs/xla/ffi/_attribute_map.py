@@ -33,6 +33,9 @@ class ScalarProto(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(self, value: bool | None) -> None: ...
+
         @property
         def value_case(
             self,
@@ -159,6 +162,22 @@ class ArrayProto(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(
+            self,
+            value: ArrayProto.Int8ArrayProto
+            | ArrayProto.Int16ArrayProto
+            | ArrayProto.Int32ArrayProto
+            | ArrayProto.Int64ArrayProto
+            | ArrayProto.Uint8ArrayProto
+            | ArrayProto.Uint16ArrayProto
+            | ArrayProto.Uint32ArrayProto
+            | ArrayProto.Uint64ArrayProto
+            | ArrayProto.FloatArrayProto
+            | ArrayProto.DoubleArrayProto
+            | None,
+        ) -> None: ...
+
         @property
         def value_case(
             self,
@@ -185,6 +204,9 @@ class FlatAttributeProto(Message):
         def value(self) -> ScalarProto | ArrayProto | bytes | None:
             """The value of the member of `value` that is set."""
             ...
+
+        @value.setter
+        def value(self, value: ScalarProto | ArrayProto | bytes | None) -> None: ...
 
         @property
         def value_case(self) -> Literal["scalar", "array", "str"] | None:
@@ -223,6 +245,11 @@ class AttributeProto(Message):
         def value(self) -> ScalarProto | ArrayProto | bytes | AttributesMapProto | None:
             """The value of the member of `value` that is set."""
             ...
+
+        @value.setter
+        def value(
+            self, value: ScalarProto | ArrayProto | bytes | AttributesMapProto | None
+        ) -> None: ...
 
         @property
         def value_case(self) -> Literal["scalar", "array", "str", "dict"] | None:

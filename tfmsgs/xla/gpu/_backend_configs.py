@@ -76,6 +76,9 @@ class CudnnConvBackendConfig(Message):
             """The value of the member of `filter_and_bias_reordering_oneof` that is set."""
             ...
 
+        @filter_and_bias_reordering_oneof.setter
+        def filter_and_bias_reordering_oneof(self, value: bool | None) -> None: ...
+
         @property
         def filter_and_bias_reordering_oneof_case(
             self,
@@ -132,6 +135,9 @@ class GemmBackendConfig(Message):
         def algorithm(self) -> int | None:
             """The value of the member of `algorithm` that is set."""
             ...
+
+        @algorithm.setter
+        def algorithm(self, value: int | None) -> None: ...
 
         @property
         def algorithm_case(self) -> Literal["selected_algorithm"] | None:
@@ -342,6 +348,9 @@ class CustomCallBackendConfig(Message):
             """The value of the member of `raw_backend_config_oneof` that is set."""
             ...
 
+        @raw_backend_config_oneof.setter
+        def raw_backend_config_oneof(self, value: None) -> None: ...
+
         @property
         def raw_backend_config_oneof_case(self) -> Literal["opaque", "attributes"] | None:
             """The name of the member of `raw_backend_config_oneof` that is set."""
@@ -438,6 +447,25 @@ class GpuBackendConfig(Message):
         ):
             """The value of the member of `backend_config` that is set."""
             ...
+
+        @backend_config.setter
+        def backend_config(
+            self,
+            value: CudnnConvBackendConfig
+            | GemmBackendConfig
+            | BitcastBackendConfig
+            | CollectiveBackendConfig
+            | FusionBackendConfig
+            | CudnnNormBackendConfig
+            | CudnnfMHABackendConfig
+            | CustomCallBackendConfig
+            | BlockScaledDotBackendConfig
+            | NativeEmitterBackendConfig
+            | CollectiveMetadataBackendConfig
+            | GroupedGemmBackendConfig
+            | DynamicSliceConfig
+            | None,
+        ) -> None: ...
 
         @property
         def backend_config_case(

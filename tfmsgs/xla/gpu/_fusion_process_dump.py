@@ -59,6 +59,15 @@ class FusionStep(Message):
             """The value of the member of `step` that is set."""
             ...
 
+        @step.setter
+        def step(
+            self,
+            value: FusionStep.Fusion
+            | FusionStep.ProducerIneligible
+            | FusionStep.UpdatePriority
+            | None,
+        ) -> None: ...
+
         @property
         def step_case(self) -> Literal["fusion", "producer_ineligible", "update_priority"] | None:
             """The name of the member of `step` that is set."""

@@ -80,6 +80,9 @@ class AsyncStartThunkProto(Message):
             """The value of the member of `execution_stream_id` that is set."""
             ...
 
+        @execution_stream_id.setter
+        def execution_stream_id(self, value: None) -> None: ...
+
         @property
         def execution_stream_id_case(
             self,
@@ -505,6 +508,9 @@ class CublasLtMatmulThunkProto(Message):
         def impl(self) -> GemmConfigProto | GroupedGemmConfigProto | None:
             """The value of the member of `impl` that is set."""
             ...
+
+        @impl.setter
+        def impl(self, value: GemmConfigProto | GroupedGemmConfigProto | None) -> None: ...
 
         @property
         def impl_case(self) -> Literal["gemm_config", "grouped_gemm_config"] | None:
@@ -1044,6 +1050,58 @@ class ThunkProto(Message):
         ):
             """The value of the member of `impl` that is set."""
             ...
+
+        @impl.setter
+        def impl(
+            self,
+            value: SequentialThunkProto
+            | CopyThunkProto
+            | DeviceToHostCopyThunkProto
+            | HostToDeviceCopyThunkProto
+            | ConditionalThunkProto
+            | WhileThunkProto
+            | KernelThunkProto
+            | GemmThunkProto
+            | TriangularSolveThunkProto
+            | ReplicaIdThunkProto
+            | DeviceToDeviceCopyThunkProto
+            | PartitionIdThunkProto
+            | CudnnThunkProto
+            | HostExecuteStartThunkProto
+            | HostExecuteDoneThunkProto
+            | MemzeroThunkProto
+            | SelectKThunkProto
+            | InfeedThunkProto
+            | CublasLtMatmulThunkProto
+            | OutfeedThunkProto
+            | NormThunkProto
+            | ConvolutionThunkProto
+            | ConvolutionReorderThunkProto
+            | FftThunkProto
+            | Memset32BitValueThunkProto
+            | CustomCallThunkProto
+            | HostSendThunkProto
+            | HostSendDoneThunkProto
+            | HostRecvThunkProto
+            | HostRecvDoneThunkProto
+            | CustomKernelThunkProto
+            | AllGatherThunkProto
+            | AllReduceThunkProto
+            | ReduceScatterThunkProto
+            | AllToAllThunkProto
+            | RaggedAllToAllThunkProto
+            | CollectivePermuteThunkProto
+            | SendThunkProto
+            | RecvThunkProto
+            | CollectiveBroadcastThunkProto
+            | CollectiveGroupThunkProto
+            | AsyncStartThunkProto
+            | AsyncDoneThunkProto
+            | CollectiveKernelThunkProto
+            | DynamicSliceFusionThunkProto
+            | RngSeedThunkProto
+            | None,
+        ) -> None: ...
 
         @property
         def impl_case(

@@ -78,6 +78,9 @@ class PreferredPrefetchOverrideOptions(Message):
             """The value of the member of `options` that is set."""
             ...
 
+        @options.setter
+        def options(self, value: float | int | None) -> None: ...
+
         @property
         def options_case(
             self,
@@ -155,6 +158,9 @@ class MsaSortOrderOverrideOptions(Message):
             """The value of the member of `options` that is set."""
             ...
 
+        @options.setter
+        def options(self, value: int | None) -> None: ...
+
         @property
         def options_case(self) -> Literal["assign_first", "assign_last", "assign_value"] | None:
             """The name of the member of `options` that is set."""
@@ -226,6 +232,15 @@ class MsaTensorOverride(Message):
         ):
             """The value of the member of `action` that is set."""
             ...
+
+        @action.setter
+        def action(
+            self,
+            value: PreferredPrefetchOverrideOptions
+            | PinInAlternateMemoryAction
+            | KeepInDefaultMemoryAction
+            | None,
+        ) -> None: ...
 
         @property
         def action_case(

@@ -58,6 +58,15 @@ class LearningRateConfig(Message):
             """The value of the member of `tuner` that is set."""
             ...
 
+        @tuner.setter
+        def tuner(
+            self,
+            value: LearningRateFixedConfig
+            | LearningRateDropoutDrivenConfig
+            | LearningRateLineSearchConfig
+            | None,
+        ) -> None: ...
+
         @property
         def tuner_case(self) -> Literal["fixed", "dropout", "line_search"] | None:
             """The name of the member of `tuner` that is set."""
@@ -92,6 +101,9 @@ class AveragingConfig(Message):
         def config(self) -> float | None:
             """The value of the member of `config` that is set."""
             ...
+
+        @config.setter
+        def config(self, value: None) -> None: ...
 
         @property
         def config_case(
@@ -184,6 +196,9 @@ class LearnerConfig(Message):
         def feature_fraction(self) -> float | None:
             """The value of the member of `feature_fraction` that is set."""
             ...
+
+        @feature_fraction.setter
+        def feature_fraction(self, value: None) -> None: ...
 
         @property
         def feature_fraction_case(

@@ -62,6 +62,20 @@ class TreeNode(Message):
             """The value of the member of `node` that is set."""
             ...
 
+        @node.setter
+        def node(
+            self,
+            value: Leaf
+            | DenseFloatBinarySplit
+            | SparseFloatBinarySplitDefaultLeft
+            | SparseFloatBinarySplitDefaultRight
+            | CategoricalIdBinarySplit
+            | CategoricalIdSetMembershipBinarySplit
+            | ObliviousDenseFloatBinarySplit
+            | ObliviousCategoricalIdBinarySplit
+            | None,
+        ) -> None: ...
+
         @property
         def node_case(
             self,
@@ -108,6 +122,9 @@ class Leaf(Message):
         def leaf(self) -> Vector | SparseVector | None:
             """The value of the member of `leaf` that is set."""
             ...
+
+        @leaf.setter
+        def leaf(self, value: Vector | SparseVector | None) -> None: ...
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:

@@ -215,6 +215,9 @@ class Anomalies(Message):
             """The value of the member of `baseline_schema` that is set."""
             ...
 
+        @baseline_schema.setter
+        def baseline_schema(self, value: None) -> None: ...
+
         @property
         def baseline_schema_case(self) -> Literal["baseline", "baseline_v1"] | None:
             """The name of the member of `baseline_schema` that is set."""
@@ -247,6 +250,9 @@ class DiffRegion(Message):
         def details(self) -> UnchangedRegion | OneSideRegion | ChangedRegion | HiddenRegion | None:
             """The value of the member of `details` that is set."""
             ...
+
+        @details.setter
+        def details(self, value: UnchangedRegion | ChangedRegion | HiddenRegion | None) -> None: ...
 
         @property
         def details_case(

@@ -64,6 +64,12 @@ class DerivedFeatureConfig(Message):
             """The value of the member of `type` that is set."""
             ...
 
+        @type.setter
+        def type(
+            self,
+            value: AllowlistDeriver | ArgmaxTopK | ReduceOp | SliceSql | ImageQualityDeriver | None,
+        ) -> None: ...
+
         @property
         def type_case(
             self,
@@ -119,6 +125,9 @@ class SliceSql(Message):
         def default_feature_value_for_failed_sql(self) -> int | float | str | None:
             """The value of the member of `default_feature_value_for_failed_sql` that is set."""
             ...
+
+        @default_feature_value_for_failed_sql.setter
+        def default_feature_value_for_failed_sql(self, value: int | float | str | None) -> None: ...
 
         @property
         def default_feature_value_for_failed_sql_case(

@@ -375,6 +375,40 @@ class PerformanceMetric(Message):
             """The value of the member of `performance_metric` that is set."""
             ...
 
+        @performance_metric.setter
+        def performance_metric(
+            self,
+            value: AUC
+            | AUCPrecisionRecall
+            | BinaryAccuracy
+            | BinaryCrossEntropy
+            | BlockUtility
+            | CategoricalAccuracy
+            | CategoricalCrossEntropy
+            | Cosine
+            | Hinge
+            | KullbackLeiblerDivergence
+            | LogisticRegression
+            | MeanAbsoluteError
+            | MeanAbsolutePercentageError
+            | MeanSquaredError
+            | MeanSquaredLogarithmicError
+            | MeanReciprocalRank
+            | MicroAUC
+            | MultilabelCrossEntropy
+            | Poisson
+            | PrecisionAtK
+            | SquaredHinge
+            | SparseTopKCategoricalAccuracy
+            | TopKCategoricalAccuracy
+            | CustomMetric
+            | SensitivityAtSpecificity
+            | SpecificityAtSensitivity
+            | PrecisionAtRecall
+            | RecallAtPrecision
+            | None,
+        ) -> None: ...
+
         @property
         def performance_metric_case(
             self,

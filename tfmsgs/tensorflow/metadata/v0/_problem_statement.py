@@ -50,6 +50,9 @@ class BinaryClassification(Message):
                     """The value of the member of `value_type` that is set."""
                     ...
 
+                @value_type.setter
+                def value_type(self, value: str | None) -> None: ...
+
                 @property
                 def value_type_case(self) -> Literal["string_value"] | None:
                     """The name of the member of `value_type` that is set."""
@@ -77,6 +80,9 @@ class BinaryClassification(Message):
         def label_id(self) -> str | Path | None:
             """The value of the member of `label_id` that is set."""
             ...
+
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
@@ -119,6 +125,9 @@ class MultiClassClassification(Message):
             """The value of the member of `label_id` that is set."""
             ...
 
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
+
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
@@ -128,6 +137,9 @@ class MultiClassClassification(Message):
         def class_spec(self) -> int | DynamicClassSpec | None:
             """The value of the member of `class_spec` that is set."""
             ...
+
+        @class_spec.setter
+        def class_spec(self, value: int | DynamicClassSpec | None) -> None: ...
 
         @property
         def class_spec_case(self) -> Literal["n_classes", "dynamic_class_spec"] | None:
@@ -154,6 +166,9 @@ class MultiLabelClassification(Message):
             """The value of the member of `label_id` that is set."""
             ...
 
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
+
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
@@ -163,6 +178,9 @@ class MultiLabelClassification(Message):
         def class_spec(self) -> int | DynamicClassSpec | None:
             """The value of the member of `class_spec` that is set."""
             ...
+
+        @class_spec.setter
+        def class_spec(self, value: int | DynamicClassSpec | None) -> None: ...
 
         @property
         def class_spec_case(self) -> Literal["n_classes", "dynamic_class_spec"] | None:
@@ -197,6 +215,9 @@ class TopKClassification(Message):
         def label_id(self) -> str | Path | None:
             """The value of the member of `label_id` that is set."""
             ...
+
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
@@ -234,6 +255,9 @@ class OneDimensionalRegression(Message):
             """The value of the member of `label_id` that is set."""
             ...
 
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
+
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
@@ -245,6 +269,12 @@ class OneDimensionalRegression(Message):
         ) -> OneDimensionalRegression.Probability | OneDimensionalRegression.Counts | None:
             """The value of the member of `label_type` that is set."""
             ...
+
+        @label_type.setter
+        def label_type(
+            self,
+            value: OneDimensionalRegression.Probability | OneDimensionalRegression.Counts | None,
+        ) -> None: ...
 
         @property
         def label_type_case(self) -> Literal["probability", "counts"] | None:
@@ -277,6 +307,9 @@ class MultiDimensionalRegression(Message):
             """The value of the member of `label_id` that is set."""
             ...
 
+        @label_id.setter
+        def label_id(self, value: str | Path | None) -> None: ...
+
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
@@ -286,6 +319,9 @@ class MultiDimensionalRegression(Message):
         def label_type(self) -> MultiDimensionalRegression.Probability | None:
             """The value of the member of `label_type` that is set."""
             ...
+
+        @label_type.setter
+        def label_type(self, value: MultiDimensionalRegression.Probability | None) -> None: ...
 
         @property
         def label_type_case(self) -> Literal["probability"] | None:
@@ -341,6 +377,18 @@ class Type(Message):
             """The value of the member of `task_type` that is set."""
             ...
 
+        @task_type.setter
+        def task_type(
+            self,
+            value: BinaryClassification
+            | OneDimensionalRegression
+            | MultiClassClassification
+            | TopKClassification
+            | MultiLabelClassification
+            | TextGeneration
+            | None,
+        ) -> None: ...
+
         @property
         def task_type_case(
             self,
@@ -389,6 +437,9 @@ class MetaOptimizationTarget(Message):
                 """The value of the member of `type` that is set."""
                 ...
 
+            @type.setter
+            def type(self, value: float | None) -> None: ...
+
             @property
             def type_case(self) -> Literal["threshold"] | None:
                 """The name of the member of `type` that is set."""
@@ -412,6 +463,11 @@ class MetaOptimizationTarget(Message):
         def objective_combination(self) -> float | MetaOptimizationTarget.ThresholdConfig | None:
             """The value of the member of `objective_combination` that is set."""
             ...
+
+        @objective_combination.setter
+        def objective_combination(
+            self, value: float | MetaOptimizationTarget.ThresholdConfig | None
+        ) -> None: ...
 
         @property
         def objective_combination_case(self) -> Literal["weight", "threshold_config"] | None:

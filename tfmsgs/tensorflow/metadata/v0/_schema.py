@@ -184,6 +184,11 @@ class Feature(Message):
             """The value of the member of `presence_constraints` that is set."""
             ...
 
+        @presence_constraints.setter
+        def presence_constraints(
+            self, value: FeaturePresence | FeaturePresenceWithinGroup | None
+        ) -> None: ...
+
         @property
         def presence_constraints_case(self) -> Literal["presence", "group_presence"] | None:
             """The name of the member of `presence_constraints` that is set."""
@@ -193,6 +198,9 @@ class Feature(Message):
         def shape_type(self) -> FixedShape | ValueCount | ValueCountList | None:
             """The value of the member of `shape_type` that is set."""
             ...
+
+        @shape_type.setter
+        def shape_type(self, value: FixedShape | ValueCount | ValueCountList | None) -> None: ...
 
         @property
         def shape_type_case(self) -> Literal["shape", "value_count", "value_counts"] | None:
@@ -222,6 +230,27 @@ class Feature(Message):
         ):
             """The value of the member of `domain_info` that is set."""
             ...
+
+        @domain_info.setter
+        def domain_info(
+            self,
+            value: str
+            | IntDomain
+            | FloatDomain
+            | StringDomain
+            | BoolDomain
+            | StructDomain
+            | NaturalLanguageDomain
+            | ImageDomain
+            | AudioDomain
+            | VideoDomain
+            | ContentChunkDomain
+            | MIDDomain
+            | URLDomain
+            | TimeDomain
+            | TimeOfDayDomain
+            | None,
+        ) -> None: ...
 
         @property
         def domain_info_case(
@@ -393,6 +422,9 @@ class SequenceValueConstraints(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(self, value: int | str | None) -> None: ...
+
         @property
         def value_case(self) -> Literal["int_value", "string_value"] | None:
             """The name of the member of `value` that is set."""
@@ -548,6 +580,9 @@ class TimeDomain(Message):
             """The value of the member of `format` that is set."""
             ...
 
+        @format.setter
+        def format(self, value: str | TimeDomain.IntegerTimeFormat | None) -> None: ...
+
         @property
         def format_case(self) -> Literal["string_format", "integer_format"] | None:
             """The name of the member of `format` that is set."""
@@ -576,6 +611,9 @@ class TimeOfDayDomain(Message):
         def format(self) -> str | TimeOfDayDomain.IntegerTimeOfDayFormat | None:
             """The value of the member of `format` that is set."""
             ...
+
+        @format.setter
+        def format(self, value: str | TimeOfDayDomain.IntegerTimeOfDayFormat | None) -> None: ...
 
         @property
         def format_case(self) -> Literal["string_format", "integer_format"] | None:
@@ -686,6 +724,9 @@ class TensorRepresentation(Message):
                 """The value of the member of `kind` that is set."""
                 ...
 
+            @kind.setter
+            def kind(self, value: float | bytes | None) -> None: ...
+
             @property
             def kind_case(
                 self,
@@ -738,6 +779,9 @@ class TensorRepresentation(Message):
                     """The value of the member of `kind` that is set."""
                     ...
 
+                @kind.setter
+                def kind(self, value: int | str | None) -> None: ...
+
                 @property
                 def kind_case(self) -> Literal["uniform_row_length", "row_length"] | None:
                     """The name of the member of `kind` that is set."""
@@ -783,6 +827,16 @@ class TensorRepresentation(Message):
         ):
             """The value of the member of `kind` that is set."""
             ...
+
+        @kind.setter
+        def kind(
+            self,
+            value: TensorRepresentation.DenseTensor
+            | TensorRepresentation.VarLenSparseTensor
+            | TensorRepresentation.SparseTensor
+            | TensorRepresentation.RaggedTensor
+            | None,
+        ) -> None: ...
 
         @property
         def kind_case(

@@ -60,6 +60,11 @@ class CrossFeatureStatistics(Message):
             """The value of the member of `cross_stats` that is set."""
             ...
 
+        @cross_stats.setter
+        def cross_stats(
+            self, value: NumericCrossStatistics | CategoricalCrossStatistics | None
+        ) -> None: ...
+
         @property
         def cross_stats_case(self) -> Literal["num_cross_stats", "categorical_cross_stats"] | None:
             """The name of the member of `cross_stats` that is set."""
@@ -125,6 +130,9 @@ class LiftSeries(Message):
                 """The value of the member of `x_value` that is set."""
                 ...
 
+            @x_value.setter
+            def x_value(self, value: int | str | None) -> None: ...
+
             @property
             def x_value_case(self) -> Literal["x_int", "x_string"] | None:
                 """The name of the member of `x_value` that is set."""
@@ -135,6 +143,9 @@ class LiftSeries(Message):
                 """The value of the member of `x_count_value` that is set."""
                 ...
 
+            @x_count_value.setter
+            def x_count_value(self, value: int | float | None) -> None: ...
+
             @property
             def x_count_value_case(self) -> Literal["x_count", "weighted_x_count"] | None:
                 """The name of the member of `x_count_value` that is set."""
@@ -144,6 +155,9 @@ class LiftSeries(Message):
             def x_and_y_count_value(self) -> int | float | None:
                 """The value of the member of `x_and_y_count_value` that is set."""
                 ...
+
+            @x_and_y_count_value.setter
+            def x_and_y_count_value(self, value: int | float | None) -> None: ...
 
             @property
             def x_and_y_count_value_case(
@@ -170,6 +184,9 @@ class LiftSeries(Message):
             """The value of the member of `y_value` that is set."""
             ...
 
+        @y_value.setter
+        def y_value(self, value: int | str | LiftSeries.Bucket | None) -> None: ...
+
         @property
         def y_value_case(self) -> Literal["y_int", "y_string", "y_bucket"] | None:
             """The name of the member of `y_value` that is set."""
@@ -179,6 +196,9 @@ class LiftSeries(Message):
         def y_count_value(self) -> int | float | None:
             """The value of the member of `y_count_value` that is set."""
             ...
+
+        @y_count_value.setter
+        def y_count_value(self, value: int | float | None) -> None: ...
 
         @property
         def y_count_value_case(self) -> Literal["y_count", "weighted_y_count"] | None:
@@ -231,6 +251,9 @@ class FeatureNameStatistics(Message):
             """The value of the member of `field_id` that is set."""
             ...
 
+        @field_id.setter
+        def field_id(self, value: str | Path | None) -> None: ...
+
         @property
         def field_id_case(self) -> Literal["name", "path"] | None:
             """The name of the member of `field_id` that is set."""
@@ -242,6 +265,12 @@ class FeatureNameStatistics(Message):
         ) -> NumericStatistics | StringStatistics | BytesStatistics | StructStatistics | None:
             """The value of the member of `stats` that is set."""
             ...
+
+        @stats.setter
+        def stats(
+            self,
+            value: NumericStatistics | StringStatistics | BytesStatistics | StructStatistics | None,
+        ) -> None: ...
 
         @property
         def stats_case(
@@ -282,6 +311,11 @@ class CustomStatistic(Message):
         def val(self) -> float | builtins.str | Histogram | RankHistogram | Any | None:
             """The value of the member of `val` that is set."""
             ...
+
+        @val.setter
+        def val(
+            self, value: float | builtins.str | Histogram | RankHistogram | Any | None
+        ) -> None: ...
 
         @property
         def val_case(self) -> Literal["num", "str", "histogram", "rank_histogram", "any"] | None:
@@ -360,6 +394,9 @@ class NaturalLanguageStatistics(Message):
             def token(self) -> str | int | None:
                 """The value of the member of `token` that is set."""
                 ...
+
+            @token.setter
+            def token(self, value: str | int | None) -> None: ...
 
             @property
             def token_case(self) -> Literal["string_token", "int_token"] | None:

@@ -94,6 +94,11 @@ class Node(Message):
             """The value of the member of `contents` that is set."""
             ...
 
+        @contents.setter
+        def contents(
+            self, value: Node.InstructionCategory | Node.XLAInstruction | None
+        ) -> None: ...
+
         @property
         def contents_case(self) -> Literal["category", "xla"] | None:
             """The name of the member of `contents` that is set."""

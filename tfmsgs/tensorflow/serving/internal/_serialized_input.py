@@ -43,6 +43,11 @@ class SerializedInput(Message):
             """The value of the member of `kind` that is set."""
             ...
 
+        @kind.setter
+        def kind(
+            self, value: SerializedExampleList | SerializedExampleListWithContext | None
+        ) -> None: ...
+
         @property
         def kind_case(self) -> Literal["example_list", "example_list_with_context"] | None:
             """The name of the member of `kind` that is set."""

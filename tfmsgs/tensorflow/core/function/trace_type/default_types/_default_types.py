@@ -38,6 +38,11 @@ class SerializedLiteral(Message):
             """The value of the member of `value` that is set."""
             ...
 
+        @value.setter
+        def value(
+            self, value: bool | int | float | str | SerializedLiteral.NoneValue | None
+        ) -> None: ...
+
         @property
         def value_case(
             self,
