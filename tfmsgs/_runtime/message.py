@@ -318,11 +318,7 @@ class Message(_Base):
 
         @classmethod
         def __get_pydantic_core_schema__(cls, source, handler):
-            return upward.pydantic_schema.validation(cls)
-
-        @classmethod
-        def __get_pydantic_json_schema__(cls, schema, handler):
-            return upward.pydantic_schema.documentation(cls, handler)
+            return upward.pydantic_schema.schema(cls)
 
     # What betterproto's own functions, and stock messages that hold ours, look for
 

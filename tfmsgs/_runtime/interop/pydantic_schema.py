@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from pydantic import GetJsonSchemaHandler
 
 
-def validation(cls: type[Message]) -> CoreSchema:
+def schema(cls: type[Message]) -> CoreSchema:
     return core_schema.no_info_plain_validator_function(
         functools.partial(_validate, cls),
         serialization=core_schema.plain_serializer_function_ser_schema(
             functools.partial(_serialize, cls)
         ),
+        # `__get_pydantic_json_schema__` would have its reference replaced by a copy of the target.
+        metadata={"pydantic_js_annotation_functions": [functools.partial(_json_schema, cls)]},
     )
 
 
@@ -68,7 +70,7 @@ def _serialize(cls: type[Message], value: object) -> object:
     return Message.to_dict(value)
 
 
-def documentation(cls: type[Message], handler: GetJsonSchemaHandler) -> Schema:
+def _json_schema(cls: type[Message], _: CoreSchema, handler: GetJsonSchemaHandler) -> Schema:
     """Enter every type that a message can hold among pydantic's definitions, and refer to it."""
     if not hasattr(cls, "_tfmsgs_info"):
         return {}
