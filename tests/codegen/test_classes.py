@@ -56,7 +56,8 @@ def googles_account(field):
     return {
         "name": field.name,
         "json_name": field.json_name,
-        "type": type_name(value),
+        "type": type_name(value).replace("group", "message"),
+        "delimited": value.type == value.TYPE_GROUP,
         "key_type": type_name(key),
         "repeated": field.is_repeated and not key,
         "packed": field.is_packed,

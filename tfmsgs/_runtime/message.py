@@ -108,12 +108,12 @@ class Message(_Base):
         Raises:
             DecodeError: The bytes are damaged anywhere, even in a part that is never read.
         """
-        return codec.decode(cls, data)  # type: ignore[no-any-return]
+        return codec.decode(cls, data)
 
     @classmethod
     def FromString(cls, data: Bytes) -> Self:
         """Read the binary format into a new message."""
-        return codec.decode(cls, data)  # type: ignore[no-any-return]
+        return codec.decode(cls, data)
 
     def SerializeToString(self, *, deterministic: bool = False) -> bytes:
         """Return `bytes(self)`; with `deterministic`, maps are sorted by key."""
@@ -136,7 +136,7 @@ class Message(_Base):
         elif size is not None and size < 0:
             raise ValueError(f"size must be SIZE_DELIMITED or at least 0, not {size}")
         data = stream.read() if size is None else streams.read_exactly(stream, size)
-        return codec.decode(cls, data)  # type: ignore[no-any-return]
+        return codec.decode(cls, data)
 
     def merge(self, other: Self) -> Self:
         """Merge a copy of another message into this one, and return this one.
@@ -147,7 +147,7 @@ class Message(_Base):
             raise TypeError(
                 f"cannot merge {type(other).__qualname__} into {type(self).__qualname__}"
             )
-        return codec.decode(self, codec.encode(other))  # type: ignore[no-any-return]
+        return codec.decode(self, codec.encode(other))
 
     # JSON and text
 
@@ -267,16 +267,10 @@ class Message(_Base):
 
     # Python's protocols
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Message) or describe(other) is not describe(self):
-            return NotImplemented
-        if self is other:
-            return True
-        ours, theirs = codec.encode(self), codec.encode(other)
-        if ours == theirs or len(ours) != len(theirs):
-            return ours == theirs
-        # Only the order of map entries, or the bits of a NaN, may still differ.
-        return codec.encode(self, True, True) == codec.encode(other, True, True)
+    if TYPE_CHECKING:
+        # The codec's own, with no Python frame in between.
+        def __eq__(self, other: object) -> bool: ...
+        def __deepcopy__(self, memo: dict[int, Any]) -> Self: ...  # type: ignore[override]
 
     __hash__ = None  # type: ignore[assignment]
 
@@ -288,9 +282,6 @@ class Message(_Base):
 
     def __copy__(self) -> Self:  # type: ignore[override]
         return copies.shallow(self)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:  # type: ignore[override]
-        return copies.deep(self, memo)
 
     def __reduce__(self) -> tuple[object, ...]:
         state = registry.pickled(type(self), describe(self).full_name), codec.encode(self)
