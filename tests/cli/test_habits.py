@@ -61,7 +61,7 @@ def test_a_mistake_in_the_arguments_is_one_line(run):
 @pytest.mark.parametrize(
     ("words", "choice"),
     [
-        ("sca", "scalars"),
+        ("scal", "scalars"),
         ("show --type FailureRe", "FailureResult"),
         ("convert --to pa", "parquet"),
     ],

@@ -69,6 +69,8 @@ class Format(NamedTuple):
 
 
 _ANY_MESSAGES = Holds.MESSAGE | Holds.RECORDS
+_OF_WEIGHTS = ("names", "no_optimizer", "only", "drop", "rename")
+_OF_PICTURES = ("depth", "signature")
 _SHARD = r"(-\d+-of-\d+)?"
 
 # For each input, the most readable output comes first.
@@ -131,18 +133,51 @@ _ROWS = (
     Format(
         "safetensors",
         r"\.safetensors",
-        writer="convert.messages:write_safetensors",
+        reader="inputs.arrays:read_safetensors",
+        starts=rb'.{4}\0{4}\{\s*["}]',
+        writer="convert.weights:write_safetensors",
         inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
     ),
     Format(
         "npz",
         r"\.npz",
-        writer="convert.messages:write_npz",
+        reader="inputs.arrays:read_npz",
+        starts=rb"PK\x03\x04.{26}[^\0]+?\.npy",
+        writer="convert.weights:write_npz",
         inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
     ),
     Format(
         "checkpoint",
+        r"\.(ckpt(-\d+)?|index)",
         reader="inputs.folders:read_checkpoint",
+        writer="convert.weights:write_checkpoint",
+        inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
+    ),
+    Format(
+        "dot",
+        r"\.(dot|gv)",
+        writer="convert.dot:write_dot",
+        inputs=Holds.GRAPH,
+        options=_OF_PICTURES,
+        is_text=True,
+    ),
+    Format(
+        "svg",
+        r"\.svg",
+        writer="convert.dot:write_svg",
+        inputs=Holds.GRAPH,
+        options=_OF_PICTURES,
+        is_text=True,
+    ),
+    Format(
+        "png",
+        r"\.png",
+        writer="convert.dot:write_png",
+        inputs=Holds.GRAPH,
+        options=_OF_PICTURES,
     ),
     Format(
         "logs",

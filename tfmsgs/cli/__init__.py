@@ -14,7 +14,17 @@ from tfmsgs.cli import _exits
 
 __all__ = ["main"]
 
-_COMMANDS = ("show", "convert", "diff", "scalars", "verify", "describe", "predict", "generate")
+_COMMANDS = (
+    "show",
+    "convert",
+    "diff",
+    "scalars",
+    "verify",
+    "scan",
+    "describe",
+    "predict",
+    "generate",
+)
 
 
 class _Commands(click.Group):

@@ -51,17 +51,3 @@ def write_parquet(source: Input, target: Target, options: Options, progress: Pro
 
     with target.open() as file:
         parquet.write(cast("RecordFiles", source), file, progress, lists=options.lists)
-
-
-def write_safetensors(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    from tfmsgs._operations.convert import arrays
-
-    with target.open() as file:
-        arrays.write_checkpoint(source.weights(), file, "safetensors", progress, name=target.name)
-
-
-def write_npz(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    from tfmsgs._operations.convert import arrays
-
-    with target.open() as file:
-        arrays.write_checkpoint(source.weights(), file, "npz", progress, name=target.name)

@@ -7,7 +7,11 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, cast
 
-from tfmsgs._operations.diff.checkpoints import asset_differences, checkpoint_differences
+from tfmsgs._operations.diff.checkpoints import (
+    asset_differences,
+    checkpoint_differences,
+    named_differences,
+)
 from tfmsgs._operations.diff.messages import Difference, message_differences
 from tfmsgs._operations.field_values import spell_bytes, spell_message
 from tfmsgs._operations.formats import Holds
@@ -56,6 +60,16 @@ def _weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
     return checkpoint_differences(a.weights(), b.weights(), progress)
 
 
+def _named_weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    return named_differences(a.weights(), b.weights(), progress)
+
+
+def _models(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    from tfmsgs._operations.diff.models import model_differences
+
+    return model_differences(cast("MessageFile", a), cast("MessageFile", b), progress)
+
+
 def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
     typed = a.type is not None
     sides = (side.messages(progress) if typed else side.records(progress) for side in (a, b))
@@ -74,4 +88,4 @@ _EXACT: dict[Holds, Callable[[Input, Input, Progress], Iterator[Difference]]] = 
     Holds.RECORDS: _records,
     Holds.WEIGHTS: _weights,
 }
-_COMPARISONS = {**_EXACT}
+_COMPARISONS = {Holds.GRAPH: _models, **_EXACT, Holds.WEIGHTS: _named_weights}

@@ -24,14 +24,15 @@ if TYPE_CHECKING:
     from tfmsgs._operations.inputs.request import Request
     from tfmsgs._operations.summaries import Facts
     from tfmsgs.io._checkpoint.checkpoint import Checkpoint
+    from tfmsgs.io._checkpoint.variables import Variables
     from tfmsgs.io._examples.batch import Batch
     from tfmsgs.io._messages.signatures import Format
     from tfmsgs.io._saved_model import SavedModelDir
 
 
-# What a message has to give besides itself. Weights lie in a checkpoint beside it.
+# What a message has to give besides itself. Weights are its constants, or lie beside it.
 _IN_A_MESSAGE = {
-    "tensorflow.GraphDef": Holds.GRAPH,
+    "tensorflow.GraphDef": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.MetaGraphDef": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.SavedModel": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.CheckpointState": Holds.WEIGHTS,
@@ -102,7 +103,7 @@ class Input:
         problem = "cannot be sure of the records' type"
         return DecodeError(problem, source=self.name, advice=NAME_THE_TYPE)
 
-    def weights(self) -> Checkpoint:
+    def weights(self) -> Variables:
         """For `Holds.WEIGHTS`."""
         raise NotImplementedError
 
@@ -130,7 +131,7 @@ class MessageFile(Input):
         from tfmsgs._operations.inputs import folders
 
         yield self.name
-        if Holds.WEIGHTS in self.holds:
+        if Holds.WEIGHTS in self.holds and self.type_name != "tensorflow.GraphDef":
             yield from folders.model_files(self.name)
 
     def is_all_in(self, location: str) -> bool:
@@ -147,9 +148,13 @@ class MessageFile(Input):
     def messages(self, progress: Progress) -> Iterator[Any]:
         yield self.message
 
-    def weights(self) -> Checkpoint:
+    def weights(self) -> Variables:
         from tfmsgs.io._checkpoint.checkpoint import Checkpoint
 
+        if self.type_name == "tensorflow.GraphDef":
+            from tfmsgs._operations.inputs.arrays import Constants
+
+            return Constants(self.message, self.name)
         return self.model.variables if self.model else Checkpoint(self.name)
 
 
@@ -235,7 +240,7 @@ class CheckpointFiles(Input):
 
         return "checkpoint", checkpoint(self.checkpoint)
 
-    def weights(self) -> Checkpoint:
+    def weights(self) -> Variables:
         return self.checkpoint
 
 
