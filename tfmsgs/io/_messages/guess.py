@@ -159,6 +159,6 @@ def _judge(
 def _read(samples: Samples, data: bytes, cls: type[Message]) -> Message:
     if samples.format == "binary":
         with located(samples.name):
-            return cast("Message", codec.decode(cls, data))
+            return codec.decode(cls, data)
     read = text_reader.from_text if samples.format == "text" else json_reader.from_json
     return cast("Message", read(cls, data, samples.ignore_unknown, samples.name))
