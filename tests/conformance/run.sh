@@ -13,7 +13,6 @@ version=36.2.0
 sha256=3fc5c405abee935ac9310a43ed521dbf20560c725c7be284fc5fad4894a9216a
 total=6554 # without those that are skipped
 skips=4 # tests of an unreleased edition, which are sent whatever the maximum edition
-least_passes=6450
 
 fail() {
     echo "conformance: $*" >&2
@@ -76,14 +75,12 @@ run_suite() {
     grep "CONFORMANCE SUITE" "$log"
 
     # The runner counts a skipped test as no failure, so the counts are checked too.
-    local passed skipped failed
+    local passed skipped
     passed=$(sum_of successes "$log")
     skipped=$(sum_of skipped "$log")
-    failed=$(sum_of "expected failures" "$log")
     echo "$passed of $total tests pass."
-    ((passed + failed == total)) || fail "expected $total tests"
+    ((passed == total)) || fail "expected all $total to pass"
     ((skipped == skips)) || fail "expected $skips skipped tests"
-    ((passed >= least_passes)) || fail "expected at least $least_passes to pass"
 }
 
 mkdir -p "$cache"

@@ -1,5 +1,6 @@
 """python -m tests.fuzz TARGET CORPUS_FOLDER [libFuzzer's arguments]; see run.sh."""
 
+import contextlib
 import importlib
 import sys
 import warnings
@@ -18,7 +19,9 @@ def check(data):
 
 name, corpus, *arguments = sys.argv[1:]
 # Around the fuzzing too, because tfmsgs imports its parts on first use.
-with atheris.instrument_imports(include=["tfmsgs"], exclude=["tfmsgs._codegen"]):
+guiding = atheris.instrument_imports(include=["tfmsgs"], exclude=["tfmsgs._codegen"])
+# Where the Python code is only the oracle, the C's coverage alone guides, many times faster.
+with contextlib.nullcontext() if name.startswith("transcode_") else guiding:
     target = importlib.import_module(f"tests.fuzz.{name}_target")
     warnings.simplefilter("ignore", UserWarning)
     Path(corpus).mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,6 @@ from tfmsgs.tensorflow import AttrValue, Example, GraphDef
 from tfmsgs.xla import AutotuningLog
 
 TYPES = [M, Old, GraphDef, AttrValue, Example, AutotuningLog, Any, Value]
-FIRST_OF_WIRE = 192
 
 
 def split(data):
@@ -31,24 +30,6 @@ def random_seeds(write):
         yield bytes([first_byte]) + write(message)
 
 
-def wire_seeds():
-    """Inputs for the other direction, in which the rest of the input is an encoded message."""
-    for seed in random_seeds(lambda message: message.SerializeToString()):
-        yield bytes([seed[0] + FIRST_OF_WIRE]) + seed[1:]
-    yield b"\xc6\x0a\x14x/tensorflow.NodeDef\x12\x06\x12\x01b\x0a\x01a"
-
-
-def is_wire(data):
-    return data[:1] >= bytes([FIRST_OF_WIRE])
-
-
-def parsed(cls, data):
-    try:
-        return cls.parse(data)
-    except tfmsgs.DecodeError:
-        return None
-
-
 def check_writers(message):
     """What is written reads back, and is then written the same."""
     cls = type(message)
@@ -64,8 +45,7 @@ def check_writers(message):
 def check_reader(data, method, google_parse, google_misreads):
     """`google_misreads` is a pattern for input on which Google is no oracle."""
     cls, ignore_unknown, data = split(data)
-    given = data.decode(errors="surrogateescape") if len(data) % 2 else data
-    check_same(lambda: getattr(cls, method)(given, ignore_unknown=ignore_unknown))
+    check_same(lambda: getattr(cls, method)(data, ignore_unknown=ignore_unknown))
     try:
         message = getattr(cls, method)(data, ignore_unknown=ignore_unknown)
     except tfmsgs.DecodeError:

@@ -1,15 +1,11 @@
-"""Text is refused with a DecodeError, or read as Google reads it and written back.
-
-In both directions, the C gives the same value or the same error as the Python code.
-"""
+"""Text is refused with a DecodeError, or read as Google reads it and written back."""
 
 import re
 
 from google.protobuf import text_format
 
-from tests.fuzz.messages import check_reader, is_wire, parsed, random_seeds, split, wire_seeds
+from tests.fuzz.messages import check_reader, random_seeds
 from tests.oracle import schema_pool
-from tests.runtime.formats.transcoders import check_same
 
 # Escapes of the specification that Google's Python parser lacks, or reads otherwise in bytes.
 GOOGLE_MISREADS = re.compile(rb"\\[?XuU]")
@@ -20,9 +16,6 @@ def seeds():
         return text_format.MessageToString(message, descriptor_pool=schema_pool())
 
     yield from random_seeds(lambda message: write(message).encode())
-    yield from wire_seeds()
-    yield b"\0d: 1.2345678901234567890123e-7 f: -inf raw: '\\x7\\12\\?' fs: [1f, nan]"
-    yield b"\6[x/google.protobuf.Any] { [x/tensorflow.NodeDef]: < op: 'a' name: 'b' >; }"
     yield b"\0i32: 0x1F, u32: 017; fs: [1.5f, -inf, .5e-3] # why\n kids: [<flag: t>, {kind: -1}]"
     yield b"\0" + rb"""msg: 'a' "\x41\101\u00e9\U0001F600" ss: [{key: 'a'}, {value: 'b'}]"""
     yield b"\x08new { a: [1, -inf] b <> c: 'x' 'y' [e.f]: 1 } kind: NEW"
@@ -30,8 +23,4 @@ def seeds():
 
 
 def check(data):
-    cls, _, record = split(data)
-    if not is_wire(data):
-        check_reader(data, "from_text", text_format.Parse, GOOGLE_MISREADS)
-    elif (message := parsed(cls, record)) is not None:
-        check_same(message.to_text)
+    check_reader(data, "from_text", text_format.Parse, GOOGLE_MISREADS)

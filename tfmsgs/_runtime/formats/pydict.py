@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tfmsgs._runtime import extensions
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import reading
@@ -17,10 +18,15 @@ def to_pydict(message: Any, casing: Any, defaults: bool) -> dict[str, Any]:
 
     def as_dict(message: Any) -> dict[str, Any]:
         present = dict(codec.set_fields(message))
-        return {
-            key_of(field, casing): contents(field, getattr(message, field.attribute))
+        owned = [
+            (message, field)
             for field in (describe(message).fields if defaults else present)
             if field in present or not field.retired
+        ]
+        owned += [(holder, ext.field) for ext, holder in extensions.split(message)[0]]
+        return {
+            key_of(field, casing): contents(field, getattr(owner, field.attribute))
+            for owner, field in owned
         }
 
     def contents(field: FieldInfo, value: Any) -> Any:
@@ -51,7 +57,9 @@ def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
     fields = fields_by_key(describe(message))
     seen: dict[object, FieldInfo] = {}
     for key, value in _items(members):
-        field = fields.get(key)
+        owner, field = message, fields.get(key)
+        if field is None and (owner := reading.extension_holder(message, key)) is not None:
+            [field] = describe(owner).fields
         if field is None:
             skipped.field(type(message), str(key))
         elif value is not None:
@@ -59,9 +67,9 @@ def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
             if slot in seen:
                 raise reading.given_twice(field, seen[slot])
             seen[slot] = field
-            earlier = codec.stored(message, field.index)
-            setattr(message, field.attribute, _contents(field, earlier, value, skipped, depth))
-    return message
+            earlier = codec.stored(owner, field.index)
+            setattr(owner, field.attribute, _contents(field, earlier, value, skipped, depth))
+    return reading.finished(message)
 
 
 def _contents(field: FieldInfo, earlier: Any, value: Any, skipped: Skipped, depth: int) -> Any:

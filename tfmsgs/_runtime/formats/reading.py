@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, TypeVar
 
-from tfmsgs._runtime import limits
+from tfmsgs._runtime import extension_registry, extensions, limits
 from tfmsgs._runtime.binary import codec, error_paths, values
 from tfmsgs._runtime.errors import DecodeError, suggestion, warn_caller
 from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.message import Message
 
-if TYPE_CHECKING:
-    from tfmsgs._runtime.message import Message
+M = TypeVar("M", bound=Message)
 
 MAX_NUMBER_LENGTH = 2000
 """Characters in one number. The exact decimal form of a double takes fewer than 1,100."""
 
 DECIMAL = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 CUT_SHORT = "is the file cut short?"
+_IMPORT_IT = "import the module that defines it"
 _MOST_NAMES_LISTED = 50
 
 
@@ -47,7 +49,7 @@ class Fault(Exception):
     def path(self, root: type[Message]) -> str | None:
         if self.unknown == "field" and not self.steps:
             return None  # the problem names the type already
-        return error_paths.path(root, self.steps[::-1])
+        return error_paths.path(root, [(_as_reached(f), place) for f, place in self.steps[::-1]])
 
     def decode_error(self, root: type[Message], source: str = "", text: str = "") -> DecodeError:
         error = DecodeError(
@@ -58,6 +60,34 @@ class Fault(Exception):
             error._with(line=before.count("\n") + 1, column=len(before) - before.rfind("\n"))
         vars(error).update(_unknown=self.unknown, _keys=tuple(reversed(self.keys)))
         return error
+
+
+def _as_reached(field: FieldInfo) -> FieldInfo:
+    """Name an extension in a path as Python reaches it."""
+    if is_extension(field):
+        field = copy.copy(field)
+        field.attribute = f"extensions[{field.json_name[1:-1]!r}]"
+    return field
+
+
+def is_extension(field: FieldInfo) -> bool:
+    return field.text_name[0] == "["
+
+
+def extension_holder(message: Message, name: object) -> Message | None:
+    """Return the message whose only field is the extension that a name in brackets means."""
+    info = describe(message)
+    if info.extendable and isinstance(name, str) and name[:1] + name[-1:] == "[]":
+        extension = extensions.find(info, name[1:-1])
+        return extension and extensions.holder_of(message, extension)
+    return None
+
+
+def finished(message: M) -> M:
+    """Turn the extensions that were read into bytes, which take far less memory."""
+    if describe(message).extendable:
+        extensions.settle(message)
+    return message
 
 
 def unknown_name(error: DecodeError) -> Unknown | None:
@@ -124,6 +154,11 @@ class Skipped:
             self.counts[f"the retired field {quoted(name)} of {cls.__qualname__}"] += 1
         elif self.ignore_unknown:
             self.counts[f"the field {quoted(name)} of {cls.__qualname__}"] += 1
+        elif info.extendable and name.startswith("["):
+            name = name.strip("[]")
+            problem = f"{cls.__qualname__} has no known extension {quoted(name)}"
+            advice = suggestion(name, extension_registry.names(info)) or _IMPORT_IT
+            raise Fault(problem, advice, unknown="field")
         else:
             advice = suggestion(name, (spell(field.name) for field in info.fields))
             raise Fault(f"{cls.__qualname__} has no field {quoted(name)}", advice, unknown="field")
@@ -147,8 +182,7 @@ class Skipped:
         """Note an Any of an unknown type, or raise."""
         name = quoted(url.rpartition("/")[2])
         if not self.ignore_unknown:
-            advice = "import the module that defines it"
-            raise Fault(f"the Any holds the unknown type {name}", advice, unknown="payload")
+            raise Fault(f"the Any holds the unknown type {name}", _IMPORT_IT, unknown="payload")
         self.counts[f"an Any of the type {name}"] += 1
 
     def warn(self, source: str) -> None:

@@ -75,13 +75,7 @@ class Tables(dict[type, "Table"]):
             text = url.decode()
         except UnicodeDecodeError:
             return None
-        cls = (
-            None
-            if in_text and not TYPE_URL.fullmatch(text)
-            else payloads.payload_class(text)
-            if "/" in text
-            else None
-        )
+        cls = None if in_text and not TYPE_URL.fullmatch(text) else registry.class_of_url(text)
         return None if cls is None else self[cls]
 
     def canonical(self, cls: type[Message], data: bytes) -> bytes | None:

@@ -6,8 +6,11 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tfmsgs._runtime import extensions
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.binary.values import to_float32
+from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.message import Message
 
 
 class Writer:
@@ -17,14 +20,24 @@ class Writer:
         self.parts: list[str] = []
         self.write = self.parts.append
 
-    def text(self, root: Any, margin: str) -> str:
+    def text(self, root: Message, margin: str) -> str:
         # The user's lists and dicts may hold anything. A trip over the wire leaves clean values,
         # or raises the EncodeError that `bytes` would.
         self.message(codec.decode(type(root), codec.encode(root)), margin, 0)
         return "".join(self.parts)
 
-    def message(self, message: Any, margin: str, depth: int) -> None:
+    def message(self, message: Message, margin: str, depth: int) -> None:
         raise NotImplementedError
+
+
+def with_extensions(
+    message: Message, fields: list[tuple[FieldInfo, Any]]
+) -> list[tuple[FieldInfo, Any]]:
+    """Put the known extensions of a message among its fields, by number."""
+    if not describe(message).extendable:
+        return fields
+    added = [codec.set_fields(holder)[0] for _, holder in extensions.split(message)[0]]
+    return sorted(fields + added, key=lambda pair: pair[0].number)
 
 
 def enum_speller(names: Mapping[int, str]) -> Callable[[Any], str]:

@@ -29,7 +29,7 @@ static inline bool cursor_fail(Cursor *cursor) {
     return false;
 }
 
-static inline void cursor_advance(Cursor *cursor) {
+INLINE void cursor_advance(Cursor *cursor) {
     const uint8_t *p = cursor->p;
     if (p == cursor->end) {
         cursor->next.number = 0;
@@ -39,20 +39,19 @@ static inline void cursor_advance(Cursor *cursor) {
         cursor->next = (WireRecord){p[0] >> 3, p[0] & 7, p[1], p + 2};
         if (size <= (size_t)(cursor->end - p - 2)) cursor->p = p + 2 + size;
         else cursor_fail(cursor);
-    } else {
-        WireRecord record; /* a copy, so that the cursor can stay in registers */
-        if ((cursor->p = wire_record(p, cursor->end, &record))) cursor->next = record;
-        else cursor_fail(cursor);
+    } else if (!(cursor->p = wire_record(p, cursor->end, &cursor->next))) {
+        cursor_fail(cursor);
     }
 }
 
-static inline Cursor cursor_at(const Type *type, Text data) {
-    Cursor cursor = {type, data.data, data.data + data.size};
-    cursor_advance(&cursor);
-    return cursor;
+INLINE void cursor_start(Cursor *cursor, const Type *type, Text data) {
+    cursor->type = type, cursor->p = data.data, cursor->end = data.data + data.size;
+    cursor->last = 0, cursor->oneofs = 0, cursor->failed = false;
+    cursor->next = (WireRecord){0};
+    cursor_advance(cursor);
 }
 
-static inline uint64_t number_of(uint8_t kind, uint64_t bits) {
+INLINE uint64_t number_of(uint8_t kind, uint64_t bits) {
     if (kind == KIND_BOOL) return bits != 0;
     if (!is_64_bit(kind)) bits = (uint32_t)bits;
     if (kind == KIND_SINT32 || kind == KIND_SINT64) return bits >> 1 ^ (0 - (bits & 1));
@@ -64,7 +63,7 @@ static inline double real_of(uint8_t kind, uint64_t bits) {
 }
 
 /* Return the next field, or NULL. The caller then takes its one item, or all of a list. */
-static inline const Member *next_field(Pass *pass, Cursor *cursor) {
+INLINE const Member *next_field(Pass *pass, Cursor *cursor) {
     for (; cursor->next.number; cursor_advance(cursor)) {
         const Member *field = member_numbered(cursor->type, cursor->next.number);
         if (field) {
@@ -85,7 +84,7 @@ static inline bool has_item(const Cursor *cursor, const Member *field) {
     return cursor->next.number == field->number;
 }
 
-static inline bool take_item(Cursor *cursor, const Member *field, Item *item) {
+INLINE bool take_item(Cursor *cursor, const Member *field, Item *item) {
     WireRecord *record = &cursor->next;
     if (record->wire_type == field->wire_type) {
         *item = (Item){record->value, record->payload};
@@ -104,8 +103,9 @@ static inline bool take_item(Cursor *cursor, const Member *field, Item *item) {
 }
 
 /* Read a message of two singular fields: a map's entry, an Any or a time. */
-static inline bool take_pair(Pass *pass, const Type *type, Text data, Item pair[2]) {
-    Cursor cursor = cursor_at(type, data);
+INLINE bool take_pair(Pass *pass, const Type *type, Text data, Item pair[2]) {
+    Cursor cursor;
+    cursor_start(&cursor, type, data);
     pair[0] = pair[1] = ZERO_ITEM;
     for (const Member *field; (field = next_field(pass, &cursor));)
         take_item(&cursor, field, &pair[field->index]);

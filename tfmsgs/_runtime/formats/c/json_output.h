@@ -40,7 +40,7 @@ static inline uint8_t *short_value(Json *json) { return reserve(json->pass, 0); 
 
 #define EMIT(json, literal) (short_value(json) && ((json)->pass->p = PUT((json)->pass->p, literal)))
 
-static inline bool emit_margin(Json *json, bool comma) {
+INLINE bool emit_margin(Json *json, bool comma) {
     Text indent = json->options.indent;
     size_t size = json->level * indent.size;
     uint8_t *p = reserve(json->pass, size);
@@ -56,18 +56,18 @@ static inline bool emit_margin(Json *json, bool comma) {
 }
 
 /* Start an item of an array, or a key of an object. */
-static inline bool emit_next(Json *json) {
+INLINE bool emit_next(Json *json) {
     bool comma = !json->is_empty;
     json->is_empty = false;
     return json->containers || emit_margin(json, comma);
 }
 
-static inline bool emit_key(Json *json, const Member *field) {
+INLINE bool emit_key(Json *json, const Member *field) {
     if (json->containers) return (json->key = Py_NewRef(field->key)) != NULL;
     return emit_next(json) && emit_name(json, field->label);
 }
 
-static inline bool emit_open(Json *json, char bracket) {
+INLINE bool emit_open(Json *json, char bracket) {
     if (json->containers) {
         PyObject *container = bracket == '{' ? PyDict_New() : PyList_New(0);
         return add_object(json, container) && (json->containers[++json->level] = container);
@@ -76,7 +76,7 @@ static inline bool emit_open(Json *json, char bracket) {
     return short_value(json) && (*json->pass->p++ = bracket);
 }
 
-static inline bool emit_close(Json *json, char bracket) {
+INLINE bool emit_close(Json *json, char bracket) {
     json->level--;
     if (json->containers) return true;
     if (!json->is_empty && json->options.indent.data && !emit_margin(json, false)) return false;

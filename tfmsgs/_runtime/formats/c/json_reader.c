@@ -16,7 +16,7 @@ static inline Input skip_mark(Input p, char mark) {
 }
 
 /* Move to the next item and return true; or move past the closer, or to NULL. */
-static inline bool next_item(Input *at, char closer, bool is_first) {
+INLINE bool next_item(Input *at, char closer, bool is_first) {
     if (!*at) return false;
     Input p = skip_spaces(*at);
     if (*p == closer) return *at = p + 1, false;
@@ -25,7 +25,7 @@ static inline bool next_item(Input *at, char closer, bool is_first) {
 
 static inline Input skip_quote(Input p) { return p && *p == '"' ? p + 1 : NULL; }
 
-static inline Input read_name(Pass *pass, const Type *type, Input p, const Member **member) {
+INLINE Input read_name(Pass *pass, const Type *type, Input p, const Member **member) {
     if (*p++ != '"') return NULL;
     Input end = memchr(p, '"', pass->input_end - p);
     return end && (*member = name_slot(&type->json_names, p, end - p)->member) ? end + 1 : NULL;
@@ -83,7 +83,7 @@ static inline Input read_bare_number(Input p, uint8_t kind, bool quoted, uint64_
     return scan_real(p, kind, bits);
 }
 
-static inline Input read_number(Pass *pass, const Member *field, Input p, bool is_key) {
+INLINE Input read_number(Pass *pass, const Member *field, Input p, bool is_key) {
     uint64_t bits = 0;
     bool quoted = *p == '"';
     const Member *member;

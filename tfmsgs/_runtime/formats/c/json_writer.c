@@ -25,7 +25,7 @@ static bool write_real(Json *json, uint8_t kind, double value) {
     return p && (json->pass->p = kind == KIND_FLOAT ? put_float(p, value) : put_double(p, value));
 }
 
-static inline bool write_integer(Json *json, uint8_t kind, uint64_t value, bool in_quotes) {
+INLINE bool write_integer(Json *json, uint8_t kind, uint64_t value, bool in_quotes) {
     uint8_t digits[40], *p;
     if (json->containers)
         return in_quotes ? emit_ascii(json, digits, put_integer(digits, kind, value))
@@ -35,7 +35,7 @@ static inline bool write_integer(Json *json, uint8_t kind, uint64_t value, bool 
     return (json->pass->p = p + in_quotes) != NULL;
 }
 
-static inline bool write_item(Json *json, const Member *field, Item item, int depth) {
+INLINE bool write_item(Json *json, const Member *field, Item item, int depth) {
     const Member *member;
     switch (field->kind) {
     case KIND_MESSAGE: return write_message(json, field->of, text_of(item), depth + 1);
@@ -79,7 +79,7 @@ static bool write_entry(Json *json, const Type *type, Text data, int depth) {
 }
 
 /* Write the value of a field: the one at the cursor, or else its default. */
-static inline bool write_field(Json *json, Cursor *cursor, const Member *field, int depth) {
+INLINE bool write_field(Json *json, Cursor *cursor, const Member *field, int depth) {
     Item item = ZERO_ITEM;
     if (!field->repeated)
         return (!has_item(cursor, field) || take_item(cursor, field, &item)) &&
@@ -104,7 +104,8 @@ static bool write_defaults(Json *json, const Member *field, const Member *end, i
 }
 
 static bool write_members(Json *json, const Type *type, Text data, int depth) {
-    Cursor cursor = cursor_at(type, data);
+    Cursor cursor;
+    cursor_start(&cursor, type, data);
     const Member *field, *unset = type->members;
     for (; (field = next_field(json->pass, &cursor)); unset = field + 1)
         if ((json->options.defaults && !write_defaults(json, unset, field, depth)) ||
@@ -139,7 +140,8 @@ static bool write_any(Json *json, Text url, Text data, int depth) {
 
 /* Write a wrapper, a Struct, a ListValue or a Value as the one field that it has. */
 static bool write_only_field(Json *json, const Type *type, Text data, int depth) {
-    Cursor cursor = cursor_at(type, data);
+    Cursor cursor;
+    cursor_start(&cursor, type, data);
     const Member *field = next_field(json->pass, &cursor);
     if (type->form == FORM_VALUE) {
         if (!field) return !cursor.failed && write_null(json);

@@ -134,16 +134,24 @@ double shortest_float32(double finite) {
     return finite ? copysign(to_double(shortest_of_float(fabs(finite))), finite) : finite;
 }
 
-uint8_t *put_unsigned(uint8_t *p, uint64_t value) {
-    int count = 1;
-    for (uint64_t bound = 10; count < 20 && value >= bound; bound *= 10) count++;
-    uint8_t *digit = p + count;
-    for (; value >= 10; value /= 100) {
-        unsigned pair = value % 100;
-        *--digit = '0' + pair % 10, *--digit = '0' + pair / 10;
-    }
-    if (digit > p) *p = (uint8_t)('0' + value);
+/* Write a number below 10**8. Its digits are split in halves three times, all within one word. */
+static inline uint8_t *put_eight(uint8_t *p, uint64_t value, bool padded) {
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f,
+             twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0xf000f000f000f, digits = tens | (twos - 10 * tens) << 8;
+    int count = padded ? 8
+                       : 1 + (value > 9) + (value > 99) + (value > 999) + (value > 9999) +
+                             (value > 99999) + (value > 999999) + (value > 9999999);
+    wire_put_number(p, WIRE_FIXED64, digits >> (64 - 8 * count) | 0x3030303030303030);
     return p + count;
+}
+
+/* What it writes past the end is the digit 0. */
+uint8_t *put_unsigned(uint8_t *p, uint64_t value) {
+    enum { EIGHT = 100000000 };
+    if (value < EIGHT) return put_eight(p, value, false);
+    return put_eight(put_unsigned(p, value / EIGHT), value % EIGHT, true);
 }
 
 static uint8_t *put_decimal(uint8_t *p, Decimal number) {

@@ -19,6 +19,12 @@ PRIVATE_BEGIN
 void prepare_numbers(void);
 void prepare_base64(void);
 
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
+
 #define PUT(p, literal) ((uint8_t *)memcpy(p, literal, sizeof literal - 1) + sizeof literal - 1)
 
 static inline bool is_digit(uint8_t c) { return (uint8_t)(c - '0') < 10; }

@@ -32,6 +32,9 @@ static inline Input read_escape(uint8_t *out, Input p) {
     static const uint8_t MEANINGS[256] = {
         ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['?'] = '?',  ['a'] = '\a', ['b'] = '\b',
         ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t', ['v'] = '\v'};
+    if ((*p & 0xfc) == '0' && (p[1] & 0xf8) == '0' &&
+        (p[2] & 0xf8) == '0') /* most of any weights */
+        return *out = (uint8_t)(*p << 6 | (p[1] & 7) << 3 | (p[2] & 7)), p + 3;
     if (MEANINGS[*p]) return *out = MEANINGS[*p], p + 1;
     int value = 0, count = 0;
     if (*p == 'x')
@@ -55,7 +58,7 @@ static inline Input read_strings(Pass *pass, uint8_t kind, Input p) {
                 p = copy_sequence(&out, p, end);
             } else if (*p && *p != '\n') {
                 *out++ = *p++;
-                size_t count = copy_plain(out, p, end, end, quote);
+                size_t count = kind == KIND_STRING ? copy_plain(out, p, end, end, quote) : 0;
                 out += count, p += count;
             } else {
                 return NULL;

@@ -170,7 +170,8 @@ static bool write_payload(Pass *pass, const Type *type, Text url, Text data, int
 }
 
 static bool write_fields(Pass *pass, const Type *type, Text data, int depth) {
-    Cursor cursor = cursor_at(type, data);
+    Cursor cursor;
+    cursor_start(&cursor, type, data);
     for (const Member *field; (field = next_field(pass, &cursor));) {
         Item item;
         do {

@@ -9,13 +9,14 @@ from typing import TypeAlias
 from betterproto import Casing
 
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, _camel_case
+from tfmsgs._runtime.formats.reading import is_extension
 
 KeyCasing: TypeAlias = Casing | Callable[..., str]
 
 
 def key_of(field: FieldInfo, casing: KeyCasing) -> str:
     """Take both usual casings from the schema, since betterproto's own do not always lead back."""
-    if casing is Casing.CAMEL:
+    if casing is Casing.CAMEL or is_extension(field):
         return field.json_name
     return field.name if casing is Casing.SNAKE else str(casing(field.name))  # type: ignore[operator]
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime import registry
 from tfmsgs._runtime.fields import FieldInfo, _camel_case, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
@@ -99,10 +100,12 @@ class _Reader:
             return message
         seen: dict[object, FieldInfo] = {}
         for key, member in (value if type(value) is dict else _object(value)).items():
-            form = forms.get(key)
+            owner, form = message, forms.get(key)
             if form is None:
-                self.unknown_key(message, key)
-                continue
+                if (owner := reading.extension_holder(message, key)) is None:
+                    self.unknown_key(message, key)
+                    continue
+                form = _Form(describe(owner).fields[0])
             field = form.field
             unset = member is None and not (form.holds_null and field.has_presence)
             slot = field if unset else form.slot
@@ -111,16 +114,16 @@ class _Reader:
             seen[slot] = field
             try:
                 if unset:
-                    codec.clear_field(message, field.index)
+                    codec.clear_field(owner, field.index)
                 elif form.is_string and type(member) is str and member.isascii():
-                    setattr(message, field.attribute, member)  # the commonest cases, with no call
+                    setattr(owner, field.attribute, member)  # the commonest cases, with no call
                 elif form.is_enum and type(member) is str and member in form.members:
-                    setattr(message, field.attribute, form.members[member])
+                    setattr(owner, field.attribute, form.members[member])
                 else:
-                    form.read(self, message, form, member, depth)
+                    form.read(self, owner, form, member, depth)
             except Fault as fault:
                 raise under(fault, key) from None
-        return message
+        return reading.finished(message)
 
     def unknown_key(self, message: Any, key: object) -> None:
         name = str(key)
@@ -218,7 +221,7 @@ class _Reader:
         try:
             if not json_scalars.read_string(url).rpartition("/")[1]:
                 raise expected("a type URL such as 'type.googleapis.com/xla.HloProto'", url)
-            cls = payloads.payload_class(url)
+            cls = registry.class_of_url(url)
             if cls is None:
                 self.skipped.payload(url)
                 return

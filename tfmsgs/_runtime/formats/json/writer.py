@@ -19,7 +19,7 @@ from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json.names import KeyCasing, key_of
 from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
 from tfmsgs._runtime.formats.reading import Fault, check_depth
-from tfmsgs._runtime.formats.writing import Writer, enum_speller
+from tfmsgs._runtime.formats.writing import Writer, enum_speller, with_extensions
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message
 
@@ -74,10 +74,11 @@ class _Form:
 
 
 @functools.lru_cache(maxsize=4096)
-def _forms(cls: type[Any], casing: Any) -> tuple[list[_Form], bool]:
+def _forms(cls: type[Any], casing: Any) -> tuple[dict[FieldInfo, _Form], bool]:
     """Return the forms of the fields, and whether JSON has a special form for the whole type."""
     info = describe(cls)
-    return [_Form(field, casing) for field in info.fields], info.full_name in SPECIAL_FORMS
+    forms = {field: _Form(field, casing) for field in info.fields}
+    return forms, info.full_name in SPECIAL_FORMS
 
 
 def _speller(field: FieldInfo, kind: str) -> Any:
@@ -119,8 +120,9 @@ class _Writer(Writer):
             write(lead + first_member)
             lead = comma
         fields = _with_defaults(message) if self.defaults else codec.set_fields(message)
+        fields = with_extensions(message, fields)
         for field, value in fields:
-            form = forms[field.index]
+            form = forms.get(field) or _Form(field, self.casing)
             if form.is_plain:
                 write(f"{lead}{form.label}{form.spell(value)}")
             elif form.is_plain_list and value:
@@ -179,14 +181,14 @@ class _Writer(Writer):
             raise
         write(margin + "}" if entries else "{}")
 
-    def special(self, message: Any, forms: list[_Form], margin: str, depth: int) -> None:
+    def special(self, message: Any, forms: dict[FieldInfo, _Form], margin: str, depth: int) -> None:
         name = describe(message).full_name
         if name == payloads.ANY:
             self.any(message, margin, depth)
         elif name in json_scalars.STRING_FORMS:
             self.write(spell_string(json_scalars.STRING_FORMS[name][1](message)))
         elif name != json_scalars.VALUE:
-            [form] = forms
+            [form] = forms.values()
             form.write(self, form, getattr(message, form.field.attribute), margin, depth)
         elif message.kind_case in (None, "null_value"):
             self.write("null")
@@ -194,7 +196,7 @@ class _Writer(Writer):
             raise Fault(f"the Value is {message.kind}, which would be read back as a string")
         else:
             [(field, value)] = codec.set_fields(message)
-            self.one(forms[field.index], value, margin, depth)
+            self.one(forms[field], value, margin, depth)
 
     def any(self, holder: Any, margin: str, depth: int) -> None:
         if not (holder.type_url or holder.value):

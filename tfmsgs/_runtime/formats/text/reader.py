@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime import registry
+from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
 from tfmsgs._runtime.formats.text.scalars import (
@@ -38,6 +40,22 @@ def from_text(target: Any, data: str | bytes, ignore_unknown: bool, source: str 
     return reading.read_into(target, fill, ignore_unknown, source)
 
 
+@functools.cache
+def _fields_by_name(info: MessageInfo) -> dict[str, FieldInfo]:
+    """A group goes by the name of its type too."""
+    return {**{field.text_name: field for field in info.fields}, **info.by_name}
+
+
+def _give_once(field: FieldInfo, seen: dict[object, FieldInfo], offset: int) -> None:
+    if not (field.repeated or field.key_type):
+        slot = field.oneof or field
+        if slot in seen:
+            fault = reading.given_twice(field, seen[slot])
+            fault.offset = offset
+            raise fault
+        seen[slot] = field
+
+
 class _Reader(Tokens):
     """A fault with no offset of its own lies at the present token."""
 
@@ -46,23 +64,19 @@ class _Reader(Tokens):
         self.skipped = skipped
 
     def fields(self, message: Any, closer: str, depth: int) -> Any:
-        by_name = describe(message).by_name
+        by_name = _fields_by_name(describe(message))
         seen: dict[object, FieldInfo] = {}
         while self.token != closer:
             field = by_name.get(self.token)
             if field is None:
                 self.other_field(message, closer, depth, seen)
             else:
-                if not (field.repeated or field.key_type):
-                    slot = field.oneof or field
-                    if slot in seen:
-                        raise reading.given_twice(field, seen[slot])
-                    seen[slot] = field
+                _give_once(field, seen, self.match.start(1))
                 self.advance()
                 self.field(message, field, depth)
             self.end_field()
         self.advance()
-        return message
+        return reading.finished(message)
 
     def field(self, message: Any, field: FieldInfo, depth: int) -> None:
         place = None
@@ -148,8 +162,13 @@ class _Reader(Tokens):
             entry["value"] = field.of() if field.type == "message" else field.default
 
     def other_field(self, message: Any, closer: str, depth: int, seen: dict[Any, Any]) -> None:
-        """Read the payload of an Any, or deal with a name that the message lacks."""
+        """Read an extension or the payload of an Any, or deal with a name that the message lacks."""
         start, name, info = self.offset, self.name(closer), describe(message)
+        if (holder := reading.extension_holder(message, name)) is not None:
+            [field] = describe(holder).fields
+            _give_once(field, seen, start)
+            self.field(holder, field, depth)
+            return
         url, cls = name[1:-1], None
         try:
             if info.full_name != payloads.ANY or "/" not in name:
@@ -158,7 +177,7 @@ class _Reader(Tokens):
                 raise Fault(f"{quoted(url)} is not a type URL")
             elif seen:
                 raise Fault("an Any holds only one message")
-            elif (cls := payloads.payload_class(url)) is None:
+            elif (cls := registry.class_of_url(url)) is None:
                 self.skipped.payload(url)
         except Fault as fault:
             fault.offset = start

@@ -6,13 +6,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tfmsgs._runtime import limits
+from tfmsgs._runtime import extensions, limits
 from tfmsgs._runtime.binary import codec, wire
+from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.text.scalars import SPELLERS, TYPE_URL
-from tfmsgs._runtime.formats.writing import Writer, enum_speller
+from tfmsgs._runtime.formats.writing import Writer, enum_speller, with_extensions
 from tfmsgs._runtime.message import Message
 
 
@@ -20,12 +21,19 @@ def to_text(message: Message, *, unknown_fields: bool = False) -> str:
     """`unknown_fields` shows those by number, for people to read: no parser takes them back."""
     if not unknown_fields and (text := transcoding.to_text(message)) is not None:
         return text
-    return _Writer(unknown_fields).text(message, "")
+    return _write(message, unknown_fields)
 
 
 def text_bytes(message: Message) -> tuple[bytes, bool]:
     """Return a file's content, and whether it may lack unknown fields."""
-    return transcoding.text_file(message) or (_Writer(False).text(message, "").encode(), True)
+    return transcoding.text_file(message) or (_write(message, False).encode(), True)
+
+
+def _write(message: Message, unknown_fields: bool) -> str:
+    try:
+        return _Writer(unknown_fields).text(message, "")
+    except Fault as fault:  # extensions are bytes to the codec, so they can be too deep
+        raise EncodeError(fault.problem, path=fault.path(type(message))) from None
 
 
 @functools.cache
@@ -45,20 +53,20 @@ class _Writer(Writer):
         if describe(message).full_name == payloads.ANY and self.payload(message, margin, depth):
             return
         write = self.write
-        for field, value in codec.set_fields(message):
+        for field, value in with_extensions(message, codec.set_fields(message)):
             spell = _speller(field)
             if field.key_type:
                 self.entries(field, value, margin, depth + 1)
             elif not spell:
                 for item in value if field.repeated else (value,):
-                    self.block(field.name, item, margin, depth + 1)
+                    self.block(field.text_name, item, margin, depth + 1)
             elif field.repeated:
-                label = f"{margin}{field.name}: "
+                label = f"{margin}{field.text_name}: "
                 write(label + f"\n{label}".join(map(spell, value)) + "\n")
             else:
-                write(f"{margin}{field.name}: {spell(value)}\n")
+                write(f"{margin}{field.text_name}: {spell(value)}\n")
         if self.unknown_fields:
-            self.records(codec.unknown_fields(message), margin, depth)
+            self.records(extensions.split(message)[1], margin, depth)
 
     def block(self, name: str, message: Any, margin: str, depth: int) -> None:
         self.write(f"{margin}{name} {{\n")
@@ -71,7 +79,7 @@ class _Writer(Writer):
         spell_key, spell, inner = SPELLERS[field.key_type], _speller(field), margin + "  "
         default = spell and spell(field.default)
         for key in sorted(entries):
-            self.write(f"{margin}{field.name} {{\n")
+            self.write(f"{margin}{field.text_name} {{\n")
             if key:
                 self.write(f"{inner}key: {spell_key(key)}\n")
             if not spell:
