@@ -6,7 +6,9 @@ import warnings
 import pytest
 
 
-@pytest.mark.parametrize("name", ["binary", "json", "text", "transcode_json", "transcode_text", "records", "checkpoint"])
+@pytest.mark.parametrize(
+    "name", ["binary", "json", "text", "transcode_json", "transcode_text", "records", "checkpoint"]
+)
 def test_a_target_holds_on_its_seeds(name):
     target = importlib.import_module(f"tests.fuzz.{name}_target")
     seeds = list(target.seeds())

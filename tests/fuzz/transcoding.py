@@ -48,4 +48,6 @@ def check_reading(data, is_json):
         text = text.decode(errors="surrogateescape")
     message = transcoding.read(cls, text, is_json)
     if message is not None:
-        check_taken(bytes(message), lambda: bytes((cls.from_json if is_json else cls.from_text)(text)))
+        check_taken(
+            bytes(message), lambda: bytes((cls.from_json if is_json else cls.from_text)(text))
+        )

@@ -8,7 +8,6 @@ from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.formats.reading import Fault, quoted
-
 from tfmsgs._runtime.message import Message
 
 ANY = "google.protobuf.Any"

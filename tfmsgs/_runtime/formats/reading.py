@@ -79,7 +79,7 @@ def extension_holder(message: Message, name: object) -> Message | None:
     info = describe(message)
     if info.extendable and isinstance(name, str) and name[:1] + name[-1:] == "[]":
         extension = extensions.find(info, name[1:-1])
-        return extension and extensions.holder_of(message, extension)
+        return extensions.holder_of(message, extension) if extension else None
     return None
 
 
@@ -157,8 +157,8 @@ class Skipped:
         elif info.extendable and name.startswith("["):
             name = name.strip("[]")
             problem = f"{cls.__qualname__} has no known extension {quoted(name)}"
-            advice = suggestion(name, extension_registry.names(info)) or _IMPORT_IT
-            raise Fault(problem, advice, unknown="field")
+            advice = suggestion(name, extension_registry.names(info))
+            raise Fault(problem, advice or _IMPORT_IT, unknown="field")
         else:
             advice = suggestion(name, (spell(field.name) for field in info.fields))
             raise Fault(f"{cls.__qualname__} has no field {quoted(name)}", advice, unknown="field")

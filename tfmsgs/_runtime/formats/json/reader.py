@@ -6,8 +6,8 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime import registry
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.fields import FieldInfo, _camel_case, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars

@@ -162,7 +162,7 @@ class _Reader(Tokens):
             entry["value"] = field.of() if field.type == "message" else field.default
 
     def other_field(self, message: Any, closer: str, depth: int, seen: dict[Any, Any]) -> None:
-        """Read an extension or the payload of an Any, or deal with a name that the message lacks."""
+        """Read an extension or an Any's payload, or deal with a name that the message lacks."""
         start, name, info = self.offset, self.name(closer), describe(message)
         if (holder := reading.extension_holder(message, name)) is not None:
             [field] = describe(holder).fields
