@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tfmsgs import DecodeError
@@ -23,6 +25,39 @@ def test_the_best_is_the_fastest_to_the_nanosecond_that_did_not_fail():
 
 def test_there_is_no_best_when_all_failed():
     assert AutotuningLog.from_text("results { failure {} }").best() is None
+
+
+def timed(nanos, scratch=0, failure=None):
+    failed = f"failure {{ kind: {failure} }}" if failure else ""
+    return f"results {{ run_time {{ nanos: {nanos} }} scratch_bytes: {scratch} {failed} }}"
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "index"),
+    [
+        ([timed(10_000, 1_000_000), timed(11_000)], {}, 1),
+        ([timed(10_001, 9), timed(14_001, 5), timed(14_002)], {}, 1),
+        ([timed(12_000, 5), timed(11_000, 5), timed(10_000, 9)], {}, 1),
+        ([timed(20_000), timed(9_000, failure="WRONG_RESULT")], {}, 1),
+        ([timed(20_000), timed(9_000, failure="WRONG_RESULT")], {"wrong_results": False}, 0),
+        ([timed(1, failure="REDZONE_MODIFIED"), timed(9_000, 9), timed(12_000)], {}, 2),
+        ([timed(10_000, 9), timed(13_000)], {"within": timedelta(microseconds=2)}, 0),
+        ([timed(5_000), "results { scratch_bytes: 9 }"], {}, 1),
+    ],
+)
+def test_xla_takes_the_least_scratch_near_the_fastest(results, options, index):
+    log = AutotuningLog.from_text(" ".join(results))
+    assert log.xla_choice(**options) is log.results[index]
+
+
+def test_xla_has_no_choice_when_none_is_eligible():
+    text = timed(1, failure="DISQUALIFIED") + timed(1, failure="UNKNOWN")
+    assert AutotuningLog.from_text(text).xla_choice() is None
+
+
+def test_a_negative_margin_is_refused():
+    with pytest.raises(ValueError, match="must not be negative"):
+        AutotuningLog().xla_choice(within=timedelta(microseconds=-1))
 
 
 def test_reading_a_failure_does_not_make_one():
@@ -88,8 +123,10 @@ def test_entries_of_other_devices_or_key_versions_all_stay():
 
 
 def test_caches_of_different_versions_do_not_combine():
-    with pytest.raises(DecodeError, match="cache 1 has version 2, but cache 0 has version 3"):
+    with pytest.raises(DecodeError) as caught:
         AutotuneResults.combine([cache(), cache(version=2)])
+    assert caught.value.problem == "cache 1 has version 2, but cache 0 has version 3"
+    assert caught.value.path == "AutotuneResults.version"
 
 
 def test_combining_needs_a_cache():
