@@ -15,6 +15,7 @@ nav:
   - Home: index.md
   - Messages:
       - Working with messages: messages.md
+      - In your application: application.md
       - Formats: formats.md
       - Tensors: tensors.md
       - Graphs: graphs.md
@@ -23,8 +24,10 @@ nav:
   - Files:
       - Files, folders and URLs: files.md
       - Records: records.md
+      - Data sets: datasets.md
       - Event logs: events.md
       - Checkpoints: checkpoints.md
+      - Models: models.md
       - Scale: scale.md
   - Tools:
       - The command: command.md

@@ -21,6 +21,7 @@ __all__ = [
     "follow_runs",
     "parse_examples",
     "read_delimited",
+    "read_delimited_async",
     "read_events",
     "read_examples",
     "read_histograms",
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from tfmsgs.io._examples.reader import parse_examples, read_examples, read_sequence_examples
     from tfmsgs.io._examples.writer import write_examples
     from tfmsgs.io._records.damage import DamageWarning, RecordError
-    from tfmsgs.io._records.delimited import read_delimited
+    from tfmsgs.io._records.delimited import read_delimited, read_delimited_async
     from tfmsgs.io._records.tfrecord import read_records
     from tfmsgs.io._records.writer import RecordWriter
     from tfmsgs.io._saved_model import SavedModelDir
@@ -74,6 +75,7 @@ else:
             "follow_runs": "._events.reader:follow_runs",
             "parse_examples": "._examples.reader:parse_examples",
             "read_delimited": "._records.delimited:read_delimited",
+            "read_delimited_async": "._records.delimited:read_delimited_async",
             "read_events": "._events.reader:read_events",
             "read_examples": "._examples.reader:read_examples",
             "read_histograms": "._events.tables:read_histograms",
