@@ -58,6 +58,7 @@ METHODS: dict[str, dict[str, str]] = {
     },
     "xla.HloModuleProto": {"opcode_counts": "hlo.opcode_counts"},
     "xla.HloProto": {"opcode_counts": "hlo.proto_opcode_counts"},
+    "xla.LiteralProto": {"to_numpy": "literals.to_numpy"},
     "xla.PaddingConfig": {
         "to_triples": "padding.to_triples",
         "padded_shape": "padding.padded_shape",
@@ -78,6 +79,7 @@ CLASS_METHODS: dict[str, dict[str, str]] = {
     "tensorflow.TensorProto": {"from_numpy": "tensors.from_numpy"},
     "tensorflow.TensorShapeProto": {"from_tuple": "shapes.from_tuple"},
     "xla.AutotuneResults": {"combine": "autotuning.combine"},
+    "xla.LiteralProto": {"from_numpy": "literals.from_numpy"},
     "xla.PaddingConfig": {"from_triples": "padding.from_triples"},
     "xla.PrimitiveType": {"from_numpy": "dtypes.primitive_type"},
     "xla.ShapeProto": {"from_tuple": "shapes.xla_from_tuple"},

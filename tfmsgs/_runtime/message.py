@@ -209,7 +209,7 @@ class Message(_Base):
         TensorBoard's copy of a TensorFlow type, and a type's former name, count as the same type.
         """
         data = upward.pb2.to_bytes(cls if isinstance(cls, type) else type(cls), message)
-        return codec.decode(cls, data)  # type: ignore[no-any-return]
+        return codec.decode(cls, data)
 
     @overload
     def to_pb2(self, type: type[G]) -> G: ...

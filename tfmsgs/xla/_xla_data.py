@@ -13,7 +13,7 @@ from tfmsgs import Enum, Message, enum, field, message
 from .._runtime.lazy import LazyMethod
 
 if TYPE_CHECKING:
-    from ..ext import dtypes, padding, shapes
+    from ..ext import dtypes, literals, padding, shapes
 
 
 @enum("xla.PrimitiveType")
@@ -760,6 +760,13 @@ class LiteralProto(Message):
     """The coordinates of the stored elements, for the `SPARSE` layout of old modules."""
 
     dynamic_sizes: list[int] = field(betterproto.int32_field(34), repeated=True)
+
+    if TYPE_CHECKING:
+        to_numpy = literals.to_numpy
+        from_numpy = classmethod(literals.from_numpy)
+    else:
+        to_numpy = LazyMethod("literals.to_numpy")
+        from_numpy = LazyMethod("literals.from_numpy", on_class=True)
 
 
 @message("xla.WindowDimension")

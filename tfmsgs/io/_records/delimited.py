@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import itertools
-from collections.abc import Iterator
-from typing import IO, Any, TypeVar, overload
+from collections.abc import AsyncIterator, Iterator
+from typing import IO, Protocol, TypeVar, overload
 
 from tfmsgs import Message
+from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary.streams import read_exactly, read_size
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.lazy import public
@@ -16,6 +19,9 @@ from tfmsgs.io._records.damage import RecordError
 from tfmsgs.io._records.tfrecord import check_type
 
 M = TypeVar("M", bound=Message)
+
+_DEFAULT_MAX_SIZE = 64 * 2**20
+_LONGEST_VARINT = 10
 
 
 @overload
@@ -27,7 +33,7 @@ def read_delimited(source: Source, type: type[M], *, shard: Shard | None = None)
 @public("tfmsgs.io")
 def read_delimited(
     source: Source, type: type[Message] | None = None, *, shard: Shard | None = None
-) -> Iterator[Any]:
+) -> Iterator[bytes | Message]:
     """Yield the messages that `dump(stream, SIZE_DELIMITED)` or Java's `writeDelimitedTo` wrote.
 
     It never reads past the message that it yields, so it serves pipes and sockets too. Damage
@@ -38,7 +44,7 @@ def read_delimited(
     return (message for file in files for message in _read_file(file, type))
 
 
-def _read_file(file: str | IO[bytes], type: type[Message] | None) -> Iterator[Any]:
+def _read_file(file: str | IO[bytes], type: type[Message] | None) -> Iterator[bytes | Message]:
     with sources.opened(file) as stream:
         counter = _Counter(stream)
         for number in itertools.count():
@@ -49,9 +55,15 @@ def _read_file(file: str | IO[bytes], type: type[Message] | None) -> Iterator[An
                 data = read_exactly(counter, size)
                 message = data if type is None else type.FromString(data)
             except DecodeError as cause:
-                problem = f"cannot be read: {cause}"
-                raise RecordError(sources.name_of(file), number, offset, problem) from None
+                raise _record_error(cause, sources.name_of(file), number, offset) from None
             yield message
+
+
+def _record_error(cause: DecodeError, name: str, number: int, offset: int) -> RecordError:
+    problem = ": ".join(filter(None, ["cannot be read", cause.path, cause.problem]))
+    error = RecordError(name, number, offset, problem)
+    error.path, error.advice = cause.path, cause.advice
+    return error
 
 
 class _Counter:
@@ -65,3 +77,97 @@ class _Counter:
         data = self._stream.read(size)
         self.offset += len(data)
         return data
+
+
+class AsyncStream(Protocol):
+    """An `asyncio.StreamReader`, or aiohttp's."""
+
+    async def readexactly(self, n: int, /) -> bytes: ...
+
+
+@overload
+def read_delimited_async(
+    stream: AsyncStream, type: None = None, *, max_size: int = _DEFAULT_MAX_SIZE
+) -> AsyncIterator[bytes]: ...
+@overload
+def read_delimited_async(
+    stream: AsyncStream, type: type[M], *, max_size: int = _DEFAULT_MAX_SIZE
+) -> AsyncIterator[M]: ...
+@public("tfmsgs.io")
+def read_delimited_async(
+    stream: AsyncStream, type: type[Message] | None = None, *, max_size: int = _DEFAULT_MAX_SIZE
+) -> AsyncIterator[bytes | Message]:
+    """Yield the size-delimited messages of an `asyncio.StreamReader`, until it ends.
+
+    It never reads past the message that it yields. A wait that is cancelled, as by
+    `asyncio.timeout`, loses nothing: ask the same iterator again.
+
+    Args:
+        stream: Anything with asyncio's `readexactly`.
+        type: The class of the messages. Without it they are `bytes`.
+        max_size: The bytes that one message may have; 64 MiB by default. A larger one is refused
+            before any of it is read.
+
+    Raises:
+        RecordError: A message is too large or damaged, or the stream ends inside one.
+    """
+    check_type(type)
+    if not hasattr(stream, "readexactly"):
+        raise TypeError(
+            f"expected an asyncio.StreamReader, got {stream.__class__.__qualname__}; "
+            "read_delimited takes files"
+        )
+    if max_size < 0:
+        raise ValueError(f"max_size must be at least 0, not {max_size}")
+    return _AsyncMessages(stream, type, min(max_size, limits.MAX_SIZE))
+
+
+class _AsyncMessages:
+    """A class, because an async generator is finished for good once a wait in it is cancelled."""
+
+    def __init__(self, stream: AsyncStream, type: type[Message] | None, max_size: int) -> None:
+        self._stream = stream
+        self._type = type
+        self._max_size = max_size
+        self._number = self._offset = 0
+        self._header = b""  # as much of the next message's size as has come
+        self._failure: RecordError | None = None
+
+    def __aiter__(self) -> _AsyncMessages:
+        return self
+
+    async def __anext__(self) -> bytes | Message:
+        if self._failure:
+            raise self._failure
+        try:
+            data = await self._body(await self._size())
+            message = data if self._type is None else self._type.FromString(data)
+        except DecodeError as cause:
+            self._failure = _record_error(cause, "<stream>", self._number, self._offset)
+            raise self._failure from None
+        self._number += 1
+        self._offset += len(self._header) + len(data)
+        self._header = b""
+        return message
+
+    async def _size(self) -> int:
+        with contextlib.suppress(EOFError):  # `read_size` tells whether it is a clean end
+            while len(self._header) < _LONGEST_VARINT and (
+                not self._header or self._header[-1] & 0x80
+            ):
+                self._header += await self._stream.readexactly(1)
+        size = read_size(io.BytesIO(self._header))
+        if size is None:
+            raise StopAsyncIteration
+        if size > self._max_size:
+            raise DecodeError(
+                f"a size of {size} bytes is declared, past the limit of {self._max_size}",
+                advice="raise max_size to allow it" if size <= limits.MAX_SIZE else None,
+            )
+        return size
+
+    async def _body(self, size: int) -> bytes:
+        try:
+            return await self._stream.readexactly(size)
+        except EOFError as error:  # asyncio's IncompleteReadError, with what did come
+            return read_exactly(io.BytesIO(getattr(error, "partial", b"")), size)
