@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
@@ -10,10 +10,13 @@ from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.formats.reading import Fault, quoted
 from tfmsgs._runtime.message import Message
 
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any as AnyMessage
+
 ANY = "google.protobuf.Any"
 
 
-def unpacked(holder: Any) -> Any:
+def unpacked(holder: AnyMessage) -> Any:
     """Return the message in an Any, or raise a Fault."""
     cls = registry.class_of_url(holder.type_url)
     if cls is None:
@@ -24,6 +27,6 @@ def unpacked(holder: Any) -> Any:
         raise Fault(f"the Any holds damaged bytes ({error})") from None
 
 
-def pack(holder: Any, url: str, message: Message) -> None:
+def pack(holder: AnyMessage, url: str, message: Message) -> None:
     holder.type_url = url
     holder.value = codec.encode(message)

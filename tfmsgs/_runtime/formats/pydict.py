@@ -9,14 +9,15 @@ from tfmsgs._runtime import extensions
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import reading
-from tfmsgs._runtime.formats.json.names import fields_by_key, key_of
-from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth
+from tfmsgs._runtime.formats.json.names import KeyCasing, fields_by_key, key_of
+from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth
+from tfmsgs._runtime.message import Message
 
 
-def to_pydict(message: Any, casing: Any, defaults: bool) -> dict[str, Any]:
+def to_pydict(message: Message, casing: KeyCasing, defaults: bool) -> dict[str, Any]:
     codec.encoded_size(message)  # raises for a bad item or a cycle, with its path
 
-    def as_dict(message: Any) -> dict[str, Any]:
+    def as_dict(message: Message) -> dict[str, Any]:
         present = dict(codec.set_fields(message))
         owned = [
             (message, field)
@@ -29,21 +30,21 @@ def to_pydict(message: Any, casing: Any, defaults: bool) -> dict[str, Any]:
             for owner, field in owned
         }
 
-    def contents(field: FieldInfo, value: Any) -> Any:
+    def contents(field: FieldInfo, value: Any) -> object:
         if field.repeated:
             return [item(field, each) for each in value]
         if field.key_type:
             return {values.checked_key(field, k): item(field, each) for k, each in value.items()}
         return value if value is None or field._plain_type else item(field, value)
 
-    def item(field: FieldInfo, value: Any) -> Any:
+    def item(field: FieldInfo, value: Any) -> object:
         return as_dict(value) if field.type == "message" else values.checked(field, value)
 
     return as_dict(message)
 
 
-def from_pydict(target: Any, value: Any) -> Any:
-    def fill(message: Any, skipped: Skipped) -> None:
+def from_pydict(target: M | type[M], value: object) -> M:
+    def fill(message: Message, skipped: Skipped) -> None:
         try:
             _fill(message, value, skipped, 0)
         except Fault as fault:
@@ -52,15 +53,16 @@ def from_pydict(target: Any, value: Any) -> Any:
     return reading.read_into(target, fill, False, "")
 
 
-def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
+def _fill(message: M, members: object, skipped: Skipped, depth: int) -> M:
     check_depth(depth)
     fields = fields_by_key(describe(message))
     seen: dict[object, FieldInfo] = {}
+    owner: Message | None
     for key, value in _items(members):
         owner, field = message, fields.get(key)
         if field is None and (owner := reading.extension_holder(message, key)) is not None:
             [field] = describe(owner).fields
-        if field is None:
+        if owner is None or field is None:
             skipped.field(type(message), str(key))
         elif value is not None:
             slot = field.oneof or field
@@ -72,8 +74,8 @@ def _fill(message: Any, members: Any, skipped: Skipped, depth: int) -> Any:
     return reading.finished(message)
 
 
-def _contents(field: FieldInfo, earlier: Any, value: Any, skipped: Skipped, depth: int) -> Any:
-    def item(value: Any, depth: int, earlier: Any = None) -> Any:
+def _contents(field: FieldInfo, earlier: Any, value: object, skipped: Skipped, depth: int) -> Any:
+    def item(value: object, depth: int, earlier: Any = None) -> Any:
         if field.type != "message" or field._plain_type:
             return values.checked(field, value)
         return _fill(field.of() if earlier is None else earlier, value, skipped, depth + 1)
@@ -97,7 +99,7 @@ def _contents(field: FieldInfo, earlier: Any, value: Any, skipped: Skipped, dept
         raise fault from None
 
 
-def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+def _items(value: object) -> Iterable[tuple[Any, Any]]:
     if not isinstance(value, Mapping):
         raise Fault(f"expected a dict, got {type(value).__qualname__}")
     return value.items()

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from tfmsgs._runtime import extension_registry, extensions, limits
 from tfmsgs._runtime.binary import codec, error_paths, values
+from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.errors import DecodeError, suggestion, warn_caller
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.message import Message
@@ -126,7 +127,7 @@ def given_twice(field: FieldInfo, earlier: FieldInfo) -> Fault:
     )
 
 
-def decoded(text: str | bytes, root: type[Any], source: str) -> str:
+def decoded(text: str | bytes, root: type[Message], source: str) -> str:
     """Return the input as a `str` with no byte order mark."""
     if isinstance(text, str):
         return text.removeprefix("\ufeff")
@@ -147,10 +148,10 @@ class Skipped:
         self.ignore_unknown = ignore_unknown
         self.counts: Counter[str] = Counter()
 
-    def field(self, cls: type[Any], name: str, spell: Callable[[str], str] = str) -> None:
-        """Note an unknown field, or raise. `spell` gives the format's form of a proto name."""
+    def field(self, cls: type[Message], name: str, as_key: Callable[[str], str] = str) -> None:
+        """Note an unknown field, or raise. `as_key` gives the format's form of a proto name."""
         info = describe(cls)
-        if name in info.reserved or name in map(spell, info.reserved):
+        if name in info.reserved or name in map(as_key, info.reserved):
             self.counts[f"the retired field {quoted(name)} of {cls.__qualname__}"] += 1
         elif self.ignore_unknown:
             self.counts[f"the field {quoted(name)} of {cls.__qualname__}"] += 1
@@ -160,22 +161,22 @@ class Skipped:
             advice = suggestion(name, extension_registry.names(info))
             raise Fault(problem, advice or _IMPORT_IT, unknown="field")
         else:
-            advice = suggestion(name, (spell(field.name) for field in info.fields))
+            advice = suggestion(name, (as_key(field.name) for field in info.fields))
             raise Fault(f"{cls.__qualname__} has no field {quoted(name)}", advice, unknown="field")
 
-    def member(self, enum: Any, spelling: str | int) -> Any:
+    def member(self, enum: type[Enum], given: str | int) -> Enum | None:
         """Return the member with a name or number; note an unknown one and return `None`."""
         info = describe(enum)
-        if isinstance(spelling, str):
-            if spelling in info.by_name:
-                return info.by_name[spelling]
-        elif spelling in info.names or not info.closed:
-            return enum.try_value(spelling)
+        if isinstance(given, str):
+            if given in info.by_name:
+                return info.by_name[given]
+        elif given in info.names or not info.closed:
+            return enum.try_value(given)
         if not self.ignore_unknown:
-            advice = suggestion(str(spelling).upper(), info.by_name)
-            problem = f"{enum.__qualname__} has no member {quoted(spelling)}"
+            advice = suggestion(str(given).upper(), info.by_name)
+            problem = f"{enum.__qualname__} has no member {quoted(given)}"
             raise Fault(problem, advice, unknown="member")
-        self.counts[f"the member {quoted(spelling)} of {enum.__qualname__}"] += 1
+        self.counts[f"the member {quoted(given)} of {enum.__qualname__}"] += 1
         return None
 
     def payload(self, url: str) -> None:
@@ -194,11 +195,11 @@ class Skipped:
         warn_caller(f"{source}{': ' if source else ''}skipped {', '.join(names)}")
 
 
-def class_of(target: Any) -> type[Any]:
+def class_of(target: M | type[M]) -> type[M]:
     return target if isinstance(target, type) else type(target)
 
 
-def child_to_fill(message: Any, field: FieldInfo) -> Any:
+def child_to_fill(message: Message, field: FieldInfo) -> Any:
     """Return the sub-message that input for a singular field merges into, to be assigned after."""
     child = codec.stored(message, field.index)
     if child is None:
@@ -208,8 +209,8 @@ def child_to_fill(message: Any, field: FieldInfo) -> Any:
 
 
 def read_into(
-    target: Any, fill: Callable[[Any, Skipped], None], ignore_unknown: bool, source: str
-) -> Any:
+    target: M | type[M], fill: Callable[[M, Skipped], None], ignore_unknown: bool, source: str
+) -> M:
     """Fill a new message of a class, or merge into a message unless the input is bad."""
     scratch, skipped = codec.decode(class_of(target), b""), Skipped(ignore_unknown)
     fill(scratch, skipped)

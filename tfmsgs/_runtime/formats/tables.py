@@ -12,7 +12,7 @@ from tfmsgs._runtime.binary.native import KINDS
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import _native, payloads
-from tfmsgs._runtime.formats.json import scalars as json_scalars
+from tfmsgs._runtime.formats.json import well_known
 from tfmsgs._runtime.formats.json.names import KeyCasing, fields_by_key, key_of
 from tfmsgs._runtime.formats.text.scalars import TYPE_URL
 
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 # As FORMS in c/types.c names them. Any other special form is "rare".
 _FORMS = {
-    **dict.fromkeys(json_scalars.ONLY_FIELD_FORMS, "only field"),
+    **dict.fromkeys(well_known.ONLY_FIELD_FORMS, "only field"),
     "google.protobuf.Duration": "duration",
     "google.protobuf.Timestamp": "timestamp",
     payloads.ANY: "any",
-    json_scalars.VALUE: "value",
+    well_known.VALUE: "value",
 }
 
 
@@ -131,13 +131,13 @@ class _Builder:
         )
         indices = {row.number: index for index, row in enumerate(rows)}
         names = {name: indices[member % 2**32] for name, member in info.by_name.items()}
-        form = "null" if info.full_name == json_scalars.NULL_VALUE else "plain"
+        form = "null" if info.full_name == well_known.NULL_VALUE else "plain"
         self.fill(self.made[cls], cls, form, info.closed, rows, names, names)
 
     def fill_message(self, cls: type[Message]) -> None:
         info = describe(cls)
         form = "plain"
-        if info.full_name in json_scalars.SPECIAL_FORMS:
+        if info.full_name in well_known.SPECIAL_FORMS:
             # The C relies on their fields, so it takes no other class of such a name.
             form = _FORMS.get(info.full_name, "rare") if registry.is_ours(cls) else "rare"
         oneofs = [None, *info.oneofs]

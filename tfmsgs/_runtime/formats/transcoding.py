@@ -75,7 +75,7 @@ def text_file(message: Message) -> tuple[bytes, bool] | None:
     return _native.to_text(_usual, _usual[type(message)], codec.encode(message), True)
 
 
-def read(target: M | type[M], text: str | bytes, is_json: bool) -> M | None:
+def read(target: M | type[M], text: str | bytes | bytearray, is_json: bool) -> M | None:
     """Make a message of a class, or fill an empty one. Only Python merges into any other."""
     if isinstance(target, type):
         cls = target
@@ -83,6 +83,8 @@ def read(target: M | type[M], text: str | bytes, is_json: bool) -> M | None:
         return None
     else:
         cls = type(target)
+    if isinstance(text, bytearray):  # it could change while the GIL is released
+        text = bytes(text)
     if not (enabled and isinstance(text, (str, bytes))):
         return None
     data = (_native.from_json if is_json else _native.from_text)(_usual, _usual[cls], text)

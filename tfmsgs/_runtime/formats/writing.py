@@ -40,8 +40,8 @@ def with_extensions(
     return sorted(fields + added, key=lambda pair: pair[0].number)
 
 
-def enum_speller(names: Mapping[int, str]) -> Callable[[Any], str]:
-    """Spell a member by its name, and a number that has none as it is."""
+def enum_formatter(names: Mapping[int, str]) -> Callable[[Any], str]:
+    """Write a member by its name, and a number that has none as it is."""
     return lambda member: names.get(number := int(member)) or str(number)
 
 

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import FieldInfo, _camel_case, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json import syntax as json_syntax
+from tfmsgs._runtime.formats.json import well_known
 from tfmsgs._runtime.formats.json.names import fields_by_key
-from tfmsgs._runtime.formats.json.scalars import READERS, SPECIAL_FORMS, expected, is_string
+from tfmsgs._runtime.formats.json.scalars import READERS, expected, is_string
 from tfmsgs._runtime.formats.json.syntax import under
-from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
+from tfmsgs._runtime.formats.json.well_known import SPECIAL_FORMS
+from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth, quoted
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
+from tfmsgs._runtime.message import Message
 
-_NULLABLE = (json_scalars.VALUE, json_scalars.NULL_VALUE)
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any as AnyMessage
+
+_NULLABLE = (well_known.VALUE, well_known.NULL_VALUE)
 
 
-def from_json(target: Any, data: str | bytes, ignore_unknown: bool, source: str = "") -> Any:
+def from_json(target: M | type[M], data: str | bytes, ignore_unknown: bool, source: str = "") -> M:
     """`source` names the file in errors and warnings. Only a file may have comments."""
     if (message := transcoding.read(target, data, True)) is not None:
         return message
@@ -39,15 +46,15 @@ def from_json(target: Any, data: str | bytes, ignore_unknown: bool, source: str 
         raise fault.decode_error(root, source, text) from None
 
 
-def from_dict(target: Any, value: Any, ignore_unknown: bool) -> Any:
+def from_dict(target: M | type[M], value: object, ignore_unknown: bool) -> M:
     try:
         return _read(target, value, ignore_unknown, "")
     except Fault as fault:
         raise fault.decode_error(reading.class_of(target)) from None
 
 
-def _read(target: Any, value: Any, ignore_unknown: bool, source: str) -> Any:
-    def fill(message: Any, skipped: Skipped) -> None:
+def _read(target: M | type[M], value: object, ignore_unknown: bool, source: str) -> M:
+    def fill(message: Message, skipped: Skipped) -> None:
         _Reader(skipped).message(message, value, 0)
 
     return reading.read_into(target, fill, ignore_unknown, source)
@@ -65,21 +72,23 @@ class _Form:
         self.is_string = field.type == "string" and self.read is _Reader.one
         self.scalar = READERS.get(field.type)
         self.cls = field.of if field.type == "message" else None
-        self.members = describe(field.of).by_name if field.type == "enum" else {}
+        self.members: Mapping[str, Enum] = (
+            describe(field.of).by_name if field.type == "enum" else {}
+        )
         self.is_enum = field.type == "enum" and self.read is _Reader.one
         # For any other type, null means unset.
         self.holds_null = bool(field.of and describe(field.of).full_name in _NULLABLE)
 
 
 @functools.cache
-def _forms(cls: type[Any]) -> tuple[dict[str, _Form], bool]:
+def _forms(cls: type[Message]) -> tuple[dict[str, _Form], bool]:
     """Return the form for each key, and whether JSON has a special form for the whole type."""
     info = describe(cls)
     forms = {key: _Form(field) for key, field in fields_by_key(info).items()}
     return forms, info.full_name in SPECIAL_FORMS
 
 
-def _object(value: Any) -> Mapping[Any, Any]:
+def _object(value: object) -> Mapping[Any, Any]:
     if isinstance(value, json_syntax.Ambiguous):
         raise json_syntax.repeated_key(value)
     if not isinstance(value, Mapping):
@@ -91,7 +100,7 @@ class _Reader:
     def __init__(self, skipped: Skipped) -> None:
         self.skipped = skipped
 
-    def message(self, message: Any, value: Any, depth: int) -> Any:
+    def message(self, message: M, value: object, depth: int) -> M:
         if depth > MAX_DEPTH:
             raise Fault(TOO_DEEP)
         forms, is_special = _forms(message.__class__)
@@ -99,6 +108,7 @@ class _Reader:
             self.special(message, forms, value, depth)
             return message
         seen: dict[object, FieldInfo] = {}
+        owner: Message | None
         for key, member in (value if type(value) is dict else _object(value)).items():
             owner, form = message, forms.get(key)
             if form is None:
@@ -125,14 +135,14 @@ class _Reader:
                 raise under(fault, key) from None
         return reading.finished(message)
 
-    def unknown_key(self, message: Any, key: object) -> None:
+    def unknown_key(self, message: Message, key: object) -> None:
         name = str(key)
         try:
             self.skipped.field(type(message), name, str if "_" in name else _camel_case)
         except Fault as fault:
             raise under(fault, name, in_key=True) from None
 
-    def one(self, message: Any, form: _Form, value: Any, depth: int) -> None:
+    def one(self, message: Message, form: _Form, value: object, depth: int) -> None:
         field = form.field
         try:
             if form.scalar:
@@ -146,7 +156,7 @@ class _Reader:
             raise
         setattr(message, field.attribute, result)
 
-    def items(self, message: Any, form: _Form, values: Any, depth: int) -> None:
+    def items(self, message: Message, form: _Form, values: object, depth: int) -> None:
         items, index = [], None
         try:
             if not isinstance(values, (list, tuple)):
@@ -163,7 +173,7 @@ class _Reader:
             raise fault if index is None else under(fault, index) from None
         setattr(message, form.field.attribute, items)
 
-    def entries(self, message: Any, form: _Form, values: Any, depth: int) -> None:
+    def entries(self, message: Message, form: _Form, values: object, depth: int) -> None:
         assert form.field.key_type
         read_key = json_scalars.KEY_READERS[form.field.key_type]
         entries: dict[Any, Any] = {}
@@ -185,7 +195,7 @@ class _Reader:
             raise fault if name is None else under(fault, name, in_key=key is None) from None
         setattr(message, form.field.attribute, entries)
 
-    def member(self, form: _Form, value: Any) -> Any:
+    def member(self, form: _Form, value: Any) -> Enum | None:
         """Return the member of an enum, or `None` if it is unknown and skipped."""
         if type(value) is str and value in form.members:
             return form.members[value]
@@ -198,20 +208,20 @@ class _Reader:
                 raise
         return self.skipped.member(form.field.of, value)
 
-    def special(self, message: Any, forms: dict[str, _Form], value: Any, depth: int) -> None:
+    def special(self, message: Any, forms: dict[str, _Form], value: object, depth: int) -> None:
         info = describe(message)
         if info.full_name == payloads.ANY:
             self.any(message, _object(value), depth)
-        elif info.full_name in json_scalars.STRING_FORMS:
-            json_scalars.STRING_FORMS[info.full_name][0](message, json_scalars.read_string(value))
-        elif info.full_name == json_scalars.VALUE:
+        elif info.full_name in well_known.STRING_FORMS:
+            well_known.STRING_FORMS[info.full_name][0](message, json_scalars.read_string(value))
+        elif info.full_name == well_known.VALUE:
             self.one(message, forms[_kind_of(value)], value, depth)
         elif (form := forms[info.fields[0].name]).scalar:
             message.value = form.scalar(value)
         else:
             form.read(self, message, form, value, depth)
 
-    def any(self, holder: Any, members: Mapping[Any, Any], depth: int) -> None:
+    def any(self, holder: AnyMessage, members: Mapping[Any, Any], depth: int) -> None:
         if not members:
             return
         if "@type" not in members:
@@ -238,7 +248,7 @@ class _Reader:
             raise under(fault, "value") from None
 
 
-def _kind_of(value: Any) -> str:
+def _kind_of(value: object) -> str:
     """Return the member of `google.protobuf.Value` that holds this."""
     if value is None:
         return "null_value"

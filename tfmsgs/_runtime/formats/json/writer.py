@@ -6,8 +6,8 @@ import functools
 import json
 import math
 from collections.abc import Callable
-from json.encoder import encode_basestring_ascii as spell_string
-from typing import Any
+from json.encoder import encode_basestring_ascii as format_string
+from typing import TYPE_CHECKING, Any
 
 from betterproto import Casing
 
@@ -16,12 +16,16 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.json import scalars as json_scalars
+from tfmsgs._runtime.formats.json import well_known
 from tfmsgs._runtime.formats.json.names import KeyCasing, key_of
-from tfmsgs._runtime.formats.json.scalars import SPECIAL_FORMS
+from tfmsgs._runtime.formats.json.well_known import SPECIAL_FORMS
 from tfmsgs._runtime.formats.reading import Fault, check_depth
-from tfmsgs._runtime.formats.writing import Writer, enum_speller, with_extensions
+from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message
+
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any as AnyMessage
 
 
 def to_json(message: Message, indent: int | str | None, defaults: bool, casing: KeyCasing) -> str:
@@ -58,42 +62,39 @@ def _write(message: Message, indent: str | None, defaults: bool, casing: KeyCasi
 class _Form:
     """How one field is written."""
 
-    def __init__(self, field: FieldInfo, casing: Any) -> None:
+    def __init__(self, field: FieldInfo, casing: KeyCasing) -> None:
         self.field = field
-        self.label = f"{spell_string(key_of(field, casing))}: "
-        self.spell = _speller(field, field.type)
-        self.spell_key = _speller(field, "string") if field.key_type == "string" else _spell_key
+        self.label = f"{format_string(key_of(field, casing))}: "
+        self.format = _formatter(field, field.type)
+        self.format_key = _formatter(field, "string") if field.key_type == "string" else _format_key
         self.write: Callable[[_Writer, _Form, Any, str, int], None]
         if field.key_type:
             self.write = _Writer.entries
         else:
             self.write = _Writer.items if field.repeated else _Writer.one
-        # Scalars that cannot fail need no call of their own.
-        self.is_plain_list = bool(self.spell and field.utf8 and field.repeated)
-        self.is_plain = bool(self.spell and field.utf8 and self.write is _Writer.one)
 
 
 @functools.lru_cache(maxsize=4096)
-def _forms(cls: type[Any], casing: Any) -> tuple[dict[FieldInfo, _Form], bool]:
+def _forms(cls: type[Message], casing: KeyCasing) -> tuple[dict[FieldInfo, _Form], bool]:
     """Return the forms of the fields, and whether JSON has a special form for the whole type."""
     info = describe(cls)
     forms = {field: _Form(field, casing) for field in info.fields}
     return forms, info.full_name in SPECIAL_FORMS
 
 
-def _speller(field: FieldInfo, kind: str) -> Any:
+def _formatter(field: FieldInfo, kind: str) -> Any:
     """Return the function that gives the JSON of a scalar, or `None` for a message."""
     if kind == "string":
-        return spell_string if field.utf8 else lambda s: spell_string(json_scalars.read_string(s))
+        return format_string if field.utf8 else lambda s: format_string(json_scalars.read_string(s))
     if kind != "enum":
-        return json_scalars.SPELLERS.get(kind)
+        return json_scalars.FORMATTERS.get(kind)
     info = describe(field.of)
-    if info.full_name == json_scalars.NULL_VALUE:
-        return enum_speller({0: "null"})
-    return enum_speller({number: f'"{name}"' for number, name in info.names.items()})
+    if info.full_name == well_known.NULL_VALUE:
+        return enum_formatter({0: "null"})
+    return enum_formatter({number: f'"{name}"' for number, name in info.names.items()})
 
 
-def _spell_key(key: int) -> str:
+def _format_key(key: int) -> str:
     return f'"{key}"'.lower()  # which makes True into true
 
 
@@ -107,7 +108,7 @@ class _Writer(Writer):
         self.defaults = defaults
         self.casing = casing
 
-    def message(self, message: Any, margin: str, depth: int, first_member: str = "") -> None:
+    def message(self, message: Message, margin: str, depth: int, first_member: str = "") -> None:
         if depth > MAX_DEPTH:
             raise Fault(TOO_DEEP)
         forms, is_special = _forms(message.__class__, self.casing)
@@ -123,22 +124,15 @@ class _Writer(Writer):
         fields = with_extensions(message, fields)
         for field, value in fields:
             form = forms.get(field) or _Form(field, self.casing)
-            if form.is_plain:
-                write(f"{lead}{form.label}{form.spell(value)}")
-            elif form.is_plain_list and value:
-                deeper = inner + self.indent
-                items = (self.comma + deeper).join(map(form.spell, value))
-                write(f"{lead}{form.label}[{deeper}{items}{inner}]")
-            else:
-                write(lead + form.label)
-                form.write(self, form, value, inner, depth)
+            write(lead + form.label)
+            form.write(self, form, value, inner, depth)
             lead = comma
         write(margin + "}" if fields or first_member else "{}")
 
     def one(self, form: _Form, value: Any, margin: str, depth: int) -> None:
         try:
-            if form.spell:
-                self.write(form.spell(value))
+            if form.format:
+                self.write(form.format(value))
             else:
                 self.message(value, margin, depth + 1)
         except Fault as fault:
@@ -151,8 +145,8 @@ class _Writer(Writer):
         try:
             if not items:
                 self.write("[]")
-            elif form.spell:
-                self.write(f"[{inner}{comma.join(map(form.spell, items))}{margin}]")
+            elif form.format:
+                self.write(f"[{inner}{comma.join(map(form.format, items))}{margin}]")
             else:
                 for index, item in enumerate(items):
                     self.write(comma if index else "[" + inner)
@@ -164,16 +158,16 @@ class _Writer(Writer):
             raise
 
     def entries(self, form: _Form, entries: dict[Any, Any], margin: str, depth: int) -> None:
-        write, spell, spell_key = self.write, form.spell, form.spell_key
+        write, format_value, format_key = self.write, form.format, form.format_key
         inner = margin + self.indent
         lead, comma = "{" + inner, self.comma + inner
         try:
             for key, item in entries.items():
-                if spell:
+                if format_value:
                     check_depth(depth + 1)
-                    write(f"{lead}{spell_key(key)}: {spell(item)}")
+                    write(f"{lead}{format_key(key)}: {format_value(item)}")
                 else:
-                    write(f"{lead}{spell_key(key)}: ")
+                    write(f"{lead}{format_key(key)}: ")
                     self.message(item, inner, depth + 2)
                 lead = comma
         except Fault as fault:
@@ -185,9 +179,9 @@ class _Writer(Writer):
         name = describe(message).full_name
         if name == payloads.ANY:
             self.any(message, margin, depth)
-        elif name in json_scalars.STRING_FORMS:
-            self.write(spell_string(json_scalars.STRING_FORMS[name][1](message)))
-        elif name != json_scalars.VALUE:
+        elif name in well_known.STRING_FORMS:
+            self.write(format_string(well_known.STRING_FORMS[name][1](message)))
+        elif name != well_known.VALUE:
             [form] = forms.values()
             form.write(self, form, getattr(message, form.field.attribute), margin, depth)
         elif message.kind_case in (None, "null_value"):
@@ -198,12 +192,12 @@ class _Writer(Writer):
             [(field, value)] = codec.set_fields(message)
             self.one(forms[field], value, margin, depth)
 
-    def any(self, holder: Any, margin: str, depth: int) -> None:
+    def any(self, holder: AnyMessage, margin: str, depth: int) -> None:
         if not (holder.type_url or holder.value):
             self.write("{}")
             return
         message = payloads.unpacked(holder)
-        type_member = f'"@type": {spell_string(holder.type_url)}'
+        type_member = f'"@type": {format_string(holder.type_url)}'
         if describe(message).full_name in SPECIAL_FORMS:
             inner = margin + self.indent
             self.write(f'{{{inner}{type_member}{self.comma}{inner}"value": ')
@@ -213,7 +207,7 @@ class _Writer(Writer):
             self.message(message, margin, depth + 1, type_member)
 
 
-def _with_defaults(message: Any) -> list[tuple[FieldInfo, Any]]:
+def _with_defaults(message: Message) -> list[tuple[FieldInfo, Any]]:
     """Add the unset fields that have no presence: any other would be read back as set.
 
     Retired fields stay out too, since TensorFlow refuses their names.

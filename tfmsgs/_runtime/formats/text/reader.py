@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
-from tfmsgs._runtime.formats.reading import Fault, Skipped, check_depth, quoted
+from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth, quoted
 from tfmsgs._runtime.formats.text.scalars import (
     TYPE_URL,
     WORD_READERS,
@@ -17,18 +17,22 @@ from tfmsgs._runtime.formats.text.scalars import (
     unescape,
 )
 from tfmsgs._runtime.formats.text.tokens import Tokens
+from tfmsgs._runtime.message import Message
+
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any as AnyMessage
 
 _ZERO_KEYS = {"string": "", "bool": False}
 
 
-def from_text(target: Any, data: str | bytes, ignore_unknown: bool, source: str = "") -> Any:
+def from_text(target: M | type[M], data: str | bytes, ignore_unknown: bool, source: str = "") -> M:
     """`source` names the file in errors and warnings."""
     if (message := transcoding.read(target, data, False)) is not None:
         return message
     root = reading.class_of(target)
     text = reading.decoded(data, root, source)
 
-    def fill(message: Any, skipped: Skipped) -> None:
+    def fill(message: Message, skipped: Skipped) -> None:
         reader = _Reader(text, skipped)
         try:
             reader.fields(message, "", 0)
@@ -63,7 +67,7 @@ class _Reader(Tokens):
         super().__init__(text)
         self.skipped = skipped
 
-    def fields(self, message: Any, closer: str, depth: int) -> Any:
+    def fields(self, message: M, closer: str, depth: int) -> M:
         by_name = _fields_by_name(describe(message))
         seen: dict[object, FieldInfo] = {}
         while self.token != closer:
@@ -78,7 +82,7 @@ class _Reader(Tokens):
         self.advance()
         return reading.finished(message)
 
-    def field(self, message: Any, field: FieldInfo, depth: int) -> None:
+    def field(self, message: Message, field: FieldInfo, depth: int) -> None:
         place = None
         entry: dict[str, Any] = {}
         try:
@@ -117,7 +121,7 @@ class _Reader(Tokens):
             return self.block(field.of(), depth + 1)
         return self.scalar(field, field.type)
 
-    def block(self, message: Any, depth: int) -> Any:
+    def block(self, message: M, depth: int) -> M:
         return self.fields(message, self.open_message(depth), depth)
 
     def scalar(self, field: FieldInfo, kind: str) -> Any:
@@ -161,7 +165,9 @@ class _Reader(Tokens):
                 check_depth(depth + 1)
             entry["value"] = field.of() if field.type == "message" else field.default
 
-    def other_field(self, message: Any, closer: str, depth: int, seen: dict[Any, Any]) -> None:
+    def other_field(
+        self, message: Message, closer: str, depth: int, seen: dict[object, FieldInfo]
+    ) -> None:
         """Read an extension or an Any's payload, or deal with a name that the message lacks."""
         start, name, info = self.offset, self.name(closer), describe(message)
         if (holder := reading.extension_holder(message, name)) is not None:
@@ -187,7 +193,7 @@ class _Reader(Tokens):
             return
         seen.update({field: field for field in info.fields})
         self.colon(optional=True)
-        payloads.pack(message, url, self.block(cls(), depth + 1))
+        payloads.pack(cast("AnyMessage", message), url, self.block(cls(), depth + 1))
 
 
 def _string(literals: list[str], utf8: bool) -> str:

@@ -110,7 +110,7 @@ _CHARACTER_FORMS = {b if b < 128 else 0xDC00 + b: form for b, form in _BYTE_FORM
 _NEEDS_ESCAPE = re.compile("[\0-\x1f\x7f\"'\\\\\udc80-\udcff]")
 
 
-def _spell_bytes(value: bytes) -> str:
+def _format_bytes(value: bytes) -> str:
     """Escape in a few passes of C, because a tensor may be hundreds of megabytes."""
     padded = bytearray(4 * len(value))
     for n, column in enumerate(_COLUMNS):
@@ -118,15 +118,16 @@ def _spell_bytes(value: bytes) -> str:
     return '"' + padded.translate(None, b"\0").decode() + '"'
 
 
-def _spell_string(value: str) -> str:
+def _format_string(value: str) -> str:
     return f'"{value.translate(_CHARACTER_FORMS) if _NEEDS_ESCAPE.search(value) else value}"'
 
 
-SPELLERS: dict[str, Callable[[Any], str]] = {
+FORMATTERS: dict[str, Callable[[Any], str]] = {
     **dict.fromkeys(INTEGER_RANGES, str),
     "double": repr,
     "float": lambda value: repr(shortest_float32(value)),
     "bool": lambda value: "true" if value else "false",
-    "string": _spell_string,
-    "bytes": _spell_bytes,
+    "string": _format_string,
+    "bytes": _format_bytes,
 }
+SPELLERS = FORMATTERS

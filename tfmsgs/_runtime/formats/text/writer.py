@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfmsgs._runtime import extensions, limits
 from tfmsgs._runtime.binary import codec, wire
@@ -12,9 +12,12 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.reading import Fault, check_depth
-from tfmsgs._runtime.formats.text.scalars import SPELLERS, TYPE_URL
-from tfmsgs._runtime.formats.writing import Writer, enum_speller, with_extensions
+from tfmsgs._runtime.formats.text.scalars import FORMATTERS, TYPE_URL
+from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.message import Message
+
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any as AnyMessage
 
 
 def to_text(message: Message, *, unknown_fields: bool = False) -> str:
@@ -37,10 +40,10 @@ def _write(message: Message, unknown_fields: bool) -> str:
 
 
 @functools.cache
-def _speller(field: FieldInfo) -> Callable[[Any], str] | None:
+def _formatter(field: FieldInfo) -> Callable[[Any], str] | None:
     if field.type == "enum":
-        return enum_speller(describe(field.of).names)
-    return SPELLERS.get(field.type)
+        return enum_formatter(describe(field.of).names)
+    return FORMATTERS.get(field.type)
 
 
 class _Writer(Writer):
@@ -48,27 +51,29 @@ class _Writer(Writer):
         super().__init__()
         self.unknown_fields = unknown_fields
 
-    def message(self, message: Any, margin: str, depth: int) -> None:
+    def message(self, message: Message, margin: str, depth: int) -> None:
         check_depth(depth)
-        if describe(message).full_name == payloads.ANY and self.payload(message, margin, depth):
+        if describe(message).full_name == payloads.ANY and self.payload(
+            cast("AnyMessage", message), margin, depth
+        ):
             return
         write = self.write
         for field, value in with_extensions(message, codec.set_fields(message)):
-            spell = _speller(field)
+            format_value = _formatter(field)
             if field.key_type:
                 self.entries(field, value, margin, depth + 1)
-            elif not spell:
+            elif not format_value:
                 for item in value if field.repeated else (value,):
                     self.block(field.text_name, item, margin, depth + 1)
             elif field.repeated:
                 label = f"{margin}{field.text_name}: "
-                write(label + f"\n{label}".join(map(spell, value)) + "\n")
+                write(label + f"\n{label}".join(map(format_value, value)) + "\n")
             else:
-                write(f"{margin}{field.text_name}: {spell(value)}\n")
+                write(f"{margin}{field.text_name}: {format_value(value)}\n")
         if self.unknown_fields:
             self.records(extensions.split(message)[1], margin, depth)
 
-    def block(self, name: str, message: Any, margin: str, depth: int) -> None:
+    def block(self, name: str, message: Message, margin: str, depth: int) -> None:
         self.write(f"{margin}{name} {{\n")
         self.message(message, margin + "  ", depth)
         self.write(f"{margin}}}\n")
@@ -76,19 +81,23 @@ class _Writer(Writer):
     def entries(self, field: FieldInfo, entries: dict[Any, Any], margin: str, depth: int) -> None:
         assert field.key_type
         check_depth(depth)
-        spell_key, spell, inner = SPELLERS[field.key_type], _speller(field), margin + "  "
-        default = spell and spell(field.default)
+        format_key, format_value, inner = (
+            FORMATTERS[field.key_type],
+            _formatter(field),
+            margin + "  ",
+        )
+        default = format_value and format_value(field.default)
         for key in sorted(entries):
             self.write(f"{margin}{field.text_name} {{\n")
             if key:
-                self.write(f"{inner}key: {spell_key(key)}\n")
-            if not spell:
+                self.write(f"{inner}key: {format_key(key)}\n")
+            if not format_value:
                 self.block("value", entries[key], inner, depth + 1)
-            elif (value := spell(entries[key])) != default:
+            elif (value := format_value(entries[key])) != default:
                 self.write(f"{inner}value: {value}\n")
             self.write(f"{margin}}}\n")
 
-    def payload(self, holder: Any, margin: str, depth: int) -> bool:
+    def payload(self, holder: AnyMessage, margin: str, depth: int) -> bool:
         """Write an Any as the message in it, unless only its own two fields could be read back."""
         if not TYPE_URL.fullmatch(holder.type_url):
             return False
@@ -120,7 +129,7 @@ class _Writer(Writer):
                 self.records(data[value:position], margin + "  ", depth + 1)
                 self.write(f"{margin}}}\n")
             else:
-                self.write(f"{margin}{number}: {SPELLERS['bytes'](data[value:position])}\n")
+                self.write(f"{margin}{number}: {FORMATTERS['bytes'](data[value:position])}\n")
 
 
 def _looks_like_message(data: bytes) -> bool:
