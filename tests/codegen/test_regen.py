@@ -55,7 +55,7 @@ def test_regen_repairs_broken_output_that_check_only_reports(tmp_path):
         ("package io.x; message M {}", {}, "io.x would land in a hand-written folder"),
         ("message M {}", {}, "M must be in a proto package"),
         ("package p; message A { B b = 1; } message B { A a = 2; }", {}, "p.B.a is in a new cycle"),
-        ("package p; message M { int32 walk = 1; }", {"walk": "a.b"}, "has a field named 'walk'"),
+        ("package p; message M { int32 walk = 1; }", {"walk": "a.b"}, "or method named 'walk'"),
         ("package p; message N {}", {"walk": "a.b"}, "extends p.M, which is not in the schema"),
     ],
 )
