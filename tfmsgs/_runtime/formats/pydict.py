@@ -71,7 +71,7 @@ def _fill(message: M, members: object, skipped: Skipped, depth: int) -> M:
             seen[slot] = field
             earlier = codec.stored(owner, field.index)
             setattr(owner, field.attribute, _contents(field, earlier, value, skipped, depth))
-    return reading.finished(message)
+    return message
 
 
 def _contents(field: FieldInfo, earlier: Any, value: object, skipped: Skipped, depth: int) -> Any:

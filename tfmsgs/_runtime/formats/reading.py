@@ -84,13 +84,6 @@ def extension_holder(message: Message, name: object) -> Message | None:
     return None
 
 
-def finished(message: M) -> M:
-    """Turn the extensions that were read into bytes, which take far less memory."""
-    if describe(message).extendable:
-        extensions.settle(message)
-    return message
-
-
 def unknown_name(error: DecodeError) -> Unknown | None:
     """Return what the schema lacked, if that was the error, which `ignore_unknown` would skip."""
     return vars(error).get("_unknown")
@@ -120,7 +113,7 @@ def in_range(number: int, kind: str) -> int:
 
 def given_twice(field: FieldInfo, earlier: FieldInfo) -> Fault:
     if field is earlier:
-        return Fault(f"the field {field.name!r} is given twice")
+        return Fault(f"the field {field.text_name!r} is given twice")
     return Fault(
         f"{earlier.name!r} and {field.name!r} are both members of the oneof {field.oneof!r}",
         "give only one",
@@ -199,6 +192,11 @@ def class_of(target: M | type[M]) -> type[M]:
     return target if isinstance(target, type) else type(target)
 
 
+def is_empty(message: Message) -> bool:
+    """Whether merging into it is the same as reading anew. Extensions lie among unknown fields."""
+    return not (codec.set_fields(message) or codec.unknown_fields(message))
+
+
 def child_to_fill(message: Message, field: FieldInfo) -> Any:
     """Return the sub-message that input for a singular field merges into, to be assigned after."""
     child = codec.stored(message, field.index)
@@ -217,7 +215,7 @@ def read_into(
     skipped.warn(source)
     if isinstance(target, type):
         return scratch
-    if not codec.set_fields(target):
+    if is_empty(target):
         return codec.decode(target, codec.encode(scratch))
     # The scratch message has forgotten explicit zeros, which must override: read again.
     fill(target, Skipped(ignore_unknown))

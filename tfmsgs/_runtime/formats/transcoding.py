@@ -7,17 +7,15 @@ Python code, which is the specification, does the job or words the error.
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from betterproto import Casing
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.formats.json.names import KeyCasing
+from tfmsgs._runtime.formats.reading import M, is_empty
+from tfmsgs._runtime.message import Message
 
-if TYPE_CHECKING:
-    from tfmsgs._runtime.message import Message
-
-M = TypeVar("M", bound="Message")
 _CAMEL = Casing.CAMEL
 
 enabled = codec.CODEC == "c"
@@ -79,7 +77,7 @@ def read(target: M | type[M], text: str | bytes | bytearray, is_json: bool) -> M
     """Make a message of a class, or fill an empty one. Only Python merges into any other."""
     if isinstance(target, type):
         cls = target
-    elif codec.set_fields(target):
+    elif not is_empty(target):
         return None
     else:
         cls = type(target)

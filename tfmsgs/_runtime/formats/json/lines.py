@@ -9,12 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from tfmsgs._runtime.formats import transcoding
-
-if TYPE_CHECKING:
-    from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.message import Message
 
 
 def to_lines(cls: type[Message], records: Sequence[bytes], start: int = 0) -> tuple[bytes, int]:

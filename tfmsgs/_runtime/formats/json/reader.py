@@ -133,7 +133,7 @@ class _Reader:
                     form.read(self, owner, form, member, depth)
             except Fault as fault:
                 raise under(fault, key) from None
-        return reading.finished(message)
+        return message
 
     def unknown_key(self, message: Message, key: object) -> None:
         name = str(key)

@@ -80,7 +80,7 @@ class _Reader(Tokens):
                 self.field(message, field, depth)
             self.end_field()
         self.advance()
-        return reading.finished(message)
+        return message
 
     def field(self, message: Message, field: FieldInfo, depth: int) -> None:
         place = None
