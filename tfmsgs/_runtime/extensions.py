@@ -165,11 +165,6 @@ def holder_of(message: Message, extension: Extension[Any]) -> Message:
     return _store(message).holder(extension)
 
 
-def settle(message: Message) -> None:
-    """Turn a message's extensions back into bytes, and let go of their holders."""
-    codec.set_unknown_fields(message, codec.unknown_fields(message))
-
-
 def _store(message: Message) -> _Store:
     store = codec.unknown_store(message)
     if not isinstance(store, _Store):
