@@ -1,72 +1,165 @@
-"""Examples as a Parquet table, with a column for each feature."""
+"""Examples or SequenceExamples as a Parquet table, with a column for each feature."""
 
 from __future__ import annotations
 
 import warnings
-from typing import IO, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from tfmsgs._operations.inputs.content import Progress
-from tfmsgs._operations.inputs.kinds import RecordFiles
+from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.summaries.records import examples
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.extras import require
-from tfmsgs.io._examples.batch import Batch
+from tfmsgs.io._examples.batch import Batch, Ragged, dtype_name
+from tfmsgs.io._examples.grouping import groups
+from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser, Sequences
+from tfmsgs.io._files.progress import Progress
 
-_ROW_GROUP_BYTES = 2**26
+if TYPE_CHECKING:
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.kinds import Input, RecordFiles
+    from tfmsgs._operations.outputs import Target
+
+_BATCH_ROWS = 2048
+_BATCH_BYTES = 2**22
+_BATCH_CELLS = 2**22
+_ROW_GROUP_BYTES = 2**25
+_LONG_VALUE = 2**12
 
 
-def write(files: RecordFiles, file: IO[bytes], progress: Progress, *, lists: bool) -> None:
+class _Column(NamedTuple):
+    feature: str
+    dtype: str | None
+    depth: int
+    """0 for a plain column, 1 for lists, and 2 for the lists of lists of a feature list."""
+
+
+def write_table(source: Input, target: Target, options: Options, progress: Progress) -> None:
     """A feature that never has more than one value becomes a plain column, unless `lists`.
 
     The files are read twice, as Parquet needs every column before the first row.
     """
     arrow = require("pyarrow", extra="arrow", purpose="Writing Parquet")
     parquet = require("pyarrow.parquet", extra="arrow", purpose="Writing Parquet")
+    files = cast("RecordFiles", source)
     if files.type is None:
         next(files.messages(Progress()), None)  # which asks for the type, unless there is no record
     size = sum(content.size for content in files.contents)
     progress.total += size
-    found = examples(files, progress)
+    count, columns = _survey(files, progress, options.lists)
     progress.total -= size
-    if found["records"] and not found["features"]:
-        raise EncodeError(f"{files.name}: the Examples have no features, and a table needs one")
+    if count and not columns:
+        raise EncodeError("the Examples have no features, and a table needs one", source=files.name)
 
-    types = {"bytes": arrow.large_binary(), "float32": arrow.float32(), "int64": arrow.int64()}
-    columns = {}
-    for feature in found["features"]:
-        item = types.get(feature["dtype"], arrow.null())
-        is_list = lists or feature["max_length"] > 1
-        columns[feature["name"]] = arrow.large_list(item) if is_list else item
-    schema = arrow.schema(columns)
-
-    with parquet.ParquetWriter(file, schema) as writer, warnings.catch_warnings():
+    schema = arrow.schema({name: _type(arrow, column) for name, column in columns.items()})
+    rows = min(_BATCH_ROWS, _BATCH_CELLS // max(len(columns), 1))
+    # A dictionary or the extremes of images would cost several copies of them, and gain nothing.
+    is_heavy = size > count * _LONG_VALUE
+    light = (
+        [name for name, column in columns.items() if column.dtype != "bytes"] if is_heavy else True
+    )
+    with (
+        target.open() as file,
+        parquet.ParquetWriter(
+            file,
+            schema,
+            use_dictionary=light,
+            write_statistics=light,
+            write_batch_size=1 if is_heavy else None,
+        ) as writer,
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore")  # the first pass has said it all
-        pending, pending_bytes = [], 0
-        for batch in files.batches(progress):
-            pending.append(_table(arrow, batch, schema))
-            pending_bytes += pending[-1].nbytes
-            if pending_bytes >= _ROW_GROUP_BYTES:
-                writer.write_table(arrow.concat_tables(pending))
-                pending, pending_bytes = [], 0
+        pending: list[Any] = []
+        held = 0
+        for context, lists in _batches(files, progress, rows):
+            arrays = [
+                _array(
+                    arrow,
+                    (lists if c.depth == 2 else context).get(c.feature),
+                    f.type,
+                    context.num_rows,
+                )
+                for c, f in zip(columns.values(), schema, strict=True)
+            ]
+            pending.append(arrow.RecordBatch.from_arrays(arrays, schema=schema))
+            del context, lists, arrays
+            if (held := held + pending[-1].get_total_buffer_size()) >= _ROW_GROUP_BYTES:
+                writer.write_table(arrow.Table.from_batches(pending))
+                pending, held = [], 0
         if pending:
-            writer.write_table(arrow.concat_tables(pending))
+            writer.write_table(arrow.Table.from_batches(pending))
 
 
-def _table(arrow: Any, batch: Batch, schema: Any) -> Any:
-    """Fit a batch to the schema: it knows only the features, and the types, seen so far."""
-    columns = []
-    for field in schema:
-        is_list = arrow.types.is_large_list(field.type)
-        item = field.type.value_type if is_list else field.type
-        ragged = batch.get(field.name)
-        if ragged is not None and len(ragged.values):
-            values, offsets = arrow.array(ragged.values, item), ragged.offsets
+def write(files: RecordFiles, file: Any, progress: Progress, *, lists: bool) -> None:
+    """The former way in."""
+    from contextlib import nullcontext
+
+    from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.outputs import Target
+
+    write_table(files, Target("", lambda: nullcontext(file), list), Options(lists=lists), progress)
+
+
+def _batches(files: RecordFiles, progress: Progress, rows: int) -> Iterable[Sequences]:
+    grouped = groups(files.blocks(progress), rows, _BATCH_BYTES)
+    if Holds.SEQUENCE_EXAMPLES in files.holds:
+        return SequenceParser(None, None, files.report).parse_all(grouped)
+    batches = ExampleParser(None, files.report).parse_all(grouped)
+    # Unlike a generator, `map` lets go of each batch before it reads the next.
+    return map(lambda batch: (batch, {}), batches)  # noqa: C417
+
+
+def _survey(files: RecordFiles, progress: Progress, lists: bool) -> tuple[int, dict[str, _Column]]:
+    """Return the number of records, and the columns by name."""
+    if Holds.SEQUENCE_EXAMPLES not in files.holds:
+        found = examples(files, progress)
+        return found["records"], {
+            each["name"]: _Column(each["name"], each["dtype"], int(lists or each["max_length"] > 1))
+            for each in found["features"]
+        }
+    count, several = 0, set()
+    context: Batch = Batch()
+    steps: dict[str, Ragged[Any]] = {}
+    for context, steps in _batches(files, progress, _BATCH_ROWS // 8):  # noqa: B007
+        count += context.num_rows
+        several |= {name for name, column in context.items() if column.lengths.max() > 1}
+    # The last batch has every feature, with its type.
+    columns = {
+        name: _Column(name, dtype_name(column.values), int(lists or name in several))
+        for name, column in context.items()
+    }
+    for feature, column in steps.items():
+        name = feature
+        while name in columns or (name != feature and name in steps):
+            name = f"feature_lists.{name}"
+        columns[name] = _Column(feature, dtype_name(column.values.values), 2)
+    return count, columns
+
+
+def _type(arrow: Any, column: _Column) -> Any:
+    types = {"bytes": arrow.large_binary(), "float32": arrow.float32(), "int64": arrow.int64()}
+    type = types.get(column.dtype or "", arrow.null())
+    for _ in range(column.depth):
+        type = arrow.large_list(type)
+    return type
+
+
+def _array(arrow: Any, column: Ragged[Any] | None, type: Any, rows: int) -> Any:
+    """Fit a column to the schema: a batch knows only the features, and the types, seen so far."""
+    if arrow.types.is_large_list(type):
+        column = column or Ragged(np.empty(0), np.zeros(rows + 1, np.int64))
+        values = column.values
+        if isinstance(values, Ragged):
+            items = _array(arrow, values, type.value_type, len(values))
         else:
-            values, offsets = arrow.nulls(0, item), np.zeros(batch.num_rows + 1, np.int64)
-        if is_list:
-            columns.append(arrow.LargeListArray.from_arrays(offsets, values))
-        else:
-            columns.append(values.take(arrow.array(offsets[:-1], mask=np.diff(offsets) == 0)))
-    return arrow.Table.from_arrays(columns, schema=schema)
+            items = arrow.array(values if len(values) else [], type.value_type)
+        return arrow.LargeListArray.from_arrays(column.offsets, items)
+    if column is None or not len(column.values):
+        return arrow.nulls(rows, type)
+    items = arrow.array(column.values, type)
+    if len(items) == rows:
+        return items
+    return items.take(arrow.array(column.offsets[:-1], mask=column.lengths == 0))

@@ -4,48 +4,79 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
-from tfmsgs._operations.inputs.content import Progress
 from tfmsgs._operations.summaries.messages import message
-from tfmsgs._runtime.fields import describe
+from tfmsgs.io._files.progress import Progress
 
 if TYPE_CHECKING:
     from tfmsgs._operations.inputs.kinds import RecordFiles
-    from tfmsgs._operations.summaries import Summary
     from tfmsgs.tensorflow import Feature
 
+_GROUP_ROWS = 2**16
+_GROUP_BYTES = 2**22
 
-def records(files: RecordFiles, progress: Progress) -> Summary:
-    held = describe(files.type).full_name if files.type else None
-    if held == "tensorflow.Example":
+
+class FeatureFacts(TypedDict):
+    name: str
+    dtype: str | None
+    records: int
+    min_length: int
+    max_length: int
+    total_length: int
+
+
+class ContentFacts(TypedDict):
+    records: int
+    features: NotRequired[list[FeatureFacts]]
+    feature_lists: NotRequired[list[FeatureFacts]]
+    first: NotRequired[Mapping[str, object] | None]
+
+
+class RecordFacts(ContentFacts):
+    files: int
+    bytes: int
+
+
+def records(files: RecordFiles, progress: Progress) -> RecordFacts:
+    if files.type_name == "tensorflow.Example":
         facts = examples(files, progress)
-    elif held == "tensorflow.SequenceExample":
+    elif files.type_name == "tensorflow.SequenceExample":
         facts = _sequences(files, progress)
-    elif held or files.format == "jsonl":
-        first = next(files.messages(Progress()), None)
-        facts = {"records": sum(1 for _ in files.messages(progress))}
-        facts["first"] = None if first is None else message(first)["fields"]
+    elif files.type or files.format == "jsonl":
+        messages = files.messages(progress)
+        first = next((message(each)["fields"] for each in messages), None)
+        facts = {"records": (first is not None) + _count(messages), "first": first}
     else:
-        facts = {"records": sum(1 for _ in files.records(progress))}
+        facts = {"records": _count(files.records(progress))}
     return {"files": len(files.contents), "bytes": sum(c.size for c in files.contents), **facts}
 
 
-def examples(files: RecordFiles, progress: Progress) -> Summary:
+def _count(items: Iterable[object]) -> int:
+    """Unlike a loop, `map` lets go of each item before it reads the next."""
+    return sum(map(lambda _: 1, items))  # noqa: C417
+
+
+def examples(files: RecordFiles, progress: Progress) -> ContentFacts:
     """Return the number of Examples, and the dtype and the extent of each feature."""
-    tallies, count = _Tallies(), 0
-    for batch in files.batches(progress):
-        count += batch.num_rows
-        for name, column in batch.items():
-            tally, lengths = tallies[name], column.lengths
-            if column.values.dtype != bool:  # which stands for no type so far
-                tally.dtypes = {column.values.dtype.name.replace("object", "bytes")}
-            if len(filled := lengths[lengths > 0]):
-                tally.add(len(filled), int(filled.sum()), int(filled.min()), int(filled.max()))
+    from tfmsgs.io._examples.columns import Kind
+    from tfmsgs.io._examples.grouping import groups
+    from tfmsgs.io._examples.parsers import TallyParser
+
+    tallies, count, parser = _Tallies(), 0, TallyParser(files.report)
+    for rows, found in parser.parse_all(groups(files.blocks(progress), _GROUP_ROWS, _GROUP_BYTES)):
+        count += rows
+        for name, each in found.items():
+            tally = tallies[name]
+            if each.filled:
+                tally.add(each.filled, each.total, each.least, each.most)
+    for name, tally in tallies.items():
+        if kind := parser.columns.kind_of(name):
+            tally.dtypes = {_DTYPES[Kind(kind).name]}
     return {"records": count, "features": tallies.rows()}
 
 
-def _sequences(files: RecordFiles, progress: Progress) -> Summary:
+def _sequences(files: RecordFiles, progress: Progress) -> ContentFacts:
     context, lists, count = _Tallies(), _Tallies(), 0
     for example in files.messages(progress):
         count += 1
@@ -86,7 +117,7 @@ class _Tallies(defaultdict[str, _Tally]):
     def __init__(self) -> None:
         super().__init__(_Tally)
 
-    def rows(self) -> list[Summary]:
+    def rows(self) -> list[FeatureFacts]:
         return [
             {
                 "name": name,

@@ -151,6 +151,10 @@ def is_untyped(values: NDArray[Any]) -> bool:
     return values.dtype == bool and not len(values)
 
 
+def dtype_name(values: NDArray[Any]) -> str | None:
+    return None if is_untyped(values) else values.dtype.name.replace("object", "bytes")
+
+
 def _short(column: object) -> str:
     """Return a `repr` that stays short, however long the rows or the bytes in them."""
     with np.printoptions(threshold=24, edgeitems=3, formatter={"object": reprlib.repr}):
@@ -200,7 +204,7 @@ def _described(column: object) -> tuple[str, str, str]:
     while isinstance(values, Ragged):
         values = values.values
         shape.append("ragged")
-    dtype = "" if is_untyped(values) else values.dtype.name.replace("object", "bytes")
+    dtype = dtype_name(values) or ""
     first = reprlib.repr(column[:1].tolist()[0]) if len(column) else ""
     return dtype, f"({', '.join([*shape, *map(str, values.shape[1:])])})", first
 

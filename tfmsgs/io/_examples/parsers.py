@@ -28,7 +28,7 @@ Sequences: TypeAlias = tuple[Batch, dict[str, Ragged[Any]]]
 
 _NOT_AN_EXAMPLE = (
     "has fields that an Example lacks, which are left out; "
-    "if it is a SequenceExample or another message, use read_sequence_examples or read_records"
+    "if it is a SequenceExample or another message, read it as that type"
 )
 _NOT_A_SEQUENCE = "has fields that a SequenceExample lacks, which are left out"
 

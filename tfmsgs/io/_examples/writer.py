@@ -62,15 +62,15 @@ def write_examples(
     return paths
 
 
-def example_runs(data: object) -> Iterator[Run]:
-    """Yield the rows of any `data` of `write_examples` as framed Examples."""
+def example_runs(data: object, source: str | None = None) -> Iterator[Run]:
+    """Yield the rows of any `data` of `write_examples` as framed Examples. Errors name `source`."""
     kinds: dict[bytes, int] = {}
     done = 0
     for table in _tables(data):
         columns: dict[bytes, Column] = {}
         rows = table.rows
         for name, given in table.columns:
-            with located(path=f"column {name!r}"):
+            with located(source, f"column {name!r}"):
                 column = Column(_key(name, columns), *values_of(given))
                 rows = len(column.present) if rows is None else rows
                 _check(column, rows, kinds)

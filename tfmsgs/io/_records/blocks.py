@@ -95,6 +95,7 @@ def blocks_of(records: Iterable[bytes], name: str) -> Iterator[Block]:
         for record in records:
             block.records.append(record)
             size += len(record)
+            del record  # or two large records would be held at once
             if size >= _BLOCK_BYTES or len(block.records) == _BLOCK_RECORDS:
                 yield block
                 block, size = Block(name, block.number + len(block.records), None, []), 0

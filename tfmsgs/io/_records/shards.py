@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import os
 import re
@@ -49,9 +50,13 @@ def runs_of(blocks: Iterable[Records]) -> Iterator[Run]:
     for block in blocks:
         if max(map(len, block.records), default=0) < _LARGE:
             yield Run(len(block.records), b"".join(map(framed, block.records)))
-            continue
-        for record in block.records:  # which are not worth a copy
-            yield from (Run(0, header(len(record))), Run(0, record), Run(1, checksum(record)))
+        else:
+            yield from itertools.chain.from_iterable(map(_uncopied, block.records))
+        del block  # or two large records would be held at once
+
+
+def _uncopied(record: bytes) -> list[Run]:
+    return [Run(0, header(len(record))), Run(0, record), Run(1, checksum(record))]
 
 
 def write_shards(path: Location, paths: list[str], runs: Iterable[Run], rows: int | None) -> None:

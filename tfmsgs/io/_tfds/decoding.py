@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfmsgs._runtime.limits import MAX_SIZE
-from tfmsgs.io._examples.batch import Batch, Ragged, is_untyped
+from tfmsgs.io._examples.batch import Batch, Ragged, dtype_name
 from tfmsgs.io._tfds.features import Form, Leaf
 from tfmsgs.io._tfds.images import decode_image
 
@@ -83,8 +83,8 @@ def _value(leaf: Leaf, dtype: np.dtype[Any], stored: _Stored) -> object:
 def _cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     """A uint64 is stored wrapped, which the cast undoes."""
     wanted = {"O": "O", "f": "f"}.get(dtype.kind, "i")
-    if len(values) and not is_untyped(values) and values.dtype.kind != wanted:
-        raise ValueError(f"it is stored as {values.dtype.name.replace('object', 'bytes')}")
+    if len(values) and values.dtype.kind != wanted:
+        raise ValueError(f"it is stored as {dtype_name(values)}")
     return values.astype(dtype)
 
 
