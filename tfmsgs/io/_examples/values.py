@@ -37,6 +37,9 @@ def values_of(column: Any) -> Values:
         return _from_ragged(column)
     if pandas and isinstance(column, pandas.Series | pandas.Index):
         column = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    if pandas and isinstance(column, pandas.Categorical):
+        names = [*column.categories.tolist(), None]  # a null has the code -1
+        return _from_cells([names[code] for code in column.codes.tolist()])
     if pandas and isinstance(column, pandas.api.extensions.ExtensionArray):
         if not (arrow and hasattr(column, "__arrow_array__")):
             return _from_cells(column.to_numpy(object, na_value=None).tolist())
