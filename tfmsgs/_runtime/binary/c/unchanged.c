@@ -8,6 +8,15 @@
  * function returns the position after what it matched, or NULL. */
 #include "codec.h"
 
+/* Waiting for memory takes most of the time. Objects of one size lie in the order in which they
+ * were made, which is mostly the order in which we come to them. */
+HOT void fetch_successors(const void *object) {
+#ifdef __GNUC__
+    __builtin_prefetch((const void *)((uintptr_t)object + 1024));
+    __builtin_prefetch((const void *)((uintptr_t)object + 1024 + 64));
+#endif
+}
+
 HOT const uint8_t *match_tag(const uint8_t *p, const uint8_t *end, uint32_t number,
                              uint32_t wire_type) {
     uint64_t tag;
@@ -21,14 +30,11 @@ HOT const uint8_t *match_header(const uint8_t *p, const uint8_t *end, uint32_t n
     return p && (p = wire_varint(p, end, size)) && *size <= (uint64_t)(end - p) ? p : NULL;
 }
 
-HOT bool is_unshared(PyObject *value, uint8_t marks) {
-    return !(marks & SHARED) || Py_REFCNT(value) == 1;
-}
-
 /* Whether a value is the child that a payload gives; or, without one, a placeholder. */
 HOT bool is_child(const FieldObjects *objects, PyObject *value, const uint8_t *payload,
                   uint64_t size, uint8_t marks, int depth) {
     Storage *child = (Storage *)value;
+    fetch_successors(child);
     return Py_IS_TYPE(value, (PyTypeObject *)objects->of) &&
            (PyObject *)child->layout == objects->extra && child->size == size &&
            (!size || child->data == payload) &&
@@ -71,7 +77,8 @@ HOT const uint8_t *match_list(const Field *field, const FieldObjects *objects, P
                               const uint8_t *p, const uint8_t *end, uint8_t marks, int depth) {
     Py_ssize_t count = PyList_GET_SIZE(list);
     uint64_t size;
-    if (field->packed && count) {
+    if (count) fetch_successors(&PyList_GET_ITEM(list, 0));
+    if (field->packed) {
         if (!(p = match_header(p, end, field->number, &size))) return NULL;
         end = p + size;
         for (Py_ssize_t i = 0; p && i < count; i++)
@@ -97,41 +104,52 @@ HOT const uint8_t *match_map(const Field *field, const FieldObjects *objects, Py
     return p;
 }
 
-/* Return the first record from `p` on that is numbered `number` or higher; else `end`. */
-HOT const uint8_t *skip_to(const uint8_t *p, const uint8_t *end, uint32_t number) {
-    WireRecord record;
-    for (const uint8_t *next; p < end; p = next) {
-        if (*p < 0x80 && *p >> 3 >= number) break;
-        /* A group is an unknown field, so no known one follows. */
-        if (!(next = wire_record(p, end, &record)) || record.wire_type == WIRE_GROUP) return end;
-        if (record.number >= number) break;
-    }
-    return p;
+/* Return the field number at `p`. Past the known fields, which a group always is, a higher one. */
+HOT uint32_t number_at(const uint8_t *p, const uint8_t *end) {
+    uint64_t tag;
+    return wire_varint(p, end, &tag) && (tag & 7) != WIRE_GROUP ? (uint32_t)(tag >> 3) : UINT32_MAX;
+}
+
+HOT const uint8_t *skip(const uint8_t *p, const uint8_t *end) {
+    uint64_t tag, value;
+    if (!(p = wire_varint(p, end, &tag))) return end;
+    if ((tag & 7) != WIRE_BYTES) return (p = wire_number(p, end, tag & 7, &value)) ? p : end;
+    return (p = wire_varint(p, end, &value)) && value <= (uint64_t)(end - p) ? p + value : end;
+}
+
+/* Mark the way to a change, or each level on it would search again. */
+static bool changed(Storage *self, uint8_t marks) {
+    self->marks |= marks & SHARED ? SHARED : EDITED;
+    return false;
 }
 
 bool has_unchanged_objects(Storage *self, uint8_t marks, int depth) {
     const Layout *layout = self->layout;
     const uint8_t *p = self->size ? self->data : (const uint8_t *)"", *end = p + self->size;
     uint64_t bits = self->held & layout->mutable_fields;
-    if (depth > MAX_DEPTH) p = NULL;
-    for (uint32_t i = next_index(bits, 0); p && i < layout->table.count;
-         i = next_index(bits, i + 1)) {
+    uint32_t next = number_at(p, end);
+    if (depth > MAX_DEPTH) return changed(self, marks);
+    fetch_successors(self->slots);
+    for (uint32_t i = next_index(bits, 0); i < layout->table.count; i = next_index(bits, i + 1)) {
+        PyObject *value = self->slots[i];
         const Field *field = &layout->table.fields[i];
         const FieldObjects *objects = &layout->objects[i];
-        PyObject *value = self->slots[i];
         if (!value || value == ABSENT || !is_mutable(field)) continue;
-        p = skip_to(p, end, field->number);
-        bool present = match_tag(p, end, field->number, field->wire_type);
-        if (!is_unshared(value, marks)) p = NULL;
-        else if (field->repeated) p = match_list(field, objects, value, p, end, marks, depth);
-        else if (field->key_kind) p = match_map(field, objects, value, p, end, marks, depth);
-        else if (present)
-            p = match_record(field, objects, field->number, KIND_MESSAGE, value, p, end, marks,
-                             depth);
-        else if (!is_child(objects, value, NULL, 0, marks, depth)) p = NULL;
-        if (p && present && match_tag(p, end, field->number, field->wire_type)) p = NULL;
+        if (is_container(field)) fetch_successors(value);
+        if (marks & SHARED && Py_REFCNT(value) > 1) return changed(self, marks);
+        while (next < field->number) next = number_at(p = skip(p, end), end);
+        if (next > field->number) {
+            bool empty = field->repeated   ? !PyList_GET_SIZE(value)
+                         : field->key_kind ? !PyDict_GET_SIZE(value)
+                                           : is_child(objects, value, NULL, 0, marks, depth);
+            if (empty) continue;
+            return changed(self, marks);
+        }
+        p = field->repeated   ? match_list(field, objects, value, p, end, marks, depth)
+            : field->key_kind ? match_map(field, objects, value, p, end, marks, depth)
+                              : match_record(field, objects, field->number, KIND_MESSAGE, value, p,
+                                             end, marks, depth);
+        if (!p || (next = number_at(p, end)) == field->number) return changed(self, marks);
     }
-    /* Mark the way to a change, or each level on it would search again. */
-    if (!p) self->marks |= marks & SHARED ? SHARED : EDITED;
-    return p != NULL;
+    return true;
 }
