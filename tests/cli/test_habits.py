@@ -28,7 +28,17 @@ from tfmsgs.cli._output import progress
 
 pytestmark = pytest.mark.once
 
-COMMANDS = ["show", "convert", "diff", "scalars", "verify", "describe", "predict", "generate"]
+COMMANDS = [
+    "show",
+    "convert",
+    "diff",
+    "scalars",
+    "verify",
+    "scan",
+    "describe",
+    "predict",
+    "generate",
+]
 HOSTILE = "[red]a\x1b]0;title\x07\x9b2J\u202e\u2028\r\nb"
 STYLE = re.compile(r"\x1b\[\d+m")
 
@@ -153,7 +163,9 @@ def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
         run("show", "a")
 
 
-@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [(signal.SIGINT, 130), (signal.SIGHUP, 129), (signal.SIGTERM, 143)]
+)
 def test_a_signal_ends_the_command_quietly_and_leaves_the_old_file(
     run, monkeypatch, ending, status
 ):

@@ -28,6 +28,7 @@ FILES = {root / name: facts for root in (CORPUS, WILD) for name, facts in manife
 # Nothing in these says what they are, or they hold nothing that tfmsgs reads.
 REFUSED = {"descriptors.pb", "config.pb", "foo.txt"}
 UNTYPED = {"empty.tfrecord", "test_regions.bed.tfrecord.gz"}
+PROJECTOR, DATA = "tensorboard.projector.ProjectorConfig", "tensorflow.data.experimental"
 
 
 def true_type(facts):
@@ -177,3 +178,28 @@ def test_a_model_is_read_from_an_archive_by_its_url(run, tmp_path):
         archive.writestr("m/saved_model.pb", message("SavedModel", SAVED_MODEL).SerializeToString())
     facts = run("show", f"zip://m::{tmp_path.as_uri()}/all.zip", "--json").json
     assert list(facts["meta_graphs"][0]["signatures"]) == ["score"]
+
+
+@pytest.mark.parametrize(
+    ("name", "type", "text"),
+    [
+        ("projector_config.pbtxt", PROJECTOR, 'embeddings { tensor_name: "e" }'),
+        ("projector_config.pbtxt", PROJECTOR, ""),
+        ("renamed.pbtxt", PROJECTOR, 'embeddings { tensor_name: "e" }'),
+        ("saved_model_debug_info.pb", "tensorflow.GraphDebugInfo", 'files: "a.py"'),
+        ("dataset_spec.pb", "tensorflow.StructuredValue", "tensor_spec_value { dtype: DT_INT64 }"),
+        ("snapshot.metadata", f"{DATA}.SnapshotMetadataRecord", 'run_id: "1" version: 2'),
+        ("module_0000.f.debug_options", "xla.DebugOptions", 'xla_dump_to: "dump"'),
+        ("ops.pbtxt", "tensorflow.OpList", 'op { name: "Abs" }'),
+    ],
+)
+def test_a_file_is_known_by_the_name_that_its_tool_gives_it(run, name, type, text):
+    if name.endswith((".pb", ".metadata")):
+        write_message(name, type, text)
+    else:
+        write(name, text)
+    assert run("show", name, "--json").json["type"] == type
+
+
+def test_a_model_that_is_empty_is_not_taken_for_one(run):
+    assert "is empty" in run("show", write("saved_model.pb", b"")).error

@@ -245,3 +245,22 @@ def test_a_damaged_index_is_one_line(run):
     shutil.copy(CHECKPOINTS / "plain.data-00000-of-00001", ".")
     write("plain.index", (CHECKPOINTS / "plain.index").read_bytes()[:-1])
     assert run("show", "plain").error.startswith("plain.index: ")
+
+
+def test_many_parameters_and_results_of_hlo_are_tables(run):
+    shapes = [f"{{ element_type: F32 dimensions: {size} }}" for size in range(300)]
+    text = f"""computations {{ instructions {{ opcode: "add" }} }} host_program_shape {{
+      parameters: [{", ".join(shapes)}] parameter_names: ["first"]
+      result {{ element_type: TUPLE tuple_shapes: [{", ".join(shapes)}] }} }}"""
+    result = run("show", write_message("a.pb", "xla.HloModuleProto", text))
+    assert ["0", "first", "f32[0]"] in result.rows
+    assert result.rows.count(["299", "f32[299]"]) == 2
+    assert max(map(len, result.out.splitlines())) < 80
+
+
+def test_an_autotuning_log_tells_the_fastest_from_what_xla_picks(run):
+    text = """results { conv { algorithm: 1 } run_time { nanos: 10000 } scratch_bytes: 1000000 }
+    results { conv { algorithm: 2 } run_time { nanos: 11000 } }"""
+    facts = run("show", write("log.pbtxt", text), "--json").json
+    assert (facts["ranking"][0]["index"], facts["xla_choice"]) == (0, 1)
+    assert ["XLA", "picks", "result", "1"] in run("show", "log.pbtxt").rows

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import io
 import lzma
 import warnings
 import zlib
@@ -8,6 +9,7 @@ import pytest
 from google.protobuf import json_format, text_format
 
 import tfmsgs
+from tests.faults import disk_full_at, drafts_in, each_fault
 from tests.oracle import google_class, schema_pool
 from tests.shared import CORPUS, WILD, manifest, needs_shared
 from tfmsgs import DecodeError, EncodeError
@@ -254,3 +256,70 @@ def test_real_mistakes_are_named():
         tfmsgs.load(WILD / "meta-metrics" / "metrics_export_meta_graph.pb", MetaGraphDef)
     with pytest.raises(DecodeError, match=r"seems to hold tensorflow\.SavedModel"):
         tfmsgs.load(CORPUS / "saved_model" / "tf2" / "saved_model.pb", GraphDef)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_open_file_is_used_from_its_position_and_stays_open(format):
+    file = io.BytesIO()
+    file.write(b"head")
+    tfmsgs.save(GRAPH, file, format=format)
+    written = google_reads(file.getvalue()[4:], "tensorflow.GraphDef", format)
+    assert written.SerializeToString() == bytes(GRAPH)
+    file.seek(4)
+    assert tfmsgs.load(file, GraphDef, format=format) == GRAPH
+    assert not file.closed
+
+
+@pytest.mark.parametrize("mode", ["", "b"])
+def test_the_name_of_an_open_file_gives_the_format_and_starts_errors(tmp_path, mode):
+    path, node = tmp_path / "a.pbtxt", NodeDef(name="é")
+    options = {} if mode else {"encoding": "utf-8"}
+    with open(path, f"w{mode}", **options) as file:
+        tfmsgs.save(node, file)
+    with open(path, f"r{mode}", **options) as file:
+        assert tfmsgs.load(file, NodeDef) == node
+        file.seek(0)
+        with pytest.raises(DecodeError) as caught:
+            tfmsgs.load(file, GraphDef)
+    assert (caught.value.source, caught.value.line, caught.value.column) == (str(path), 1, 1)
+
+
+def test_a_file_that_cannot_serve_is_named():
+    with pytest.raises(DecodeError, match="<stream>: the name does not tell the format; give"):
+        tfmsgs.load(io.BytesIO(bytes(GRAPH)), GraphDef)
+    with pytest.raises(TypeError, match="is open as text"):
+        tfmsgs.save(GRAPH, io.StringIO(), format="binary")
+    with pytest.raises(TypeError, match=r"io\.BytesIO holds bytes"):
+        tfmsgs.load(bytes(GRAPH), GraphDef, format="binary")
+
+
+def test_a_short_write_to_an_unbuffered_file_is_an_error(tmp_path):
+    with (
+        open(tmp_path / "a.pb", "wb", buffering=0) as file,
+        disk_full_at(20),
+        pytest.raises(OSError, match="File too large") as caught,
+    ):
+        tfmsgs.save(GRAPH, file)
+    assert caught.value.filename == str(tmp_path / "a.pb")
+
+
+@pytest.mark.parametrize("folder", [None, "memory://faults"])
+def test_a_fault_at_any_step_of_saving_leaves_the_old_message_or_the_new(tmp_path, folder):
+    path, old = f"{folder or tmp_path}/a.pb", GraphDef(version=1)
+    for fault in each_fault():
+        tfmsgs.save(old, path)
+        with fault:
+            tfmsgs.save(GRAPH, path)
+        assert tfmsgs.load(path, GraphDef) in ((old, GRAPH) if fault.fired else (GRAPH,))
+        assert drafts_in(tmp_path) == []
+
+
+def test_the_cause_of_a_wrong_file_is_in_its_attributes(tmp_path):
+    (tmp_path / "a.pb").write_text(GRAPH.to_text())
+    with pytest.raises(DecodeError) as caught:
+        tfmsgs.load(tmp_path / "a.pb", GraphDef)
+    assert (caught.value.source, caught.value.problem, caught.value.advice) == (
+        str(tmp_path / "a.pb"),
+        "the file is in the text format, not binary",
+        "give format='text'",
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from tfmsgs._operations.diff.checkpoints import (
     asset_differences,
@@ -20,6 +20,8 @@ from tfmsgs._operations.inputs.kinds import Input, MessageFile
 from tfmsgs._operations.inputs.message_types import UnclearTypeError
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._files.progress import Progress
+
+T = TypeVar("T")
 
 
 def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[Input, Input]:
@@ -71,16 +73,29 @@ def _models(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
 
 
 def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    typed = a.type is not None
-    sides = (side.messages(progress) if typed else side.records(progress) for side in (a, b))
-    for number, pair in enumerate(itertools.zip_longest(*sides)):
-        path = f"record[{number}]"
-        if typed and pair[0] is not None and pair[1] is not None:
-            yield from message_differences(path, pair[0], pair[1], 0)
-        elif pair[0] != pair[1]:
-            spelt = spell_message if typed else spell_bytes
-            left, right = (None if record is None else spelt(record) for record in pair)
-            yield Difference(path, left, right)
+    if a.type is None:
+        for path, left, right in _unequal(a.records(progress), b.records(progress)):
+            yield Difference(path, _spelt(spell_bytes, left), _spelt(spell_bytes, right))
+        return
+    for path, one, other in _unequal(a.messages(progress), b.messages(progress)):
+        if one is None or other is None:
+            yield Difference(path, _spelt(spell_message, one), _spelt(spell_message, other))
+        else:
+            yield from message_differences(path, one, other)
+
+
+def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T | None]]:
+    for number in itertools.count():
+        left, right = next(a, None), next(b, None)
+        if left is None and right is None:
+            return
+        if left != right:
+            yield f"record[{number}]", left, right
+        del left, right  # or four large records would be held at once
+
+
+def _spelt(spell: Callable[[T], str], record: T | None) -> str | None:
+    return None if record is None else spell(record)
 
 
 _EXACT: dict[Holds, Callable[[Input, Input, Progress], Iterator[Difference]]] = {

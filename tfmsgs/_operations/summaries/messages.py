@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TypedDict
 
 from tfmsgs._operations.field_values import spell, spell_bytes
-from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.fields import describe
-
-if TYPE_CHECKING:
-    from tfmsgs._operations.summaries import Summary
+from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.unknown_fields import known_and_unknown
 
 _ON_ONE_LINE = ("google.protobuf.", "tensorflow.TensorShapeProto", "xla.ShapeProto")
 
 
-def message(message: Any) -> Summary:
+class MessageFacts(TypedDict):
+    fields: dict[str, str]
+
+
+def message(message: Message) -> MessageFacts:
     return {"fields": dict(_leaves("", message))}
 
 
-def _leaves(start: str, message: Any) -> Iterator[tuple[str, str]]:
-    for field, value in codec.set_fields(message):
+def _leaves(start: str, message: Message) -> Iterator[tuple[str, str]]:
+    fields, unknown = known_and_unknown(message)
+    for field, value in fields:
         if field.key_type:
             items = [(f"[{key!r}]", value[key]) for key in sorted(value)]
         elif field.repeated and field.type == "message":
@@ -36,5 +39,5 @@ def _leaves(start: str, message: Any) -> Iterator[tuple[str, str]]:
                 yield from leaves
             else:
                 yield path, spell(field, item)
-    if unknown := codec.unknown_fields(message):
+    if unknown:
         yield f"{start}<unknown fields>", spell_bytes(unknown)

@@ -3,14 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.summaries import Summary
     from tfmsgs.tensorflow.profiler import XPlane, XSpace
 
 
-def profile(space: XSpace) -> Summary:
+class EventFacts(TypedDict):
+    name: str
+    count: int
+    duration_ps: int
+
+
+class PlaneFacts(TypedDict):
+    name: str
+    lines: int
+    events: list[EventFacts]
+
+
+class ProfileFacts(TypedDict):
+    hosts: list[str]
+    errors: list[str]
+    warnings: list[str]
+    planes: list[PlaneFacts]
+
+
+def profile(space: XSpace) -> ProfileFacts:
     return {
         "hosts": space.hostnames,
         "errors": space.errors,
@@ -19,7 +37,7 @@ def profile(space: XSpace) -> Summary:
     }
 
 
-def _plane(plane: XPlane) -> Summary:
+def _plane(plane: XPlane) -> PlaneFacts:
     """Add events up by name, longest first. `plane.events()` would also decode all their stats."""
     names = {key: metadata.name for key, metadata in plane.event_metadata.items()}
     counts: Counter[str] = Counter()

@@ -2,55 +2,106 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict, cast
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext import autotuning
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.summaries import Summary
-    from tfmsgs.xla import AutotuneResult, AutotuneResults, AutotuningLog, ShapeProto
+    from tfmsgs import Message
+    from tfmsgs.xla import (
+        AutotuneResult,
+        AutotuneResults,
+        AutotuningLog,
+        HloModuleProto,
+        ShapeProto,
+    )
 
 
-def hlo(holder: Any) -> Summary:
+class HloFacts(TypedDict):
+    name: str
+    entry: str
+    parameters: list[str]
+    parameter_names: list[str]
+    result: str | None
+    results: list[str]
+    """The members of the result, if it is a tuple."""
+    computations: int
+    instructions: int
+    opcodes: dict[str, int]
+
+
+class Result(TypedDict):
+    index: int
+    configuration: str | None
+    run_time_ns: int | None
+    scratch_bytes: int
+    failure: NotRequired[str]
+    reference: NotRequired[str | None]
+    message: NotRequired[str]
+    device: NotRequired[str]
+    hlo: NotRequired[str]
+
+
+class Results(TypedDict):
+    ranking: list[Result]
+    failures: list[Result]
+
+
+class LogFacts(Results):
+    instruction: str | None
+    device: str | None
+    xla_choice: int | None
+    """The index of the result that XLA's rule picks, which need not be the fastest."""
+
+
+class CacheFacts(Results):
+    version: int
+
+
+def hlo(holder: Message) -> HloFacts:
     """Sum up an HloModuleProto, or any of the messages that wrap one."""
     holder = getattr(holder, "hlo", holder)
-    module = getattr(holder, "hlo_module", holder)
+    module = cast("HloModuleProto", getattr(holder, "hlo_module", holder))
     opcodes, program = module.opcode_counts(), module.host_program_shape
     return {
         "name": module.name,
         "entry": module.entry_computation_name,
         "parameters": list(map(_shape, program.parameters)),
+        "parameter_names": program.parameter_names,
         "result": _shape(program.result) if program.has_field("result") else None,
+        "results": list(map(_shape, program.result.tuple_shapes)),
         "computations": len(module.computations),
         "instructions": opcodes.total(),
         "opcodes": dict(opcodes.most_common()),
     }
 
 
-def autotuning_log(log: AutotuningLog) -> Summary:
+def autotuning_log(log: AutotuningLog) -> LogFacts:
     try:
         instruction = getattr(log.instr.unpack(), "name", None)
     except DecodeError:  # absent, or of a type that we lack
         instruction = None
     ranked = sorted(enumerate(log.results), key=lambda pair: autotuning.rank(pair[1]))
+    choice = autotuning.xla_choice(log)
     return {
         "instruction": instruction or log.fusion_name or None,
         "device": log.device_pci_bus_id or None,
-        **_sorted_out([{"index": index, **_result(result)} for index, result in ranked]),
+        **_by_outcome([_result(index, result) for index, result in ranked]),
+        "xla_choice": next((index for index, result in ranked if result is choice), None),
     }
 
 
-def autotuning_cache(cache: AutotuneResults) -> Summary:
+def autotuning_cache(cache: AutotuneResults) -> CacheFacts:
     ranked = sorted(enumerate(cache.results), key=lambda pair: autotuning.rank(pair[1].result))
-    entries = [
-        {"index": index, **_result(entry.result), "device": entry.device, "hlo": entry.hlo}
+    entries: list[Result] = [
+        {**_result(index, entry.result), "device": entry.device, "hlo": entry.hlo}
         for index, entry in ranked
     ]
-    return {"version": cache.version, **_sorted_out(entries)}
+    return {"version": cache.version, **_by_outcome(entries)}
 
 
-def _sorted_out(results: list[Summary]) -> Summary:
+def _by_outcome(results: list[Result]) -> Results:
     failures = [result for result in results if "failure" in result]
     return {
         "ranking": [result for result in results if "failure" not in result],
@@ -58,9 +109,10 @@ def _sorted_out(results: list[Summary]) -> Summary:
     }
 
 
-def _result(result: AutotuneResult) -> Summary:
+def _result(index: int, result: AutotuneResult) -> Result:
     time = result.run_time
-    facts: Summary = {
+    facts: Result = {
+        "index": index,
         "configuration": autotuning.configuration(result.key_case, result.key) or None,
         "run_time_ns": None if time is None else round(time.total_seconds() * 1e9),
         "scratch_bytes": result.scratch_bytes,

@@ -32,10 +32,9 @@ def stray_fields(message: Message) -> bytes:
     """Return the unknown fields, less the known extensions that are kept among them."""
     data: bytes = codec.unknown_fields(message)
     if data and describe(message).extendable:
-        from tfmsgs._runtime import extensions
+        from tfmsgs._runtime.unknown_fields import known_and_unknown
 
-        with contextlib.suppress(DecodeError):
-            return extensions.split(message)[1]
+        return known_and_unknown(message)[1]
     return data
 
 

@@ -8,11 +8,16 @@ from tfmsgs.cli._output.tables import Page
 from tfmsgs.cli._output.units import duration
 
 if TYPE_CHECKING:
-    from tfmsgs._operations.summaries import Summary
+    from tfmsgs._operations.summaries.profiles import ProfileFacts
 
 
-def show_profile(page: Page, profile: Summary) -> None:
-    page.facts({key.title(): "; ".join(profile[key]) for key in ("hosts", "errors", "warnings")})
+def show_profile(page: Page, profile: ProfileFacts) -> None:
+    lists = {
+        "Hosts": profile["hosts"],
+        "Errors": profile["errors"],
+        "Warnings": profile["warnings"],
+    }
+    page.facts({label: "; ".join(items) for label, items in lists.items()})
     planes = (
         (plane["name"], plane["lines"], sum(event["count"] for event in plane["events"]))
         for plane in profile["planes"]
