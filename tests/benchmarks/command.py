@@ -31,7 +31,7 @@ child = os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet)
 _, status, usage = os.wait4(child, 0)
 memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, memory)
-sys.exit(status != 0)
+sys.exit(os.waitstatus_to_exitcode(status) not in (0, "diff" in command))
 """
 
 

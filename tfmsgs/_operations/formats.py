@@ -112,16 +112,24 @@ _ROWS = (
         rf"([._](tfrecords?|tfrec)|\.records?){_SHARD}(\.(gz|gzip|zlib|zz))?"
         r"|^tf_serving_warmup_requests",
         reader="inputs.messages:read_records",
-        writer="convert.messages:write_records",
+        writer="convert.records:write",
         inputs=_ANY_MESSAGES,
+        options=("shards",),
         is_lossless=True,
     ),
     Format(
         "parquet",
         r"\.parquet",
-        writer="convert.messages:write_parquet",
-        inputs=Holds.EXAMPLES,
+        reader="inputs.parquet:read",
+        starts=rb"PAR1",
+        writer="convert.parquet:write_table",
+        inputs=Holds.EXAMPLES | Holds.SEQUENCE_EXAMPLES,
         options=("lists",),
+    ),
+    Format(
+        "tfds",
+        reader="inputs.tfds:read",
+        folder_with=("dataset_info.json", "features.json"),
     ),
     Format(
         "trace",

@@ -13,7 +13,7 @@ from tfmsgs._operations.outputs import Target, refuse_overwriting
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.progress import Progress
-from tfmsgs.io._records.tfrecord import compression_of_name
+from tfmsgs.io._records.writer import compression_of_name
 
 
 def choose_format(source: Input, target: str, wanted: str | None) -> Format:

@@ -1,15 +1,14 @@
-"""The writers of one message, and of TFRecord files."""
+"""The writers of one message."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
 from tfmsgs.io._messages import message_files
-from tfmsgs.io._records.tfrecord import RecordWriter, compression_of_name
 
 if TYPE_CHECKING:
     from tfmsgs._operations.convert.options import Options
-    from tfmsgs._operations.inputs.kinds import Input, RecordFiles
+    from tfmsgs._operations.inputs.kinds import Input
     from tfmsgs._operations.outputs import Target
     from tfmsgs.io._files.progress import Progress
     from tfmsgs.io._messages.signatures import Format
@@ -38,16 +37,3 @@ def write_trace(source: Input, target: Target, options: Options, progress: Progr
     [space] = source.messages(progress)
     with target.open() as file:
         file.write(cast("XSpace", space).to_chrome_trace().encode() + b"\n")
-
-
-def write_records(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    with target.open() as file, RecordWriter(file, compression_of_name(target.name)) as writer:
-        for record in source.records(progress):
-            writer.write(record)
-
-
-def write_parquet(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    from tfmsgs._operations.convert import parquet
-
-    with target.open() as file:
-        parquet.write(cast("RecordFiles", source), file, progress, lists=options.lists)

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from tfmsgs._operations.summaries import Facts
     from tfmsgs.io._checkpoint.checkpoint import Checkpoint
     from tfmsgs.io._checkpoint.variables import Variables
-    from tfmsgs.io._examples.batch import Batch
     from tfmsgs.io._messages.signatures import Format
     from tfmsgs.io._saved_model import SavedModelDir
 
@@ -210,12 +209,6 @@ class RecordFiles(Input):
                 raise self.unclear_type()
             yield from block.messages(self.type, self.report)
             del block  # or two large records would be held at once
-
-    def batches(self, progress: Progress) -> Iterator[Batch]:
-        from tfmsgs.io._examples.reader import batches_of
-
-        blocks = self.blocks(progress)
-        return batches_of(blocks, batch_size=2048, batch_bytes=2**24, report=self.report)
 
 
 @dataclass

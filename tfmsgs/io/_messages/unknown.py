@@ -9,7 +9,7 @@ from itertools import islice
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
-from tfmsgs._runtime.errors import DecodeError, warn_caller
+from tfmsgs._runtime.errors import warn_caller
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
