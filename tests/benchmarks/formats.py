@@ -49,6 +49,7 @@ def jobs_for(given, registry):
     assert [json.loads(message.to_json()) for message in ours] == dicts
     assert list(map(Ours.from_json, jsons)) == ours == list(map(Ours.from_text, texts))
     assert [Ours.from_text(message.to_text()) for message in ours] == ours
+    ours = list(map(Ours.parse, records))  # anew, since comparing may have read their fields
     return {
         "to JSON": [
             each(Ours.to_json, ours),

@@ -18,7 +18,8 @@ void prepare_base64(void) {
 AVX2 static size_t encode_blocks(uint8_t *out, const uint8_t *p, size_t size) {
     size_t count = 0;
     for (; size - 24 * count >= 28; count++, p += 24, out += 32) {
-        __m256i bytes = _mm256_loadu2_m128i((const __m128i *)(p + 12), (const __m128i *)p);
+        __m256i bytes = _mm256_setr_m128i(_mm_loadu_si128((const __m128i *)p),
+                                          _mm_loadu_si128((const __m128i *)(p + 12)));
         bytes = _mm256_shuffle_epi8(
             bytes, IN_BOTH_HALVES(1, 0, 2, 1, 4, 3, 5, 4, 7, 6, 8, 7, 10, 9, 11, 10));
         /* Multiplying shifts each 6 bits into a byte of their own. */

@@ -34,7 +34,8 @@ static bool resize(Pass *pass, size_t room) {
 bool pass_grow(Pass *pass, size_t more) {
     size_t used = pass->p - pass->start;
     enter_python(pass);
-    bool done = resize(pass, used + Py_MAX(used, pass->expected) + more + 4 * SLACK);
+    bool done =
+        resize(pass, used + Py_MAX(Py_MAX(used, pass->expected), more + more / 8) + 4 * SLACK);
     leave_python(pass);
     return done;
 }
@@ -53,12 +54,12 @@ void pass_end(Pass *pass) {
 
 PyObject *pass_result(Pass *pass, bool done) {
     size_t used = pass->p - pass->start;
-    PyObject *result = PyErr_Occurred() ? NULL
-                       : !done          ? Py_NewRef(Py_None)
-                       : pass->product == TO_STR && pass->not_ascii
-                           ? PyUnicode_DecodeUTF8((const char *)pass->start, used, NULL)
-                       : resize(pass, used) ? Py_NewRef(pass->owner)
-                                            : NULL;
+    PyObject *result = NULL;
+    if (!PyErr_Occurred() && (!done || resize(pass, used)))
+        result = !done ? Py_NewRef(Py_None)
+                 : pass->product == TO_STR && pass->not_ascii
+                     ? PyUnicode_DecodeUTF8((const char *)pass->start, used, NULL)
+                     : Py_NewRef(pass->owner);
     Py_XDECREF(pass->owner);
     return result;
 }
