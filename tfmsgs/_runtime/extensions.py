@@ -165,6 +165,14 @@ def holder_of(message: Message, extension: Extension[Any]) -> Message:
     return _store(message).holder(extension)
 
 
+def keep_only_known(message: Message) -> list[Message]:
+    """Drop the unknown fields that are no known extension, and return the holders of the others."""
+    store = _store(message)
+    for extension, _ in split(message)[0]:
+        store.holder(extension)
+    return store.keep_only_holders()
+
+
 def _store(message: Message) -> _Store:
     store = codec.unknown_store(message)
     if not isinstance(store, _Store):
@@ -192,6 +200,11 @@ class _Store:
             holder = codec.decode(extension._holder, own)
             self._holders.setdefault(extension.number, (holder, codec.encode(holder)))
         return self._holders[extension.number][0]
+
+    def keep_only_holders(self) -> list[Message]:
+        self._data.clear()
+        self._holders = {number: (held, b"") for number, (held, _) in self._holders.items()}
+        return [held for held, _ in self._holders.values()]
 
     def __bytes__(self) -> bytes:
         changed = {
