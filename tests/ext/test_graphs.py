@@ -112,3 +112,68 @@ def test_a_subgraph_says_what_is_missing_or_ambiguous(graph):
     graph.node.append(NodeDef(name="w"))
     with pytest.raises(DecodeError, match="2 nodes named 'w'"):
         graph.subgraph("w")
+
+
+def test_a_group_hides_no_output_and_a_saver_adds_none():
+    graph = GraphDef.from_text("""
+        node { name: "x" op: "Placeholder" }
+        node { name: "checked" op: "CheckNumerics" input: "x" }
+        node { name: "first" op: "NoOp" input: "^checked" }
+        node { name: "y" op: "Identity" input: ["x", "^first"] }
+        node { name: "w" op: "VarHandleOp" }
+        node { name: "w/Read/ReadVariableOp" op: "ReadVariableOp" input: "w" }
+        node { name: "w/ready" op: "VarIsInitializedOp" input: "w" }
+        node { name: "step" op: "ResourceApplyAdam" input: "w" }
+        node { name: "group" op: "NoOp" input: ["^y", "^step"] }
+        node { name: "save/Const" op: "Const" }
+        node { name: "save/SaveV2" op: "SaveV2" input: "save/Const" }
+        node { name: "save/control_dependency" op: "Identity" input: ["save/Const", "^save/SaveV2"] }
+    """)
+    assert graph.outputs() == ["y"]
+
+
+class TestCutting:
+    @pytest.fixture
+    def chain(self):
+        return GraphDef.from_text("""
+            node { name: "x" op: "Placeholder" }
+            node { name: "top" op: "TopKV2" input: "x" attr { key: "T" value { type: DT_HALF } }
+                   attr { key: "_output_shapes" value { list { shape { dim { size: 5 } } } } } }
+            node { name: "custom" op: "Mine" input: "top:1" }
+            node { name: "y" op: "Mul" input: ["top", "custom", "^top"] }
+        """)
+
+    def test_an_inner_tensor_becomes_a_placeholder_of_its_type(self, chain):
+        chain.versions.producer = 100
+        part = chain.subgraph("y", inputs=["top:0", "top:1"])
+        assert [(node.name, node.input) for node in part.node] == [
+            *[("top", []), ("top_1", [])],
+            *[("custom", ["top_1"]), ("y", ["top", "custom", "^top"])],
+        ]
+        assert part.inputs() == {
+            "top": (DataType.DT_HALF, (5,), False),
+            "top_1": (DataType.DT_INT32, None, False),
+        }
+        assert len(chain.node) == 4
+
+    def test_a_node_stays_while_another_of_its_outputs_is_needed(self, chain):
+        part = chain.subgraph("y", inputs="top")
+        assert names(part)[0] == ["x", "top", "top_0", "custom", "y"]
+        assert part.node[-1].input == ["top_0", "custom", "^top"]
+
+    def test_the_output_of_a_custom_op_needs_its_dtype(self, chain):
+        with pytest.raises(DecodeError, match="does not tell the dtype of 'custom:0'"):
+            chain.subgraph("y", inputs="custom")
+        part = chain.subgraph("y", inputs={"custom": DataType.DT_BOOL})
+        assert part.inputs()["custom"].dtype == DataType.DT_BOOL
+
+    @pytest.mark.parametrize(
+        ("tensor", "problem"),
+        [
+            ("tpo", "did you mean 'top'"),
+            *((t, "has no output") for t in ("top:2", "top:a", "^top")),
+        ],
+    )
+    def test_a_tensor_that_is_not_there_is_refused(self, chain, tensor, problem):
+        with pytest.raises(DecodeError, match=problem):
+            chain.subgraph("y", inputs=tensor)

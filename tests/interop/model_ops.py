@@ -1,8 +1,8 @@
-"""Write `tfmsgs/ext/_ops.txt` from TensorFlow's registry: `python -m tests.interop.model_ops`."""
+"""Write the table of ops from TensorFlow's registry: `python -m tests.interop.model_ops`."""
 
 from pathlib import Path
 
-TABLE = Path(__file__).parents[2] / "tfmsgs" / "ext" / "_ops.txt"
+TABLE = Path(__file__).parents[2] / "tfmsgs" / "ext" / "_graphs" / "ops.txt"
 
 
 def registered_ops():
@@ -13,7 +13,7 @@ def registered_ops():
 
 
 def table(ops):
-    """Return a line for each op, in the form that `tfmsgs/ext/_ops.py` describes."""
+    """Return a line for each op, in the form that `tfmsgs/ext/_graphs/ops.py` describes."""
     lines = (" ".join([op.name, *(_output(op, each) for each in op.output_arg)]) for op in ops)
     return "".join(f"{line}\n" for line in sorted(lines))
 

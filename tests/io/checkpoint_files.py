@@ -9,6 +9,7 @@ from tfmsgs.io._checkpoint.sstable import write_table
 from tfmsgs.io._files.crc32c import crc32c, masked
 
 FIXTURES = ROOT / "tests" / "data" / "checkpoints"
+MODELS = ROOT / "tests" / "data" / "models"
 
 
 def copy_fixture(name, prefix):

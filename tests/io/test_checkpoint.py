@@ -180,6 +180,29 @@ class TestFinding:
         with contextlib.chdir(tmp_path), pytest.raises(DecodeError, match=f"^checkpoint.*{reason}"):
             Checkpoint("checkpoint")
 
+    @pytest.mark.parametrize("latest", ['"m.1"\nmodel_checkpoint_path: "m.2"', '"m.2.index"'])
+    def test_a_state_file_may_be_edited_by_hand(self, tmp_path, latest):
+        for name in "m.1", "m.2":
+            copy_fixture("plain", tmp_path / name)
+        (tmp_path / "checkpoint").write_text(f"model_checkpoint_path: {latest}")
+        assert Checkpoint(tmp_path).prefix == str(tmp_path / "m.2")
+
+    @pytest.mark.parametrize("path", ["k", "k/", "k/.index"])
+    @pytest.mark.parametrize("has_state", [False, True])
+    def test_the_prefix_may_be_a_folder_as_keras_writes_it(self, tmp_path, path, has_state):
+        (tmp_path / "k").mkdir()
+        for file in FIXTURES.glob("plain.*"):
+            shutil.copy(file, tmp_path / "k" / file.suffix)
+        if has_state:
+            (tmp_path / "k/checkpoint").write_text('model_checkpoint_path: "."')
+        assert Checkpoint(f"{tmp_path}/{path}").prefix == f"{tmp_path}/k/"
+
+    def test_a_prefix_comes_before_a_folder_of_its_name(self, tmp_path):
+        copy_fixture("plain", tmp_path / "best")
+        (tmp_path / "best").mkdir()
+        write_checkpoint(tmp_path / "best", {"step": Checkpoint(tmp_path / "best")["step"] + 1})
+        assert Checkpoint(tmp_path / "best")["step"] == 8
+
     def test_what_is_no_checkpoint_says_why(self, tmp_path):
         with pytest.raises(DecodeError, match="holds no checkpoint"):
             Checkpoint(tmp_path)
@@ -206,6 +229,40 @@ class TestFinding:
             checkpoint.verify()
             assert checkpoint["grid"].tolist() == GRID
             assert checkpoint["words"].tolist() == [b"a", b"b", b"c"]
+
+
+def test_a_small_remote_variable_takes_one_request(tmp_path, monkeypatch):
+    arrays = {f"w{number}": np.float32([number]) for number in range(20)}
+    checkpoint = Checkpoint(write_checkpoint(f"memory://{tmp_path.name}/c", arrays))
+    requests, store = [], type(fsspec.filesystem("memory"))
+    for name in "cat_file", "info", "_open", "ls":
+        real = getattr(store, name)
+        spy = lambda *a, real=real, **k: requests.append(real) or real(*a, **k)  # noqa: E731
+        monkeypatch.setattr(store, name, spy)
+    assert dict(checkpoint) == arrays
+    assert len(requests) == 20
+
+
+def test_remote_damage_is_named_as_local_damage_is(tmp_path):
+    checkpoint = Checkpoint(write_checkpoint(f"memory://{tmp_path.name}/c", {"w": [1.0, 2.0]}))
+    store, data = fsspec.filesystem("memory"), f"{checkpoint.prefix}.data-00000-of-00001"
+    store.pipe(data, b"123")
+    with pytest.raises(DecodeError, match="cut short") as error:
+        checkpoint["w"]
+    assert (error.value.source, error.value.offset) == (data, 0)
+    store.rm(data)
+    with pytest.raises(DecodeError, match="the data file is missing"):
+        checkpoint["w"]
+
+
+def test_a_notebook_gets_a_short_table_of_escaped_names(tmp_path):
+    arrays = {f"<b>{number:03}": np.int8([1, 2]) for number in range(500)}
+    checkpoint = Checkpoint(write_checkpoint(tmp_path / "c", arrays))
+    for shown in checkpoint, checkpoint.named():
+        html = shown._repr_html_()
+        assert "<td>&lt;b&gt;000</td><td>int8</td><td>[2]</td>" in html
+        assert "and 480 more" in html
+        assert len(html) + len(repr(shown)) < 3000
 
 
 def sha256(array):

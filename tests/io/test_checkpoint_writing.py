@@ -1,13 +1,13 @@
-import errno
-import os
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from tests.faults import drafts_in, each_fault
 from tests.io.checkpoint_files import FIXTURES, copy_fixture
-from tfmsgs.io import Checkpoint, write_checkpoint
+from tfmsgs import DecodeError
+from tfmsgs.io import Checkpoint, edit_checkpoint, write_checkpoint
 from tfmsgs.io._checkpoint.sstable import read_table
 from tfmsgs.tensorflow import DataType
 
@@ -89,38 +89,62 @@ def test_a_bad_value_leaves_the_older_checkpoint(tmp_path, tensors, dtypes, erro
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("links", [True, False])
-@pytest.mark.parametrize("failing_call", [1, 2], ids=["data", "index"])
-@pytest.mark.parametrize("function", ["fsync", "replace"])
-def test_a_failing_disk_leaves_the_older_checkpoint(
-    tmp_path, monkeypatch, function, failing_call, links
-):
-    def break_call(name, number):
-        real, calls = getattr(os, name), []
+@pytest.mark.once
+@pytest.mark.parametrize("has_older", [True, False])
+@pytest.mark.parametrize("is_edit", [False, True], ids=["write", "edit"])
+def test_the_old_or_the_new_checkpoint_survives_every_fault(tmp_path, has_older, is_edit):
+    prefix = tmp_path / "c"
+    source = write_checkpoint(tmp_path / "source" / "c", {"y": [2, 3]})
+    for fault in each_fault():
+        for file in tmp_path.glob("c.*"):
+            file.unlink()
+        if has_older:
+            write_checkpoint(prefix, {"x": [1]})
+        with fault:
+            if is_edit:
+                edit_checkpoint(source, prefix, rename={"y": "x"})
+            else:
+                write_checkpoint(prefix, {"x": [2, 3]})
+        found = Checkpoint(prefix)["x"].tolist() if list(tmp_path.glob("c.*")) else None
+        assert found == [2, 3] or (fault.fired and found == ([1] if has_older else None)), fault
+        assert drafts_in(tmp_path) == []
 
-        def flaky(*args):
-            calls.append(args)
-            if len(calls) == number:
-                raise OSError(errno.EIO, "the disk failed")
-            return real(*args)
 
-        monkeypatch.setattr(os, name, flaky)
+def test_any_byte_but_zero_is_stored_as_one(tmp_path):
+    write_checkpoint(tmp_path / "c", {"m": np.frombuffer(b"\xff\0\2", bool)})
+    assert (tmp_path / "c.data-00000-of-00001").read_bytes() == b"\1\0\1"
 
-    copy_fixture("plain", tmp_path / "c")
-    before = contents(tmp_path)
-    break_call(function, failing_call)
-    if not links:
-        break_call("link", 1)
-    with pytest.raises(OSError, match="the disk failed"):
-        write_checkpoint(tmp_path / "c", {"x": 1})
-    assert contents(tmp_path) == before
+
+def test_a_url_is_written_to_and_seen_afresh(tmp_path):
+    url = f"memory://{tmp_path.name}/run"
+    with pytest.raises(FileNotFoundError):
+        Checkpoint(url)
+    for value in 1, 2:
+        assert write_checkpoint(f"{url}/c", {"x": value}) == f"{url}/c"
+        assert Checkpoint(url)["x"] == value
+
+
+def test_progress_counts_the_bytes_of_a_copy_and_of_a_check(tmp_path):
+    source = Checkpoint(write_checkpoint(tmp_path / "a", {"x": np.int8([1, 2]), "y": np.int32(3)}))
+    calls = []
+    write_checkpoint(tmp_path / "b", source, progress=lambda *pair: calls.append(pair))
+    source.verify(progress=lambda *pair: calls.append(pair))
+    assert calls == [(2, 6), (6, 6)] * 2
+
+
+def test_damage_in_the_source_is_never_copied_under_a_new_checksum(tmp_path):
+    data, _ = copy_fixture("plain", tmp_path / "a")
+    data.write_bytes(b"\1" + data.read_bytes()[1:])
+    with pytest.raises(DecodeError, match="fails its checksum"):
+        write_checkpoint(tmp_path / "b", Checkpoint(tmp_path / "a"))
+    assert len(contents(tmp_path)) == 2
 
 
 @pytest.mark.parametrize(
     ("prefix", "reason"),
     [(".", "is a folder"), ("new/", "is a folder")],
 )
-def test_a_prefix_names_local_files(tmp_path, monkeypatch, prefix, reason):
+def test_a_folder_is_no_prefix(tmp_path, monkeypatch, prefix, reason):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=reason):
         write_checkpoint(prefix, {"x": 1})

@@ -202,3 +202,11 @@ def test_other_peoples_models_are_what_tensorflow_reads(file, facts):
     )
     assert model.assets == {"foo.txt": str(file.parent / "assets" / "foo.txt")}
     model.variables.verify()
+
+
+def test_a_notebook_gets_the_signatures_as_escaped_text(tmp_path):
+    (tmp_path / "saved_model.pbtxt").write_text("""meta_graphs {
+        meta_info_def { tags: "serve" }
+        signature_def { key: "<i>" value { outputs { key: "y" value { dtype: DT_BOOL } } } } }""")
+    cells = "serve", "&lt;i&gt;", "output", "y", "bool", "?"
+    assert "".join(f"<td>{cell}</td>" for cell in cells) in SavedModelDir(tmp_path)._repr_html_()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext import shapes
-from tfmsgs.ext._calls import CHECKPOINT_WRITERS, needed_nodes, node_name
+from tfmsgs.ext._graphs.calls import CHECKPOINT_WRITERS, needed_nodes, node_name
 from tfmsgs.tensorflow import AttrValue, DataType, GraphDef, NodeDef, TensorProto
 
 _PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
@@ -88,10 +88,10 @@ def subgraph(
     `inputs` becomes a placeholder, and what led to it is left out. A mapping gives their dtypes,
     which only the outputs of custom ops need.
     """
-    from tfmsgs.ext import _subgraphs
+    from tfmsgs.ext._graphs import subgraphs
 
     cuts = inputs if isinstance(inputs, Mapping) else dict.fromkeys(_listed(inputs))
-    return _subgraphs.between(graph, cuts, _listed(outputs))
+    return subgraphs.between(graph, cuts, _listed(outputs))
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

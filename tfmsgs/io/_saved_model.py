@@ -56,7 +56,7 @@ class SavedModelDir:
         return f"SavedModelDir({self.path!r})"
 
     def _repr_html_(self) -> str:
-        from tfmsgs.ext import _calls, _ops
+        from tfmsgs.ext._graphs import calls, ops
         from tfmsgs.ext.dtypes import dtype_name
         from tfmsgs.io._display import html_table
 
@@ -67,10 +67,10 @@ class SavedModelDir:
                 "?" if kind.shape is None else list(kind.shape),
             )
             for graph in (self.message.meta_graphs if self._chosen is None else [self._chosen])
-            for signature_name, signature in _calls.signatures(graph).items()
+            for signature_name, signature in calls.signatures(graph).items()
             for side, tensors in (("input", signature.inputs), ("output", signature.outputs))
             for name, info in sorted(tensors.items())
-            for kind in [_ops.signature_type(info)]
+            for kind in [ops.signature_type(info)]
         ]
         header = ["tags", "signature", "", "name", "dtype", "shape"]
         return html_table(f"SavedModel: {self.path}", header, rows, len(rows))

@@ -195,9 +195,3 @@ def _warn(name: str, what: str, items: list[str]) -> None:
         rest = len(items) - _MOST_NAMES_LISTED
         listed = ", ".join(items[:_MOST_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
         warnings.warn(f"{name}: {what}: {listed}", stacklevel=1)
-
-
-def write_checkpoint(
-    weights: Variables, file: IO[bytes], format: str, progress: Progress, *, name: str
-) -> None:
-    (write_weights_as_npz if format == "npz" else write_safetensors)(weights, file, progress, name)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, cast
 from tfmsgs._operations.graphs import flatten
 from tfmsgs._operations.graphs.boxes import Box, Layouts
 from tfmsgs._runtime.errors import EncodeError, suggestion
-from tfmsgs.ext import _calls
+from tfmsgs.ext._graphs import calls
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tfmsgs._operations.convert.options import Options
     from tfmsgs._operations.inputs.kinds import Input, MessageFile
     from tfmsgs._operations.outputs import Target
-    from tfmsgs.ext._ops import TensorType
+    from tfmsgs.ext._graphs.ops import TensorType
     from tfmsgs.io._files.progress import Progress
 
 _START = """\
@@ -93,7 +93,7 @@ def _ops_of(source: MessageFile, wanted: str | None) -> list[flatten.Op]:
         message = MetaGraphDef(graph_def=message)
     graphs = message.meta_graphs if isinstance(message, SavedModel) else [message]
     graphs = sorted(graphs, key=lambda each: each.meta_info_def.tags != ["serve"])
-    known = {name: each for each in reversed(graphs) for name in _calls.signatures(each)}
+    known = {name: each for each in reversed(graphs) for name in calls.signatures(each)}
     if wanted is not None and wanted not in known:
         advice = suggestion(wanted, known) or f"it has {', '.join(map(repr, known)) or 'none'}"
         raise EncodeError(f"has no signature {wanted!r}", source=source.name, advice=advice)

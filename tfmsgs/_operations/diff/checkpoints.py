@@ -26,7 +26,7 @@ def checkpoint_differences(a: Variables, b: Variables, progress: Progress) -> It
     """Compare variables key by key."""
     progress.total += sum(info.nbytes for info in a.info.values())
     for key, left, right in by_key(a.info, b.info):
-        yield from _variable(key, a, left and key, b, right and key, progress)
+        yield from _variable(key, a, key if left else None, b, key if right else None, progress)
 
 
 def named_differences(a: Variables, b: Variables, progress: Progress) -> Iterator[Difference]:

@@ -12,8 +12,8 @@ from tfmsgs._operations.diff.checkpoints import unnumbered
 from tfmsgs._operations.diff.messages import Difference, by_key, message_differences
 from tfmsgs._operations.diff.nodes import pair_arguments, pair_nodes
 from tfmsgs._operations.field_values import spell_message
-from tfmsgs.ext import _ops
-from tfmsgs.ext._calls import constant_strings, node_name
+from tfmsgs.ext._graphs import ops
+from tfmsgs.ext._graphs.calls import constant_strings, node_name
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.tensorflow import AttrValue, FunctionDef, GraphDef, NodeDef
 
@@ -43,7 +43,7 @@ class Body(NamedTuple):
             return False
         if ours.partition(":")[2] == theirs.partition(":")[2]:
             return ours.startswith("^") == theirs.startswith("^")
-        return _ops.port_of(ours, self.nodes.get(name)) == _ops.port_of(
+        return ops.port_of(ours, self.nodes.get(name)) == ops.port_of(
             theirs, self.others.get(other)
         )
 
@@ -65,6 +65,11 @@ class Comparison:
         self._ours, self._theirs = (
             {each.signature.name: each for each in graph.library.function} for graph in (a, b)
         )
+        if (len(self._ours), len(self._theirs)) != (
+            len(a.library.function),
+            len(b.library.function),
+        ) and a.library != b.library:
+            self._note(None, None, "library", "functions that share a name", "other such functions")
         self._paired: set[tuple[str, str]] = set()
         self._pending: deque[tuple[str, str]] = deque()
         self._labels: tuple[dict[bytes, bytes], dict[bytes, bytes]] = {}, {}
@@ -155,6 +160,14 @@ class Comparison:
         self, function: str | None, a: list[NodeDef], b: list[NodeDef], arguments: dict[str, str]
     ) -> Body:
         ours, theirs = ({node.name: node for node in nodes} for nodes in (a, b))
+        if (len(ours), len(theirs)) != (len(a), len(b)) and a != b:
+            self._note(
+                function,
+                None,
+                ".node" if function else "node",
+                "nodes that share a name",
+                "other such nodes",
+            )
         pairs, equal = pair_nodes(ours, theirs, arguments, _content)
         body = Body(ours, pairs, theirs)
         is_plain = all(name == partner for name, partner in pairs.items())
@@ -198,9 +211,10 @@ class Comparison:
                 continue
             place = f"{path}.attr[{name!r}]"
             if ours is None or theirs is None:
-                yield Difference(place, *(each and spell_message(each) for each in (ours, theirs)))
-            elif (calls := _calls(ours)) and len(calls) == len(others := _calls(theirs)):
-                for (left, left_attrs), (right, right_attrs) in zip(calls, others, strict=True):
+                sides = (None if each is None else spell_message(each) for each in (ours, theirs))
+                yield Difference(place, *sides)
+            elif (called := _called(ours)) and len(called) == len(others := _called(theirs)):
+                for (left, left_attrs), (right, right_attrs) in zip(called, others, strict=True):
                     if not self.pair(left, right):
                         yield Difference(place, repr(left), repr(right))
                     yield from self._attrs(place, left_attrs, right_attrs)
@@ -208,7 +222,7 @@ class Comparison:
                 if not self._is_same_name(name, ours.s, theirs.s):
                     yield Difference(place, spell_message(ours), spell_message(theirs))
             elif ours != theirs:
-                yield from message_differences(place, ours, theirs, 0)
+                yield from message_differences(place, ours, theirs)
 
     def _is_same_name(self, attr: str, ours: bytes, theirs: bytes) -> bool:
         if attr in _FUNCTION_NAMES:  # an export may leave out the function that it names
@@ -226,7 +240,7 @@ class Comparison:
         self.changes.append(Change(function, node, Difference(path, a, b)))
 
 
-def _calls(attr: AttrValue) -> list[tuple[str, Mapping[str, AttrValue]]]:
+def _called(attr: AttrValue) -> list[tuple[str, Mapping[str, AttrValue]]]:
     functions = [attr.func] if attr.list is None else attr.list.func
     return [(each.name, each.attr) for each in functions if each is not None]
 
@@ -237,7 +251,7 @@ def _content(node: NodeDef) -> tuple[tuple[str, str | bytes], ...]:
         # A variable's name helps to tell it from others of its shape.
         (name, unnumbered((attr.s or b"").decode("latin-1")) if name in _LABELS else bytes(attr))
         for name, attr in sorted(node.attr.items())
-        if not (name in _DERIVED or name in _FUNCTION_NAMES or _calls(attr))
+        if not (name in _DERIVED or name in _FUNCTION_NAMES or _called(attr))
         and (name not in _LABELS or node.op == "VarHandleOp")
     )
 

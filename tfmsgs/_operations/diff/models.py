@@ -12,9 +12,9 @@ from tfmsgs._operations.diff.checkpoints import asset_differences, named_differe
 from tfmsgs._operations.diff.functions import Body, Change, Comparison
 from tfmsgs._operations.diff.messages import Difference, by_key, message_differences
 from tfmsgs._operations.graphs.objects import object_differences
-from tfmsgs.ext import _calls, _ops
+from tfmsgs.ext._graphs import calls, ops
 from tfmsgs.ext.dtypes import dtype_name
-from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel, TensorInfo
+from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel, TensorInfo, TypeSpecProto
 
 if TYPE_CHECKING:
     from tfmsgs._operations.inputs.kinds import MessageFile
@@ -27,7 +27,7 @@ def model_differences(
     """Compare two GraphDefs, MetaGraphDefs or SavedModels."""
     pairs, rest = _meta_graphs(left.message, right.message)
     if not isinstance(left.message, SavedModel) and not _has_functions(pairs[0][1:]):
-        yield from message_differences("", left.message, right.message, 0)  # nothing is numbered
+        yield from message_differences("", left.message, right.message)  # nothing is numbered
         return
     signatures = [each for pair in pairs for each in _signatures(*pair)]
     yield from signatures
@@ -35,7 +35,7 @@ def model_differences(
         counts = (each.graph_def.op_counts() for each in (ours, theirs))
         for op, *sides in sorted(by_key(*counts)):
             if sides[0] != sides[1]:
-                yield Difference(f"{path}ops[{op!r}]", *(n and f"{n:,}" for n in sides))
+                yield Difference(f"{path}ops[{op!r}]", *(f"{n:,}" if n else None for n in sides))
     has_other_form = bool(signatures)
     if left.model and right.model:
         for each in named_differences(left.weights(), right.weights(), progress):
@@ -67,7 +67,7 @@ def _meta_graphs(
             for each in (a, b)
         )
         return [("", ours, theirs)], []
-    rest = list(message_differences("", replace(a, meta_graphs=[]), replace(b, meta_graphs=[]), 0))
+    rest = list(message_differences("", replace(a, meta_graphs=[]), replace(b, meta_graphs=[])))
     if len(a.meta_graphs) == len(b.meta_graphs) == 1:
         return [("", a.meta_graphs[0], b.meta_graphs[0])], rest
     pairs = []
@@ -113,16 +113,20 @@ def _signatures(path: str, a: MetaGraphDef, b: MetaGraphDef) -> Iterator[Differe
                 left, right = (None if info is None else _type_of(info) for info in infos)
                 if left != right:
                     yield Difference(inner, left, right)
-                elif all(info.composite_tensor is not None for info in infos):
-                    specs = (info.composite_tensor.type_spec for info in infos)
-                    yield from message_differences(inner, next(specs), next(specs), 0)
+                else:
+                    yield from message_differences(inner, _spec_of(infos[0]), _spec_of(infos[1]))
         yield from message_differences(
-            place, replace(ours, inputs={}, outputs={}), replace(theirs, inputs={}, outputs={}), 0
+            place, replace(ours, inputs={}, outputs={}), replace(theirs, inputs={}, outputs={})
         )
 
 
+def _spec_of(info: TensorInfo | None) -> TypeSpecProto:
+    composite = None if info is None else info.composite_tensor
+    return TypeSpecProto() if composite is None else composite.type_spec
+
+
 def _type_of(info: TensorInfo) -> str:
-    dtype, shape = _ops.signature_type(info)
+    dtype, shape = ops.signature_type(info)
     sizes = "of any shape" if shape is None else str(list(shape)).replace("None", "?")
     kind = "" if info.encoding_case in (None, "name") else f"{info.encoding_case} "
     return f"{kind}{dtype_name(dtype or 0)} {sizes}"
@@ -150,7 +154,7 @@ def _graphs(
     is_echo = [c.function in functions if c.function else c.node in nodes for c in changes]
     own += _merged(each for each, echo in zip(changes, is_echo, strict=True) if not echo)
     echoes += _merged(itertools.compress(changes, is_echo))
-    for each in message_differences("", _rest(a), _rest(b), 0):
+    for each in message_differences("", _rest(a), _rest(b)):
         (echoes if each.path.startswith(("collection_def", "saver_def")) else own).append(each)
     return own, echoes
 
@@ -164,7 +168,7 @@ def _wiring(a: MetaGraphDef, b: MetaGraphDef, body: Body) -> Iterator[Difference
         sides = [("inputs", ours.inputs, theirs.inputs), ("outputs", ours.outputs, theirs.outputs)]
         for side, infos, others in sides:
             for key in sorted(infos.keys() & others.keys()):
-                left, right = _calls.tensors_of(infos[key]), _calls.tensors_of(others[key])
+                left, right = calls.tensors_of(infos[key]), calls.tensors_of(others[key])
                 if len(left) != len(right) or not all(map(body.is_same, left, right)):
                     path = f"signatures[{name!r}].{side}[{key!r}].name"
                     yield Difference(path, ", ".join(left), ", ".join(right))
@@ -183,16 +187,16 @@ def _for_saving(*meta_graphs: MetaGraphDef) -> tuple[set[str], set[str], set[str
             continue
         by_name = {node.name: node for node in each.graph_def.node}
         outputs = (info for s in each.signature_def.values() for info in s.outputs.values())
-        needed = _calls.needed_nodes(by_name, (t for i in outputs for t in _calls.tensors_of(i)))
+        needed = calls.needed_nodes(by_name, (t for i in outputs for t in calls.tensors_of(i)))
         unneeded = by_name.keys() - {node.name for node in needed}
         nodes |= unneeded
         saver = each.saver_def
         for tensor in saver.save_tensor_name, saver.restore_op_name:
-            node = by_name.get(_calls.node_name(tensor))
+            node = by_name.get(calls.node_name(tensor))
             if node is not None and node.name in unneeded and "f" in node.attr:
-                functions.update(_calls.names_in_attrs(node.attr))
-                last = by_name.get(_calls.node_name(node.input[-1])) if node.input else None
-                if last is not None and last.name in unneeded and _calls.constant_strings(last):
+                functions.update(calls.names_in_attrs(node.attr))
+                last = by_name.get(calls.node_name(node.input[-1])) if node.input else None
+                if last is not None and last.name in unneeded and calls.constant_strings(last):
                     graphs.add(last.name)
     return nodes, functions, graphs
 

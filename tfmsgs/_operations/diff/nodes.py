@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from tfmsgs._operations.graphs.order import inputs_first
-from tfmsgs.ext._calls import node_name
+from tfmsgs.ext._graphs.calls import node_name
 from tfmsgs.tensorflow import NodeDef
 
 Key = Callable[[NodeDef, tuple[str | None, ...]], Hashable]

@@ -14,7 +14,7 @@ from tfmsgs._operations.graphs.order import inputs_first
 # What fits a page: so many boxes, so many one below the other, and so many side by side.
 _MOST_BOXES, _MOST_ROWS, _MOST_COLUMNS = 48, 27, 12
 _FEWEST_BOXES = 4  # fewer tell nothing, apart from inputs and outputs
-_MOST_IN_DETAIL = 12  # a picture that tells something is only opened further while it stays small
+_MOST_OPS_IN_FULL = 16
 _DEEPEST = 32
 _STORES = ("Const", "VarHandleOp", "Variable", "VariableV2")
 _READS = ("Identity", "ReadVariableOp", "Cast", "NoOp")
@@ -65,13 +65,17 @@ class Layouts:
 
     def for_a_page(self) -> list[Box]:
         """Return the deepest layout that fits, or a step between that one and the next."""
+        if len(self._ops) <= _MOST_OPS_IN_FULL:
+            return self.at_depth(_DEEPEST)
         best: list[Box] = []
         for depth in range(1, _DEEPEST + 1):
             boxes = self.at_depth(depth)
-            if _count(best) >= _FEWEST_BOXES and _MOST_IN_DETAIL < _count(boxes) <= 2 * _MOST_BOXES:
-                break
             if not _fits(boxes):
                 return self._shortened(boxes, best)
+            # Layers tell more than the single ops inside them.
+            groups = sum(sum(op not in self.parameters for op in box.ops) > 1 for box in boxes)
+            if _count(best) >= _FEWEST_BOXES and 2 * groups < _count(boxes):
+                break
             best = boxes
             if all(op.name.count("/") < depth for op in self._ops):
                 break
@@ -79,7 +83,7 @@ class Layouts:
 
     def _shortened(self, boxes: list[Box], coarser: list[Box]) -> list[Box]:
         """Join neighbours whose names start alike, such as `conv2_*`, or else just neighbours."""
-        if _count(coarser) > _MOST_ROWS // 4:
+        if _count(coarser) >= _FEWEST_BOXES and _count(boxes) <= 2 * _MOST_BOXES:
             return coarser
         shown = [box for box in boxes if not self.parameters.issuperset(box.ops)] or boxes
         ordered = list(inputs_first(dict.fromkeys(shown), lambda box: box.reads))

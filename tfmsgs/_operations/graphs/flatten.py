@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tfmsgs._operations.graphs.order import inputs_first
-from tfmsgs.ext import _calls, _ops
-from tfmsgs.ext._calls import node_name
-from tfmsgs.ext._ops import TensorType
+from tfmsgs.ext._graphs import calls, ops
+from tfmsgs.ext._graphs.calls import node_name
+from tfmsgs.ext._graphs.ops import TensorType
 from tfmsgs.tensorflow import FunctionDef, GraphDef, NodeDef, SignatureDef
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall")
@@ -43,7 +43,7 @@ class Op:
     def type_of(self, port: int) -> TensorType:
         if self.declared or self.node is None:
             return self.declared or TensorType(None, None)
-        return _ops.output_type(self.node, max(port, 0))
+        return ops.output_type(self.node, max(port, 0))
 
 
 def whole_graph(graph: GraphDef) -> list[Op]:
@@ -63,14 +63,14 @@ def of_signature(graph: GraphDef, signature: SignatureDef) -> list[Op]:
     flat = _Flattener(graph)
     given: dict[str, list[Edge | None]] = {}
     for key, info in sorted(signature.inputs.items()):
-        flat.ops.append(op := Op(key, "input", declared=_ops.signature_type(info)))
-        given |= {node_name(tensor): [Edge(op, 0)] for tensor in _calls.tensors_of(info)}
+        flat.ops.append(op := Op(key, "input", declared=ops.signature_type(info)))
+        given |= {node_name(tensor): [Edge(op, 0)] for tensor in calls.tensors_of(info)}
     by_name = {node.name: node for node in graph.node if node.name not in given}
-    outputs = {key: _calls.tensors_of(info) for key, info in sorted(signature.outputs.items())}
-    needed = _calls.needed_nodes(by_name, (tensor for own in outputs.values() for tensor in own))
+    outputs = {key: calls.tensors_of(info) for key, info in sorted(signature.outputs.items())}
+    needed = calls.needed_nodes(by_name, (tensor for own in outputs.values() for tensor in own))
     body = flat.body(needed[::-1], "", given, ())
     for key, tensors in outputs.items():
-        declared = _ops.signature_type(signature.outputs[key])
+        declared = ops.signature_type(signature.outputs[key])
         flat.ops.append(Op(key, "output", None, declared, body.edges(tensors)))
     return flat.ops
 
@@ -85,7 +85,7 @@ class _Body(NamedTuple):
         made = self.made.get(name)
         if tensor.startswith("^"):
             return Edge(made, -1) if isinstance(made, Op) else None
-        port = _ops.port_of(tensor, self.nodes.get(name))
+        port = ops.port_of(tensor, self.nodes.get(name))
         if isinstance(made, Op):
             return Edge(made, port)
         return made[min(port, len(made) - 1)] if made else None
@@ -154,7 +154,7 @@ class _Flattener:
         return op
 
     def _called(self, node: NodeDef, attr: str) -> list[FunctionDef]:
-        names = _calls.names_in_attrs({attr: node.attr[attr]} if attr in node.attr else {})
+        names = calls.names_in_attrs({attr: node.attr[attr]} if attr in node.attr else {})
         return [self._functions[name] for name in names if name in self._functions]
 
     def _may_enter(self, functions: list[FunctionDef], callers: tuple[str, ...]) -> bool:

@@ -26,7 +26,7 @@ def object_differences(
     for number, other in pairs.items():
         ours, theirs = a.nodes[number], b.nodes[other]
         path = f"objects[{paths[number]!r}]"
-        yield from message_differences(path, _plain(ours), _plain(theirs), 0)
+        yield from message_differences(path, _plain(ours), _plain(theirs))
         constants = ours.constant, theirs.constant
         if constants[0] is not None and constants[1] is not None:
             names = constants[0].operation, constants[1].operation
@@ -38,7 +38,7 @@ def object_differences(
             if left in a.concrete_functions and right in b.concrete_functions:
                 trace = a.concrete_functions[left]
                 trace = replace(trace, bound_inputs=[pairs.get(n, -1) for n in trace.bound_inputs])
-                yield from message_differences(path, trace, b.concrete_functions[right], 0)
+                yield from message_differences(path, trace, b.concrete_functions[right])
 
 
 def functions_of(saved: SavedObject) -> list[str]:

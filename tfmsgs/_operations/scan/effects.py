@@ -10,7 +10,7 @@ import enum
 import re
 from collections.abc import Callable
 
-from tfmsgs.ext import _ops
+from tfmsgs.ext._graphs import ops
 from tfmsgs.tensorflow import NodeDef
 
 
@@ -96,4 +96,4 @@ def effects_of(
         return sorted({Effect.NETWORK if is_remote else Effect.WRITES_FILES for is_remote in kinds})
     if op in _CACHES:  # with no file name, the cache is in memory
         return [] if node.input[1:] and strings_of(node.input[1]) == [""] else [Effect.WRITES_FILES]
-    return [] if is_function or op in _ops.known() else [Effect.UNKNOWN_OP]
+    return [] if is_function or op in ops.known() else [Effect.UNKNOWN_OP]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tfmsgs._operations.scan.effects import Effect, effects_of
 from tfmsgs._operations.scan.reach import RESTORE, SAVE, Reach
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.ext import _calls
+from tfmsgs.ext._graphs import calls
 from tfmsgs.tensorflow import MetaGraphDef, NodeDef
 
 _TRACED_SAVER = re.compile(r"__inference__traced_(save|restore)_\d+")
@@ -34,13 +34,13 @@ class Finding(NamedTuple):
 
 def in_meta_graph(meta_graph: MetaGraphDef) -> Iterator[Finding]:
     graph, tags = meta_graph.graph_def, meta_graph.meta_info_def.tags
-    library = _calls.Library(graph.library)
+    library = calls.Library(graph.library)
     reach = functools.cache(lambda: Reach(meta_graph, library))
     bodies: list[tuple[str | None, list[NodeDef], set[str]]] = [
         (each.signature.name, each.node_def, {arg.name for arg in each.signature.input_arg[:1]})
         for each in graph.library.function
     ]
-    filename = _calls.node_name(meta_graph.saver_def.filename_tensor_name)
+    filename = calls.node_name(meta_graph.saver_def.filename_tensor_name)
     for function, nodes, file_names in [(None, graph.node, {filename}), *bodies]:
         body = _Body(function, nodes, file_names)
         for node in nodes:
@@ -65,8 +65,8 @@ class _Body:
         return {node.name: node for node in self._nodes}
 
     def strings_of(self, tensor: str) -> list[str]:
-        node = None if tensor.startswith("^") else self._by_name.get(_calls.node_name(tensor))
-        return [] if node is None else _calls.constant_strings(node)
+        node = None if tensor.startswith("^") else self._by_name.get(calls.node_name(tensor))
+        return [] if node is None else calls.constant_strings(node)
 
     def strings_given_to(self, node: NodeDef) -> list[str]:
         strings = [
@@ -84,15 +84,15 @@ class _Body:
 
     def is_savers_own(self, node: NodeDef, entries: list[str]) -> bool:
         """Whether a node only saves or restores the variables, at the path that it is given."""
-        is_save = node.op in _calls.CHECKPOINT_WRITERS
-        if not (is_save or node.op in _calls.CHECKPOINT_READERS) or not node.input:
+        is_save = node.op in calls.CHECKPOINT_WRITERS
+        if not (is_save or node.op in calls.CHECKPOINT_READERS) or not node.input:
             return False
         if set(entries) - {SAVE if is_save else RESTORE}:
             return False
         if self._function is not None and not (entries or _TRACED_SAVER.fullmatch(self._function)):
             return False
         paths = node.input[: 2 if node.op == "MergeV2Checkpoints" else 1]
-        return all(_calls.node_name(path) in self._from_file_name for path in paths)
+        return all(calls.node_name(path) in self._from_file_name for path in paths)
 
     @functools.cached_property
     def _from_file_name(self) -> set[str]:
@@ -107,7 +107,7 @@ class _Body:
         for node in self._nodes:
             for tensor in node.input:
                 if not tensor.startswith("^"):
-                    readers.setdefault(_calls.node_name(tensor), []).append(node.name)
+                    readers.setdefault(calls.node_name(tensor), []).append(node.name)
         found = set()
         while pending:
             found.add(name := pending.pop())

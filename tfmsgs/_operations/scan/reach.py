@@ -7,13 +7,15 @@ from collections.abc import Iterator
 
 from tfmsgs._operations.graphs.objects import functions_of
 from tfmsgs._operations.graphs.order import inputs_first
-from tfmsgs.ext import _calls
+from tfmsgs.ext._graphs import calls
 from tfmsgs.tensorflow import MetaGraphDef
 
 SAVE, RESTORE = "saver save", "saver restore"
 # `tf.saved_model.load` and TensorFlow Serving run these unasked.
 _INITIALISER_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 _RESOURCE_METHODS = ("_create_resource", "_initialize", "_destroy_resource")
+
+_MOST_NAMED = 1000  # beyond so many entry points, outputs and methods are not told apart
 
 _Place = tuple[bool, str]
 """Whether it is a node of the graph itself, and its name; else that of a function."""
@@ -22,7 +24,7 @@ _Place = tuple[bool, str]
 class Reach:
     """The entry points of a meta graph, spread along inputs, calls and attrs."""
 
-    def __init__(self, meta_graph: MetaGraphDef, library: _calls.Library) -> None:
+    def __init__(self, meta_graph: MetaGraphDef, library: calls.Library) -> None:
         self._library = library
         self._nodes = defaultdict(list)
         for node in meta_graph.graph_def.node:
@@ -31,6 +33,8 @@ class Reach:
         self._bits: dict[str, int] = {}
         self._masks: defaultdict[_Place, int] = defaultdict(int)
         for label, place in _entry_points(meta_graph):
+            if len(self._bits) >= _MOST_NAMED and label.startswith(("output ", "method ")):
+                label = f"{label.partition(' ')[0]} (others)"
             self._masks[place] |= self._bits.setdefault(label, 1 << len(self._bits))
         self._spread()
 
@@ -63,24 +67,24 @@ class Reach:
         library = self._library
         if is_node:
             nodes = self._nodes.get(name, [])
-            yield from ((True, _calls.node_name(t)) for node in nodes for t in node.input)
+            yield from ((True, calls.node_name(t)) for node in nodes for t in node.input)
             names = set()
         else:
             nodes = [node for each in library.functions.get(name, ()) for node in each.node_def]
             names = set(library.aliases.get(name, ()))
         for node in nodes:
-            names.update(_calls.names_in_node(node))
+            names.update(calls.names_in_node(node))
         yield from ((False, n) for n in names if n in library.functions or n in library.aliases)
 
 
 def _entry_points(meta_graph: MetaGraphDef) -> Iterator[tuple[str, _Place]]:
     def nodes(label: str, *tensors: str) -> Iterator[tuple[str, _Place]]:
-        return ((label, (True, _calls.node_name(tensor))) for tensor in tensors if tensor)
+        return ((label, (True, calls.node_name(tensor))) for tensor in tensors if tensor)
 
     for name, signature in sorted(meta_graph.signature_def.items()):
-        kind = "initialiser" if name == _calls.INIT_OP else "signature"
+        kind = "initialiser" if name == calls.INIT_OP else "signature"
         for info in signature.outputs.values():
-            yield from nodes(f"{kind} {name}", *_calls.tensors_of(info))
+            yield from nodes(f"{kind} {name}", *calls.tensors_of(info))
     for name in _INITIALISER_COLLECTIONS:
         stored = meta_graph.collection_def.get(name)
         if stored is not None and stored.node_list is not None:
@@ -89,7 +93,7 @@ def _entry_points(meta_graph: MetaGraphDef) -> Iterator[tuple[str, _Place]]:
     yield from nodes(RESTORE, meta_graph.saver_def.restore_op_name)
     if not meta_graph.signature_def:
         for name in meta_graph.graph_def.outputs():
-            if name != _calls.node_name(meta_graph.saver_def.save_tensor_name):
+            if name != calls.node_name(meta_graph.saver_def.save_tensor_name):
                 yield from nodes(f"output {name}", name)
     yield from _methods(meta_graph)
 
@@ -107,7 +111,8 @@ def _methods(meta_graph: MetaGraphDef) -> Iterator[tuple[str, _Place]]:
             path = f"{paths[parent][-200:]}.{child.local_name}".removeprefix(".")
             is_method = child.local_name in _RESOURCE_METHODS
             is_signature = paths[parent] == "signatures"
-            if child.node_id not in paths or is_method or is_signature:
+            is_trace = objects[parent].function is not None  # which that function stands for
+            if is_method or is_signature or not (is_trace or child.node_id in paths):
                 label = f"{'initialiser' if is_method else 'method'} {path}"
                 label = f"signature {child.local_name}" if is_signature else label
                 yield from ((label, (False, name)) for name in functions_of(objects[child.node_id]))

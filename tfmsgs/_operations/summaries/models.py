@@ -116,7 +116,7 @@ def graph(graph: GraphDef) -> GraphSummary:
 
 
 def meta_graph(meta_graph: MetaGraphDef) -> MetaGraphSummary:
-    from tfmsgs.ext._calls import signatures
+    from tfmsgs.ext._graphs.calls import signatures
 
     contexts: list[Context] = [*meta_graph.cond_contexts(), *meta_graph.while_contexts()]
     return {
@@ -189,7 +189,7 @@ def weights(variables: Variables, *, shards: int, is_whole: bool = True) -> Chec
 
 
 def _tensors(infos: Mapping[str, TensorInfo]) -> list[TensorSummary]:
-    from tfmsgs.ext._ops import signature_type
+    from tfmsgs.ext._graphs.ops import signature_type
 
     return [
         {

@@ -28,6 +28,7 @@ _KERAS_SLOT_NAME = re.compile(
 _KERAS_SETTING = re.compile(
     rf"{_KERAS_SCOPE}(?:iter|iterations|lr|learning_rate|decay|beta_1|beta_2|momentum|rho)"
 )
+_PART = re.compile(r"part_\d+\Z")
 _MOST_SCOPES = 16
 
 
@@ -80,7 +81,12 @@ def _tf1_state(info: Mapping[str, VariableInfo]) -> Iterator[str]:
             # The scope in which the optimizer was called comes first, as in "train/w/Adam".
             parts = slot["variable"].split("/", _MOST_SCOPES)
             named = (info.get("/".join(parts[start:])) for start in range(len(parts)))
-            if any(variable and variable.shape == own.shape for variable in named):
+            is_slot = any(variable and variable.shape == own.shape for variable in named)
+            if not is_slot and _PART.search(slot["variable"]):
+                # Under such a scope TensorFlow garbles the name of a partitioned variable's slot.
+                starts = (info.get("/".join(parts[:end])) for end in range(1, len(parts)))
+                is_slot = any(variable and variable.slices for variable in starts)
+            if is_slot:
                 has_slots = True
                 yield key
     for key, own in info.items():

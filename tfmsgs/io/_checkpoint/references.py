@@ -70,15 +70,15 @@ def _restored_keys(prefix: str) -> Iterator[str]:
 
 
 def _restored_by(meta_graph: MetaGraphDef) -> Iterator[str]:
-    from tfmsgs.ext import _calls
+    from tfmsgs.ext._graphs import calls
 
     graph = meta_graph.graph_def
     by_name = {node.name: node for node in graph.node}
-    nodes = _calls.needed_nodes(by_name, [meta_graph.saver_def.restore_op_name])
-    functions = _calls.Library(graph.library).reached_from(nodes)
+    nodes = calls.needed_nodes(by_name, [meta_graph.saver_def.restore_op_name])
+    functions = calls.Library(graph.library).reached_from(nodes)
     for body in (nodes, *(function.node_def for function in functions)):
         own = {node.name: node for node in body}
         for node in body:
-            if node.op in _calls.CHECKPOINT_READERS and len(node.input) > 1:
-                names = own.get(_calls.node_name(node.input[1]))
-                yield from _calls.constant_strings(names) if names else ()
+            if node.op in calls.CHECKPOINT_READERS and len(node.input) > 1:
+                names = own.get(calls.node_name(node.input[1]))
+                yield from calls.constant_strings(names) if names else ()

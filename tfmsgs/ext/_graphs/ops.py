@@ -1,6 +1,6 @@
 """The ops that TensorFlow has, and what each gives.
 
-`_ops.txt` has a line for each op of TensorFlow 2.22: its name, then each output as `name:T=1`.
+`ops.txt` has a line for each op of TensorFlow 2.22: its name, then each output as `name:T=1`.
 `T` is the attr that holds the dtype, and `1` the dtype without that attr; either may be absent.
 `N*` before them names the attr that counts a list of outputs, and `*Tout` one that lists dtypes.
 """
@@ -41,7 +41,7 @@ class _Run(NamedTuple):
 @functools.cache
 def known() -> Mapping[str, str]:
     """Return the outputs of each op, as the table spells them."""
-    lines = resources.files(__package__).joinpath("_ops.txt").read_text("ascii").splitlines()
+    lines = resources.files(__package__).joinpath("ops.txt").read_text("ascii").splitlines()
     return {name: outputs for name, _, outputs in (line.partition(" ") for line in lines)}
 
 

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from tfmsgs import replace
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, suggestion
-from tfmsgs.ext import _calls, _ops, shapes
-from tfmsgs.ext._calls import node_name
+from tfmsgs.ext import shapes
+from tfmsgs.ext._graphs import calls, ops
+from tfmsgs.ext._graphs.calls import node_name
 from tfmsgs.tensorflow import AttrValue, DataType, GraphDef, NodeDef, TensorShapeProto
 
 if TYPE_CHECKING:
@@ -61,12 +62,12 @@ def between(graph: GraphDef, inputs: Mapping[str, DataType | None], outputs: lis
 
 def _tensor(name: str) -> _Tensor:
     """A control input has the number -1."""
-    return node_name(name), -1 if name.startswith("^") else _ops.port_of(name, None)
+    return node_name(name), -1 if name.startswith("^") else ops.port_of(name, None)
 
 
 def _checked(name: str, by_name: Mapping[str, NodeDef]) -> _Tensor:
     node, number = _tensor(name)
-    count = _ops.output_count(by_name[node])
+    count = ops.output_count(by_name[node])
     if name not in (node, f"{node}:{number}") or (count is not None and number >= count):
         raise DecodeError(f"node {node!r}, a {by_name[node].op}, has no output {name!r}")
     return node, number
@@ -121,7 +122,7 @@ def _rewired(node: NodeDef, new_names: Mapping[_Tensor, str], needed: set[str]) 
 def _placeholder(node: NodeDef, number: int, name: str, dtype: DataType | None) -> NodeDef:
     if node.op == "Placeholder" and name == node.name and dtype is None:
         return replace(node, input=[])
-    known = _ops.output_type(node, number)
+    known = ops.output_type(node, number)
     if (dtype := dtype or known.dtype) is None:
         tensor = f"{node.name}:{number}"
         raise DecodeError(
@@ -137,7 +138,7 @@ def _placeholder(node: NodeDef, number: int, name: str, dtype: DataType | None) 
 
 def _needed_library(library: FunctionDefLibrary, nodes: list[NodeDef]) -> FunctionDefLibrary:
     """Keep the functions that the nodes can reach, with their gradients and their alternatives."""
-    reached = _calls.Library(library).names_from(nodes)
+    reached = calls.Library(library).names_from(nodes)
     return replace(
         library,
         function=[f for f in library.function if f.signature.name in reached],

@@ -1,0 +1,218 @@
+"""`convert`, `show`, `diff` and `verify` on weights."""
+
+import io
+import json
+import shutil
+import struct
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from tests.cli.files import GRAPH, write, write_message
+from tests.io.checkpoint_files import MODELS
+from tfmsgs.io import Checkpoint, write_checkpoint
+from tfmsgs.io._loops import COMPILED
+
+pytestmark = pytest.mark.once
+
+ARRAYS = {
+    "a/w": np.arange(6, dtype=np.float32).reshape(2, 3),
+    "a/none": np.zeros((0, 2), np.int16),
+    "half": np.array([1.5], ml_dtypes.bfloat16),
+    "mask": np.array(True),
+}
+
+
+def converted(run, source, *options):
+    result = run("convert", source, "out.npz", *options)
+    assert (result.status, result.err) == (0, "")
+    with np.load("out.npz") as arrays:
+        return dict(arrays)
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        (["--only", "net/fc2"], ["net/fc2/bias", "net/fc2/kernel"]),
+        (["--only", "*/kernel", "--drop", "net/fc*"], ["net/conv/kernel"]),
+        (["--only", "*conv?bias*", "--no-optimizer"], ["net/conv/bias"]),
+        (["--only", "*/gamma", "--rename", "net/norm=bn"], ["bn/gamma"]),
+        (["--only", "*/gamma", "--rename", "net="], ["norm/gamma"]),
+    ],
+)
+def test_weights_are_chosen_and_renamed_by_their_own_names(run, options, names):
+    assert sorted(converted(run, MODELS / "keras3", "--names", *options)) == names
+
+
+@pytest.mark.parametrize("output", ["out.npz", "out.safetensors", "out.ckpt"])
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        (["--names", "--only", "nte"], "--only 'nte' matches nothing; did you mean 'net'?"),
+        (["--drop", "net/*"], "which --names selects"),
+        (["--rename", "nothing=x"], "'nothing' matches nothing"),
+        (["--names", "--rename", "net/fc1=net/fc2"], "would collide"),
+        (["--rename", "opt=a", "--rename", "opt=b"], "two names"),
+        (["--drop", "*"], "leave no variable"),
+    ],
+)
+def test_a_bad_option_writes_nothing(run, output, options, problem):
+    assert problem in run("convert", MODELS / "keras3", output, *options).error
+    assert list(Path().iterdir()) == []
+
+
+def test_a_checkpoint_that_is_written_keeps_its_object_graph_true(run):
+    options = "--only", "model", "--drop", "*/.OPTIMIZER_SLOT", "--rename", "model=net"
+    assert run("convert", MODELS / "tf_keras", "new/c", "--to", "checkpoint", *options).err == ""
+    assert run("verify", "new").out == "ok       new/c: 11 variables\n"
+    assert Checkpoint("new").named()["fc2/bias"].shape == (2,)
+    assert "is also an input" in run("convert", "new", "new/c", "--to", "checkpoint").error
+
+
+def test_safetensors_become_a_checkpoint(run):
+    safetensors.numpy.save_file(ARRAYS, "a.bin", {"format": "np"})
+    for source, stdin in ("a.bin", b""), ("-", Path("a.bin").read_bytes()):
+        assert run("convert", source, "model.ckpt", stdin=stdin).status == 0
+        np.testing.assert_equal(dict(Checkpoint("model.ckpt")), ARRAYS)
+    assert Checkpoint("model.ckpt")["half"].dtype == ml_dtypes.bfloat16
+    assert run("diff", "a.bin", "model.ckpt") == (0, b"", "")
+    assert ["a/w", "float32", "[2,", "3]", "24", "B"] in run("show", "a.bin").rows
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_of_any_layout_becomes_a_checkpoint(run, save):
+    grid = np.arange(100_000).reshape(2, -1)
+    save(
+        "a.npz", columns=np.asfortranarray(grid), big=grid.astype(">f4"), text=["é", "bc"], one="x"
+    )
+    assert run("convert", "a.npz", "model.index").status == 0
+    assert {name: array.tolist() for name, array in Checkpoint("model").items()} == {
+        **dict.fromkeys(["big", "columns"], grid.tolist()),
+        "one": b"x",
+        "text": [b"\xc3\xa9", b"bc"],
+    }
+
+
+def test_a_frozen_graph_gives_its_constants(run):
+    np.testing.assert_equal(converted(run, write_message("g.pb", "GraphDef", GRAPH)), {"w": [1, 2]})
+
+
+def tensors(data=bytes(4), **changes):
+    header = json.dumps({"w": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]} | changes})
+    return struct.pack("<Q", len(header)) + header.encode() + data
+
+
+def npz(**arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "problem"),
+    [
+        (tensors()[:20], "declares a header of"),
+        (tensors(b"\0"), "is the file cut short?"),
+        (tensors(bytes(9)), "its header describes"),
+        (tensors().replace(b"]", b"!"), "the header is not JSON"),
+        (tensors(shape=[2**40]), "array 'w': 4 bytes are not F32"),
+        (tensors(shape=[-1, -1]), "has no valid dtype, shape"),
+        (tensors(dtype="F6_E2M3"), "which TensorFlow lacks"),
+        (tensors(data_offsets=[4, 8]), "does not start where"),
+        (npz(w=[1])[:-9], "is not valid npz"),
+        (npz(w=np.array([{}])), "array 'w': holds pickled objects"),
+        (npz(w=np.arange(9999)).replace(b"\x0e\x27", b"\0\0"), "array 'w': is not valid npz"),
+        (npz(w=np.arange(9999)).replace(b"9999", b"9998"), "has not the bytes"),
+        (npz(w=np.datetime64("2020")), "which TensorFlow lacks"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_of_arrays_is_refused_with_its_cause(run, data, problem):
+    error = run("convert", write("bad", data), "model.ckpt").error
+    assert error.startswith("bad: ")
+    assert problem in error
+    assert list(Path().iterdir()) == [Path("bad")]
+
+
+def test_no_member_of_npz_leaves_its_folder_or_hides_another(run):
+    unfit = ["../../x", "/root", "a/../../b", "a\\..\\..\\b", "C:\\x", "w.npy"]
+    write_checkpoint("c", dict.fromkeys(unfit, 0) | {"w": 1, "v.npy": 2, "a..b/..c": 3})
+    warning = run("convert", "c", "c.npz").err
+    assert all(repr(name) in warning for name in unfit)
+    assert zipfile.ZipFile("c.npz").namelist() == ["a..b/..c.npy", "v.npy.npy", "w.npy"]
+
+
+def test_show_gives_names_beside_keys_and_a_saved_models_ops(run):
+    key = "variables/0/.ATTRIBUTES/VARIABLE_VALUE"
+    rows = run("show", MODELS / "relu").rows
+    assert next(row[-1] for row in rows if row[:1] == ["net/conv/kernel"]) == key
+    assert ["Conv2D", "1"] in rows
+    variable = run("show", MODELS / "relu", "--json").json["checkpoint"]["variables"][1]
+    assert (variable["name"], variable["full_name"]) == (key, "net/conv/kernel")
+
+
+@pytest.mark.parametrize(("size", "problem"), [(None, "is missing"), (9, "cut short")])
+def test_a_lost_data_file_is_one_line(run, size, problem):
+    for file in MODELS.glob("keras3.*"):
+        shutil.copy(file, file.name)
+    data = Path("keras3.data-00000-of-00001")
+    data.write_bytes(data.read_bytes()[:size]) if size else data.unlink()
+    [warning] = run("show", "keras3").err.splitlines()
+    _, line = run("verify", "keras3").out.splitlines()
+    assert problem in warning
+    assert problem in line
+
+
+def test_v1_checkpoints_are_shown_verified_and_converted(run):
+    for path in MODELS / "v1", MODELS / "v1/model-?????-of-00002":
+        assert run("show", path, "--json").json["shards"] == 2
+        assert run("verify", path).out.split()[2:] == ["4", "variables"]
+    assert converted(run, MODELS / "v1", "--only", "step") == {"step": -7}
+
+
+def test_diff_names_the_weight_that_changed_and_a_key_that_moved(run):
+    arrays = dict(Checkpoint(MODELS / "tf_keras"))
+    arrays["model/layer_with_weights-0/bias/.ATTRIBUTES/VARIABLE_VALUE"][0] += 2
+    write_checkpoint("changed", arrays)
+    assert run("diff", MODELS / "tf_keras", "changed").out == (
+        "~ variables['conv/bias']: float32 [2] (1 of 2 values differ, by at most 2)\n"
+    )
+    assert "layer_with_weights-0" in run("diff", MODELS / "tf_keras", "changed", "--exact").out
+    run("convert", "changed", "moved.ckpt", "--rename", "opt/iter=step")
+    [row] = run("diff", "changed", "moved.ckpt").rows
+    assert row[1].endswith("/iter'].key:")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "gap"),
+    [
+        (np.int8([-128, 0]), np.int8([127, 0]), "255"),
+        (np.uint64([0, 2**64 - 1]), np.uint64([0, 2**64 - 2]), "1"),
+        (np.float32([np.nan, *[0] * 70_000, 1]), np.zeros(70_002, np.float32), "nan"),
+    ],
+)
+def test_the_greatest_gap_is_exact(run, a, b, gap):
+    result = run("diff", write_checkpoint("a", {"w": a}), write_checkpoint("b", {"w": b}))
+    assert result.out.endswith(f"by at most {gap})\n")
+
+
+@pytest.mark.skipif(not COMPILED, reason="the checksum in Python has buffers of its own")
+def test_numbers_stream_through_a_small_buffer(run):
+    size = 2**23
+    for value, name in enumerate("ab"):
+        write_checkpoint(name, {"w": np.full(size, value, np.int8)})
+    for job in [
+        ("diff", "a", "b"),
+        *[("convert", "a", name) for name in ("c.npz", "c.safetensors")],
+        *[("convert", name, "d.ckpt") for name in ("c.npz", "c.safetensors", "a")],
+    ]:
+        assert run(*job).status == (job[0] == "diff")  # so that imports are not measured
+        tracemalloc.start()
+        run(*job)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < size / 2, job

@@ -1,0 +1,1 @@
+"""What the methods of graphs, and the commands on models, know of ops and calls."""
