@@ -1,4 +1,4 @@
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from typing_extensions import Buffer
 
@@ -25,12 +25,13 @@ def encode_examples(
     /,
 ) -> tuple[bytearray, int]: ...
 def add_scalars(
-    records: list[bytes],
+    records: list[bytes] | bytearray,
     start: int,
     routes: dict[str, int],
     rows: bytearray,
+    values: list[Any],
     plugin: bytes,
     plugin_field: int,
     /,
-) -> int: ...
+) -> tuple[int, int]: ...
 def reserve_pages(buffer: memoryview, /) -> None: ...

@@ -26,6 +26,8 @@ from tfmsgs.io._records.framing import (
 )
 
 Advance: TypeAlias = Callable[[int], object]
+Skim: TypeAlias = Callable[[bytearray], tuple[int, int]]
+"""Uses up some whole, intact records at the start of a buffer. Returns their number and size."""
 
 _LARGE = 4 * CHUNK_SIZE
 # Other open files may say that they can seek, but do it by reading everything.
@@ -38,6 +40,7 @@ class Scanner:
     Damage raises, or is skipped if there is a `report` to tell. In a file that may be `growing`, a
     last record that is cut short is no damage: it stays unread, and `half_written` tells of it.
     `advance` is called with the size of each read, and `name` stands for the file in errors.
+    The records that `skim` takes are in no block, which spares making bytes of them.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Scanner:
         *,
         advance: Advance | None = None,
         name: str | None = None,
+        skim: Skim | None = None,
     ) -> None:
         self.number = 0
         self.offset = 0  # of the first byte in the buffer
@@ -56,6 +60,7 @@ class Scanner:
         self._file = file
         self._name = name or sources.name_of(file)
         self._advance = advance
+        self._skim = skim
         self._report = report
         self._growing = growing
         self._searched_until = 0
@@ -66,7 +71,10 @@ class Scanner:
                 yield from array_records.blocks(self._file, self._name, self._chunks, self._report)
                 return
             while self._fill(1):
-                if block := self._next_block():
+                if self._skim and (skimmed := self._skim(self._buffer))[0]:
+                    self.number += skimmed[0]
+                    self._drop(skimmed[1])
+                elif block := self._next_block():
                     yield block
                     del block  # or two large records would be held at once
                 elif not self._get_past_obstacle():

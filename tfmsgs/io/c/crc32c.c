@@ -57,8 +57,9 @@ static uint32_t add_by_tables(uint32_t state, const uint8_t *p, size_t size) {
         state = 0;
         for (int i = 0; i < 8; i++) state ^= by_byte[7 - i][word >> 8 * i & 0xff];
     }
-    for (; size; size--) state = by_byte[0][(state ^ *p++) & 0xff] ^ state >> 8;
-    return state;
+    uint32_t sum = 0; /* no look-up waits for the one before it */
+    for (; size; size--, state >>= 8) sum ^= by_byte[size - 1][(state ^ *p++) & 0xff];
+    return sum ^ state;
 }
 
 static uint32_t (*add)(uint32_t state, const uint8_t *p, size_t size);
@@ -86,7 +87,7 @@ static uint32_t add_by_cpu(uint32_t state, const uint8_t *p, size_t size) {
         first = skip_stripe(skip_stripe(first) ^ second) ^ third;
     }
     for (; size >= 8; p += 8, size -= 8) first = cpu_add64(first, wire_load64(p));
-    return add_by_tables((uint32_t)first, p, size);
+    return size ? add_by_tables((uint32_t)first, p, size) : (uint32_t)first;
 }
 
 static void prepare_stripes(void) {
