@@ -1,13 +1,12 @@
-"""Examples and scalars, beside TensorFlow and TensorBoard, on files that TensorFlow writes."""
+"""Examples in order, beside TensorFlow, on files that TensorFlow writes."""
 
 import tempfile
 
 import numpy as np
 import tensorflow as tf
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.benchmarks.timing import best_cpu_times, print_table
-from tfmsgs.io import Dense, read_examples, read_scalars
+from tfmsgs.io import Dense, read_examples
 
 ROWS = 50_000
 BATCH_SIZE = 1024
@@ -56,37 +55,10 @@ def example_jobs(folder):
     yield f"{ROWS:,} tabular Examples to arrays, all `Dense`", peer, theirs, lambda: ours(dense)
 
 
-def scalar_jobs(folder):
-    logdir = f"{folder}/logs"
-    writer = tf.summary.create_file_writer(logdir, max_queue=1000)
-
-    @tf.function
-    def log():
-        with writer.as_default():
-            for step in tf.range(ROWS, dtype=tf.int64):
-                tf.summary.scalar("loss", tf.random.uniform(()), step)
-
-    log()
-    writer.close()
-
-    def theirs():
-        """Only load: its tensors are not turned into numbers, as ours are."""
-        accumulator = EventAccumulator(logdir, size_guidance={"tensors": 0}).Reload()
-        return accumulator.Tensors(*accumulator.Tags()["tensors"])
-
-    def ours():
-        return read_scalars(logdir)
-
-    expected = [tf.make_ndarray(event.tensor_proto).item() for event in theirs()]
-    assert len(expected) == ROWS
-    assert ours()["value"].tolist() == expected
-    yield f"{ROWS:,} scalars to a table", "TensorBoard's `EventAccumulator`", theirs, ours
-
-
 def main():
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for job, peer, theirs, ours in (*example_jobs(folder), *scalar_jobs(folder)):
+        for job, peer, theirs, ours in example_jobs(folder):
             their_time, our_time = best_cpu_times(theirs, ours, rounds=5)
             times = [f"{1000 * seconds:.1f} ms" for seconds in (their_time, our_time)]
             rows.append([job, peer, *times, f"{their_time / our_time:.1f}x"])

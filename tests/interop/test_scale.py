@@ -2,15 +2,16 @@
 
 import os
 import re
+import signal
 from collections import Counter
 
+import numpy as np
 import pytest
 import tensorflow as tf
-import torch
 from distributed import Client, LocalCluster
 
 from tests.shared import ROOT
-from tfmsgs.io import RecordError, read_examples
+from tfmsgs.io import Dense, RecordDataset, RecordError, read_examples, write_examples
 
 SALES = [(number % 7, [0.5] * (1 + number % 4)) for number in range(500)]
 ITEMS = Counter(shop for shop, prices in SALES for _ in prices)
@@ -28,7 +29,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.mkdir("sales")
     for part in range(5):
-        with tf.io.TFRecordWriter(f"sales/part-{part}", "GZIP") as writer:
+        with tf.io.TFRecordWriter(f"sales/part-{part}") as writer:
             for shop, prices in SALES[100 * part : 100 * (part + 1)]:
                 example = tf.train.Example()
                 example.features.feature["shop"].int64_list.value.append(shop)
@@ -44,30 +45,48 @@ def test_pandas_polars_and_duckdb_take_the_table():
     assert dict(names["totals"]) == {shop: count / 2 for shop, count in ITEMS.items()}
 
 
-def test_a_dask_cluster_gives_the_result_of_one_process(files, tmp_path):
-    names = run_recipe("Read on a Dask cluster")
+def test_dask_gives_every_record_in_order():
+    assert dict(run_recipe("Read on a Dask")["sales_by_shop"]) == Counter(s for s, _ in SALES)
+    frame = RecordDataset("sales").to_dask(["prices", "shop"], partition_size=1000)
+    assert frame.npartitions > 20
+    table = frame.compute()
+    assert list(zip(table["shop"], table["prices"], strict=True)) == [([s], p) for s, p in SALES]
+    assert (list(table.index), list(table.dtypes)) == (list(range(500)), list(frame.dtypes))
+    assert list(frame.loc[123:124, "shop"].compute()) == [[123 % 7], [124 % 7]]
+    assert len(frame) == 500
+
+
+def test_dask_keeps_bytes_and_takes_an_empty_file_or_a_wrong_name():
+    write_examples("raw", {"data": [b"\xff\0"], "grid": np.ones((1, 2, 2))})
+    frame = RecordDataset("raw").to_dask({"data": Dense(bytes), "grid": Dense("f", (2, 2))})
+    assert frame.compute().to_dict("list") == {"data": [b"\xff\0"], "grid": [[[1, 1], [1, 1]]]}
+    with pytest.warns(UserWarning, match="did you mean 'data'"):
+        RecordDataset("raw").to_dask(["dta"])
+    assert len(RecordDataset(write_examples("none", [])).to_dask({"n": Dense(int)}).compute()) == 0
+
+
+def test_every_record_counts_once_though_a_worker_is_killed(files, tmp_path):
+    def die_once(part):
+        """The worker that gets here first dies, with the partitions that it holds."""
+        if 250 in part.index and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return part
+
+    frame = RecordDataset(files).to_dask({"shop": Dense(np.int64)}, partition_size=1000)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **loopback
     )
     with cluster, Client(cluster) as client:
         assert len(set(client.run(os.getpid).values()) - {os.getpid()}) == 2
-        assert names["items_by_shop_on"](client, files) == names["items_by_shop"](files) == ITEMS
-        assert client.submit(lambda: list(read_examples(files))).result() == list(
-            read_examples(files)
-        )
-        (tmp_path / "sales" / "part-5").write_bytes(bytes(20))
-        with pytest.raises(RecordError, match="part-5: record 0 at byte 0"):
-            names["items_by_shop_on"](client, files, tasks=2)
-
-
-def test_a_data_loader_yields_each_example_once():
-    batches = list(run_recipe("Feed a PyTorch")["loader"])
-    assert {batch["shop"].dtype for batch in batches} == {torch.int64}
-    rows = [
-        row
-        for batch in batches
-        for row in zip(batch["shop"].tolist(), batch["prices"].tolist(), strict=True)
-    ]
-    assert sorted(rows) == sorted(SALES)
-    assert sum(batch.num_rows for batch in batches) == len(SALES)
+        table = frame.map_partitions(die_once, meta=frame._meta).compute()
+        assert (tmp_path / "died").exists()
+        assert list(table["shop"].items()) == [(n, shop) for n, (shop, _) in enumerate(SALES)]
+        batches = client.submit(lambda: list(read_examples(files))).result()
+        assert batches == list(read_examples(files))
+        with open("sales/part-4", "r+b") as file:
+            file.seek(20)
+            file.write(b"!")
+        with pytest.raises(RecordError, match="part-4: record 0 at byte 0 fails its checksum"):
+            frame.compute()

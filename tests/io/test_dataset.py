@@ -118,7 +118,9 @@ def test_every_read_is_verified_and_skipped_batches_are_not_read(folder):
         with pytest.raises(RecordError) as caught:
             data[42]
         assert (caught.value.record, caught.value.offset) == (1, offset)
-    assert str(caught.value).endswith(f"a-00003-of-00004: record 1 at byte {offset} fails its checksum")
+    assert str(caught.value).endswith(
+        f"a-00003-of-00004: record 1 at byte {offset} fails its checksum"
+    )
     good, _ = until_error(data.batches(N, batch_size=20), RecordError)
     assert np.concatenate(numbers(good)).tolist() == list(range(42))
     assert numbers(data.batches(N, batch_size=50, start=1))[0] == list(range(50, 100))
@@ -129,7 +131,10 @@ def test_every_read_is_verified_and_skipped_batches_are_not_read(folder):
 
 def test_a_wrong_value_in_a_shuffle_is_traced_to_its_record(tmp_path):
     path = write(tmp_path / "a", frame(*ROWS[:9], example(n=[1, 2])))
-    for batches in RecordDataset(path).batches(N, shuffle=True), read_examples(path, N, shuffle_buffer=4):
+    for batches in (
+        RecordDataset(path).batches(N, shuffle=True),
+        read_examples(path, N, shuffle_buffer=4),
+    ):
         with pytest.raises(RecordError, match=f"record 9 at byte {len(frame(*ROWS[:9]))} has 2"):
             list(batches)
 
@@ -226,7 +231,9 @@ def test_a_shuffle_buffer_is_seeded_and_bounded(tmp_path):
     assert all(ROWS.index(record) < at + 10 for at, record in enumerate(first))
     (batch,) = numbers(read_examples(path, N, shuffle_buffer=10, seed=1))
     assert [ROWS[n] for n in batch] == first
-    good, _ = until_error(read_records(io.BytesIO(frame(*ROWS)[:-1]), shuffle_buffer=50), RecordError)
+    good, _ = until_error(
+        read_records(io.BytesIO(frame(*ROWS)[:-1]), shuffle_buffer=50), RecordError
+    )
     assert sorted(good) == sorted(ROWS[:-1])
 
 

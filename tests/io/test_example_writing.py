@@ -12,7 +12,6 @@ from tests.faults import drafts_in, each_fault
 from tests.oracle import google_class
 from tfmsgs.io import Dense, Ragged, read_examples, read_records, write_examples
 from tfmsgs.io._examples.columns import Kind
-from tfmsgs.tensorflow import Feature
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +54,10 @@ COLUMNS = {
     "arrow chunks": (pa.chunked_array([[1.5], [None]]), [[1.5], None]),
     "arrow views": (pa.array(["a", None], pa.string_view()), [[b"a"], None]),
     "arrow dictionary": (pa.array(["a", None, "a"]).dictionary_encode(), [[b"a"], None, [b"a"]]),
-    "arrow grids": (pa.array([[[1], [2]], None], pa.list_(pa.list_(pa.int8(), 1), 2)), [[1, 2], None]),
+    "arrow grids": (
+        pa.array([[[1], [2]], None], pa.list_(pa.list_(pa.int8(), 1), 2)),
+        [[1, 2], None],
+    ),
     "arrow nulls": (pa.nulls(2), [None, None]),
 }
 

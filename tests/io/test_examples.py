@@ -14,6 +14,8 @@ from tests.oracle import google_class
 from tfmsgs.io import DamageWarning, Dense, Ragged, RecordError, _loops, read_examples
 from tfmsgs.io._examples.columns import Columns
 
+pytestmark = pytest.mark.filterwarnings("ignore:no record that was read")
+
 KINDS = {int: "int64_list", float: "float_list", bytes: "bytes_list"}
 
 

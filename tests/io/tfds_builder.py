@@ -1,5 +1,8 @@
 """Small data sets that TFDS itself prepares, with nothing downloaded."""
 
+import contextlib
+import io
+
 import numpy as np
 import tensorflow_datasets as tfds
 from tensorflow_datasets.core.utils import gcs_utils
@@ -26,7 +29,8 @@ def prepare(data_dir, features, splits, file_format="tfrecord", shards=2):
 
     builder = Toy(data_dir=data_dir, file_format=file_format)
     config = tfds.download.DownloadConfig(try_download_gcs=False, num_shards=shards)
-    builder.download_and_prepare(download_config=config)
+    with contextlib.redirect_stdout(io.StringIO()):
+        builder.download_and_prepare(download_config=config)
     return str(builder.data_dir)
 
 
