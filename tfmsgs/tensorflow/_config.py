@@ -246,7 +246,9 @@ class GraphOptions(Message):
     """How a session prepares a graph before it runs it."""
 
     enable_recv_scheduling: bool = betterproto.bool_field(2)
-    """Has no effect. It was meant to delay `Recv` nodes until their data is needed."""
+    """Meant to delay `Recv` nodes until their data is needed. Upstream lists it as
+    ignored, though the distributed master of TensorFlow 1 reads it.
+    """
 
     optimizer_options: OptimizerOptions = field(
         betterproto.message_field(3), of=lambda: OptimizerOptions
@@ -445,8 +447,8 @@ class ConfigProto(Message):
         """How the tasks of a cluster synchronize and notice failures."""
 
         disable_optimize_for_static_graph: bool = betterproto.bool_field(24)
-        """Keep the whole graph, so that nodes can be added later. It is the opposite of
-        `optimize_for_static_graph`, and meant to succeed it.
+        """Lets nodes be added after the session is made, at the cost of a stored copy of
+        the graph. It reverses `optimize_for_static_graph`, and is the newer of the two.
         """
 
         disable_eager_executor_streaming_enqueue: bool = betterproto.bool_field(26)
@@ -466,9 +468,7 @@ class ConfigProto(Message):
         """
 
         online_cost_analysis: bool = betterproto.bool_field(36)
-        """Time the ops in the first run, and plan later runs by that. It goes with a
-        `stream_merge_threshold` above 0.
-        """
+        """Have TFRT time the ops in the first run, and plan later runs by that."""
 
     device_count: dict[str, int] = betterproto.map_field(
         1, betterproto.TYPE_STRING, betterproto.TYPE_INT32
@@ -492,8 +492,8 @@ class ConfigProto(Message):
     """
 
     placement_period: int = betterproto.int32_field(3)
-    """The number of steps between fresh assignments of nodes to devices, while warming
-    up.
+    """How often, in steps, a session that is still warming up reconsiders each node's
+    device.
     """
 
     device_filters: list[str] = field(betterproto.string_field(4), repeated=True)

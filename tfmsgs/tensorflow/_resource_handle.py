@@ -13,8 +13,8 @@ from ._types import DataType
 
 @message("tensorflow.ResourceHandleProto")
 class ResourceHandleProto(Message):
-    """Points to a variable, table or other state on a device. It means nothing outside the
-    process that made it.
+    """Points to a variable, table or other state on a device. Tasks can pass it to each
+    other, but it is of no use once the program has ended.
     """
 
     @message("tensorflow.ResourceHandleProto.DtypeAndShape")

@@ -242,7 +242,7 @@ class RewriterConfig(Message):
     experimental_conditional_code_motion: RewriterConfig.Toggle = field(
         betterproto.enum_field(30), of=lambda: RewriterConfig.Toggle
     )
-    """Lets ops move across the border of a conditional's branches. On by default."""
+    """Moves an op into the one branch of a conditional that uses it. On by default."""
 
     meta_optimizer_iterations: RewriterConfig.NumIterationsType = field(
         betterproto.enum_field(12), of=lambda: RewriterConfig.NumIterationsType

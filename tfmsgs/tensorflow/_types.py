@@ -81,13 +81,15 @@ class DataType(Enum):
     """A one-byte float that favours precision, and has no infinities."""
 
     DT_FLOAT8_E4M3FNUZ = 26
-    """Like `DT_FLOAT8_E4M3FN`, with one NaN and no negative zero."""
+    """Like `DT_FLOAT8_E4M3FN`, with an exponent bias of 8, one NaN and no negative zero."""
 
     DT_FLOAT8_E4M3B11FNUZ = 27
     """Like `DT_FLOAT8_E4M3FNUZ`, with an exponent bias of 11."""
 
     DT_FLOAT8_E5M2FNUZ = 28
-    """Like `DT_FLOAT8_E5M2`, with no infinities and no negative zero."""
+    """Like `DT_FLOAT8_E5M2`, with an exponent bias of 16, one NaN, no infinities and no
+    negative zero.
+    """
 
     DT_INT4 = 29
     """An integer from -8 to 7."""

@@ -89,10 +89,10 @@ class AutotuneResult(Message):
         """No reason was recorded."""
 
         REDZONE_MODIFIED = 1
-        """It wrote outside its buffers."""
+        """The guard bytes around a buffer had changed after it ran."""
 
         WRONG_RESULT = 2
-        """Its output differs from that of a reference configuration."""
+        """It failed the comparison that `FailureResult.key` names."""
 
         DISQUALIFIED = 3
         """It could not run, or was ruled out."""
@@ -250,7 +250,7 @@ class AutotuneResult(Message):
 
         group_size: int = betterproto.int64_field(11)
         """For a ragged dot, how many tiles are visited together so that they share the L2
-        cache. 1 keeps the plain order.
+        cache. 0 or 1 keeps the plain order.
         """
 
     @message("xla.AutotuneResult.CustomKernelFusionKey")

@@ -182,7 +182,7 @@ class HloInstructionProto(Message):
     """The framework op and source line that it came from."""
 
     literal: LiteralProto = field(betterproto.message_field(8), of=lambda: LiteralProto)
-    """The value of a `constant`."""
+    """The value of a `constant`. A `custom-call` can carry one too."""
 
     parameter_number: int = betterproto.int64_field(9)
     """For a `parameter`, which argument of the computation it is, from 0."""
@@ -863,8 +863,8 @@ class HloModuleProto(Message):
     """
 
     pjrt_id: int | None = betterproto.int64_field(23, optional=True)
-    """A number that the caller chose for the module, which loading keeps. Dumps leave it
-    out.
+    """The number that a GPU executable gives the module when it builds it from this
+    message. Saved executables leave it out.
     """
 
     schedule: HloScheduleProto = field(betterproto.message_field(7), of=lambda: HloScheduleProto)
@@ -1316,10 +1316,10 @@ class DebugAttributesProto(Message):
         """It is not logged."""
 
         DEFAULT = 1
-        """The TPU's own logging, which leaves the program as it is."""
+        """The TPU prints it itself."""
 
         FUSION_DEBUGGER = 2
-        """The debugger for fusions, which also leaves the program as it is."""
+        """XLA's debugger for fusions captures it."""
 
         NO_FUSION = 3
         GUARANTEED = 4
@@ -1334,7 +1334,7 @@ class DebugAttributesProto(Message):
     """Which operand it was of the `xla_debug_log` call that asked for it."""
 
     partitioned: bool = betterproto.bool_field(4)
-    """Whether the compiler's sharding of the value is undone for the log."""
+    """The log gets the whole value, even if the compiler has spread it over devices."""
 
     operands_sharding: str = betterproto.string_field(5)
     x64_config: X64ConfigProto = field(betterproto.message_field(6), of=lambda: X64ConfigProto)

@@ -67,10 +67,12 @@ class PrimitiveType(Enum):
     """A one-byte float with the most precision and the least range."""
 
     F8E5M2FNUZ = 24
-    """Like `F8E5M2`, with one NaN, no infinities and no negative zero."""
+    """Like `F8E5M2`, with an exponent bias of 16, one NaN, no infinities and no negative
+    zero.
+    """
 
     F8E4M3FNUZ = 25
-    """Like `F8E4M3FN`, with one NaN and no negative zero."""
+    """Like `F8E4M3FN`, with an exponent bias of 8, one NaN and no negative zero."""
 
     F4E2M1FN = 32
     """A four-bit float from -6 to 6, with no infinities and no NaN."""
@@ -293,7 +295,9 @@ class SplitConfigProto(Message):
     """Cuts an array along one dimension into parts that lie in different memories."""
 
     dimension: int = betterproto.int64_field(1)
-    """The axis that is cut."""
+    """The axis that is cut, counted in memory order: 0 varies most slowly. It is not a
+    position in `ShapeProto.dimensions`.
+    """
 
     split_indices: list[int] = field(betterproto.int64_field(2), repeated=True)
     """Where each part after the first begins."""
@@ -399,7 +403,7 @@ class ShapeProto(Message):
     tuple_shapes: list[ShapeProto] = field(
         betterproto.message_field(4), of=lambda: ShapeProto, repeated=True
     )
-    """The members, if `element_type` is `TUPLE`."""
+    """The members of a `TUPLE`, or the one array that a `BUFFER` holds."""
 
     layout: LayoutProto = field(betterproto.message_field(5), of=lambda: LayoutProto)
     """How the array lies in memory."""
@@ -1017,7 +1021,7 @@ class TriangularSolveOptions(Message):
         """With rows and columns swapped, and each element conjugated."""
 
     left_side: bool = betterproto.bool_field(1)
-    """True for `a @ x = b`, and false for `x @ a = b`."""
+    """The matrix multiplies the unknown from the left, and not from the right."""
 
     lower: bool = betterproto.bool_field(2)
     """Read the triangle below the diagonal, and not the one above."""
@@ -1336,7 +1340,9 @@ class ReplicaGroup(Message):
     """Participants that exchange data with each other in a collective op."""
 
     replica_ids: list[int] = field(betterproto.int64_field(1), repeated=True)
-    """Their numbers. In ops such as `all-gather`, this is also the order of their data."""
+    """Their numbers: of replicas, partitions or devices, as the op's `channel_id` and
+    `use_global_device_ids` decide. `all-gather` joins their data in this order.
+    """
 
 
 @message("xla.MeshAxesReplicaGroupListProto")

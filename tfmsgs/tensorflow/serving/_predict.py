@@ -125,9 +125,7 @@ class PredictStreamedOptions(Message):
     """
 
     return_single_response: bool = betterproto.bool_field(3)
-    """Have the answer come in one message and not in pieces. All messages of a stream
-    should agree on it.
-    """
+    """Forbids the server to cut its answer into pieces. Do not vary it within a stream."""
 
 
 @message("tensorflow.serving.PredictResponse")

@@ -34,7 +34,7 @@ class SessionRunRequest(Message):
     """The names here are keys of the signature, and not the graph's own."""
 
     options: RunOptions = field(betterproto.message_field(5), of=lambda: RunOptions)
-    """Tracing and timeout settings, which the server may ignore."""
+    """Tracing and timeout settings. Upstream lists them as ignored."""
 
 
 @message("tensorflow.serving.SessionRunResponse")
