@@ -80,4 +80,12 @@ def test_the_generator_knows_every_attribute_of_the_base_classes():
     present = {name for name in inherited if hasattr(Empty, name)}  # Google's names only raise
     assert {name for name in present if names.usable_in_message(name)} == names.MESSAGE_METHODS
     of_enums = {name for base in tfmsgs.Enum.__mro__ for name in vars(base)}
-    assert not set(filter(names.usable_in_enum, of_enums))
+    assert set(filter(names.usable_in_enum, of_enums)) == {"Name", "Value"}  # they only raise
+
+
+def test_a_member_may_have_the_name_of_one_of_googles_methods():
+    class Kind(tfmsgs.Enum):
+        Name = 0
+        Value = 1
+
+    assert (Kind.Name, Kind.Value, len(Kind)) == (0, 1, 2)

@@ -10,7 +10,7 @@ from tfmsgs._runtime import limits
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
-from tfmsgs._runtime.formats.text.scalars import SPELLERS
+from tfmsgs._runtime.formats.text.scalars import FORMATTERS
 from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.unknown_fields import known_and_unknown
 
@@ -31,13 +31,13 @@ def spell(field: FieldInfo, value: Any, depth: int = 0) -> str:
         return spell_message(value, depth + 1)
     if field.type == "enum":
         return describe(field.of).names.get(value) or str(int(value))
-    return spell_bytes(value) if field.type == "bytes" else SPELLERS[field.type](value)
+    return spell_bytes(value) if field.type == "bytes" else FORMATTERS[field.type](value)
 
 
 def spell_bytes(data: bytes) -> str:
     if len(data) > _MOST_BYTES:
         return f"<{len(data):,} bytes, CRC-32 {zlib.crc32(data):08x}>"
-    return SPELLERS["bytes"](data)
+    return FORMATTERS["bytes"](data)
 
 
 def spell_message(message: Message, depth: int = 0) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.errors import did_you_mean
 from tfmsgs._runtime.lazy import public
+from tfmsgs._runtime.pb2_names import missing
 
 
 class EnumInfo:
@@ -67,6 +68,17 @@ class Enum(enum.IntEnum):
     def or_default(self) -> Self:
         """Return this member, or the enum's default if the schema has no name for its number."""
         return self if self._name_ else next(iter(type(self)))
+
+    if not TYPE_CHECKING:
+        # Google's names. They raise when called: Python 3.11 drops the text of a failed look-up.
+
+        @classmethod
+        def Name(cls, number):
+            raise missing(cls, "Name", "member.name")
+
+        @classmethod
+        def Value(cls, name):
+            raise missing(cls, "Value", f"{cls.__qualname__}[name]")
 
     def __repr__(self) -> str:
         owner = type(self).__qualname__

@@ -183,22 +183,22 @@ class Message(_Base):
     @hybridmethod
     def from_json(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON. `ignore_unknown` skips, with a warning, names that the schema lacks."""
-        return upward.json_reader.from_json(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.json_reader.from_json(cls, value, ignore_unknown)
 
     @hybridmethod
     def from_dict(cls, value: Mapping[str, Any], *, ignore_unknown: bool = False) -> Self:
         """Read ProtoJSON from the objects that `json.loads` gives."""
-        return upward.json_reader.from_dict(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.json_reader.from_dict(cls, value, ignore_unknown)
 
     @hybridmethod
     def from_pydict(cls, value: Mapping[str, Any]) -> Self:
         """Read what `to_pydict` gives."""
-        return upward.pydict.from_pydict(cls, value)  # type: ignore[no-any-return]
+        return upward.pydict.from_pydict(cls, value)
 
     @hybridmethod
     def from_text(cls, value: str | bytes, *, ignore_unknown: bool = False) -> Self:
         """Read the text format. `ignore_unknown` skips, with a warning, names the schema lacks."""
-        return upward.text_reader.from_text(cls, value, ignore_unknown)  # type: ignore[no-any-return]
+        return upward.text_reader.from_text(cls, value, ignore_unknown)
 
     # Google's classes
 

@@ -5,6 +5,16 @@ from __future__ import annotations
 from typing import NoReturn
 
 
+def missing(cls: type, name: str, spelling: str) -> AttributeError:
+    # With a name but no object, Python adds no guess of its own.
+    return AttributeError(
+        f"{cls.__qualname__} has no attribute {name!r}, which Google's classes have; "
+        f"in tfmsgs, write {spelling}",
+        name=name,
+        obj=None,
+    )
+
+
 class Instead:
     """An attribute that is absent. A `__getattr__` would do, but it slows down every field."""
 
@@ -16,13 +26,7 @@ class Instead:
         self._name = name
 
     def __get__(self, instance: object, owner: type) -> NoReturn:
-        # With a name but no object, Python adds no guess of its own.
-        raise AttributeError(
-            f"{owner.__qualname__} has no attribute {self._name!r}, which Google's classes have; "
-            f"in tfmsgs, write {self._spelling}",
-            name=self._name,
-            obj=None,
-        )
+        raise missing(owner, self._name, self._spelling)
 
 
 class GooglesNames:

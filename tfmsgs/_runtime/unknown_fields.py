@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfmsgs._runtime import extensions
-from tfmsgs._runtime.binary import codec, extension_records
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.message import Message
@@ -29,8 +29,10 @@ def discard(root: Message) -> None:
     waiting = [root]
     while waiting:
         message = waiting.pop()
-        if codec.unknown_fields(message):
-            codec.set_unknown_fields(message, _known_extensions(message))
+        if describe(message).extendable:
+            waiting += extensions.keep_only_known(message)
+        else:
+            codec.set_unknown_fields(message, b"")
         for field, value in codec.set_fields(message):
             if field.type == "message":
                 for child in _items(field, value):
@@ -42,12 +44,3 @@ def discard(root: Message) -> None:
 def _items(field: FieldInfo, value: Any) -> Iterable[object]:
     items: Iterable[object] = value.values() if field.key_type else value
     return items if field.key_type or field.repeated else [value]
-
-
-def _known_extensions(message: Message) -> bytes:
-    records = []
-    for extension, holder in extensions.split(message)[0]:
-        discard(holder)
-        encoded, in_set = codec.encode(holder), describe(message).message_set
-        records.append(extension_records.from_holder(extension.number, encoded, in_set))
-    return b"".join(records)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import re
+import reprlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -105,6 +107,8 @@ def json_schema(type: type[Message]) -> dict[str, Any]:
     It takes a field under its JSON name or its name in the schema, and refuses unknown keys. The
     types of the fields are in `$defs`, by their full names.
     """
+    if not (inspect.isclass(type) and issubclass(type, Message)):
+        raise TypeError(f"json_schema takes a message class, not {reprlib.repr(type)}")
     root = describe(type)
 
     def refer(cls: Named) -> Schema:

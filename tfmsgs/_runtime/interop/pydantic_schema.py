@@ -40,7 +40,7 @@ def _validate(cls: type[Message], value: object) -> Message:
     if not hasattr(cls, "_tfmsgs_info"):
         raise ValueError(f"expected a {cls.__qualname__}: JSON does not tell a message's type")
     try:
-        return json_reader.from_dict(cls, value, False)  # type: ignore[no-any-return]
+        return json_reader.from_dict(cls, value, False)
     except DecodeError as error:
         keys: tuple[str | int, ...] = getattr(error, "_keys", ())
         problem = "; ".join(filter(None, [error.problem, error.advice]))

@@ -1,0 +1,160 @@
+"""pydantic and FastAPI speak ProtoJSON, with Google's as the oracle."""
+
+import json
+import random
+import re
+
+import jsonschema
+import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
+from google.protobuf import json_format
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+import tfmsgs
+from tests.oracle import google_class, schema_pool
+from tests.random_messages import random_message
+from tests.shared import ROOT
+from tfmsgs import tensorflow, xla
+from tfmsgs.google.protobuf import Duration
+from tfmsgs.tensorflow import CondContextDef, GraphDef, NodeDef
+from tfmsgs.xla import AutotuneResult
+
+SUCCESS = AutotuneResult.from_text("run_time { nanos: 1500 } conv { algorithm: 3 }")
+SUCCESS_JSON = {"runTime": "0.000001500s", "conv": {"algorithm": "3"}}
+
+
+class Report(BaseModel):
+    result: AutotuneResult
+    graphs: dict[str, list[GraphDef]] = {}
+    other: NodeDef | int | None = None
+
+
+def test_a_success_stays_a_success_to_the_nanosecond():
+    report = Report(result=SUCCESS)
+    assert report.result is SUCCESS
+    assert json.loads(report.model_dump_json())["result"] == SUCCESS_JSON
+    for back in Report.model_validate_json(report.model_dump_json()), Report(**report.model_dump()):
+        assert bytes(back.result) == bytes(SUCCESS)
+
+
+@pytest.mark.parametrize("cls", [GraphDef, xla.AutotuningLog, tensorflow.Event, CondContextDef])
+def test_it_reads_and_writes_googles_json(cls):
+    adapter, google = TypeAdapter(cls), google_class(tfmsgs.describe(cls).full_name)
+    for seed in range(5):
+        theirs = random_message(google, random.Random(seed))
+        text = json_format.MessageToJson(theirs, descriptor_pool=schema_pool())
+        ours = adapter.validate_json(text)
+        assert ours == cls.from_json(text)
+        back = json_format.Parse(adapter.dump_json(ours), google(), descriptor_pool=schema_pool())
+        assert json_format.MessageToDict(back, descriptor_pool=schema_pool()) == json.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("value", "loc", "at_fault", "problem"),
+    [
+        ({"result": {"conv": {"algorithm": "x"}}}, ("result", "conv", "algorithm"), "x", "integer"),
+        ({"result": {"scrachBytes": 1}}, ("result", "scrachBytes"), 1, "mean 'scratchBytes'"),
+        ({"result": {"conv": {}, "gemm": {}}}, ("result", "gemm"), {}, "oneof"),
+        ({"result": "{}"}, ("result",), "{}", "expected an object"),
+        ({"result": NodeDef()}, ("result",), NodeDef(), "NodeDef"),
+        (
+            {"result": {}, "graphs": {"g": [{"node": [{}, {"attr": {"T": {"type": "{x}"}}}]}]}},
+            ("graphs", "g", 0, "node", 1, "attr", "T", "type"),
+            "{x}",
+            "no member '{x}'",
+        ),
+    ],
+)
+def test_an_error_leads_to_the_field(value, loc, at_fault, problem):
+    with pytest.raises(ValidationError) as caught:
+        Report.model_validate(value)
+    [error] = caught.value.errors()
+    assert (error["loc"], error["input"]) == (loc, at_fault)
+    assert problem in error["msg"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("other", [{"name": "a"}, 7, None])
+def test_a_message_may_be_a_member_of_a_union(other):
+    assert Report(result={}, other=other).model_dump(mode="json")["other"] == other
+
+
+def test_a_well_known_type_has_its_own_form():
+    adapter = TypeAdapter(Duration)
+    assert adapter.validate_json('"1.5s"') == Duration(seconds=1, nanos=500_000_000)
+    assert adapter.dump_json(Duration(seconds=2)) == b'"2s"'
+
+
+def test_the_base_class_takes_any_message_but_no_json():
+    adapter = TypeAdapter(tfmsgs.Message)
+    assert adapter.dump_python(adapter.validate_python(SUCCESS)) == SUCCESS_JSON
+    with pytest.raises(ValidationError, match="does not tell a message's type"):
+        adapter.validate_python({})
+
+
+@pytest.fixture(scope="module")
+def client():
+    app = FastAPI()
+
+    @app.post("/result")
+    def result(body: AutotuneResult) -> AutotuneResult:
+        assert bytes(body) == bytes(SUCCESS)
+        return body
+
+    @app.post("/contexts", response_model=list[CondContextDef])
+    def contexts(body: CondContextDef):
+        return list(body.walk())
+
+    @app.post("/options")
+    def options(ours: tensorflow.DebugOptions, theirs: xla.DebugOptions) -> None:
+        pass
+
+    return TestClient(app)
+
+
+def test_fastapi_reads_and_writes_protojson(client):
+    assert client.post("/result", json=SUCCESS_JSON).json() == SUCCESS_JSON
+    nested = {"nestedContexts": [{"condCtxt": {"branch": 1}}]}
+    assert client.post("/contexts", json=nested).json() == [nested, {"branch": 1}]
+
+
+def test_fastapi_answers_bad_input_with_its_place(client):
+    response = client.post("/result", json={"failure": {"kind": "NOPE"}})
+    assert response.status_code == 422
+    assert response.json()["detail"][0]["loc"] == ["body", "failure", "kind"]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("path", "good", "bad"),
+    [
+        ("/result", SUCCESS_JSON, {"conv": {"algorithm": True}}),
+        (
+            "/contexts",
+            {"nestedContexts": [{"condCtxt": {"nestedContexts": [{"condCtxt": {"branch": 1}}]}}]},
+            {"nestedContexts": [{"condCtxt": {"nestedContexts": [{"condCtxt": {"brunch": 1}}]}}]},
+        ),
+        (
+            "/options",
+            {"ours": {"globalStep": "1"}, "theirs": {"xlaDumpTo": "a"}},
+            {"theirs": {"globalStep": "1"}, "ours": {"xlaDumpTo": "a"}},
+        ),
+    ],
+)
+def test_openapi_has_the_real_schema(client, path, good, bad):
+    document = client.get("/openapi.json").json()
+    body = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    validator = jsonschema.Draft202012Validator(body | {"components": document["components"]})
+    assert "$ref" in body
+    assert (validator.is_valid(good), validator.is_valid(bad)) == (True, False)
+
+
+def test_the_manual_s_service_runs():
+    page = (ROOT / "docs" / "application.md").read_text(encoding="utf-8")
+    namespace = {}
+    exec(re.search(r"```python\n(from fastapi.*?)```", page, re.DOTALL)[1], namespace)
+    service = TestClient(namespace["app"])
+    results = [{"runTime": "1s"}, {"runTime": "0.000001500s"}]
+    assert service.post("/fastest", json={"results": results}).json() == results[1]
+    assert service.post("/fastest", json={}).status_code == 404
