@@ -1,4 +1,4 @@
-"""mypy and pyright, both strict, on the files beside this one and on a user's generated package."""
+"""mypy and pyright, on the files beside this one, a user's generated package and the manual."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ import pytest
 
 from tests.codegen.conftest import PROTOS
 from tests.shared import ROOT
+from tests.test_docs import PAGES
 from tests.typing import usage
 from tfmsgs._codegen.generate import generate
 
@@ -19,6 +20,21 @@ from typing import assert_type
 from samples.shop import Article
 from tfmsgs.tensorflow import TensorProto
 assert_type(Article(name="hat").picture, TensorProto)
+
+from datetime import timedelta
+from extended.graphs import Options
+from extended.graphs.images import Resize, offset, wait
+extensions = Options().extensions
+assert_type(extensions[Resize.ext], Resize)
+assert_type(extensions[offset], int)
+extensions[wait] = timedelta(seconds=1)
+"""
+MYPY_INI = f"""
+[mypy]
+strict = true
+mypy_path = {ROOT}
+[mypy-pandas.*,pyarrow.*,fsspec.*]
+ignore_missing_imports = true
 """
 
 
@@ -29,7 +45,7 @@ def run(folder, *command):
 
 
 def mypy(folder):
-    (folder / "mypy.ini").write_text(f"[mypy]\nstrict = true\nmypy_path = {ROOT}\n")
+    (folder / "mypy.ini").write_text(MYPY_INI)
     output = run(folder, "mypy", "--output=json", "--follow-imports=silent", ".")
     reports = map(json.loads, output.strip().splitlines())
     return [(r["file"], r["line"], r["message"]) for r in reports if r["severity"] == "error"]
@@ -50,13 +66,19 @@ def reports(request, tmp_path_factory):
     for name in ("usage.py", "mistakes.py"):
         shutil.copy(HERE / name, folder)
     generate(PROTOS, folder / "samples")
+    generate(ROOT / "tests" / "data" / "extensions", folder / "extended")
+    for page, blocks in PAGES.items():
+        if code := [code for test_file, code in blocks if not test_file]:
+            name = page.removesuffix(".md").lower()
+            (folder / f"manual_{name}.py").write_text("\n".join(code), encoding="utf-8")
     (folder / "own_schema.py").write_text(OWN_SCHEMA)
     return [(Path(file).name, line, text) for file, line, text in request.param(folder)]
 
 
 @pytest.mark.slow
-def test_ordinary_use_and_generated_code_are_accepted(reports):
-    assert [report for report in reports if report[0] != "mistakes.py"] == []
+def test_ordinary_use_generated_code_and_the_manual_are_accepted(reports):
+    faults = [f"{file}:{line}: {text}" for file, line, text in reports if file != "mistakes.py"]
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.slow
@@ -71,5 +93,6 @@ def test_what_the_checkers_accept_also_runs(tmp_path):
     usage.oneofs()
     usage.enums_and_times()
     usage.methods()
+    usage.applications()
     usage.files(tmp_path)
     assert {"config.pbtxt", "ckpt.index"} <= {path.name for path in tmp_path.iterdir()}

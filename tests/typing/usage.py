@@ -1,5 +1,6 @@
 """Ordinary use, which both checkers must accept. `assert_type` keeps `Any` from passing."""
 
+import asyncio
 import copy
 import dataclasses
 from collections.abc import Iterator
@@ -8,10 +9,11 @@ from pathlib import Path
 from typing import Literal, assert_never, assert_type
 
 import numpy as np
+from google.protobuf import duration_pb2
 
 import tfmsgs
 from tfmsgs import io, serving, xla
-from tfmsgs.google.protobuf import Any
+from tfmsgs.google.protobuf import Any, Duration
 from tfmsgs.tensorflow import (
     AttrValue,
     AutotuneResult,
@@ -67,6 +69,9 @@ def oneofs() -> None:
     if failure.reference_gemm is not None:
         assert_type(failure.reference_gemm.algorithm, int)
     failure.reference_conv = None
+    failure.key = AutotuneResult.GemmKey()
+    failure.key = None
+    AttrValue().value = 1.5
 
     feature = Feature(int64_list=Int64List(value=[1]))
     assert_type(feature.kind_case, Literal["bytes_list", "float_list", "int64_list"] | None)
@@ -79,7 +84,11 @@ def oneofs() -> None:
 
 def enums_and_times() -> None:
     result = AutotuneResult(run_time=timedelta(milliseconds=2))
-    assert_type(AutotuneResult.parse(bytes(result)).run_time, timedelta | None)
+    result.run_time = timedelta(seconds=1)
+    assert_type(result.run_time, tfmsgs.NanoTimedelta | None)
+    if result.run_time is not None:
+        assert_type(result.run_time.total_nanoseconds(), int)
+    dataclasses.replace(result, run_time=timedelta(0)).run_time = None
     assert_type(NodeDef().attr, dict[str, AttrValue])
     assert_type(TensorProto(dtype=DataType.DT_FLOAT).dtype.or_default(), DataType)
     assert_type(DataType.from_string("DT_HALF"), DataType)
@@ -100,6 +109,21 @@ def methods() -> None:
         assert_type(context.context_name, str)
     GraphTransferGraphInputNodeInfo.from_numpy("x", array).check(array)
     xla.PaddingConfig.from_triples([(1, -1, 0), (0, 0, 1)]).apply(array, 0)
+
+
+def applications() -> None:
+    theirs = Duration(seconds=1).to_pb2(duration_pb2.Duration)
+    assert_type(theirs, duration_pb2.Duration)
+    assert_type(Duration.from_pb2(theirs), Duration)
+    assert_type(tfmsgs.diff(NodeDef(), NodeDef(name="a"))[0].path, str)
+    tfmsgs.json_schema(NodeDef)["properties"].keys()
+    assert_type(xla.LiteralProto.from_numpy([1]), xla.LiteralProto).to_numpy().sum()
+
+
+async def streams(reader: asyncio.StreamReader) -> None:
+    async for event in io.read_delimited_async(reader, Event):
+        assert_type(event, Event)
+    assert_type(await anext(io.read_delimited_async(reader)), bytes)
 
 
 def files(folder: Path) -> None:

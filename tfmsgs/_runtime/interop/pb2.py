@@ -13,7 +13,7 @@ from tfmsgs._runtime.fields import declaring_class, describe
 from tfmsgs._runtime.message import Message
 
 # The packages of TensorFlow that TensorBoard has copied into its own, the likeliest first.
-_COPIED = ("tensorflow.", "tensorflow.core.")
+_COPIED = ("tensorflow.", "tensorflow.core.", "tensorflow.tfprof.")
 _COPY = "tensorboard."
 
 
