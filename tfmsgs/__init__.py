@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "CODEC",
+    "Casing",
     "SIZE_DELIMITED",
     "DecodeError",
     "Difference",
@@ -47,6 +48,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from betterproto import SIZE_DELIMITED
 
     from tfmsgs import io as io
@@ -66,10 +69,17 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.registry import find, register
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
     from tfmsgs.io._messages.message_files import load, save
+
+    class Casing:
+        """The spellings of keys in JSON and dicts. It is betterproto's, which pyright misreads."""
+
+        CAMEL: Callable[[str], str]
+        SNAKE: Callable[[str], str]
+
 else:
     # Nothing loads before it is used: the generator must run while its output is broken.
     _HOMES = {
-        "betterproto": ["SIZE_DELIMITED"],
+        "betterproto": ["SIZE_DELIMITED", "Casing"],
         "._runtime.binary.codec": ["CODEC"],
         "._runtime.copies": ["replace"],
         "._runtime.declare": ["DurationField", "TimestampField", "enum", "field", "message"],

@@ -103,7 +103,7 @@ import sys, pytest
 def test_other():
     with pytest.raises(AssertionError):
         assert [1] == [2]
-    assert {name for name in sys.modules if "tfmsgs" in name} == {"tfmsgs", "tfmsgs._pytest"}
+    assert {name for name in sys.modules if name[:6] == "tfmsgs"} == {"tfmsgs", "tfmsgs._pytest"}
 
 def test_messages():
     from tfmsgs.tensorflow import GraphDef, NodeDef

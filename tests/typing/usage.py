@@ -43,7 +43,7 @@ def messages(folder: Path) -> None:
     assert_type(ConfigProto.parse(bytes(config)), ConfigProto)
     assert_type(ConfigProto().parse(memoryview(b"")).merge(config), ConfigProto)
     assert_type(ConfigProto.from_json(config.to_json(indent=2)), ConfigProto)
-    assert_type(ConfigProto.from_dict(config.to_dict()), ConfigProto)
+    assert_type(ConfigProto.from_dict(config.to_dict(tfmsgs.Casing.SNAKE)), ConfigProto)
     assert_type(ConfigProto.from_text(config.to_text()), ConfigProto)
     assert_type(tfmsgs.replace(config, log_device_placement=True), ConfigProto)
     assert_type(dataclasses.replace(copy.deepcopy(config), device_count={}), ConfigProto)
@@ -84,10 +84,10 @@ def oneofs() -> None:
 
 def enums_and_times() -> None:
     result = AutotuneResult(run_time=timedelta(milliseconds=2))
-    result.run_time = timedelta(seconds=1)
     assert_type(result.run_time, tfmsgs.NanoTimedelta | None)
     if result.run_time is not None:
         assert_type(result.run_time.total_nanoseconds(), int)
+    result.run_time = timedelta(seconds=1)
     dataclasses.replace(result, run_time=timedelta(0)).run_time = None
     assert_type(NodeDef().attr, dict[str, AttrValue])
     assert_type(TensorProto(dtype=DataType.DT_FLOAT).dtype.or_default(), DataType)

@@ -91,7 +91,6 @@ def field(
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-@public("tfmsgs")
 def message(
     full_name: str,
     *,
@@ -123,6 +122,10 @@ def message(
         return cls
 
     return declare
+
+
+# As a decorator, this would hide `dataclass_transform` from pyright.
+public("tfmsgs")(message)
 
 
 class _Documented:
