@@ -99,3 +99,28 @@ def test_all_steps_have_one_kind(steps, kind):
 def test_bad_steps_name_their_list(steps):
     with pytest.raises(TypeError, match="feature list 'x'"):
         SequenceExample.from_features(feature_lists={"x": steps})
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        *[(1, "1a030a0101"), ([1, 300], "1a050a0301ac02"), (True, "1a030a0101")],
+        *[(0.5, "12060a040000003f"), ([1, 0.5], "120a0a080000803f0000003f")],
+        *[(b"a", "0a030a0161"), ("a", "0a030a0161"), ("é", "0a040a02c3a9"), ("", "0a020a00")],
+        *[([b"a", "b"], "0a060a01610a0162"), ([], ""), (None, "")],
+        (-(2**63), "1a0c0a0a80808080808080808001"),
+    ],
+)
+def test_from_features_gives_each_value_its_kind(value, written):
+    feature = Example.from_features({"x": value}).features.feature["x"]
+    assert bytes(feature).hex() == written
+    assert feature == Feature.from_python(value)
+
+
+def test_from_features_copies_lists_and_keeps_floats_unrounded():
+    values = {"x": [0.1]}
+    example = Example.from_features(values)
+    values["x"].append(0.2)
+    assert (example.to_features(), values) == ({"x": [0.1]}, {"x": [0.1, 0.2]})
+    with pytest.raises(ValueError, match=r"feature 'y': \d+ does not fit int64"):
+        Example.from_features({"x": 1, "y": 2**63})

@@ -1,9 +1,11 @@
 """The C module as a guest in a process: its state, its tables, and what the collector sees."""
 
+import copy
 import gc
 import importlib.util
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -70,6 +72,31 @@ def test_no_list_is_half_filled_while_python_runs(monkeypatch):
     assert message.type == [1, 99, 100]
     assert len(looks) == (2 if tfmsgs.CODEC == "c" else 0)
     assert gc.is_tracked(message.type)
+
+
+@needs_c
+@pytest.mark.parametrize("job", ["parse", "write", "compare", "copy"])
+def test_other_threads_run_during_a_long_pass(job):
+    """With so long an interval, the other thread gets the GIL only if the codec lets go of it."""
+    data = bytes(M(kids=[M(packed=[1000] * 1000)] * 500))
+    message, twin = M.parse(data), M.parse(bytearray(data))
+    message.i32 = twin.i32 = 1
+    jobs = {
+        "parse": lambda: M.parse(data),
+        "write": lambda: bytes(message),
+        "compare": lambda: message == twin,
+        "copy": lambda: copy.deepcopy(message),
+    }
+    gate, ran, interval = threading.Event(), [], sys.getswitchinterval()
+    thread = threading.Thread(target=lambda: ran.append(gate.wait()))
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        gate.set()
+        assert any(jobs[job]() and ran for _ in range(20_000))
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
 
 
 @needs_c

@@ -158,9 +158,9 @@ def exercise():
     message = read_everything(M.parse(BUSY + BUSY + b"\xf8\x07\x01\x52\x00"))
     assert copy.deepcopy(M.parse(BUSY)) != copy.copy(message)
     message.SerializeToString(deterministic=True)
-    shared = M(kids=[message, message], named={"a": message}, packed=message.packed)
+    shared = M(kids=[message.kids[0]] * 2, named=message.named, packed=message.packed)
     shared._note, shared.key = [], GemmKey()
-    assert copy.deepcopy(shared) == shared != M.parse(BUSY) == read_everything(M.parse(BUSY))
+    assert copy.deepcopy(shared) == shared != message != M.parse(BUSY)
     Example.from_features({"a": 1000, "b": [0.5], "c": "text", "d": True, "e": []})
     Old.parse(bytes.fromhex("0809 3203010902") + delimited(8, b"\x12\x00")).list_fields()
     for failure in (

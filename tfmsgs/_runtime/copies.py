@@ -23,9 +23,6 @@ def shallow(message: M) -> M:
     return twin
 
 
-deep = vars(codec.Storage)["__deepcopy__"]
-
-
 def _copy_presence(message: codec.Storage, twin: codec.Storage) -> None:
     filled = codec.is_filled(message)
     codec.set_written(twin, filled)

@@ -76,8 +76,8 @@ int storage_init(Storage *self, PyObject *args, PyObject *keywords) {
             return raise_error(
                 PyObject_CallFunctionObjArgs(state->unexpected_keyword, cls, name, NULL));
         const Field *field = &self->layout->table.fields[PyLong_AsLong(index)], *rival = NULL;
-        if (field->oneof && value != Py_None && value != state->placeholder &&
-            !chosen_member(self, field, &rival))
+        if (field->oneof && (self->slots || self->size) && value != Py_None &&
+            value != state->placeholder && !chosen_member(self, field, &rival))
             return -1;
         if (rival)
             return raise_error(PyObject_CallFunctionObjArgs(

@@ -9,22 +9,19 @@ static PyObject *copy_object(State *state, PyObject *value, const Field *field, 
 /* Give a fresh twin bytes of its own: all of `data`, or that of the fields without a slot. */
 static bool copy_data(const Storage *self, Storage *twin, bool all) {
     if (!self->size) return true;
-    if (all) {
-        twin->source = !self->slots && is_input(self)
-                           ? Py_NewRef(self->source)
-                           : PyBytes_FromStringAndSize((const char *)self->data, self->size);
-    } else {
-        Output out;
-        output_init(&out);
-        bool done = true;
-        for (Span run = {self->data, self->data}; done && run.end < self->data + self->size;) {
-            const Field *field = next_run(self, &run);
-            if (field ? !slot_of(self, field) : !self->unknown)
-                done = output_run(&out, run.start, run.end - run.start, self->source);
-        }
-        if (done) twin->source = output_bytes(&out);
-        output_free(&out);
+    Output out;
+    output_init(&out);
+    bool done = !all || output_run(&out, self->data, self->size, self->source);
+    for (Span run = {self->data, self->data}; !all && done && run.end < self->data + self->size;) {
+        const Field *field = next_run(self, &run);
+        if (field ? !slot_of(self, field) : !self->unknown)
+            done = output_run(&out, run.start, run.end - run.start, self->source);
     }
+    /* An input that is all ours, and was never read, is no burden to share. */
+    if (done)
+        twin->source =
+            all && !self->slots && is_input(self) ? Py_NewRef(self->source) : output_bytes(&out);
+    output_free(&out);
     if (!twin->source) return false;
     twin->data = (const uint8_t *)PyBytes_AS_STRING(twin->source);
     twin->size = (uint32_t)PyBytes_GET_SIZE(twin->source), twin->height = self->height;

@@ -178,7 +178,8 @@ static bool write_map(Encoder *self, Role role, PyObject *dict, int depth) {
 }
 
 static bool write_field(Encoder *self, Storage *message, const Field *field, int depth) {
-    PyObject *value = slot_value(message, field);
+    PyObject *value = Py_XNewRef(slot_of(message, field));
+    if (!value) value = slot_value(message, field);
     if (!value) return false;
     Role role = {field, objects_of(message->layout, field), field->number, field->kind,
                  self->state->checked};

@@ -1,13 +1,18 @@
 /* Layout: the tables of one message class, which native.py fills in. */
 #include "codec.h"
 
+static inline bool is_ready(const State *state, PyObject *layout) {
+    return Py_IS_TYPE(layout, (PyTypeObject *)state->layout_type) && ((Layout *)layout)->by_keyword;
+}
+
 /* Layouts are never freed, so the result is borrowed. */
 Layout *layout_of(PyObject *cls) {
     PyTypeObject *base = storage_base((PyTypeObject *)cls);
     State *state = base ? PyType_GetModuleState(base) : NULL;
-    PyObject *layout = state ? PyObject_GetAttr(cls, state->layout_name) : NULL;
-    if (layout && Py_IS_TYPE(layout, (PyTypeObject *)state->layout_type) &&
-        ((Layout *)layout)->by_keyword) {
+    PyObject *layout = state ? _PyType_Lookup((PyTypeObject *)cls, state->layout_name) : NULL;
+    if (layout && is_ready(state, layout)) return (Layout *)layout;
+    layout = state ? PyObject_GetAttr(cls, state->layout_name) : NULL; /* which builds it */
+    if (layout && is_ready(state, layout)) {
         Py_DECREF(layout);
         return (Layout *)layout;
     }

@@ -28,17 +28,11 @@ bool output_grow(Output *out, size_t more) {
     return buffer != NULL;
 }
 
-bool output_splice(Output *out, const uint8_t *run, size_t size, PyObject *owner) {
-    if (out->splice_count == out->splice_room) {
-        size_t used = out->splice_count * sizeof(Splice);
-        Splice *splices = resized(out->splices, out->first_splices, used, 2 * used);
-        if (!splices) return false;
-        out->splices = splices;
-        out->splice_room *= 2;
-    }
-    out->splices[out->splice_count++] = (Splice){out->used, size, run, Py_XNewRef(owner)};
-    out->spliced += size;
-    return true;
+bool output_grow_splices(Output *out) {
+    size_t used = out->splice_count * sizeof(Splice);
+    Splice *splices = resized(out->splices, out->first_splices, used, 2 * used);
+    if (splices) out->splices = splices, out->splice_room *= 2;
+    return splices != NULL;
 }
 
 PyObject *output_bytes(const Output *out) {

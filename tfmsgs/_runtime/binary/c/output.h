@@ -37,10 +37,17 @@ typedef struct {
 void output_init(Output *out);
 void output_free(Output *out);
 bool output_grow(Output *out, size_t more);
-bool output_splice(Output *out, const uint8_t *run, size_t size, PyObject *owner);
+bool output_grow_splices(Output *out);
 PyObject *output_bytes(const Output *out);
 
 static inline size_t output_total(const Output *out) { return out->used + out->spliced; }
+
+static inline bool output_splice(Output *out, const uint8_t *run, size_t size, PyObject *owner) {
+    if (out->splice_count == out->splice_room && !output_grow_splices(out)) return false;
+    out->splices[out->splice_count++] = (Splice){out->used, size, run, Py_XNewRef(owner)};
+    out->spliced += size;
+    return true;
+}
 
 /* Return where `more` bytes may be written; `output_advance` then says how many were. */
 static inline uint8_t *output_reserve(Output *out, size_t more) {
@@ -71,7 +78,9 @@ static inline bool output_run(Output *out, const void *run, size_t size, PyObjec
 
 /* Start a record whose size `output_close` will supply. */
 static inline bool output_open(Output *out, uint32_t number, Opening *opening) {
-    if (!output_tag(out, number, WIRE_BYTES) || !output_reserve(out, 1)) return false;
+    uint8_t *p = output_reserve(out, WIRE_MAX_VARINT + 1);
+    if (!p) return false;
+    output_advance(out, wire_put_varint(p, (uint64_t)number << 3 | WIRE_BYTES));
     opening->splice = out->splice_count;
     if (!output_splice(out, NULL, 0, NULL)) return false;
     out->used++; /* the size's first byte */

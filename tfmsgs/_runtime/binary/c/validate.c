@@ -63,6 +63,13 @@ HOT const uint8_t *read_record(const uint8_t *p, const uint8_t *end, WireRecord 
             return p + 2;
         }
     }
+    /* Most others are a longer number, such as an id or a time. */
+    if ((p[0] & 0x87) == WIRE_VARINT && p[0] >= 8) {
+        uint64_t value = 0;
+        const uint8_t *next = wire_varint(p + 1, end, &value);
+        *record = (WireRecord){p[0] >> 3, WIRE_VARINT, value, p + 1}, *shortest = true;
+        return next;
+    }
     /* Through copies, so that the caller's own can stay in registers. */
     WireRecord any = {0};
     bool any_shortest = false;
@@ -254,7 +261,7 @@ static const uint8_t *check_message(Verdict *verdict, const Table *table, const 
             if (!(next = check_map(verdict, field, p, end, depth))) return NULL;
         } else if (record.wire_type == WIRE_BYTES && field->kind < KIND_STRING) {
             if (!check_packed(verdict, field, p, record.payload, next)) return NULL;
-        } else if (record.wire_type == WIRE_GROUP) {
+        } else if (field->kind == KIND_MESSAGE && record.wire_type == WIRE_GROUP) {
             verdict->canonical = false; /* it has no size, so a lazy read could not skip it */
             if (!(next = check_group(verdict, field->child, p, end, depth))) return NULL;
         } else if (!check_value(verdict, field, field->kind, &record, p, next, depth)) {
