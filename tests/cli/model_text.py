@@ -8,7 +8,8 @@ from tests.cli.files import write_message
 def node(name, op, *inputs, **attrs):
     """Each attr is the text of an AttrValue."""
     attrs = " ".join(f'attr {{ key: "{k}" value {{ {v} }} }}' for k, v in attrs.items())
-    return f'{{ name: {json.dumps(name, ensure_ascii=False)} op: "{op}" input: {json.dumps(inputs)} {attrs} }}'
+    name = json.dumps(name, ensure_ascii=False)
+    return f'{{ name: {name} op: "{op}" input: {json.dumps(inputs)} {attrs} }}'
 
 
 def call(name, function, *inputs):

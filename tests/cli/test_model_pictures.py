@@ -1,5 +1,6 @@
 """`convert` to DOT, SVG and PNG."""
 
+import itertools
 import re
 import shutil
 from pathlib import Path
@@ -27,7 +28,7 @@ def drawn(run, path, *options):
 def test_a_signature_is_drawn_through_its_calls_layer_by_layer(run):
     boxes, arrows = drawn(run, MODELS / "relu")
     chain = ["image", "conv", "norm", "flatten", "fc1", "fc2", "output_0"]
-    assert arrows == set(zip(chain, chain[1:], strict=False))
+    assert arrows == set(itertools.pairwise(chain))
     assert boxes["image"] == ["float32 [?, 6, 6, 3]"]
     assert boxes["fc1"] == ["MatMul, BiasAdd, Sigmoid", "float32 [?, 3]"]
 

@@ -12,7 +12,8 @@ from tests.shared import WILD, needs_shared
 pytestmark = pytest.mark.once
 
 READ = node("read", "ReadFile", "x")
-SAVER = 'saver_def { filename_tensor_name: "file:0" save_tensor_name: "save:0" restore_op_name: "load" }'
+SAVER = """saver_def {
+    filename_tensor_name: "file:0" save_tensor_name: "save:0" restore_op_name: "load" }"""
 
 
 def found(run, path):

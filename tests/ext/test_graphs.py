@@ -127,7 +127,8 @@ def test_a_group_hides_no_output_and_a_saver_adds_none():
         node { name: "group" op: "NoOp" input: ["^y", "^step"] }
         node { name: "save/Const" op: "Const" }
         node { name: "save/SaveV2" op: "SaveV2" input: "save/Const" }
-        node { name: "save/control_dependency" op: "Identity" input: ["save/Const", "^save/SaveV2"] }
+        node { name: "save/control_dependency" op: "Identity"
+               input: ["save/Const", "^save/SaveV2"] }
     """)
     assert graph.outputs() == ["y"]
 

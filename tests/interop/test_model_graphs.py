@@ -198,7 +198,7 @@ def test_tensorflow_runs_a_graph_that_was_cut_at_inner_tensors():
 
 
 def test_renaming_a_signature_def_does_not_reach_the_python_loader(run):
-    """docs/models.md warns of this."""
+    """docs/checkpoints.md warns of this."""
     model = module(f=traced(tf.strings.length))
     tf.saved_model.save(model, "model", {"old": model.f})
     message = SavedModelDir("model").message

@@ -101,7 +101,8 @@ def test_damage_after_opening_is_found_too(folder):
 )
 def test_a_forged_table_is_refused_before_memory_is_taken(tmp_path, size, slices, values, problem):
     listed = " ".join(f"slice {{ extent {extent} }}" for extent in slices)
-    meta = f'meta {{ tensor {{ name: "x" type: DT_FLOAT shape {{ dim {{ size: {size} }} }} {listed} }} }}'
+    shape = f"shape {{ dim {{ size: {size} }} }}"
+    meta = f'meta {{ tensor {{ name: "x" type: DT_FLOAT {shape} {listed} }} }}'
     items = {b"": meta, slice_key(b"x", [(0, -1)]): f"data {{ data {{ {values} }} }}"}
     encoded = ((k, message("SavedTensorSlices", t).SerializeToString()) for k, t in items.items())
     (tmp_path / "a").write_bytes(write_table(encoded))
