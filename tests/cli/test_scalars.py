@@ -1,15 +1,20 @@
 import csv
 import io
 import math
+import os
+import resource
+import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
 from tests.cli.files import write, write_log
-from tests.shared import WILD, manifest, needs_shared
+from tests.faults import drafts_in, each_fault
+from tests.shared import ROOT, WILD, manifest, needs_shared
 
 pytestmark = pytest.mark.once
 
@@ -61,6 +66,91 @@ def test_no_formula_or_escape_reaches_a_cell(run):
         *("'=1+1", "'+1", "'-1", "'@SUM(A1)", "' =1"),
         *("\\t=1", "\\r=1", 'a,"b"', "\\x1b[2J", "a\\n=1"),
     ]
+
+
+def test_ordinary_writing_stays_as_it_is_and_a_semicolon_is_quoted(run):
+    tags = ["a\xa0b", "损\u3000失", "Auf\u200clage", "a;=1+1", "a\u202eb"]
+    write_log("logs", [(tag, 0, 1) for tag in tags])
+    written = [line.split(",")[1] for line in run("scalars", "logs").out.splitlines()[1:]]
+    assert written == [*tags[:3], '"a;=1+1"', "a\\u202eb"]
+
+
+def test_the_name_of_the_output_chooses_its_format(run, logs, monkeypatch):
+    write_log("logs/=empty", [])
+    write_log("logs/c", [("=a\n", 1, 2)])
+    assert run("scalars", logs, "-o", "s.PARQUET", "--run", "[=bc]*") == (0, b"", "")
+    assert pq.read_table("s.PARQUET").to_pydict() == {
+        "run": ["b", "b", "c"],
+        "tag": ["loss", "loss", "=a\n"],
+        "step": [3, 2, 1],
+        "wall_time": [1700000003, 1700000002, 1700000001],
+        "value": [math.inf, 4, 2],
+    }
+    for name in "s.json", "s.npz", "s.xlsx", "s.csv.gz", "s.png":
+        assert "only .csv and .parquet" in run("scalars", logs, "-o", name).error
+    assert run("scalars", logs, "-o", "s.txt").status == 0
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "tfmsgs[arrow]" in run("scalars", logs, "-o", "t.parquet").error
+
+
+def test_a_log_is_never_replaced_by_an_output(run):
+    data = (path := write_log("logs", [("loss", 0, 1)])).read_bytes()
+    Path("link.png").symlink_to(path)
+    for arguments in (path, "-o", path), ("logs", "-o", path), ("logs", "--plot", "link.png"):
+        assert "is also an input" in run("scalars", *arguments).error
+    assert path.read_bytes() == data
+    assert "one place" in run("scalars", "logs", "--plot", "-", "--summary").error
+
+
+@pytest.mark.parametrize(
+    "flags", ["-o a.csv", "-o a.parquet", "--summary -o a.csv", "--summary -o a.parquet"]
+)
+def test_the_old_output_or_the_new_survives_every_fault(run, logs, flags):
+    survives_every_fault(run, logs, flags)
+
+
+def test_the_old_picture_or_the_new_survives_every_fault(run, logs, monkeypatch):
+    monkeypatch.setattr("tfmsgs.cli._output.plot.draw", lambda runs, file, _: file.write(b"new"))
+    survives_every_fault(run, logs, "--plot a.png")
+
+
+def survives_every_fault(run, logs, flags):
+    arguments, output = ("scalars", logs, *flags.split()), Path(flags.split()[-1])
+    assert run(*arguments).status == 0
+    new = output.read_bytes()
+    for fault in each_fault(raises=False):
+        output.write_bytes(b"old")
+        with fault:
+            status = run(*arguments).status
+        assert bool(status) == bool(fault.fired), fault
+        assert output.read_bytes() in ((b"old", new) if status else (new,)), fault
+        assert drafts_in(".") == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--follow", "--idle-timeout", "0"]])
+def test_a_table_that_is_cut_off_on_standard_output_is_a_failure(run, flags):
+    write_log("logs", [("loss", step, 1) for step in range(100)])
+    with open("out", "wb") as out:
+        status = subprocess.call(
+            [sys.executable, "-Bum", "tfmsgs", "scalars", "logs", *flags],
+            stdout=out,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        )
+    assert (status, os.path.getsize("out")) == (2, 500)
+
+
+def test_show_gives_the_good_events_of_a_cut_or_damaged_log(run):
+    path = write_log("logs", [("loss", step, 1) for step in range(3)])
+    write(path, path.read_bytes()[:-3])
+    for source in path, "logs":
+        assert run("show", source, "--json").json["runs"][0]["scalars"][0]["count"] == 2
+    write(path, b"lost".join(path.read_bytes().rsplit(b"loss", 2)))
+    for source in path, "logs":
+        assert "checksum" in run("show", source).error
+        summary = run("show", source, "--json", "--skip-damage").json
+        assert summary["runs"][0]["scalars"][0]["count"] == 1
 
 
 def test_damage_stops_the_command_unless_it_is_to_be_skipped(run):

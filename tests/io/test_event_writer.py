@@ -199,6 +199,7 @@ def test_a_log_stays_whole_after_every_fault(tmp_path):
                 writer.scalar("a", 0, 9)
             assert steps(folder) in ([*done, 9], [*done, len(done), 9]), fault
         else:
+            writer.close()
             assert steps(folder) == done, fault
 
 

@@ -387,3 +387,12 @@ def test_follow_refuses_at_once_what_would_wait_for_ever(tmp_path):
         read_events(io.BytesIO(), follow=True)
     with pytest.raises(ValueError, match="shard"):
         read_events(tmp_path, follow=True, shard=(0, 2))
+
+
+@pytest.mark.parametrize("byte", [0, 9, 20, -1])
+def test_damage_far_into_a_long_log_is_found_and_placed(byte):
+    record = frame(event(1, simple("a", 1)))
+    data = record * 9000 + flipped(record, 8 * (byte % len(record))) + record * 5
+    errors = []
+    assert len(read_scalars(io.BytesIO(data), on_damage=errors.append)["step"]) == 9005
+    assert [(error.record, error.offset) for error in errors] == [(9000, 9000 * len(record))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 import sys
@@ -52,7 +53,7 @@ def scalars(
     drop_superseded: bool,
     skip_damage: bool,
 ) -> None:
-    """Write the scalars of TensorBoard logs as CSV or Parquet, or draw them.
+    """Write the scalars of TensorBoard logs as a table, or draw them.
 
     LOGDIR is a folder of runs, or one event file. The columns are run, tag, step, wall_time and
     value, and nothing is sampled. --summary gives each tag's last, least and greatest value.
@@ -69,6 +70,7 @@ def scalars(
     from tfmsgs._operations.runs.logs import Logs
     from tfmsgs._runtime.errors import warning_once
     from tfmsgs.cli._output.plot import draw, format_of
+    from tfmsgs.io._events.runs import find_files
 
     on_damage: OnDamage = "warn" if skip_damage else "raise"
     if follow:
@@ -77,6 +79,8 @@ def scalars(
                 "--follow reads a path or URL and writes CSV to standard output, so it does not go "
                 "with --output, --plot, --summary or --drop-superseded"
             )
+        with contextlib.suppress(FileNotFoundError):  # it may come later
+            refuse_overwriting(["-"], (str(each.file) for each in find_files(logdir)))
         return _follow(curves.follow(logdir, runs, tags, on_damage, idle_timeout))
     if idle_timeout is not None:
         raise click.UsageError("--idle-timeout needs --follow")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import re
 import unicodedata
@@ -57,7 +56,7 @@ def _images(logs: Logs, options: Options) -> Iterator[tuple[str, str, int, bytes
     logs.expect(names := list(filter(filter_of(options.run), logs.names)))
     for name in names:
         reader = RunReader(IMAGES, filter_of(options.tag), logs.report)
-        for block in itertools.chain.from_iterable(logs.files(name)):
+        for block in (block for reading in logs.files(name) for block in reading(None)):
             rows = reader.read_block(block).tolist()
             for (series, step, *_), images in zip(rows, reader.values, strict=True):
                 yield from ((name, reader.tags[series], step, data) for *_, data in images)

@@ -21,7 +21,6 @@ from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files import sources
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.damage import OnDamage, Report, reporter
 from tfmsgs.tensorboard.hparams import HParamsPluginData, SessionStartInfo
 from tfmsgs.tensorflow import DataType, Summary, SummaryMetadata, TensorProto, TensorShapeProto
@@ -60,7 +59,7 @@ def read_hparams(
     logs = runs.logs_among([file for file in files if file.run in needed], files)
     counter = runs.progress_over(logs, progress)
     for name, own in runs.by_run(logs).items():
-        family.read(name, (runs.blocks_of(file, report, counter) for file in own), report)
+        family.read(name, runs.readings(own, report, counter), report)
     result = {name: {k: v for k, v in family.of(name).items() if is_name(k)} for name in chosen}
     return {name: hparams for name, hparams in result.items() if hparams}
 
@@ -81,7 +80,7 @@ class Family:
         above = {run for name in names for run in _upwards(name)}
         return above.union(*(self._timed_children.get(run, ()) for run in above))
 
-    def read(self, name: str, files: Iterable[Iterable[Block]], report: Report | None) -> None:
+    def read(self, name: str, files: Iterable[runs.Reading], report: Report | None) -> None:
         """Read what a run logged itself. Of two values of a name, the later one counts."""
         reader = RunReader(_HPARAMS, lambda tag: tag.startswith("_hparams_/"), report)
         reader.read(files)
@@ -97,7 +96,7 @@ class Family:
                 return self._own[run]
             children = [self._own.get(child, {}) for child in self._timed_children.get(run, ())]
             if any(children):
-                return _agreed(children) if run == name or len(children) == 1 else {}
+                return _agreed(children)
         return {}
 
 
@@ -123,7 +122,7 @@ def _plugin_data(value: Summary.Value) -> HParamsPluginData:
     return data
 
 
-_HPARAMS = Plugin(_PLUGIN, 0, _plugin_data, "has malformed hyperparameters under")
+_HPARAMS = Plugin(_PLUGIN, None, _plugin_data, "has malformed hyperparameters under")
 
 
 def _plain(value: Value) -> HParam:

@@ -49,9 +49,9 @@ class LogFile:
 
     def close(self) -> None:
         with self._lock, locations.naming(self.path):
-            file, self._file, self._is_closed = self._file, None, True
-            if file:
-                file.close()
+            self._is_closed = True
+            if self._file:
+                self._file.close()
 
     def _begin(self) -> IO[bytes]:
         now = time.time()

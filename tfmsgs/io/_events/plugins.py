@@ -1,7 +1,7 @@
 """What a summary's value means to each of TensorBoard's plug-ins.
 
 TensorFlow 1 and PyTorch use a field for each kind of value. TensorFlow 2 puts all in a tensor, and
-names the plug-in in the metadata.
+names the plug-in in the metadata. `io/c/events.h` reads the plain forms too.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from tfmsgs.tensorflow import DataType, HistogramProto, Summary, TensorProto
 
 T = TypeVar("T")
 Numbers: TypeAlias = NDArray[np.float64]
-Histogram: TypeAlias = tuple[Numbers, Numbers]
+Buckets: TypeAlias = tuple[Numbers, Numbers]
 """Edges and counts."""
 Image: TypeAlias = tuple[int, int, bytes]
 """Width, height and the encoded file."""
@@ -35,8 +35,8 @@ _OWN_FIELDS = {
 
 class Plugin(NamedTuple, Generic[T]):
     name: str
-    field: int
-    """The number of its own field in `Summary.Value`, or 0."""
+    field: int | None
+    """By which the C knows it: the number of its own field in `Summary.Value`, or 0 for text."""
     read: Callable[[Summary.Value], T]
     """Raises `DecodeError` if a value is malformed."""
     problem: str
@@ -69,7 +69,12 @@ def _scalar(value: Summary.Value) -> float:
     return float(number)
 
 
-def _histogram(value: Summary.Value) -> Histogram:
+def _histogram(value: Summary.Value) -> bytes:
+    """Return the edges and then the counts, as little-endian doubles."""
+    return np.concatenate(_buckets(value), dtype="<f8").tobytes()
+
+
+def _buckets(value: Summary.Value) -> Buckets:
     if (histo := value.histo) is not None:
         return _from_limits(histo)
     if value.tensor is None and (old := value.obsolete_old_style_histogram) is not None:
@@ -78,15 +83,12 @@ def _histogram(value: Summary.Value) -> Histogram:
     shape = _shape(tensor)
     if len(shape) != 2 or shape[1] != 3:
         raise DecodeError(f"its shape is {shape}, not [n, 3]")
-    content = tensor.tensor_content
-    if tensor.dtype == DataType.DT_DOUBLE and len(content) == 24 * shape[0]:  # the usual case
-        buckets = np.frombuffer(content, "<f8")
-    elif (buckets := tensor.to_numpy(max_fill_bytes=2**16).ravel()).dtype.kind in "Oc":
+    if (buckets := tensor.to_numpy(max_fill_bytes=2**16).ravel()).dtype.kind in "Oc":
         raise DecodeError("it holds no real numbers")
     return _from_buckets(buckets.astype(np.float64, copy=False))
 
 
-def _from_limits(histo: HistogramProto) -> Histogram:
+def _from_limits(histo: HistogramProto) -> Buckets:
     """As TensorBoard does, drop the empty buckets at both ends, and end at `min` and `max`.
 
     The outer limits say little: TensorFlow 1 puts them at the largest double.
@@ -105,15 +107,11 @@ def _from_limits(histo: HistogramProto) -> Histogram:
     return np.array(edges, np.float64), np.array(counts[start:end], np.float64)
 
 
-def _from_buckets(numbers: Numbers) -> Histogram:
+def _from_buckets(numbers: Numbers) -> Buckets:
     """Each three numbers are a left edge, a right edge and a count. A gap becomes a bucket."""
     if not len(numbers):
         return np.zeros(1), np.zeros(0)
-    edges, counts = np.empty(len(numbers) // 3 + 1), numbers[2::3].copy()
-    edges[0], edges[1:] = numbers[0], numbers[1::3]
-    lefts = numbers[0::3]
-    if lefts.tobytes() == edges[:-1].tobytes():
-        return edges, counts
+    lefts, edges, counts = numbers[0::3], np.append(numbers[0], numbers[1::3]), numbers[2::3]
     gaps = np.flatnonzero(~np.isclose(lefts, edges[:-1], rtol=1e-6, atol=0, equal_nan=True))
     if (lefts[gaps] < edges[gaps]).any():
         raise DecodeError("its buckets overlap, or are out of order")

@@ -92,10 +92,3 @@ def _events(block: Block, is_tag: Filter, report: Report | None) -> Iterator[Eve
             ]
             if summary.value:
                 yield event
-
-
-is_event_file = runs.is_event_file  # until its users have moved
-
-
-def event_files(places: Source) -> list[object]:  # until its users have moved
-    return list(sources.find(places, is_event_file, "event files", may_be_empty=True))

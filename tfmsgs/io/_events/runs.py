@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import errno
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import IO, NamedTuple, TypeAlias
 
@@ -15,9 +16,11 @@ from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.containers import starts_with_a_record
 from tfmsgs.io._records.damage import Report, warn
 from tfmsgs.io._records.framing import HEADER_SIZE, declared_size, find_header
-from tfmsgs.io._records.scanner import Scanner
+from tfmsgs.io._records.scanner import Scanner, Skim
 
 Globs: TypeAlias = str | Iterable[str] | None
+Reading: TypeAlias = Callable[[Skim | None], Iterable[Block]]
+"""Reads one file, and yields the records that the argument has not taken."""
 
 NO_LOGS = "holds no event file (one of records, with 'tfevents' in its name)"
 _SEARCHED_BYTES = 2**16
@@ -149,9 +152,17 @@ def size_of(files: Iterable[EventFile]) -> int:
     return sum(locations.size(str(name)) for name in names)
 
 
-def blocks_of(file: EventFile, report: Report | None, progress: Progress) -> Iterator[Block]:
+def readings(
+    files: Iterable[EventFile], report: Report | None, progress: Progress
+) -> list[Reading]:
+    return [functools.partial(blocks_of, file, report, progress) for file in files]
+
+
+def blocks_of(
+    file: EventFile, report: Report | None, progress: Progress, skim: Skim | None = None
+) -> Iterator[Block]:
     """Yield the records of a log. A half-written last one gets a warning."""
-    scanner = Scanner(file.file, report, growing=True, advance=progress.advance)
+    scanner = Scanner(file.file, report, growing=True, advance=progress.advance, skim=skim)
     try:
         yield from scanner.blocks()
     except FileNotFoundError as error:  # its run was deleted while others were read

@@ -14,6 +14,7 @@ from tfmsgs._runtime.errors import DecodeError, Error
 from tfmsgs.io._events import restarts
 from tfmsgs.io._events.plugins import SCALARS, Plugin, plugin_of
 from tfmsgs.io._events.restarts import ROW, Rows
+from tfmsgs.io._events.runs import Reading
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.damage import Report, warn
@@ -46,17 +47,17 @@ class RunReader(Generic[T]):
         self._rows = bytearray()
         self._series: dict[str, int] = {}
         self._plugins: dict[str, str] = {}
-        # What the C may do with a tag: add to this series of scalars, or pass over it.
+        # What the C may do with a tag: add to this series, or pass over it.
         self._routes: dict[str, int] = {}
         self._mixed: set[str] = set()
         self._file_starts: list[int] = []
         self._restarts: list[restarts.Restart] = []
 
-    def read(self, files: Iterable[Iterable[Block]], drop_superseded: bool = False) -> Rows:
+    def read(self, files: Iterable[Reading], drop_superseded: bool = False) -> Rows:
         """Return the rows of whole files."""
-        for blocks in files:
+        for reading in files:
             self._file_starts.append(len(self._rows) // ROW.itemsize)
-            for block in blocks:
+            for block in reading(self._skim if COMPILED else None):
                 self._add_block(block)
         rows = np.frombuffer(self._rows, ROW)
         if drop_superseded:
@@ -71,14 +72,17 @@ class RunReader(Generic[T]):
 
     def _add_block(self, block: Block) -> None:
         records, index = block.records, 0
-        name, field = self._plugin.name.encode(), self._plugin.field
         while True:
             if COMPILED:
-                index = add_scalars(records, index, self._routes, self._rows, name, field)
+                index, _ = self._skim(records, index)
             if index == len(records):
                 return
             self._add_event(block, index)
             index += 1
+
+    def _skim(self, records: list[bytes] | bytearray, start: int = 0) -> tuple[int, int]:
+        plugin = self._plugin.name.encode(), self._plugin.field or 0
+        return add_scalars(records, start, self._routes, self._rows, self.values, *plugin)
 
     def _add_event(self, block: Block, index: int) -> None:
         try:
@@ -121,7 +125,7 @@ class RunReader(Generic[T]):
         if plugin == self._plugin.name:
             self._series[tag] = len(self.tags)
             self.tags.append(tag)
-            if self._is_scalars:
+            if self._plugin.field is not None:
                 self._routes[tag] = self._series[tag]
             return self._series[tag]
         if claimed == self._plugin.name and tag not in self._mixed:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tfmsgs._runtime.lazy import public
 from tfmsgs.io._events import plugins
 from tfmsgs.io._events.restarts import ROW, Rows
-from tfmsgs.io._events.runs import Filter, Globs, blocks_of, find_runs, progress_over
+from tfmsgs.io._events.runs import Filter, Globs, find_runs, progress_over, readings
 from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
@@ -71,7 +71,14 @@ def read_histograms(
     `counts` is a float64 array, and a row has one edge more than counts.
     """
     runs = _read(plugins.HISTOGRAMS, logdir, run, tag, drop_superseded, shard, on_damage, progress)
-    edges, counts = _transposed(_values(runs), 2)
+    packed = _values(runs)
+    numbers = np.frombuffer(bytearray().join(packed), "<f8").astype(np.float64, copy=False)
+    edges, counts, start = [], [], 0
+    for size in map(len, packed):
+        middle, end = start + size // 16 + 1, start + size // 8
+        edges.append(numbers[start:middle])
+        counts.append(numbers[middle:end])
+        start = end
     return _first_columns(runs) | {"edges": _objects(edges), "counts": _objects(counts)}
 
 
@@ -93,7 +100,7 @@ def read_images(
     """
     runs = _read(plugins.IMAGES, logdir, run, tag, drop_superseded, shard, on_damage, progress)
     table, images = _row_for_each(runs)
-    widths, heights, files = _transposed(images, 3)
+    widths, heights, files = zip(*images, strict=True) if images else ((), (), ())
     sizes = {"width": np.array(widths, np.int64), "height": np.array(heights, np.int64)}
     return table | sizes | {"data": _objects(files)}
 
@@ -140,7 +147,7 @@ def _read(
     runs = []
     for name, files in found.items():
         reader = RunReader(plugin, is_wanted, report)
-        rows = reader.read((blocks_of(file, report, progress) for file in files), drop_superseded)
+        rows = reader.read(readings(files, report, progress), drop_superseded)
         runs.append(_Run(name, reader, rows))
     return runs
 
@@ -169,10 +176,6 @@ def _row_for_each(runs: list[_Run[list[T]]]) -> tuple[Table, list[T]]:
     counts = np.fromiter(map(len, values), np.intp, len(values))
     table = {name: column.repeat(counts) for name, column in _first_columns(runs).items()}
     return table, list(itertools.chain.from_iterable(values))
-
-
-def _transposed(rows: Iterable[Sequence[object]], width: int) -> list[Sequence[object]]:
-    return list(zip(*rows, strict=True)) or [()] * width
 
 
 def _objects(items: Sequence[object]) -> NDArray[np.object_]:

@@ -1,17 +1,13 @@
-/* Serialized Events to rows of scalars, passing over the values that are left out. Twin of
+/* Serialized Events to the rows of one plug-in, passing over the values that are left out. Twin of
  * RunReader._add_event in _events/series.py.
  *
  * Each reader takes its fields in the order that writers emit them, and all must be used up. */
-#include "loops.h"
+#include "events.h"
 
 enum { EVENT_WALL_TIME = 1, EVENT_STEP = 2, EVENT_SUMMARY = 5 };
-enum { SUMMARY_VALUE = 1 };
-enum { VALUE_TAG = 1, VALUE_SIMPLE = 2, VALUE_TENSOR = 8, VALUE_METADATA = 9 };
+enum { SUMMARY_VALUE = 1, VALUE_METADATA = 9 };
 enum { METADATA_PLUGIN = 1, METADATA_NAME = 2, METADATA_DESCRIPTION = 3, METADATA_CLASS = 4 };
 enum { PLUGIN_NAME = 1, PLUGIN_CONTENT = 2 };
-enum { TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, TENSOR_CONTENT = 4, TENSOR_FLOATS, TENSOR_DOUBLES };
-enum { DT_FLOAT = 1, DT_DOUBLE = 2 };
-
 enum { FILTERED_OUT = -1, OTHER_PLUGIN = -2, UNKNOWN_TAG = -3 };
 enum { REMEMBERED_TAGS = 64 };
 
@@ -22,42 +18,62 @@ typedef struct {
     double wall_time, value;
 } Row;
 
-/* One call. A tag's route is its series, or one of the reasons to leave it out. */
+/* What a call remembers of a tag. Its route is its series, or a reason to leave it out. */
 typedef struct {
-    PyObject *routes, *rows;
+    Span tag;
+    Py_ssize_t route;
+    Span value, number; /* what followed the tag in its last scalar, and the number in that */
+} Known;
+
+typedef struct {
+    PyObject *routes, *rows, *values;
     Py_ssize_t used; /* of `rows`, which has spare room until the call ends */
     const char *plugin;
+    Py_ssize_t plugin_size;
     unsigned int plugin_field;
-    struct {
-        Span tag;
-        Py_ssize_t route;
-    } remembered[REMEMBERED_TAGS];
+    Known known[REMEMBERED_TAGS];
 } Job;
 
-static double as_double(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static double as_float(uint32_t bits) {
+static double as_number(Span number) {
+    if (span_size(number) == 8) return as_double(wire_load64(number.p));
+    uint32_t bits = wire_load32(number.p);
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
 }
 
-static bool read_tensor(Span tensor, double *value) {
-    uint64_t dtype;
-    Span shape, data;
-    if (!take_number(&tensor, TENSOR_DTYPE, WIRE_VARINT, &dtype)) return false;
-    if (dtype != DT_FLOAT && dtype != DT_DOUBLE) return false;
-    if (take_bytes(&tensor, TENSOR_SHAPE, &shape) && span_size(shape)) return false;
-    if (!take_bytes(&tensor, TENSOR_CONTENT, &data) &&
-        !take_bytes(&tensor, dtype == DT_FLOAT ? TENSOR_FLOATS : TENSOR_DOUBLES, &data))
+static bool take_scalar(Span *value, Span *number) {
+    uint64_t bits, dtype, sizes[2];
+    Span tensor;
+    if (take_number(value, VALUE_SIMPLE, WIRE_FIXED32, &bits)) {
+        *number = (Span){value->p - 4, value->p};
+        return true;
+    }
+    if (!take_bytes(value, VALUE_TENSOR, &tensor) || take_head(&tensor, &dtype, sizes) != 0 ||
+        (dtype != DT_FLOAT && dtype != DT_DOUBLE))
         return false;
-    if (span_size(tensor) || span_size(data) != (dtype == DT_FLOAT ? 4u : 8u)) return false;
-    *value = dtype == DT_FLOAT ? as_float(wire_load32(data.p)) : as_double(wire_load64(data.p));
-    return true;
+    if (!take_bytes(&tensor, TENSOR_CONTENT, number) &&
+        !take_bytes(&tensor, dtype == DT_FLOAT ? TENSOR_FLOATS : TENSOR_DOUBLES, number))
+        return false;
+    return !span_size(tensor) && span_size(*number) == (dtype == DT_FLOAT ? 4u : 8u);
+}
+
+/* These bytes are too few to be worth a call of memcmp. */
+static inline bool starts_with(const uint8_t *p, Span start) {
+    uint64_t differences = 0;
+    for (; span_size(start) >= 8; p += 8, start.p += 8)
+        differences |= wire_load64(p) ^ wire_load64(start.p);
+    while (span_size(start)) differences |= *p++ ^ *start.p++;
+    return !differences;
+}
+
+/* Most scalars differ from the last of their tag in the number alone, and need no parsing. */
+static bool is_like_the_last(const Known *known, Span value, Span *number) {
+    if (!known->value.p || span_size(value) != span_size(known->value)) return false;
+    number->p = value.p + (known->number.p - known->value.p);
+    number->end = number->p + span_size(known->number);
+    return starts_with(value.p, (Span){known->value.p, known->number.p}) &&
+           starts_with(number->end, (Span){known->number.end, known->value.end});
 }
 
 static Outcome skip_text(Span *span, int number) {
@@ -69,11 +85,12 @@ static Outcome skip_text(Span *span, int number) {
     return outcome;
 }
 
-static Outcome check_metadata(Span metadata) {
+static Outcome check_metadata(const Job *job, Span metadata) {
     Span plugin, name, content;
     uint64_t data_class;
     if (take_bytes(&metadata, METADATA_PLUGIN, &plugin)) {
-        if (take_bytes(&plugin, PLUGIN_NAME, &name) && !span_equals(name, "scalars", 7))
+        if (take_bytes(&plugin, PLUGIN_NAME, &name) &&
+            !span_equals(name, job->plugin, job->plugin_size))
             return UNUSUAL;
         take_bytes(&plugin, PLUGIN_CONTENT, &content);
         if (span_size(plugin)) return UNUSUAL;
@@ -85,21 +102,19 @@ static Outcome check_metadata(Span metadata) {
 }
 
 /* Making a str of a tag to look it up would cost more than all the rest of an event. */
-static Outcome find_route(Job *job, Span tag, Py_ssize_t *route) {
-    size_t size = span_size(tag);
-    size_t slot = (size * 7 + tag.p[0] * 5 + tag.p[size / 2] * 3 + tag.end[-1]) % REMEMBERED_TAGS;
-    if (!span_equals(job->remembered[slot].tag, tag.p, size)) {
+static Outcome find_tag(Job *job, Span tag, Known **found) {
+    size_t size = span_size(tag),
+           hash = size * 7 + tag.p[0] * 5 + tag.p[size / 2] * 3 + tag.end[-1];
+    Known *known = *found = job->known + hash % REMEMBERED_TAGS;
+    if (span_size(known->tag) != size || !starts_with(tag.p, known->tag)) {
         PyObject *name;
-        Py_ssize_t found = UNKNOWN_TAG;
+        *known = (Known){.tag = tag, .route = UNKNOWN_TAG};
         Outcome outcome = decode_text(tag, &name);
-        if (outcome == DONE) outcome = look_up(job->routes, name, &found);
+        if (outcome == DONE) outcome = look_up(job->routes, name, &known->route);
         Py_XDECREF(name);
         if (outcome != DONE) return outcome;
-        job->remembered[slot].tag = tag;
-        job->remembered[slot].route = found;
     }
-    *route = job->remembered[slot].route;
-    return *route == UNKNOWN_TAG ? UNUSUAL : DONE;
+    return known->route == UNKNOWN_TAG ? UNUSUAL : DONE;
 }
 
 static bool claims_plugin(const Job *job, uint32_t number, Span payload) {
@@ -107,7 +122,7 @@ static bool claims_plugin(const Job *job, uint32_t number, Span payload) {
     return number == job->plugin_field ||
            (number == VALUE_METADATA && take_bytes(&payload, METADATA_PLUGIN, &plugin) &&
             take_bytes(&plugin, PLUGIN_NAME, &name) &&
-            span_equals(name, job->plugin, strlen(job->plugin)));
+            span_equals(name, job->plugin, job->plugin_size));
 }
 
 /* A value that claims the job's plug-in under a tag of another needs a warning. */
@@ -123,26 +138,43 @@ static Outcome pass_over(const Job *job, Span value, Py_ssize_t route) {
     return DONE;
 }
 
-static Outcome add_value(Job *job, Span value, Row *row) {
-    Span tag, tensor, metadata;
-    uint64_t bits;
-    Py_ssize_t route;
-    if (!take_bytes(&value, VALUE_TAG, &tag) || !span_size(tag)) return UNUSUAL;
-    Outcome outcome = find_route(job, tag, &route);
-    if (outcome != DONE) return outcome;
-    if (route < 0) return pass_over(job, value, route);
-    if (take_number(&value, VALUE_SIMPLE, WIRE_FIXED32, &bits))
-        row->value = as_float((uint32_t)bits);
-    else if (!take_bytes(&value, VALUE_TENSOR, &tensor) || !read_tensor(tensor, &row->value))
-        return UNUSUAL;
-    if (take_bytes(&value, VALUE_METADATA, &metadata)) outcome = check_metadata(metadata);
-    if (outcome != DONE) return outcome;
-    if (span_size(value)) return UNUSUAL;
+/* Read what follows the tag: into `values`, or else into the number of what is known. */
+static Outcome read_value(Job *job, Span value, Known *known) {
+    Span metadata;
+    if (job->plugin_field == VALUE_SIMPLE) {
+        known->value = value; /* if it proves unusual, the call ends */
+        if (!take_scalar(&value, &known->number)) return UNUSUAL;
+    } else {
+        PyObject *content = job->plugin_field == VALUE_HISTO
+                                ? read_histogram(&value)
+                                : read_items(&value, job->plugin_field == VALUE_IMAGE);
+        bool is_added = content && PyList_Append(job->values, content) == 0;
+        Py_XDECREF(content);
+        if (!is_added) return PyErr_Occurred() ? FAILED : UNUSUAL;
+    }
+    Outcome outcome = DONE;
+    if (take_bytes(&value, VALUE_METADATA, &metadata)) outcome = check_metadata(job, metadata);
+    return outcome == DONE && span_size(value) ? UNUSUAL : outcome;
+}
 
-    row->series = route;
-    if (job->used == PyByteArray_GET_SIZE(job->rows) &&
-        PyByteArray_Resize(job->rows, job->used + 64 * (Py_ssize_t)sizeof *row) < 0)
-        return FAILED;
+static Outcome add_value(Job *job, Span value, Row *row) {
+    Span tag, number;
+    Known *known;
+    if (!take_bytes(&value, VALUE_TAG, &tag) || !span_size(tag)) return UNUSUAL;
+    Outcome outcome = find_tag(job, tag, &known);
+    if (outcome != DONE) return outcome;
+    if (known->route < 0) return pass_over(job, value, known->route);
+    if (!is_like_the_last(known, value, &number)) {
+        if ((outcome = read_value(job, value, known)) != DONE) return outcome;
+        number = known->number;
+    }
+    row->series = known->route;
+    row->value = number.p ? as_number(number) : (double)(PyList_GET_SIZE(job->values) - 1);
+    if (job->used == PyByteArray_GET_SIZE(job->rows)) {
+        Py_ssize_t room = 64 * sizeof *row;
+        while (room <= job->used) room *= 2; /* a bytearray keeps its memory until half is unused */
+        if (PyByteArray_Resize(job->rows, room) < 0) return FAILED;
+    }
     memcpy(PyByteArray_AS_STRING(job->rows) + job->used, row, sizeof *row);
     job->used += (Py_ssize_t)sizeof *row;
     return DONE;
@@ -162,21 +194,44 @@ static Outcome add_event(Job *job, Span event) {
     return span_size(summary) ? UNUSUAL : DONE;
 }
 
-/* Append the rows of records[start:] up to the first unusual one, and return its index. */
+/* Point `event` at the next record of a list, or of a buffer in the format of a file. */
+static Outcome next_record(PyObject *source, Py_ssize_t index, Span *buffer, Span *event) {
+    if (PyList_Check(source))
+        return index < PyList_GET_SIZE(source) ? record_at(source, index, event) : UNUSUAL;
+    if (span_size(*buffer) < HEADER_SIZE + FOOTER_SIZE) return UNUSUAL;
+    const uint8_t *header = buffer->p, *data = header + HEADER_SIZE;
+    uint64_t size = wire_load64(header);
+    if (size > span_size(*buffer) - HEADER_SIZE - FOOTER_SIZE || size > MAX_RECORD_SIZE ||
+        masked_checksum(header, 8) != wire_load32(header + 8) ||
+        masked_checksum(data, size) != wire_load32(data + size))
+        return UNUSUAL;
+    *event = (Span){data, data + size};
+    buffer->p = event->end + FOOTER_SIZE;
+    return DONE;
+}
+
+/* Add records from `index` on, up to the first unusual one. Return its index, and its offset if
+ * the source is a buffer. Only the caller holds the lists and the buffer, so none can change. */
 PyObject *add_scalars(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *records;
-    Py_ssize_t index;
+    PyObject *source;
+    Py_ssize_t index, offset, rows, values;
     Job job = {0};
-    if (!PyArg_ParseTuple(args, "O!nO!YyI:add_scalars", &PyList_Type, &records, &index,
-                          &PyDict_Type, &job.routes, &job.rows, &job.plugin, &job.plugin_field))
+    if (!PyArg_ParseTuple(args, "OnO!YO!y#I:add_scalars", &source, &index, &PyDict_Type,
+                          &job.routes, &job.rows, &PyList_Type, &job.values, &job.plugin,
+                          &job.plugin_size, &job.plugin_field))
         return NULL;
-    Py_ssize_t whole = job.used = PyByteArray_GET_SIZE(job.rows);
-    for (; index < PyList_GET_SIZE(records); index++, whole = job.used) {
-        Span event;
-        Outcome outcome = record_at(records, index, &event);
+    const uint8_t *start =
+        PyByteArray_Check(source) ? (uint8_t *)PyByteArray_AS_STRING(source) : NULL;
+    Span event, buffer = {start, start ? start + PyByteArray_GET_SIZE(source) : NULL};
+    for (job.used = PyByteArray_GET_SIZE(job.rows);; index++) {
+        offset = buffer.p - start, rows = job.used, values = PyList_GET_SIZE(job.values);
+        Outcome outcome = next_record(source, index, &buffer, &event);
         if (outcome == DONE) outcome = add_event(&job, event);
         if (outcome == FAILED) return NULL;
         if (outcome == UNUSUAL) break;
     }
-    return PyByteArray_Resize(job.rows, whole) < 0 ? NULL : PyLong_FromSsize_t(index);
+    if (PyByteArray_Resize(job.rows, rows) < 0 ||
+        PyList_SetSlice(job.values, values, PY_SSIZE_T_MAX, NULL) < 0)
+        return NULL;
+    return Py_BuildValue("nn", index, offset);
 }
