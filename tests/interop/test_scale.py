@@ -6,6 +6,7 @@ import signal
 from collections import Counter
 
 import numpy as np
+import pyarrow
 import pytest
 import tensorflow as tf
 from distributed import Client, LocalCluster
@@ -59,7 +60,8 @@ def test_dask_gives_every_record_in_order():
 def test_dask_keeps_bytes_and_takes_an_empty_file_or_a_wrong_name():
     write_examples("raw", {"data": [b"\xff\0"], "grid": np.ones((1, 2, 2))})
     frame = RecordDataset("raw").to_dask({"data": Dense(bytes), "grid": Dense("f", (2, 2))})
-    assert frame.compute().to_dict("list") == {"data": [b"\xff\0"], "grid": [[[1, 1], [1, 1]]]}
+    row = pyarrow.table(frame.compute()).to_pylist()[0]
+    assert (row["data"], row["grid"]) == (b"\xff\0", [[1, 1], [1, 1]])
     with pytest.warns(UserWarning, match="did you mean 'data'"):
         RecordDataset("raw").to_dask(["dta"])
     assert len(RecordDataset(write_examples("none", [])).to_dask({"n": Dense(int)}).compute()) == 0
@@ -85,8 +87,9 @@ def test_every_record_counts_once_though_a_worker_is_killed(files, tmp_path):
         assert list(table["shop"].items()) == [(n, shop) for n, (shop, _) in enumerate(SALES)]
         batches = client.submit(lambda: list(read_examples(files))).result()
         assert batches == list(read_examples(files))
+        fresh = RecordDataset(files).to_dask({"prices": np.float32}, partition_size=1000)
         with open("sales/part-4", "r+b") as file:
             file.seek(20)
             file.write(b"!")
         with pytest.raises(RecordError, match="part-4: record 0 at byte 0 fails its checksum"):
-            frame.compute()
+            fresh.compute()

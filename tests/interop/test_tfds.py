@@ -48,7 +48,7 @@ FEATURES = {
             "observation": {
                 "camera": f.Image(shape=(4, 5, 3)),
                 "joints": f.Tensor(shape=(3,), dtype=np.float32, encoding="bytes"),
-                "trio": f.Sequence(np.int64, length=3),
+                "events": f.Sequence(np.int64),
             },
             "is_last": np.bool_,
             "order": f.Text(),
@@ -64,7 +64,7 @@ def example(n):
         return rng.integers(np.iinfo(dtype).max, size=shape, dtype=dtype)
 
     def step(at):
-        seen = {"camera": pixels(4, 5, 3), "joints": rng.random(3, np.float32), "trio": [at, n, 7]}
+        seen = {"camera": pixels(4, 5, 3), "joints": rng.random(3, np.float32), "events": [n] * at}
         return {"observation": seen, "is_last": at == n, "order": f"go {at}"}
 
     return {
@@ -116,6 +116,8 @@ def plain(item):
         return {name: plain(value) for name, value in item.items()}
     if isinstance(item, Ragged):
         return item.tolist()
+    if isinstance(item, list):
+        return [row.tolist() for row in item]
     if isinstance(item, tf.RaggedTensor):
         return item.to_list()
     return item if isinstance(item, bytes) else (type(item), item.dtype, item.shape, item.tolist())
@@ -158,7 +160,7 @@ def test_other_features_come_raw_with_one_warning(tmp_path):
     }
     row = {
         "sound": np.arange(3),
-        "boxes": [f.BBox(0, 0.25, 0.5, 1)],
+        "boxes": [f.BBox(0.0, 0.25, 0.5, 1.0)],
         "in": {"de": "ja", "en": "yes"},
     }
     folder = prepare(tmp_path, f.FeaturesDict(features), {"train": [row]}, shards=1)

@@ -41,15 +41,17 @@ def in_file_order(folder, split="train"):
 
 
 def stacked(item):
-    """Return an item of `tfds.as_numpy`, with each nested data set as a dict of arrays."""
+    """Return an item of `tfds.as_numpy`, with each nested data set as a dict of arrays or lists."""
     if isinstance(item, dict):
         return {name: stacked(value) for name, value in item.items()}
     if type(item).__name__ == "_IterableDataset":
-        return _stack([stacked(step) for step in item])
+        return _stack(list(item), item._ds.element_spec)
     return item
 
 
-def _stack(steps):
+def _stack(steps, spec):
     if isinstance(steps[0], dict):
-        return {name: _stack([step[name] for step in steps]) for name in steps[0]}
+        return {name: _stack([step[name] for step in steps], spec[name]) for name in spec}
+    if not spec.shape.is_fully_defined():
+        return steps
     return np.array(steps, object) if isinstance(steps[0], bytes) else np.stack(steps)

@@ -93,16 +93,6 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
             writer.write_table(arrow.Table.from_batches(pending))
 
 
-def write(files: RecordFiles, file: Any, progress: Progress, *, lists: bool) -> None:
-    """The former way in."""
-    from contextlib import nullcontext
-
-    from tfmsgs._operations.convert.options import Options
-    from tfmsgs._operations.outputs import Target
-
-    write_table(files, Target("", lambda: nullcontext(file), list), Options(lists=lists), progress)
-
-
 def _batches(files: RecordFiles, progress: Progress, rows: int) -> Iterable[Sequences]:
     grouped = groups(files.blocks(progress), rows, _BATCH_BYTES)
     if Holds.SEQUENCE_EXAMPLES in files.holds:

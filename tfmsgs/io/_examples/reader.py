@@ -12,8 +12,8 @@ from tfmsgs.io._examples.grouping import checked_batch_size, groups
 from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser, Sequences
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._records.blocks import Block, Records
-from tfmsgs.io._records.damage import OnDamage, Report, reporter
+from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.damage import OnDamage, reporter
 from tfmsgs.io._records.tfrecord import read_blocks
 from tfmsgs.io._records.writer import Record, record_bytes
 
@@ -45,19 +45,7 @@ def read_examples(
     """
     report = reporter(on_damage)
     blocks = read_blocks(source, shard, report, progress, shuffle_buffer, seed)
-    return batches_of(blocks, features, batch_size=batch_size, report=report)
-
-
-def batches_of(
-    blocks: Iterable[Records],
-    features: Features | None = None,
-    *,
-    batch_size: int = 1024,
-    batch_bytes: int | None = None,
-    report: Report | None = None,
-) -> Iterator[Batch]:
-    """Yield the Examples of some blocks. A batch also ends once it has `batch_bytes` of records."""
-    grouped = groups(blocks, checked_batch_size(batch_size), batch_bytes)
+    grouped = groups(blocks, checked_batch_size(batch_size))
     return ExampleParser(features, report).parse_all(grouped)
 
 

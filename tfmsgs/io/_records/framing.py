@@ -6,7 +6,6 @@ import array
 import re
 import struct
 
-from tfmsgs._runtime.lazy import lazy_exports
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files.crc32c import crc32c, masked
 from tfmsgs.io._loops import COMPILED
@@ -88,12 +87,3 @@ if COMPILED:
 else:
     split_records = python_split_records
     record_ends = python_record_ends
-
-__getattr__, __dir__ = lazy_exports(
-    "tfmsgs.io._records",
-    {
-        "Block": ".blocks:Block",
-        "Scanner": ".scanner:Scanner",
-        "starts_with_a_record": ".containers:starts_with_a_record",
-    },
-)

@@ -17,8 +17,6 @@ from tfmsgs.io._records.blocks import Block, Records
 from tfmsgs.io._records.damage import OnDamage, Report, reporter
 from tfmsgs.io._records.files import record_files
 from tfmsgs.io._records.scanner import Scanner
-from tfmsgs.io._records.writer import RecordWriter as RecordWriter
-from tfmsgs.io._records.writer import compression_of_name as compression_of_name
 
 M = TypeVar("M", bound=Message)
 

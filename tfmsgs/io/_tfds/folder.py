@@ -5,13 +5,17 @@ from __future__ import annotations
 import errno
 import json
 import re
-from typing import Any
+import warnings
+from typing import TypeVar
 
+from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError, located, suggestion
 from tfmsgs.io._files import locations
 from tfmsgs.io._tfds import old_features
 from tfmsgs.io._tfds.features import Leaf
 from tfmsgs.tensorflow_datasets import DatasetInfo, Feature, SplitInfo
+
+M = TypeVar("M", bound=Message)
 
 INFO_FILE = "dataset_info.json"
 FEATURES_FILE = "features.json"
@@ -31,7 +35,7 @@ def read_info(folder: str) -> DatasetInfo:
                 break
         raise FileNotFoundError(errno.ENOENT, problem, folder)
     with located(location):
-        return DatasetInfo.from_json(_content(location), ignore_unknown=True)
+        return _parsed(DatasetInfo, _content(location))
 
 
 def read_features(folder: str, info: DatasetInfo) -> Feature:
@@ -40,13 +44,19 @@ def read_features(folder: str, info: DatasetInfo) -> Feature:
         return info.features
     data = _content(location)
     with located(location):
-        feature = Feature.from_json(data, ignore_unknown=True)
-        if feature.content is not None:
+        feature = _parsed(Feature, data)
+        if feature.python_class_name or feature.content is not None:
             return feature
         try:
-            return old_features.upgraded(json.loads(data))
+            return _parsed(Feature, json.dumps(old_features.upgraded(json.loads(data))))
         except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as cause:
             raise DecodeError(f"describes no features of TFDS ({cause!r})") from None
+
+
+def _parsed(cls: type[M], data: str | bytes) -> M:
+    """Other releases of TFDS have other fields, of which nobody needs to hear."""
+    with warnings.catch_warnings(action="ignore"):
+        return cls.from_json(data, ignore_unknown=True)
 
 
 def _content(location: str) -> bytes:
@@ -74,7 +84,7 @@ def shard_files(folder: str, info: DatasetInfo, split: SplitInfo) -> list[str]:
         raise DecodeError(f"is stored as {format}", source=folder, advice=advice)
     count = len(split.shard_lengths) or split.num_shards
     digits = max(5, len(str(count)))
-    words: dict[str, Any] = {"DATASET": info.name, "SPLIT": split.name, "FILEFORMAT": format}
+    words = {"DATASET": info.name, "SPLIT": split.name, "FILEFORMAT": format}
     words["NUM_SHARDS"] = f"{count:0{digits}}"
     files = []
     for index in range(count):

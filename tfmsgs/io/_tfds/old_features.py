@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from tfmsgs.tensorflow_datasets import Feature
-
 # The field of Feature for each class. Other classes keep their content as it is.
 _FIELDS = {
     "FeaturesDict": "featuresDict",
@@ -21,11 +19,8 @@ _FIELDS = {
 }
 
 
-def upgraded(old: dict[str, Any]) -> Feature:
-    return Feature.from_json(json.dumps(_upgraded(old)), ignore_unknown=True)
-
-
-def _upgraded(old: dict[str, Any]) -> dict[str, object]:
+def upgraded(old: dict[str, Any]) -> dict[str, object]:
+    """Return a feature as the ProtoJSON of a `Feature`."""
     content = json.loads(old["content"]) if isinstance(old["content"], str) else old["content"]
     field = _FIELDS.get(old["type"].rpartition(".")[2])
     if field is None or content.get("use_encoder") is True:
@@ -33,9 +28,9 @@ def _upgraded(old: dict[str, Any]) -> dict[str, object]:
     elif old.get("proto_cls"):  # some releases put the present form of the content here
         pass
     elif field == "featuresDict":
-        content = {"features": {name: _upgraded(inner) for name, inner in content.items()}}
+        content = {"features": {name: upgraded(inner) for name, inner in content.items()}}
     elif field == "sequence":
-        content = {"feature": _upgraded(content["feature"]), "length": _size(content.get("length"))}
+        content = {"feature": upgraded(content["feature"]), "length": _size(content.get("length"))}
     elif "shape" in content:
         content = {**content, "shape": {"dimensions": list(map(_size, content["shape"]))}}
     return {"pythonClassName": old["type"], field: content}
