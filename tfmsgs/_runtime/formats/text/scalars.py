@@ -130,4 +130,3 @@ FORMATTERS: dict[str, Callable[[Any], str]] = {
     "string": _format_string,
     "bytes": _format_bytes,
 }
-SPELLERS = FORMATTERS
