@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
@@ -10,10 +10,14 @@ from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.formats.reading import Fault, quoted
 from tfmsgs._runtime.message import Message
 
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Any as AnyMessage
-
 ANY = "google.protobuf.Any"
+
+
+class AnyMessage(Protocol):
+    """An Any. Importing the generated class, even for types, would make mypy check in a circle."""
+
+    type_url: str
+    value: bytes
 
 
 def unpacked(holder: AnyMessage) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
@@ -21,9 +21,6 @@ from tfmsgs._runtime.formats.json.well_known import SPECIAL_FORMS
 from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth, quoted
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message
-
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Any as AnyMessage
 
 _NULLABLE = (well_known.VALUE, well_known.NULL_VALUE)
 
@@ -221,7 +218,7 @@ class _Reader:
         else:
             form.read(self, message, form, value, depth)
 
-    def any(self, holder: AnyMessage, members: Mapping[Any, Any], depth: int) -> None:
+    def any(self, holder: payloads.AnyMessage, members: Mapping[Any, Any], depth: int) -> None:
         if not members:
             return
         if "@type" not in members:

@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from tfmsgs._runtime.fields import _camel_case
 from tfmsgs._runtime.formats.json.scalars import expected
 from tfmsgs._runtime.formats.reading import Fault, quoted
-
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Duration, FieldMask, Timestamp
 
 _DURATION = re.compile(r"(-?)([0-9]{1,20})(?:\.([0-9]{1,9}))?s")
 _TIMESTAMP = re.compile(
@@ -24,6 +21,15 @@ _TIMESTAMP_SECONDS = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9
 _EPOCH = datetime(1970, 1, 1)
 
 
+class _Time(Protocol):
+    seconds: int
+    nanos: int
+
+
+class _FieldMask(Protocol):
+    paths: list[str]
+
+
 def _fraction(nanos: int) -> str:
     """Return 0, 3, 6 or 9 digits after the point."""
     return f".{nanos:09}".removesuffix("000").removesuffix("000").removesuffix(".000")
@@ -33,7 +39,7 @@ def _nanos(fraction: str | None) -> int:
     return int((fraction or "").ljust(9, "0"))
 
 
-def _read_duration(message: Duration, text: str) -> None:
+def _read_duration(message: _Time, text: str) -> None:
     match = _DURATION.fullmatch(text)
     if not match:
         raise expected('a duration such as "1.5s"', text)
@@ -43,14 +49,14 @@ def _read_duration(message: Duration, text: str) -> None:
     message.seconds, message.nanos = sign * int(match[2]), sign * _nanos(match[3])
 
 
-def _duration_text(message: Duration) -> str:
+def _duration_text(message: _Time) -> str:
     seconds, nanos = message.seconds, message.nanos
     if abs(seconds) > _LONGEST_DURATION or abs(nanos) >= 10**9 or seconds * nanos < 0:
         raise Fault(f"{seconds} seconds and {nanos} nanos are not a valid Duration")
     return f"{'-' if min(seconds, nanos) < 0 else ''}{abs(seconds)}{_fraction(abs(nanos))}s"
 
 
-def _read_timestamp(message: Timestamp, text: str) -> None:
+def _read_timestamp(message: _Time, text: str) -> None:
     match = _TIMESTAMP.fullmatch(text)
     if not match:
         raise expected('a time such as "2024-01-31T12:00:00Z"', text)
@@ -66,7 +72,7 @@ def _read_timestamp(message: Timestamp, text: str) -> None:
     message.seconds, message.nanos = seconds, _nanos(fraction)
 
 
-def _timestamp_text(message: Timestamp) -> str:
+def _timestamp_text(message: _Time) -> str:
     seconds, nanos = message.seconds, message.nanos
     if seconds not in _TIMESTAMP_SECONDS or not 0 <= nanos < 10**9:
         raise Fault(f"{seconds} seconds and {nanos} nanos are not a valid Timestamp")
@@ -77,13 +83,13 @@ def _snake_case(path: str) -> str:
     return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", path)
 
 
-def _read_field_mask(message: FieldMask, text: str) -> None:
+def _read_field_mask(message: _FieldMask, text: str) -> None:
     if "_" in text:
         raise expected("field paths in camelCase", text)
     message.paths = _snake_case(text).split(",") if text else []
 
 
-def _field_mask_text(message: FieldMask) -> str:
+def _field_mask_text(message: _FieldMask) -> str:
     for path in message.paths:
         if "," in path or _snake_case(_camel_case(path)) != path:
             raise Fault(f"the path {quoted(path)} has no camelCase form that leads back to it")

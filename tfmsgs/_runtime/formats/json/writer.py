@@ -7,7 +7,7 @@ import json
 import math
 from collections.abc import Callable
 from json.encoder import encode_basestring_ascii as format_string
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from betterproto import Casing
 
@@ -23,9 +23,6 @@ from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message
-
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Any as AnyMessage
 
 
 def to_json(message: Message, indent: int | str | None, defaults: bool, casing: KeyCasing) -> str:
@@ -192,7 +189,7 @@ class _Writer(Writer):
             [(field, value)] = codec.set_fields(message)
             self.one(forms[field], value, margin, depth)
 
-    def any(self, holder: AnyMessage, margin: str, depth: int) -> None:
+    def any(self, holder: payloads.AnyMessage, margin: str, depth: int) -> None:
         if not (holder.type_url or holder.value):
             self.write("{}")
             return

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
@@ -18,9 +18,6 @@ from tfmsgs._runtime.formats.text.scalars import (
 )
 from tfmsgs._runtime.formats.text.tokens import Tokens
 from tfmsgs._runtime.message import Message
-
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Any as AnyMessage
 
 _ZERO_KEYS = {"string": "", "bool": False}
 
@@ -193,7 +190,7 @@ class _Reader(Tokens):
             return
         seen.update({field: field for field in info.fields})
         self.colon(optional=True)
-        payloads.pack(cast("AnyMessage", message), url, self.block(cls(), depth + 1))
+        payloads.pack(cast(payloads.AnyMessage, message), url, self.block(cls(), depth + 1))
 
 
 def _string(literals: list[str], utf8: bool) -> str:

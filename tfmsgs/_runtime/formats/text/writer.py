@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from tfmsgs._runtime import extensions, limits
 from tfmsgs._runtime.binary import codec, wire
@@ -15,9 +15,6 @@ from tfmsgs._runtime.formats.reading import Fault, check_depth
 from tfmsgs._runtime.formats.text.scalars import FORMATTERS, TYPE_URL
 from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.message import Message
-
-if TYPE_CHECKING:
-    from tfmsgs.google.protobuf import Any as AnyMessage
 
 
 def to_text(message: Message, *, unknown_fields: bool = False) -> str:
@@ -54,7 +51,7 @@ class _Writer(Writer):
     def message(self, message: Message, margin: str, depth: int) -> None:
         check_depth(depth)
         if describe(message).full_name == payloads.ANY and self.payload(
-            cast("AnyMessage", message), margin, depth
+            cast(payloads.AnyMessage, message), margin, depth
         ):
             return
         write = self.write
@@ -97,7 +94,7 @@ class _Writer(Writer):
                 self.write(f"{inner}value: {value}\n")
             self.write(f"{margin}}}\n")
 
-    def payload(self, holder: AnyMessage, margin: str, depth: int) -> bool:
+    def payload(self, holder: payloads.AnyMessage, margin: str, depth: int) -> bool:
         """Write an Any as the message in it, unless only its own two fields could be read back."""
         if not TYPE_URL.fullmatch(holder.type_url):
             return False
