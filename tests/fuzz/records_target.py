@@ -127,7 +127,9 @@ def check_encoding(records, enough):
     }
     columns = tuple(encoding.Column(key, *values.values_of(each)) for key, each in cells.items())
     arguments = columns, 0, len(records), enough
-    assert encoding.encode_examples(*arguments) == encoding.python_encode_examples(*arguments)
+    assert not encoding.COMPILED or encoding.encode_examples(
+        *arguments
+    ) == encoding.python_encode_examples(*arguments)
 
 
 def scalars(source, **options):

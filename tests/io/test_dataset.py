@@ -186,6 +186,16 @@ def test_a_kept_index_is_used_until_the_data_changes(folder, monkeypatch):
         RecordDataset(source, index=f"{folder}/a-00000-of-00004")
 
 
+def test_a_change_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
+    path = write(tmp_path / "a", frame(bytes(16)))
+    RecordDataset(path, index=tmp_path / "index")
+    old = os.stat(path)
+    while os.stat(path).st_ctime_ns == old.st_ctime_ns:  # the clock is coarse
+        write(path, frame(b"", b""))
+        os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert list(RecordDataset(path, index=tmp_path / "index")) == [b"", b""]
+
+
 def test_more_shards_than_may_be_open(tmp_path):
     for n in range(300):
         (tmp_path / f"{n:03}.tfrecord").write_bytes(frame(ROWS[n % 100]))

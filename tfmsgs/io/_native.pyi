@@ -1,11 +1,10 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from typing_extensions import Buffer
 
-from tfmsgs.io._examples.columns import Found
-from tfmsgs.io._examples.encoding import Column
-
-_Found: TypeAlias = dict[str, Found | None]
+_Found: TypeAlias = dict[str, tuple[int, Sequence[object], bytearray, bytearray | None] | None]
+_Column: TypeAlias = tuple[bytes, int, object, object, object]
 
 def crc32c(buffer: Buffer, crc: int = 0, /) -> int: ...
 def split_records(buffer: bytes | bytearray, /) -> tuple[list[bytes], int]: ...
@@ -18,7 +17,7 @@ def example_tallies(
     records: list[bytes], kinds: dict[str, int], room: int, /
 ) -> dict[str, tuple[int, int, int, int, int]] | None: ...
 def encode_examples(
-    columns: tuple[Column, ...],
+    columns: tuple[_Column, ...],
     start: int,
     stop: int,
     size: int,

@@ -85,7 +85,8 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
                 for c, f in zip(columns.values(), schema, strict=True)
             ]
             pending.append(arrow.RecordBatch.from_arrays(arrays, schema=schema))
-            del context, lists, arrays
+            for part in (context, lists, arrays):
+                part.clear()  # the parser still refers to them, and writing makes copies enough
             if (held := held + pending[-1].get_total_buffer_size()) >= _ROW_GROUP_BYTES:
                 writer.write_table(arrow.Table.from_batches(pending))
                 pending, held = [], 0

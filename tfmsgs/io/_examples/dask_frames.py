@@ -102,7 +102,7 @@ def _read(
     """Dask passes the `columns` that a query needs."""
     pandas = require("pandas", extra="dask", purpose="to_dask")
     wanted = features if columns is None else {name: features[name] for name in columns}
-    blocks = map(_block, partition.pieces)
+    blocks = list(map(_block, partition.pieces))
     group = next(groups(blocks, len(partition.rows)), Block("", 0, None, []))
     (batch,) = ExampleParser(wanted).parse(group)
     table = batch.to_arrow()

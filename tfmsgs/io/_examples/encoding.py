@@ -34,7 +34,8 @@ def encoded(columns: tuple[Column, ...], rows: int, first: int) -> Iterator[Run]
     """Yield the rows of some columns as Examples. Errors count the rows from `first`."""
     done = 0
     while done < rows:
-        data, stop = encode_examples(columns, done, rows, _RUN_BYTES)
+        loop = encode_examples if COMPILED else python_encode_examples
+        data, stop = loop(columns, done, rows, _RUN_BYTES)
         if stop == done:
             raise EncodeError(TOO_LARGE, path=f"row {first + done}")
         yield Run(stop - done, data)
@@ -74,5 +75,3 @@ def _field(number: int, payload: bytes) -> bytes:
 
 if COMPILED:
     from tfmsgs.io._native import encode_examples
-else:
-    encode_examples = python_encode_examples

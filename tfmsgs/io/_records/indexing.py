@@ -66,8 +66,9 @@ def _stamped(file: str | IO[bytes]) -> IndexedFile:
     name = sources.name_of(file)
     if is_remote(file):
         return IndexedFile(file, name, *locations.stamp(name))
-    if isinstance(file, str) and stat.S_ISREG(os.stat(file).st_mode):
-        return IndexedFile(os.path.abspath(file), name, *locations.stamp(file))
+    if isinstance(file, str) and stat.S_ISREG((facts := os.stat(file)).st_mode):
+        version = f"{facts.st_mtime_ns} {facts.st_ctime_ns}"  # `cp -p` sets the first back
+        return IndexedFile(os.path.abspath(file), name, facts.st_size, version)
     if not isinstance(file, str) and getattr(file, "seekable", bool)():
         return IndexedFile(file, name, file.seek(0, io.SEEK_END), "")
     problem = "can be read only from start to end"

@@ -59,17 +59,21 @@ class LocalFile:
         self._target = target
         self.survives_forks = isinstance(target, Path)
         self.draft: str | None = None
-        if not (target.exists() and target.size()):
-            self.file = open(target.location, "wb", buffering=0)  # noqa: SIM115
-            return
-        self.draft = os.path.join(target.draft_folder(), f".tfmsgs-{os.urandom(8).hex()}.tmp")
         try:
-            self.file = open(self.draft, "xb", buffering=0, opener=_private)  # noqa: SIM115
+            self.file = self._open()
         except BaseException as error:
             self._remove_draft()
             if isinstance(error, OSError):
                 error.filename = name
             raise
+
+    def _open(self) -> io.FileIO:
+        target, folder = self._target, self._target.draft_folder()
+        # A file may be writable in a folder that is not.
+        if isinstance(target, Url) or (_has_content(target) and os.access(folder, os.W_OK)):
+            self.draft = os.path.join(folder, f".tfmsgs-{os.urandom(8).hex()}.tmp")
+            return open(self.draft, "xb", buffering=0, opener=_private)
+        return open(target.location, "wb", buffering=0)
 
     def write(self, parts: Parts) -> None:
         _write_all(self.file, parts)
@@ -122,9 +126,13 @@ def open_output(location: str) -> Output:
     target = place.target()
     if target is None:
         return Stream(place.open("wb"), owned=True)
-    if isinstance(target, Url) and not (target.exists() and target.size()):
+    if isinstance(target, Url) and not _has_content(target):
         return Stream(place.open("wb"), owned=True, survives_forks=False)
     return LocalFile(target, location)
+
+
+def _has_content(target: Path | Url) -> bool:
+    return target.exists() and target.size() > 0
 
 
 def _private(name: str, flags: int) -> int:
