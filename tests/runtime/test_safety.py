@@ -14,6 +14,7 @@ import pytest
 import tfmsgs
 from tests.runtime.samples import ConvKey, GemmKey, M, Old
 from tests.runtime.wire import delimited, nested, read_everything
+from tfmsgs._runtime.binary import codec
 from tfmsgs.tensorflow import Example
 
 BUSY = bytes(
@@ -30,7 +31,8 @@ BUSY = bytes(
 def test_the_codec_that_was_asked_for_is_the_one_loaded():
     wanted = os.environ.get("TFMSGS_CODEC") or pytest.skip("no codec was asked for")
     assert wanted == tfmsgs.CODEC
-    assert (type(vars(M)["i32"]).__module__ == "tfmsgs._runtime.binary._native") == (wanted == "c")
+    assert (codec.Storage.__module__ == "tfmsgs._runtime.binary._native") == (wanted == "c")
+    assert issubclass(M, codec.Storage)
 
 
 class Meddler:
