@@ -25,6 +25,7 @@ from tfmsgs.serving import BlockingClient, Client
 
 CALLS = 128
 IN_FLIGHT = (1, 32)
+CROWDS = (400, 4000)
 IMAGE = np.random.default_rng(0).random((1, 224, 224, 3), np.float32)
 SCORES = IMAGE.reshape(1, -1)[:, :1000]  # what the model answers
 
@@ -102,6 +103,22 @@ def print_comparison(clients):
     print_table(header, [[name, *row] for name, row in zip(clients, cells, strict=True)])
 
 
+def print_crowds(runner, address):
+    """Print the cost of a small call when many start at once, which should not grow."""
+
+    async def crowd(client, count):
+        await asyncio.gather(*(client.status("model", timeout=600) for _ in range(count)))
+
+    rows = []
+    for transport in ("grpcio", "grpclib"):
+        client = Client(address, transport=transport)
+        jobs = [lambda n=n, client=client: runner.run(crowd(client, n)) for n in CROWDS]
+        times = np.divide(best_cpu_times(*jobs, rounds=2), CROWDS)
+        rows.append([f"Client on {transport}", *(f"{t * 1e6:.0f} µs" for t in times)])
+        runner.run(client.close())
+    print_table(["CPU time per status call", *(f"{n:,} in one `gather`" for n in CROWDS)], rows)
+
+
 def print_profile(job):
     """Print each library's share of the time. A built-in function counts towards its caller."""
     parts = {
@@ -140,6 +157,7 @@ def main():
             twin = stack.enter_context(BlockingClient(address, transport=transport))
             clients[f"BlockingClient on {transport}"] = partial(blocking, twin)
         print_comparison(clients)
+        print_crowds(runner, address)
         print_profile(partial(clients["Client on grpclib"], 1))
 
 

@@ -16,7 +16,11 @@ from tfmsgs.io._events.runs import Filter, Globs, find_runs, progress_over, read
 from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
+from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.damage import OnDamage, reporter
+
+if COMPILED:
+    from tfmsgs.io._native import reserve_pages
 
 T = TypeVar("T")
 Table: TypeAlias = dict[str, NDArray[Any]]
@@ -163,7 +167,10 @@ def _first_columns(runs: list[_Run[T]]) -> Table:
 
 
 def _column(runs: list[_Run[T]], name: str) -> NDArray[np.int64 | np.float64]:
-    return np.concatenate([np.empty(0, ROW[name]), *(run.rows[name] for run in runs)])
+    column = np.empty(sum(len(run.rows) for run in runs), ROW[name])
+    if COMPILED:
+        reserve_pages(column.data)  # faults, a page at a time, would cost more than the copy
+    return np.concatenate([run.rows[name] for run in runs], out=column) if runs else column
 
 
 def _values(runs: list[_Run[T]]) -> list[T]:
