@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
@@ -20,8 +20,9 @@ class AnyMessage(Protocol):
     value: bytes
 
 
-def unpacked(holder: AnyMessage) -> Any:
+def unpacked(message: Message | AnyMessage) -> Any:
     """Return the message in an Any, or raise a Fault."""
+    holder = cast("AnyMessage", message)
     cls = registry.class_of_url(holder.type_url)
     if cls is None:
         raise Fault(f"the Any holds the unknown type {quoted(holder.type_url.rpartition('/')[2])}")
