@@ -36,7 +36,7 @@ def survey(folder: str) -> Iterator[Item]:
     yield from (Item(file, [file]) for file in rest)
 
 
-def _by_folder(files: list[str]) -> dict[str, list[str]]:
+def by_folder(files: list[str]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for folder, name in map(locations.split, files):
         names[folder].append(name)
@@ -44,7 +44,7 @@ def _by_folder(files: list[str]) -> dict[str, list[str]]:
 
 
 def _whole_folders(_: str, files: list[str]) -> Iterator[Item]:
-    for folder, names in _by_folder(files).items():
+    for folder, names in by_folder(files).items():
         if formats.of_folder(names) or set(SAVED_MODEL_FILES) & set(names):
             yield Item(folder, sources.files_in(folder))
 
@@ -56,7 +56,7 @@ def _logs(folder: str, files: list[str]) -> Iterator[Item]:
 
 def _checkpoints(_: str, files: list[str]) -> Iterator[Item]:
     """A training folder gives its latest checkpoint, as `Checkpoint` does; any other gives each."""
-    for folder, names in _by_folder(files).items():
+    for folder, names in by_folder(files).items():
         members = defaultdict(list)
         for member in filter(None, map(MEMBER.fullmatch, names)):
             members[member[1]].append(locations.join(folder, member[0]))

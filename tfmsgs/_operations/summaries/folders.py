@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from itertools import chain
 from typing import TYPE_CHECKING, TypedDict
 
 from tfmsgs._operations import formats
 from tfmsgs._operations.formats import FORMATS
 from tfmsgs._operations.inputs import folders, identify
-from tfmsgs._operations.inputs.survey import Item, survey
+from tfmsgs._operations.inputs.survey import Item, by_folder, survey
 from tfmsgs._operations.summaries import Summary, summarise
 from tfmsgs._runtime.errors import Error
 from tfmsgs.io._files import locations
@@ -31,7 +32,7 @@ class Rest(TypedDict):
 def rest_of_folder(source: Input, request: Request, progress: Progress) -> Rest:
     rest = Rest(folder=request.name, contents=[], other_files=[])
     shown = set(source.files())
-    for item in survey(request.name):
+    for item in chain.from_iterable(map(_by_subfolder, survey(request.name))):
         if not shown.isdisjoint(item.files):
             left = [file for file in item.files if file not in shown]
         elif summary := _summary(item, request, progress):
@@ -43,6 +44,14 @@ def rest_of_folder(source: Input, request: Request, progress: Progress) -> Rest:
             left = item.files
         rest["other_files"] += left
     return rest
+
+
+def _by_subfolder(item: Item) -> list[Item]:
+    """Records that the folder was not taken for may well be unrelated."""
+    if item.format in (None, "logs", "checkpoint"):
+        return [item]
+    groups = by_folder(item.files).items()
+    return [Item(f, [locations.join(f, name) for name in names], item.format) for f, names in groups]
 
 
 def _summary(item: Item, request: Request, progress: Progress) -> Summary | None:

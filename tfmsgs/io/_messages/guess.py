@@ -161,4 +161,4 @@ def _read(samples: Samples, data: bytes, cls: type[Message]) -> Message:
         with located(samples.name):
             return codec.decode(cls, data)
     read = text_reader.from_text if samples.format == "text" else json_reader.from_json
-    return cast("Message", read(cls, data, samples.ignore_unknown, samples.name))
+    return read(cls, data, samples.ignore_unknown, samples.name)

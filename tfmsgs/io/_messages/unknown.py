@@ -6,6 +6,7 @@ import contextlib
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING, cast
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
@@ -14,6 +15,9 @@ from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
 from tfmsgs._runtime.message import Message
+
+if TYPE_CHECKING:
+    from tfmsgs.google.protobuf import Any
 
 Steps = tuple[error_paths.Step, ...]
 
@@ -58,7 +62,7 @@ def _walk(root: Message, thorough: bool) -> Iterator[tuple[Steps, Message]]:
             continue
         if thorough and describe(message).full_name == payloads.ANY:
             with contextlib.suppress(Fault):  # then its bytes are written whole, or not at all
-                queue.append((steps, payloads.unpacked(message), depth + 1))
+                queue.append((steps, payloads.unpacked(cast("Any", message)), depth + 1))
         for field in describe(message).fields:
             value = codec.stored(message, field.index) if field.type == "message" else None
             if value is None:
