@@ -170,3 +170,11 @@ def test_a_v1_checkpoint_is_found_by_its_content(run):
     for name in "old", "old/weights":
         assert run("show", name, "--json").json["kind"] == "checkpoint"
         assert run("verify", name).rows[0][:2] == ["ok", "old/weights:"]
+
+
+def test_an_index_of_records_is_no_checkpoint(run):
+    write_records("data/train.tfrecord", EXAMPLES)
+    write("data/train.index", "0 30\n30 30\n60 30\n")
+    result = run("show", "data", "--json")
+    assert (result.json["other_files"], result.err) == (["data/train.index"], "")
+    assert run("verify", "data").rows == [["ok", "data/train.tfrecord:", "3", "records"]]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from tfmsgs._operations import formats
 from tfmsgs._operations.inputs.content import HEAD_SIZE, STANDARD_STREAM, Content
-from tfmsgs._operations.inputs.folders import is_part_of_checkpoint
+from tfmsgs._operations.inputs.folders import is_another_index, is_part_of_checkpoint
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint.checkpoint import Checkpoint
 from tfmsgs.io._checkpoint.files import MEMBER, is_prefix, v1_prefix
@@ -68,7 +69,7 @@ def _first_shard(location: str) -> str:
 
 
 def _prefix_of(file: str) -> str | None:
-    if is_part_of_checkpoint(file):
+    if is_part_of_checkpoint(file) and not is_another_index(file):
         folder, name = locations.split(file)
         return locations.join(folder, MEMBER.sub(r"\1", name))
     return None if file == STANDARD_STREAM else v1_prefix(file)
@@ -87,8 +88,8 @@ def _holds_records(content: Content) -> bool:
 def _records(content: Content, progress: Progress) -> Verdict:
     problems: list[str] = []
     progress.total += content.size
-    scanner = content.scanner(lambda error: problems.append(str(error)), progress)
-    intact = sum(map(lambda block: len(block.records), scanner.blocks()))  # noqa: C417 (a loop's variable would hold a block while the next is read)
+    blocks = content.scanner(lambda error: problems.append(str(error)), progress).blocks()
+    intact = sum(map(len, map(attrgetter("records"), blocks)))  # which holds one block at a time
     return Verdict(content.name, "record", intact, problems)
 
 

@@ -1,4 +1,4 @@
-"""The bytes of an input, which can be read more than once, and a safe place for an output."""
+"""The bytes of an input, which can be read more than once."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ import stat
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
-from typing import IO, cast
+from typing import IO
 
 from tfmsgs.io._files import locations, sources
-from tfmsgs.io._files.progress import Progress as Progress
-from tfmsgs.io._records.compression import CHUNK_SIZE
+from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.damage import Report
 from tfmsgs.io._records.scanner import Scanner
 
@@ -68,28 +66,3 @@ class Content:
 
     def scanner(self, report: Report | None, progress: Progress, growing: bool = False) -> Scanner:
         return Scanner(self.file, report, growing, advance=progress.advance, name=self.name)
-
-    def stream(self, progress: Progress) -> IO[bytes]:
-        """Return a file for the readers of records. It is open only while they read it."""
-        progress.total += self.size
-        return as_stream(self.name, self._chunks(progress))
-
-    def _chunks(self, progress: Progress) -> Iterator[bytes]:
-        with self.open() as file:
-            while chunk := file.read(CHUNK_SIZE):
-                progress.advance(len(chunk))
-                yield chunk
-
-
-class _Stream:
-    def __init__(self, name: str, chunks: Iterator[bytes]) -> None:
-        self.name = name
-        self._chunks = chunks
-
-    def read(self, size: int) -> bytes:
-        return next(self._chunks, b"")
-
-
-def as_stream(name: str, chunks: Iterable[bytes]) -> IO[bytes]:
-    """Give chunks to the readers of records, which take them in any size."""
-    return cast("IO[bytes]", _Stream(name, iter(chunks)))

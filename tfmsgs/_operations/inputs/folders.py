@@ -97,6 +97,14 @@ def is_part_of_checkpoint(location: str) -> bool:
     return MEMBER.fullmatch(name) is not None and not name.endswith(".meta")
 
 
+def is_another_index(location: str) -> bool:
+    """Other readers of records keep their offsets as text, in an `.index` beside the records."""
+    if not locations.split(location)[1].endswith(".index"):
+        return False
+    head = locations.read_range(location, 0, 64)
+    return re.fullmatch(rb"[\d\s]+", head) is not None
+
+
 def saved_model_file(folder: str) -> str:
     return next(filter(locations.exists, (locations.join(folder, n) for n in SAVED_MODEL_FILES)))
 

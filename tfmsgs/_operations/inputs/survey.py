@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tfmsgs._operations import formats
 from tfmsgs._operations.formats import FORMATS, Holds
+from tfmsgs._operations.inputs.folders import is_another_index
 from tfmsgs.io._checkpoint.files import MEMBER, SAVED_MODEL_FILES
 from tfmsgs.io._events.runs import is_event_file
 from tfmsgs.io._files import locations, sources
@@ -60,7 +61,8 @@ def _checkpoints(_: str, files: list[str]) -> Iterator[Item]:
         members = defaultdict(list)
         for member in filter(None, map(MEMBER.fullmatch, names)):
             members[member[1]].append(locations.join(folder, member[0]))
-        stems = [stem for stem in members if f"{stem}.index" in names]
+        indexes = {stem: locations.join(folder, f"{stem}.index") for stem in members}
+        stems = [s for s, i in indexes.items() if i in members[s] and not is_another_index(i)]
         if stems and "checkpoint" in names:
             own = [file for stem in stems for file in members[stem]]
             yield Item(folder, [locations.join(folder, "checkpoint"), *own], "checkpoint")

@@ -51,7 +51,9 @@ def _by_subfolder(item: Item) -> list[Item]:
     if item.format in (None, "logs", "checkpoint"):
         return [item]
     groups = by_folder(item.files).items()
-    return [Item(f, [locations.join(f, name) for name in names], item.format) for f, names in groups]
+    return [
+        Item(f, [locations.join(f, name) for name in names], item.format) for f, names in groups
+    ]
 
 
 def _summary(item: Item, request: Request, progress: Progress) -> Summary | None:

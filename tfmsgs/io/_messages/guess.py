@@ -10,7 +10,7 @@ import enum
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, located
