@@ -53,21 +53,24 @@ def checkpoint_jobs(folder, sizes, _):
 
 def main(total=1000 * MB):
     inputs = [
-        ("Examples of 10 kB", record_jobs, [10_000] * (total // 10_000), False),
-        ("An empty Example, then ones of 1 MB", record_jobs, [0] + [MB] * (total // MB), False),
         ("Small Examples, then ten large", record_jobs, [10] * 1000 + [total // 10] * 10, True),
-        ("Small variables, then ten large", checkpoint_jobs, [10] * 1000 + [total // 10] * 10, 0),
+        ("An empty Example, then ones of 1 MB", record_jobs, [0] + [MB] * (total // MB), False),
+        (
+            "Small variables, then ten large",
+            checkpoint_jobs,
+            [10] * 1000 + [total // 10] * 10,
+            False,
+        ),
     ]
-    rows = []
     with tempfile.TemporaryDirectory() as cache:
         for name, jobs, sizes, with_json_lines in inputs:
-            limit = ALLOWANCE + 2 * max(sizes)
+            rows, limit = [], ALLOWANCE + 2 * max(sizes)
             with tempfile.TemporaryDirectory() as folder:
                 for job, arguments in jobs(Path(folder), sizes, with_json_lines):
                     _, cpu, memory = once(["-m", "tfmsgs", *arguments], cache)
                     figures = f"{memory / MB:.0f} MB", f"{limit / MB:.0f} MB", f"{cpu:.1f} s"
-                    rows.append([name, job, *figures, "yes" if memory < limit else "NO"])
-    print_table(["Input", "Command", "Peak memory", "Limit", "CPU time", "Within"], rows)
+                    rows.append([job, *figures, "yes" if memory < limit else "NO"])
+            print_table([name, "Peak memory", "Limit", "CPU time", "Within"], rows)
 
 
 if __name__ == "__main__":

@@ -178,3 +178,11 @@ def test_an_index_of_records_is_no_checkpoint(run):
     result = run("show", "data", "--json")
     assert (result.json["other_files"], result.err) == (["data/train.index"], "")
     assert run("verify", "data").rows == [["ok", "data/train.tfrecord:", "3", "records"]]
+
+
+@pytest.mark.parametrize("name", ["run", "run/checkpoint"])
+def test_a_state_file_that_names_two_checkpoints_means_the_last(run, name):
+    for stem in "ab":
+        tfmsgs.io.write_checkpoint(f"run/{stem}", {"kernel": 1})
+    write("run/checkpoint", 'model_checkpoint_path: "a"\nmodel_checkpoint_path: "b"\n')
+    assert run("show", name, "--json").json["path"] == "run/b"

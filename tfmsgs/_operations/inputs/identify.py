@@ -14,7 +14,7 @@ from tfmsgs._operations.inputs import folders
 from tfmsgs._operations.inputs.content import HEAD_SIZE, STANDARD_STREAM, Content
 from tfmsgs._operations.inputs.kinds import Input
 from tfmsgs._operations.inputs.request import Choices, Request
-from tfmsgs._runtime.errors import UnknownTypeError
+from tfmsgs._runtime.errors import DecodeError, UnknownTypeError
 from tfmsgs.io._checkpoint import sstable
 from tfmsgs.io._checkpoint.files import index_file, is_prefix
 from tfmsgs.io._files import locations, sources
@@ -55,7 +55,14 @@ class Opener:
             return folders.read_folder(request)
         if not (cls or self._choices.format) and folders.is_part_of_checkpoint(request.name):
             return folders.read_checkpoint(request)
-        return read_files(request)
+        try:
+            return read_files(request)
+        except DecodeError:
+            # TensorFlow accepts a state file that gives a field twice, which no message may.
+            if locations.split(request.name)[1] == "checkpoint" and not cls:
+                with contextlib.suppress(DecodeError):
+                    return folders.read_checkpoint(request)
+            raise
 
 
 def _means_a_checkpoint(location: str) -> bool:

@@ -26,6 +26,7 @@ from tfmsgs.io._messages.type_checks import CHECKS, has_a_telling_field
 
 # This many sub-messages, all without a stray field, leave no room for a rival.
 _CONVINCING = 12
+_LARGE = 2**24  # each rival would copy so much, and none passes by chance
 _FIRST_FIELD = re.compile(rb'%s(?:\{%s")?(\w+)' % (FILLER, FILLER))
 
 
@@ -145,7 +146,7 @@ def _judge(
     if is_named and (passes or not strange):
         rank = Rank.CERTAIN
     elif passes and not (strange or held):
-        is_large = len(parts) >= _CONVINCING
+        is_large = len(parts) >= _CONVINCING or max(map(len, samples.data)) > _LARGE
         rank = Rank.GIVEN if is_given else Rank.CERTAIN if is_large else Rank.CHECKED
     elif passes and 3 * len(strange) <= len(parts):
         rank = Rank.OTHER_RELEASE
