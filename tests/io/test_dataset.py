@@ -218,6 +218,7 @@ def test_threads_forks_and_pickles_read_alike(tmp_path, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(data.__getitem__, range(103))) == ROWS
     assert len(pickle.dumps(data)) < 8 * 103 + 1000
+    assert b"tfmsgs.io._" not in pickle.dumps(data)
 
 
 def test_progress_reaches_the_total(folder):

@@ -21,7 +21,7 @@ from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.files import record_files
-from tfmsgs.io._records.index import RecordIndex
+from tfmsgs.io._records.index import IndexedFile, RecordIndex
 from tfmsgs.io._records.indexing import index_of
 from tfmsgs.io._records.shuffling import permutation
 from tfmsgs.io._records.tfrecord import check_type
@@ -41,6 +41,16 @@ class IndexedSequence(Sequence[T], Generic[T]):
 
     def _items(self, block: Records) -> Iterable[T]:
         raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds plain values, and so names no private class."""
+        files = list(map(tuple, self._index.files))
+        return {**vars(self), "_index": (files, self._index.firsts, self._index.bounds)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files, firsts, bounds = state["_index"]
+        vars(self).update(state)
+        self._index = RecordIndex(list(map(IndexedFile._make, files)), firsts, bounds)
 
     def __len__(self) -> int:
         return len(self._index)

@@ -70,6 +70,13 @@ class TfdsDataset(IndexedSequence[dict[str, Any]]):
         if raw := [f"{leaf.key!r} ({leaf.title})" for leaf in self._leaves if leaf.is_raw]:
             warn_caller(f"{folder}: these features come raw, as they are stored: {', '.join(raw)}")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_leaves": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._leaves = list(leaves(self.features))
+
     def _items(self, block: Records) -> Iterator[dict[str, Any]]:
         for batch in ExampleParser(None).parse(block):
             columns = [(leaf, ("", *leaf.path), decoded(leaf, batch)) for leaf in self._leaves]
