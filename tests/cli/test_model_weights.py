@@ -74,6 +74,14 @@ def test_a_checkpoint_that_is_written_keeps_its_object_graph_true(run):
     assert "is also an input" in run("convert", "new", "new/c", "--to", "checkpoint").error
 
 
+@pytest.mark.parametrize("options", [("--only", "model"), ("--drop", "opt/*")])
+@pytest.mark.parametrize("output", ["out.npz", "out.ckpt"])
+def test_the_weights_under_a_keras_3_optimizer_count_as_the_models(run, options, output):
+    assert run("convert", MODELS / "keras3", output, *options).status == 0
+    variables = run("show", output, "--json").json["variables"]
+    assert sum(each["full_name"] is not None for each in variables) == 10
+
+
 def test_safetensors_become_a_checkpoint(run):
     safetensors.numpy.save_file(ARRAYS, "a.bin", {"format": "np"})
     for source, stdin in ("a.bin", b""), ("-", Path("a.bin").read_bytes()):

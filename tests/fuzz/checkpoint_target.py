@@ -10,14 +10,14 @@ from pathlib import Path
 from unittest import mock
 
 import tfmsgs
-from tests.io.checkpoint_files import FIXTURES
+from tests.io.checkpoint_files import FIXTURES, MODELS
 from tfmsgs.io import Checkpoint
 from tfmsgs.io._checkpoint import sstable
 from tfmsgs.io._checkpoint.index import decode_index
 from tfmsgs.io._files.crc32c import crc32c, masked
 
 SEPARATOR = b"\xfe\xed"
-TABLE, PLAIN_BLOCK, SNAPPY_BLOCK, WHOLE = range(4)
+TABLE, PLAIN_BLOCK, SNAPPY_BLOCK, WHOLE, V1 = range(5)
 
 
 def seeds():
@@ -32,6 +32,9 @@ def seeds():
         for kept in items, *([items[0], item] for item in items[1:]):
             parts = [*(shards * 2)[:2], *(part for item in kept for part in item)]
             yield bytes([WHOLE]) + SEPARATOR.join(parts)
+    for shard in FIXTURES / "v1.ckpt", *sorted(MODELS.glob("v1/model-*")):
+        items = sstable.read_table(shard.read_bytes()).items()
+        yield bytes([V1]) + SEPARATOR.join(part for item in items for part in item)
     yield bytes([SNAPPY_BLOCK]) + b"\x0b\x04ab\x01\x02\x06\x03\0\x0b\x01\0\0\0"
 
 
@@ -57,7 +60,16 @@ def check_whole(folder, first_shard=b"", second_shard=b"", *parts):
     Path(folder, "a.data-00000-of-00001").write_bytes(first_shard)
     Path(folder, "a.data-00000-of-00002").write_bytes(first_shard)
     Path(folder, "a.data-00001-of-00002").write_bytes(second_shard)
-    checkpoint = Checkpoint(Path(folder, "a"))
+    read_all(Checkpoint(Path(folder, "a")))
+
+
+def check_v1(folder, *parts):
+    items = dict(zip(parts[::2], parts[1::2], strict=False))
+    Path(folder, "a").write_bytes(sstable.write_table(items.items()))
+    read_all(Checkpoint(Path(folder, "a")))
+
+
+def read_all(checkpoint):
     for name, info in checkpoint.info.items():
         with contextlib.suppress(tfmsgs.Error):
             checkpoint.verify(name)
@@ -66,13 +78,13 @@ def check_whole(folder, first_shard=b"", second_shard=b"", *parts):
 
 
 def check(data):
-    layer, data = (data or b"\0")[0] % 4, data[1:]
+    layer, data = (data or b"\0")[0] % 5, data[1:]
     with contextlib.suppress(tfmsgs.Error):
-        if layer == WHOLE:
+        if layer in (WHOLE, V1):
             with (
                 tempfile.TemporaryDirectory() as folder,
                 mock.patch("tfmsgs.io._checkpoint.data._check"),
             ):
-                check_whole(folder, *data.split(SEPARATOR))
+                (check_whole if layer == WHOLE else check_v1)(folder, *data.split(SEPARATOR))
         else:
             decode_index(data if layer == TABLE else table_around(data, layer == SNAPPY_BLOCK))

@@ -142,3 +142,14 @@ def test_a_broken_object_graph_is_an_error_that_names_it(tmp_path, graph):
     for use in checkpoint.named, checkpoint.verify:
         with pytest.raises(DecodeError, match=rf"c\.index: variable '{GRAPH}'"):
             use()
+
+
+def test_an_object_that_only_looks_like_an_optimizer_keeps_its_weights(tmp_path):
+    names = "iter", "learning_rate", "decay", "kernel"
+    flat = dict(with_graph(tmp_path / "a", **dict.fromkeys(names, "")))
+    flat[f"kernel{VALUE}"] = np.ones(2)
+    write_checkpoint(tmp_path / "a", flat)
+    nested = Checkpoint(edit_checkpoint(tmp_path / "a", tmp_path / "b", rename={"": "trainer"}))
+    assert list(nested.named(optimizer=False)) == ["trainer/kernel"]
+    edited = edit_checkpoint(nested, tmp_path / "c", optimizer=False)
+    assert restorable(edited) == {"trainer/kernel": f"trainer/kernel{VALUE}"}

@@ -49,6 +49,7 @@ def test_a_single_file_opens_by_its_name_folder_or_url(tmp_path, name):
     fsspec.filesystem("memory").pipe(f"{tmp_path.name}/{name}", (tmp_path / name).read_bytes())
     for path in tmp_path, tmp_path / name, f"memory://{tmp_path.name}":
         assert as_lists(Checkpoint(path)) == {"x": GRID}
+        assert Checkpoint(path)["x"].flags.writeable
 
 
 def test_an_early_saved_model_has_v1_variables(tmp_path):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfmsgs._operations.convert import arrays
 from tfmsgs._runtime.errors import EncodeError, suggestion
-from tfmsgs.io._checkpoint import editing, names, writer
+from tfmsgs.io._checkpoint import editing, names, object_graph, writer
 from tfmsgs.io._checkpoint.files import data_file, index_file
 from tfmsgs.io._checkpoint.object_edits import leading_parts
 from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Selection, Variables
@@ -49,16 +49,16 @@ def write_checkpoint(source: Input, target: Target, options: Options, progress: 
 def _as_arrays(weights: Variables, options: Options) -> Variables:
     """Apply the options to plain names, with no object graph to keep true."""
     own = names.of_keys(weights) if options.names else {key: key for key in weights}
-    spelt = set(own.values())
-    only = _matches(weights, "--only", options.only, spelt)
+    homes = {} if options.names else _homes(weights, options)
+    spelt = {*own.values(), *homes.values()}
+    left_out = _outside(weights, options.only, own.values(), homes)
     dropped = _matches(weights, "--drop", options.drop, spelt)
-    left_out = names.optimizer_keys(weights) if options.no_optimizer else set()
+    of_optimizer = names.optimizer_keys(weights) if options.no_optimizer else set()
     kept = {
         name: key
         for key, name in own.items()
-        if key not in left_out
-        and dropped.isdisjoint(leading_parts(name))
-        and not (only and only.isdisjoint(leading_parts(name)))
+        if key not in of_optimizer and name not in left_out
+        if not editing.is_dropped(name, homes.get(name, name), dropped)
     }
     _refuse_nothing(weights, kept)
     new_names = editing.renamed_keys(kept, _moves(options))
@@ -68,16 +68,31 @@ def _as_arrays(weights: Variables, options: Options) -> Variables:
 def _as_objects(weights: Variables, options: Options) -> Variables:
     """Apply the options as `edit_checkpoint` does."""
     keys = [key for key in weights if key != OBJECT_GRAPH_KEY]
-    only = _matches(weights, "--only", options.only, keys)
+    homes = _homes(weights, options)
     edited = editing.edited(
         weights,
         rename=_moves(options),
-        drop=_matches(weights, "--drop", options.drop, weights),
-        drop_keys=[key for key in keys if only and only.isdisjoint(leading_parts(key))],
+        drop=_matches(weights, "--drop", options.drop, [*weights, *homes.values()]),
+        drop_keys=_outside(weights, options.only, keys, homes),
         optimizer=not options.no_optimizer,
     )
     _refuse_nothing(weights, set(edited) - {OBJECT_GRAPH_KEY})
     return edited
+
+
+def _homes(weights: Variables, options: Options) -> dict[str, str]:
+    """A weight that Keras 3 stores under its optimizer answers to its path in the model too."""
+    graph = object_graph.read(weights) if options.only or options.drop else None
+    return object_graph.homes(graph.nodes) if graph else {}
+
+
+def _outside(
+    weights: Variables, globs: Iterable[str], spelt: Collection[str], homes: dict[str, str]
+) -> set[str]:
+    """Return the names that `--only` leaves out."""
+    only = _matches(weights, "--only", globs, [*spelt, *homes.values()])
+    parts = ((name, [*leading_parts(name), *leading_parts(homes.get(name, ""))]) for name in spelt)
+    return {name for name, own in parts if only.isdisjoint(own)} if only else set()
 
 
 def _matches(weights: Variables, flag: str, globs: Iterable[str], spelt: Iterable[str]) -> set[str]:

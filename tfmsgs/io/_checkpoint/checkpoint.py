@@ -146,8 +146,12 @@ class Checkpoint(Variables):
         return f"Checkpoint of {self._extent()}: {self.prefix}"
 
     def _chunks(self, name: str) -> Iterator[NDArray[np.uint8]]:
+        from tfmsgs.io._checkpoint import data
+
         reader, info = self._reader, self.info[name]
+        if not isinstance(reader, Bundle):
+            return data.chunks_of(reader.read(name, copy=False))
         is_plain = not info.slices and info.dtype != DataType.DT_BOOL
-        if is_plain and isinstance(reader, Bundle) and reader.index.byteorder == sys.byteorder:
+        if is_plain and reader.index.byteorder == sys.byteorder:
             return reader.stream(name)
         return super()._chunks(name)

@@ -32,6 +32,7 @@ if COMPILED:
 Chunk: TypeAlias = NDArray[np.uint8]
 
 CHUNK_SIZE = 256 * 1024  # still in the processor's cache when its checksum is taken
+_LONGEST_VARINT = 10
 _NUMPY_HUGE_PAGES = 4 * 1024 * 1024  # from this size on, numpy itself makes page faults rare
 
 
@@ -115,24 +116,33 @@ def _check(crc: int, checksum: int) -> None:
 def _read_objects(
     file: IO[bytes], piece: Piece, dtype: DataType, byteorder: ByteOrder
 ) -> Sequence[object]:
+    count = math.prod(piece.shape)
+    if dtype == DataType.DT_STRING:
+        return _read_strings(file, piece, count, byteorder)
     cursor = Cursor(file.read(piece.size))
-    read = _read_strings if dtype == DataType.DT_STRING else _read_variants
-    items, crc = read(cursor, math.prod(piece.shape), byteorder)
+    variants, crc = _read_variants(cursor, count, byteorder)
     _check(crc, piece.checksum)
-    if cursor.position != piece.size:
-        raise DecodeError(f"takes {cursor.position} of its {piece.size} bytes")
-    return items
+    _check_taken(cursor.position, piece)
+    return variants
 
 
-def _read_strings(
-    cursor: Cursor[bytes], count: int, byteorder: ByteOrder
-) -> tuple[list[bytes], int]:
+def _check_taken(size: int, piece: Piece) -> None:
+    if size != piece.size:
+        raise DecodeError(f"takes {size} of its {piece.size} bytes")
+
+
+def _read_strings(file: IO[bytes], piece: Piece, count: int, byteorder: ByteOrder) -> list[bytes]:
+    start = file.tell()
+    cursor = Cursor(file.read(min(piece.size, count * _LONGEST_VARINT + 4)))
     lengths = [cursor.varint() for _ in range(count)]
     crc = _read_checksum(cursor, _crc_of_lengths(lengths, byteorder), byteorder)
-    strings = [cursor.take(length) for length in lengths]
+    _check_taken(cursor.position + sum(lengths), piece)
+    file.seek(start + cursor.position)
+    strings = list(map(file.read, lengths))
     for string in strings:
         crc = crc32c(string, crc)
-    return strings, crc
+    _check(crc, piece.checksum)
+    return strings
 
 
 def _read_variants(
@@ -226,9 +236,10 @@ def _write_strings(file: IO[bytes], strings: list[bytes]) -> int:
     lengths = list(map(len, strings))
     file.write(b"".join(map(wire.varint, lengths)))
     crc = _write_checksum(file, _crc_of_lengths(lengths, sys.byteorder))
-    data = b"".join(strings)
-    file.write(data)
-    return crc32c(data, crc)
+    for string in strings:
+        file.write(string)
+        crc = crc32c(string, crc)
+    return crc
 
 
 def _write_checksum(file: IO[bytes], crc: int) -> int:

@@ -57,20 +57,15 @@ def edited(
     graph = None if OBJECT_GRAPH_KEY in parts | gone else object_graph.read(source)
     objects = graph and Objects(graph)
     # Where a key leads through an optimizer, the path through the model stands for it too.
-    homes = objects.homes() if objects else {}
+    homes = object_graph.homes(graph.nodes) if graph else {}
     keys = [key for key in source if not (objects and key == OBJECT_GRAPH_KEY)]
-    spellings = {key: [key, homes.get(key, key)] for key in keys}
     if objects:
         moves = dict(map(_as_paths, moves.items()))
-    known = {part for both in spellings.values() for key in both for part in leading_parts(key)}
+    known = {part for key in (*keys, *homes.values()) for part in leading_parts(key)}
     _refuse_unmatched("drop", parts - (known - {""}), known)
     _refuse_unmatched("rename", moves.keys() - known, known)
 
-    for key, (_, home) in spellings.items():
-        # Dropping an optimizer never takes the weights that it trains.
-        own = (part for part in leading_parts(key) if key == home or f"{TRAINED}/" in part)
-        if not parts.isdisjoint([*own, *leading_parts(home)]):
-            gone.add(key)
+    gone.update(key for key in keys if is_dropped(key, homes.get(key, key), parts))
     if not optimizer:
         gone |= names.optimizer_keys(source)
     kept = [key for key in keys if key not in gone]
@@ -80,6 +75,12 @@ def edited(
     objects.move(moves)
     new_keys = objects.settle(kept, moves)
     return Selection(source, _inverted(new_keys), {OBJECT_GRAPH_KEY: bytes(objects.graph)})
+
+
+def is_dropped(key: str, home: str, parts: set[str]) -> bool:
+    """Dropping an optimizer never takes the weights that it trains, whose home is the model."""
+    own = (part for part in leading_parts(key) if key == home or f"{TRAINED}/" in part)
+    return not parts.isdisjoint([*own, *leading_parts(home)])
 
 
 def renamed_keys(keys: Collection[str], rename: Mapping[str, str]) -> dict[str, str]:

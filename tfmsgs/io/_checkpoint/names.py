@@ -68,9 +68,12 @@ def optimizer_keys(variables: Variables) -> set[str]:
     if graph is None:
         found = {key for key in variables if SLOT in key} | set(_tf1_state(variables.info))
         return found and found - _model_variables(getattr(variables, "prefix", None))
-    state = object_graph.optimizer_state(graph.nodes)
-    paths = {path_of(a.checkpoint_key) for n in state for a in graph.nodes[n].attributes}
-    return {key for key in variables if ATTRIBUTES in key and path_of(key) in paths}
+    listed, held = (
+        {a.checkpoint_key for n in numbers for a in graph.nodes[n].attributes} & variables.info.keys()
+        for numbers in object_graph.optimizer_state(graph.nodes)
+    )
+    # Of the rest, only numbers such as the learning rate are sure to be no weights.
+    return listed | {key for key in held if not variables.info[key].shape}
 
 
 def _tf1_state(info: Mapping[str, VariableInfo]) -> Iterator[str]:

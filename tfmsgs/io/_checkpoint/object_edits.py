@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.io._checkpoint import object_graph
-from tfmsgs.io._checkpoint.object_graph import ATTRIBUTES, SLOT, TRAINED, escape, path_of, unescape
+from tfmsgs.io._checkpoint.object_graph import ATTRIBUTES, SLOT, escape, path_of, unescape
 from tfmsgs.tensorflow import TrackableObjectGraph
 
 _Object = TrackableObjectGraph.TrackableObject
@@ -44,16 +44,6 @@ class Objects:
             path_of(attribute.checkpoint_key): number
             for number, node in enumerate(graph.nodes)
             for attribute in node.attributes
-        }
-
-    def homes(self) -> dict[str, str]:
-        """For each key that leads through an optimizer's list of weights, return its other form."""
-        paths = object_graph.paths(self._nodes)
-        return {
-            key: paths[number] + key[len(path_of(key)) :]
-            for number in paths
-            for key in (attribute.checkpoint_key for attribute in self._nodes[number].attributes)
-            if f"/{TRAINED}/" in key
         }
 
     def drop(self, keys: set[str], paths: Iterable[str], *, optimizers: bool) -> None:

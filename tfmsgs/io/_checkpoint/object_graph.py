@@ -24,6 +24,7 @@ SLOT = "/.OPTIMIZER_SLOT/"
 VARIABLE_VALUE = "VARIABLE_VALUE"
 # Under this name a Keras 3 optimizer holds the weights that it trains, which are not its own.
 TRAINED = "_trainable_variables"
+_STATE_LISTS = ("_variables", "loss_scale")
 # Each set of children marks an optimizer: of Keras 3 and tf_keras, of their early releases,
 # tf_keras's legacy ones, its wrapper for scaled losses, and TensorFlow 1's Adam.
 _OPTIMIZER_CHILDREN = (
@@ -82,14 +83,21 @@ def _is_optimizer(node: Node) -> bool:
     return bool(node.slot_variables) or any(marks <= names for marks in _OPTIMIZER_CHILDREN)
 
 
-def optimizer_state(nodes: list[Node]) -> set[int]:
-    """Return the optimizers, their slots, and the other objects that only they hold."""
+def optimizer_state(nodes: list[Node]) -> tuple[set[int], set[int]]:
+    """Return the objects that optimizers list as their state, and the others that they hold.
+
+    Neither has one that the model holds too, or that an optimizer trains.
+    """
     found = optimizers(nodes)
+    children = [child for number in found for child in nodes[number].children]
     slots = [slot for node in nodes for slot in node.slot_variables]
-    trained = [c.node_id for n in found for c in nodes[n].children if c.local_name == TRAINED]
+    trained = [child.node_id for child in children if child.local_name == TRAINED]
     trained += [slot.original_variable_node_id for slot in slots]
     of_model = reached(nodes, [0, *trained], found)
-    return reached(nodes, [*found, *(s.slot_variable_node_id for s in slots)], set()) - of_model
+    lists = (nodes[child.node_id] for child in children if child.local_name in _STATE_LISTS)
+    listed = {each.node_id for node in lists for each in node.children}
+    listed |= {slot.slot_variable_node_id for slot in slots}
+    return listed - of_model, {child.node_id for child in children} - listed - of_model
 
 
 def reached(nodes: list[Node], starts: Iterable[int], barred: set[int]) -> set[int]:
@@ -129,3 +137,13 @@ def paths(nodes: list[Node]) -> dict[int, str]:
                 path = f"{variable}{SLOT}{found[number]}/{escape(slot.slot_name)}"
                 found.setdefault(slot.slot_variable_node_id, path)
     return found
+
+
+def homes(nodes: list[Node]) -> dict[str, str]:
+    """For each key that leads through an optimizer's list of weights, return its other form."""
+    return {
+        key: path + key[len(path_of(key)) :]
+        for number, path in paths(nodes).items()
+        for key in (attribute.checkpoint_key for attribute in nodes[number].attributes)
+        if f"/{TRAINED}/" in key
+    }

@@ -14,6 +14,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.ext import shapes
 from tfmsgs.ext.dtypes import dtype_name
@@ -21,11 +22,13 @@ from tfmsgs.io._checkpoint import index, sstable
 from tfmsgs.io._checkpoint.index import Region, VariableInfo
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.crc32c import crc32c
-from tfmsgs.tensorflow import DataType, SavedSliceMeta, SavedTensorSlices, TensorShapeProto
+from tfmsgs.tensorflow import DataType, SavedSlice, SavedSliceMeta, SavedTensorSlices, TensorShapeProto
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_FLOAT_FIELDS = {DataType.DT_FLOAT: (5, "<f4"), DataType.DT_DOUBLE: (6, "<f8")}
+_SLICE_FIELD, _TENSOR_FIELD = 2, 3  # `data` of SavedTensorSlices, and of SavedSlice
 _MOST_VALUES_PER_BYTE = 32  # each value takes a byte, and Snappy shrinks by less than this
 
 
@@ -44,12 +47,12 @@ class _Shard:
     def _read(self, offset: int, size: int) -> bytes:
         return locations.read_range(self.location, offset, size)
 
-    def get(self, key: bytes) -> SavedTensorSlices:
+    def get(self, key: bytes) -> memoryview:
         if key in self._places:
             offset, size, checksum = self._places[key]
             if crc32c(data := self._read(offset, size)) != checksum:
                 raise DecodeError(f"the value at byte {offset} fails its checksum", offset=offset)
-            return SavedTensorSlices.parse(data)
+            return memoryview(data)
         number = bisect.bisect_left(self._blocks, key, key=lambda block: block.last_key)
         if number < len(self._blocks):
             _, offset, size = self._blocks[number]
@@ -59,7 +62,7 @@ class _Shard:
                 for other, (at, value) in list(items.items())[:-1]:
                     self._places[other] = offset + at, len(value), crc32c(value)
             if key in items:
-                return SavedTensorSlices.parse(items[key][1])
+                return items[key][1]
         raise DecodeError("has no data for a slice" if key else "has no list of its variables")
 
 
@@ -67,6 +70,8 @@ class _Slice(NamedTuple):
     shard: _Shard
     key: bytes
     region: Region
+    label: bytes
+    """Its name and extents, encoded as they stand before its values."""
 
 
 class Tables:
@@ -88,12 +93,13 @@ class Tables:
                     self._slices.setdefault(meta.name, []).extend(_slices(shard, meta, layout[1]))
         self.info = {name: self._describe(name, *layouts[name]) for name in sorted(layouts)}
 
-    def read(self, name: str) -> NDArray[Any]:
+    def read(self, name: str, *, copy: bool = True) -> NDArray[Any]:
         from tfmsgs.io._checkpoint import data
 
         info, slices = self._checked(name)
         if not info.slices:
-            return self._values(name, info.dtype, slices[0])
+            values = self._values(name, info.dtype, slices[0])
+            return values if values.flags.writeable or not copy else values.copy()
         with located(slices[0].shard.location, f"variable {name!r}"):
             array = data.allocate(info.shape, info.dtype)
         for part in slices:
@@ -135,22 +141,42 @@ class Tables:
 
     def _values(self, name: str, dtype: DataType, part: _Slice) -> NDArray[Any]:
         with located(part.shard.location, f"variable {name!r}"):
-            tensor = part.shard.get(part.key).data.data
-            tensor.dtype = dtype
+            value = part.shard.get(part.key)
             shape = [axis.stop - axis.start for axis in part.region]
+            if (floats := _floats_in(value, dtype, math.prod(shape), part.label)) is not None:
+                return floats.reshape(shape)
+            tensor = SavedTensorSlices.parse(value).data.data
+            del value
+            tensor.dtype = dtype
             tensor.tensor_shape = shapes.from_tuple(TensorShapeProto, shape)
             try:
-                return tensor.to_numpy(max_fill_bytes=0)
+                return tensor.to_numpy(copy=False, max_fill_bytes=0)
             except DecodeError:
                 kind = f"{dtype_name(dtype)} of shape {tuple(shape)}"
                 raise DecodeError(f"its values are not {kind}") from None
+
+
+def _floats_in(value: memoryview, dtype: DataType, count: int, label: bytes) -> NDArray[Any] | None:
+    """Return a view of floats that lie as TensorFlow writes them, which spares parsing a copy."""
+    import numpy as np
+
+    if dtype not in _FLOAT_FIELDS or not count:
+        return None
+    number, element = _FLOAT_FIELDS[dtype]
+    size = count * np.dtype(element).itemsize
+    head = b""
+    for before, field in (b"", number), (label, _TENSOR_FIELD), (b"", _SLICE_FIELD):
+        head = before + wire.varint(field << 3 | 2) + wire.varint(len(head) + size) + head
+    if len(value) != len(head) + size or value[: len(head)] != head:
+        return None
+    return np.frombuffer(value[len(head) :], element)
 
 
 def _listed(shard: _Shard) -> list[SavedSliceMeta]:
     with located(shard.location):
         header = None
         try:
-            header = shard.get(b"")
+            header = SavedTensorSlices.parse(shard.get(b""))
         except DecodeError as error:
             if error.path is None:  # the table is at fault, not the message in it
                 raise
@@ -166,4 +192,4 @@ def _slices(shard: _Shard, meta: SavedSliceMeta, shape: tuple[int, ...]) -> Iter
     key = functools.partial(index.slice_key, meta.name.encode())
     for part in meta.slice:
         region = index.region_of(part, shape) if shape or part.extent else ()
-        yield _Slice(shard, key(index.spans_of(part)), region)
+        yield _Slice(shard, key(index.spans_of(part)), region, bytes(SavedSlice(name=meta.name, slice=part)))
