@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tests.io.checkpoint_files import FIXTURES, copy_fixture, entry, forge
+from tests.io.checkpoint_files import FIXTURES, MODELS, copy_fixture, entry, forge
 from tests.shared import CORPUS, ROOT, WILD, manifest, needs_shared
 from tfmsgs import DecodeError
 from tfmsgs.ext.dtypes import dtype_name
@@ -90,8 +90,8 @@ def test_listing_needs_no_data_file(tmp_path):
 
 
 def test_listing_does_not_import_numpy():
-    code = "import sys, tfmsgs.io as io; io.Checkpoint(sys.argv[1]).info; print(*sys.modules)"
-    output = subprocess.check_output([sys.executable, "-c", code, FIXTURES / "sliced"], cwd=ROOT)
+    code = "import sys, tfmsgs.io as io; io.Checkpoint(sys.argv[1]).named(); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code, MODELS / "keras3"], cwd=ROOT)
     assert {b"numpy", b"tfmsgs.io._checkpoint"} & set(output.split()) == {b"tfmsgs.io._checkpoint"}
 
 

@@ -153,3 +153,11 @@ def test_an_object_that_only_looks_like_an_optimizer_keeps_its_weights(tmp_path)
     assert list(nested.named(optimizer=False)) == ["trainer/kernel"]
     edited = edit_checkpoint(nested, tmp_path / "c", optimizer=False)
     assert restorable(edited) == {"trainer/kernel": f"trainer/kernel{VALUE}"}
+
+
+def test_names_never_come_from_a_damaged_object_graph(tmp_path):
+    checkpoint = with_graph(tmp_path / "c", w="kernel")
+    data = tmp_path / "c.data-00000-of-00001"
+    data.write_bytes(data.read_bytes().replace(b"kernel", b"colnel"))
+    with pytest.raises(DecodeError, match="fails its checksum"):
+        checkpoint.named()

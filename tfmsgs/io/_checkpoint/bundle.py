@@ -11,8 +11,10 @@ from typing import IO, TYPE_CHECKING, Any
 from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.files import data_file, index_file
 from tfmsgs.io._checkpoint.index import Index, Piece, VariableInfo, check_slices_cover
-from tfmsgs.io._checkpoint.sstable import CUT_SHORT
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
 from tfmsgs.io._files import locations
+from tfmsgs.io._files.crc32c import crc32c, masked
+from tfmsgs.tensorflow import DataType
 
 if TYPE_CHECKING:
     import numpy as np
@@ -57,6 +59,21 @@ class Bundle:
         [piece] = self._checked(name)[1]
         with self._opened(name, piece) as file:
             yield from data.stream(file, piece)
+
+    def string(self, name: str) -> bytes | None:
+        """Return one intact string without numpy, or None, which leaves the rest to `read`."""
+        info, (piece, *_) = self.info[name], self.index.pieces[name]
+        if info.dtype != DataType.DT_STRING or info.shape or piece.size > _ONE_REQUEST:
+            return None
+        with contextlib.suppress(DecodeError, OSError, ValueError, OverflowError):
+            with self._opened(name, piece) as file:
+                cursor = Cursor(file.read(piece.size))
+            length = cursor.varint()
+            rest = cursor.take(4 + length)  # the checksum of the length, then the bytes
+            crc = crc32c(rest, crc32c(length.to_bytes(4, self.index.byteorder)))
+            if masked(crc) == piece.checksum and not cursor.has_more():
+                return rest[4:]
+        return None
 
     def absent(self) -> Iterator[tuple[DecodeError, set[str]]]:
         """Yield an error for each data file that is missing or cut short, and what it costs."""

@@ -145,6 +145,9 @@ class Checkpoint(Variables):
     def _title(self) -> str:
         return f"Checkpoint of {self._extent()}: {self.prefix}"
 
+    def _string(self, name: str) -> bytes | None:
+        return self._reader.string(name) if isinstance(self._reader, Bundle) else None
+
     def _chunks(self, name: str) -> Iterator[NDArray[np.uint8]]:
         from tfmsgs.io._checkpoint import data
 

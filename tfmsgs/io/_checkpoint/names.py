@@ -69,7 +69,8 @@ def optimizer_keys(variables: Variables) -> set[str]:
         found = {key for key in variables if SLOT in key} | set(_tf1_state(variables.info))
         return found and found - _model_variables(getattr(variables, "prefix", None))
     listed, held = (
-        {a.checkpoint_key for n in numbers for a in graph.nodes[n].attributes} & variables.info.keys()
+        {a.checkpoint_key for n in numbers for a in graph.nodes[n].attributes}
+        & variables.info.keys()
         for numbers in object_graph.optimizer_state(graph.nodes)
     )
     # Of the rest, only numbers such as the learning rate are sure to be no weights.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.files import index_file
-from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY
+from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Variables
 
 if TYPE_CHECKING:
     from tfmsgs.tensorflow import TrackableObjectGraph
@@ -41,13 +41,16 @@ def read(tensors: Mapping[str, object]) -> TrackableObjectGraph | None:
     """Return the object graph among some variables, if there is one. Its references are valid."""
     if OBJECT_GRAPH_KEY not in tensors:
         return None
-    from tfmsgs.ext._arrays import as_array
     from tfmsgs.tensorflow import TrackableObjectGraph
 
-    value = as_array(tensors[OBJECT_GRAPH_KEY])
+    data = tensors._string(OBJECT_GRAPH_KEY) if isinstance(tensors, Variables) else None
+    if data is None:
+        from tfmsgs.ext._arrays import as_array
+
+        value = as_array(tensors[OBJECT_GRAPH_KEY])
+        data = value.item() if value.size == 1 else None
     prefix = getattr(tensors, "prefix", None)
     with located(prefix and index_file(prefix), f"variable {OBJECT_GRAPH_KEY!r}"):
-        data = value.item() if value.size == 1 else None
         if not isinstance(data, bytes):
             raise DecodeError("is not one string of bytes")
         graph = TrackableObjectGraph.parse(data)

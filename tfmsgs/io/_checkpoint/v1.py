@@ -22,7 +22,13 @@ from tfmsgs.io._checkpoint import index, sstable
 from tfmsgs.io._checkpoint.index import Region, VariableInfo
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.crc32c import crc32c
-from tfmsgs.tensorflow import DataType, SavedSlice, SavedSliceMeta, SavedTensorSlices, TensorShapeProto
+from tfmsgs.tensorflow import (
+    DataType,
+    SavedSlice,
+    SavedSliceMeta,
+    SavedTensorSlices,
+    TensorShapeProto,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -192,4 +198,6 @@ def _slices(shard: _Shard, meta: SavedSliceMeta, shape: tuple[int, ...]) -> Iter
     key = functools.partial(index.slice_key, meta.name.encode())
     for part in meta.slice:
         region = index.region_of(part, shape) if shape or part.extent else ()
-        yield _Slice(shard, key(index.spans_of(part)), region, bytes(SavedSlice(name=meta.name, slice=part)))
+        yield _Slice(
+            shard, key(index.spans_of(part)), region, bytes(SavedSlice(name=meta.name, slice=part))
+        )

@@ -62,6 +62,10 @@ class Variables(Mapping[str, "NDArray[Any]"]):
 
         return data.chunks_of(self[name])
 
+    def _string(self, name: str) -> bytes | None:
+        """Return a scalar string, where that is possible without importing numpy."""
+        return None
+
 
 class Selection(Variables):
     """Some of the variables of a source, under new names, and some strings besides."""
