@@ -9,9 +9,16 @@ import tfmsgs
 from tfmsgs._codegen.methods import CLASS_METHODS, METHODS
 
 MODULES = ["tfmsgs", "tfmsgs.io", "tfmsgs.serving"]
-FOR_GENERATED_CODE = ["message", "enum", "field", "register", "lazy_exports"]
+FOR_GENERATED_CODE = [
+    *("message", "enum", "field", "register", "register_extensions", "lazy_exports"),
+    *("DurationField", "LazyMethod", "TimestampField"),
+]
 # These have no docstring of their own.
 NOTES = {
+    "tfmsgs.DurationField": "The annotation of a field that takes a `timedelta`, and reads as a "
+    "[`NanoTimedelta`][tfmsgs.NanoTimedelta] or `None`.",
+    "tfmsgs.TimestampField": "The annotation of a field that takes a `datetime`, and reads as a "
+    "[`NanoDatetime`][tfmsgs.NanoDatetime] or `None`.",
     "tfmsgs.CODEC": 'The codec in use, `"c"` or `"python"`. The variable `TFMSGS_CODEC` chooses.',
     "tfmsgs.SIZE_DELIMITED": "Tells `Message.dump` and `Message.load` that the size comes first.",
     "tfmsgs.serving.Code": "The [statuses](../types/tensorflow.error.md#tensorflow.error.Code).",
@@ -43,7 +50,7 @@ def _directive(path: str, **options: object) -> str:
 def _module(name: str) -> Iterator[str]:
     module = importlib.import_module(name)
     yield f"# {name}"
-    yield inspect.getdoc(module) or ""
+    yield (inspect.getdoc(module) or "").partition("PYTEST_DONT_REWRITE")[0]
     for member in sorted(
         module.__all__, key=lambda each: (each in FOR_GENERATED_CODE, each.lower())
     ):

@@ -1,8 +1,6 @@
 """The index of messages and enums: a page for each proto package."""
 
-import ast
 import functools
-import importlib
 import inspect
 import itertools
 import re
@@ -13,6 +11,7 @@ from api_pages import methods_of
 
 import tfmsgs
 from tfmsgs._index import TYPES
+from tfmsgs._runtime.interop import docstrings
 
 
 def pages() -> dict[str, str]:
@@ -96,24 +95,7 @@ def _table(header: tuple[str, ...], rows: list[Any]) -> Iterator[str]:
 
 
 def _member_docs(cls: type[Any]) -> dict[str, str]:
-    """Return the docstrings of fields and values, which only the source has."""
-    node = _syntax(cls.__module__)
-    for name in cls.__qualname__.split("."):
-        node = next(n for n in node.body if isinstance(n, ast.ClassDef) and n.name == name)
-    docs = {}
-    for pair in itertools.pairwise(node.body):
-        match pair:
-            case (
-                ast.AnnAssign(target=ast.Name(name)) | ast.Assign(targets=[ast.Name(name)]),
-                ast.Expr(ast.Constant(str(text))),
-            ):
-                docs[name] = _as_text(text)
-    return docs
-
-
-@functools.cache
-def _syntax(module: str) -> Any:
-    return ast.parse(inspect.getsource(importlib.import_module(module)))
+    return {name: _as_text(text) for name, text in docstrings.of_members(cls).items()}
 
 
 def _as_text(comment: str) -> str:

@@ -110,7 +110,9 @@ def test_messages():
     assert GraphDef(node=[NodeDef(name="y", op="Neg")]) == GraphDef(node=[NodeDef(name="y")])
 """)
     options = ["--disable-plugin-autoload", "-p", "tfmsgs._pytest"]
-    program = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import pytest; pytest.main({options})"
+    program = (
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); import pytest; pytest.main({options})"
+    )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert "~ node['y'].op: 'Neg' -> ''" in printed
     assert "1 failed, 1 passed" in printed

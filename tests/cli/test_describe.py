@@ -2,6 +2,7 @@ import pytest
 
 import tfmsgs
 from tests.oracle import schema_pool
+from tests.shared import ROOT
 
 pytestmark = pytest.mark.once
 
@@ -59,3 +60,12 @@ def test_a_near_miss_gets_suggestions(run):
     assert run("describe", "qqqqq").error == "no message or enum is named 'qqqqq'"
     error = run("describe", "DebugOptions").error
     assert error.endswith("tensorflow.DebugOptions or xla.DebugOptions; give the full name")
+
+
+def test_a_user_s_type_is_listed_with_its_extensions(run):
+    arguments = "describe", "graphs.Options", "--proto", ROOT / "tests" / "data" / "extensions"
+    assert ["100", "[graphs.images.offset]", "optional", "sint64"] in run(*arguments).rows
+    assert [field["name"] for field in run(*arguments, "--json").json["fields"]][:2] == [
+        "name",
+        "limit",
+    ]

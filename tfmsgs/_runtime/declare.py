@@ -15,7 +15,6 @@ from tfmsgs._runtime import copies, registry, upward
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum, EnumInfo
 from tfmsgs._runtime.fields import MessageInfo, python_name
-from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
 
 M = TypeVar("M", bound=Message)
@@ -38,7 +37,6 @@ else:
     DurationField, TimestampField = timedelta | None, datetime | None
 
 
-@public("tfmsgs")
 def field(
     declaration: Any,
     *,
@@ -124,10 +122,6 @@ def message(
     return declare
 
 
-# As a decorator, this would hide `dataclass_transform` from pyright.
-public("tfmsgs")(message)
-
-
 class _Documented:
     """Gives `help` the description of an attribute. It is looked up only when it is asked for."""
 
@@ -163,7 +157,6 @@ def _accessors(cls: type[Message], info: MessageInfo) -> Mapping[str, object]:
     return accessors
 
 
-@public("tfmsgs")
 def enum(
     full_name: str, *, closed: bool = False, names: Mapping[str, str] | None = None
 ) -> Callable[[type[E]], type[E]]:
@@ -186,3 +179,8 @@ def enum(
 def _register(full_name: str, cls: type) -> None:
     if not registry.is_ours(cls):
         registry.register({full_name: cls})
+
+
+# Not by `@public`: behind a decorator, pyright misses `dataclass_transform`, and mypy cannot type
+# the generated classes that it checks before this module.
+field.__module__ = message.__module__ = enum.__module__ = "tfmsgs"

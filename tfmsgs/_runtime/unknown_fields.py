@@ -6,11 +6,18 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-from tfmsgs._runtime import extensions
+from tfmsgs._runtime import extension_registry, extensions
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs._runtime.fields import FieldInfo, describe
+from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.message import Message
+
+
+def known_extensions(info: MessageInfo) -> list[extensions.Extension[Any]]:
+    """Return every known extension of a message type, by number."""
+    names = dict.fromkeys(extension_registry.names(info) if info.extendable else ())
+    found = filter(None, (extensions.find(info, name) for name in names))
+    return sorted(found, key=lambda extension: extension.number)
 
 
 def known_and_unknown(message: Message) -> tuple[list[tuple[FieldInfo, Any]], bytes]:

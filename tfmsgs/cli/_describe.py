@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,11 +10,16 @@ from tfmsgs.cli import _options
 from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.tables import Page
 
+if TYPE_CHECKING:
+    from tfmsgs import Enum, Message
+    from tfmsgs._operations.describe import FieldFacts
+
 
 @click.command()
 @click.argument("cls", metavar="NAME", type=_options.TypeName())
+@_options.own_types
 @_options.as_json
-def describe(cls: Any, as_json: bool) -> None:
+def describe(cls: type[Message] | type[Enum], as_json: bool) -> None:
     """Give the fields and the import line of a message or enum.
 
     NAME is a full proto name, or as much of its end as is unique.
@@ -24,6 +29,7 @@ def describe(cls: Any, as_json: bool) -> None:
       tfmsgs describe GraphDef
       tfmsgs describe xla.AutotuneResult.FailureResult
       tfmsgs describe DataType --json
+      tfmsgs describe Order --proto shop.proto
     """
     from tfmsgs._operations.describe import reference
 
@@ -39,19 +45,22 @@ def describe(cls: Any, as_json: bool) -> None:
     if "members" in facts:
         members = ((str(each["number"]), each["name"], each["doc"]) for each in facts["members"])
         return page.table("Members", [">", "", ""], members)
-    if facts["fields"]:
-        page.heading("Fields")
-    widths = [
-        max((len(str(f[key])) for f in facts["fields"]), default=0)
-        for key in ("number", "attribute")
-    ]
-    for field in facts["fields"]:
-        start = f"  {field['number']:{widths[0]}}  {field['attribute']:{widths[1]}}  "
-        terminal.line(
-            start + field["type"] + (f", in oneof {field['oneof']}" if field["oneof"] else "")
-        )
-        if field["doc"]:
-            terminal.line(" " * (widths[0] + 6) + field["doc"], dim=True)
+    _print_fields(page, "Fields", facts["fields"])
+    _print_fields(page, "Extensions", facts.get("extensions", []))
     page.table(
         "Methods, besides those of every message", [""], ([name] for name in facts["methods"])
     )
+
+
+def _print_fields(page: Page, heading: str, fields: list[FieldFacts]) -> None:
+    if not fields:
+        return
+    page.heading(heading)
+    digits = max(len(str(field["number"])) for field in fields)
+    width = max(len(field["attribute"]) for field in fields)
+    for field in fields:
+        oneof = f", in oneof {field['oneof']}" if field["oneof"] else ""
+        start = f"  {field['number']:{digits}}  {field['attribute']:{width}}  "
+        terminal.line(start + field["type"] + oneof)
+        if field["doc"]:
+            terminal.line(" " * (digits + 6) + field["doc"], dim=True)

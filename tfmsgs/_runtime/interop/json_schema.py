@@ -9,7 +9,6 @@ import reprlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tfmsgs._runtime import extension_registry, extensions
 from tfmsgs._runtime.binary.values import INTEGER_RANGES
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, declaring_class, describe
@@ -17,6 +16,7 @@ from tfmsgs._runtime.formats.json.names import fields_by_key
 from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.unknown_fields import known_extensions
 
 Schema: TypeAlias = dict[str, Any]
 Named: TypeAlias = type[Message] | type[Enum]
@@ -156,9 +156,7 @@ def _enum(cls: type[Enum]) -> Schema:
 
 
 def _fields(info: MessageInfo) -> list[FieldInfo]:
-    names = extension_registry.names(info) if info.extendable else []
-    known = filter(None, (extensions.find(info, name) for name in sorted(names)))
-    return [*info.fields, *(extension.field for extension in known)]
+    return [*info.fields, *(extension.field for extension in known_extensions(info))]
 
 
 def _message(cls: type[Message], refer: Refer) -> Schema:
