@@ -72,7 +72,7 @@ def test_it_has_descriptions():
     assert schema["description"].startswith("Why a configuration failed.")
     assert schema["properties"]["kind"]["description"] == "The class of failure."
     names = schema["$defs"]["xla.AutotuneResult.FailureKind"]["anyOf"][0]
-    assert "`REDZONE_MODIFIED`: It wrote outside its buffers." in names["description"]
+    assert "`REDZONE_MODIFIED`: The guard bytes" in names["description"]
 
 
 def test_it_knows_groups_and_extensions(extended):

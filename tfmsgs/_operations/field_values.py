@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import zlib
-from typing import Any
+from typing import Any, cast
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.fields import FieldInfo, describe
@@ -42,9 +42,10 @@ def spell_bytes(data: bytes) -> str:
 
 def spell_message(message: Message, depth: int = 0) -> str:
     if describe(message).full_name == payloads.ANY and depth < limits.MAX_DEPTH:
+        holder = cast(payloads.AnyMessage, message)
         with contextlib.suppress(Fault):
-            inner = spell_message(payloads.unpacked(message), limits.MAX_DEPTH)
-            return f"{{[{message.type_url}]: {inner}}}"  # type: ignore[attr-defined]
+            inner = spell_message(payloads.unpacked(holder), limits.MAX_DEPTH)
+            return f"{{[{holder.type_url}]: {inner}}}"
     fields, unknown = known_and_unknown(message)
     parts = [f"{field.name}: {spell(field, value, depth)}" for field, value in fields]
     if unknown:
