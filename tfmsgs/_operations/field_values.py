@@ -18,36 +18,40 @@ _MOST_BYTES = 100
 _MOST_SCALARS = 100
 
 
-def spell(field: FieldInfo, value: Any, depth: int = 0) -> str:
-    """Spell the whole value of a field, or one item of it."""
+def format_value(field: FieldInfo, value: Any, depth: int = 0) -> str:
+    """Format the whole value of a field, or one item of it."""
     if isinstance(value, list):
         if field.type != "message" and len(value) > _MOST_SCALARS:
             return f"<{len(value):,} values>"
-        return f"[{', '.join(spell(field, item, depth) for item in value)}]"
+        return f"[{', '.join(format_value(field, item, depth) for item in value)}]"
     if isinstance(value, dict):
-        entries = (f"{key!r}: {spell(field, value[key], depth)}" for key in sorted(value))
+        entries = (f"{key!r}: {format_value(field, value[key], depth)}" for key in sorted(value))
         return f"{{{', '.join(entries)}}}"
     if field.type == "message":
-        return spell_message(value, depth + 1)
+        return format_message(value, depth + 1)
     if field.type == "enum":
         return describe(field.of).names.get(value) or str(int(value))
-    return spell_bytes(value) if field.type == "bytes" else FORMATTERS[field.type](value)
+    return format_bytes(value) if field.type == "bytes" else FORMATTERS[field.type](value)
 
 
-def spell_bytes(data: bytes) -> str:
+def format_bytes(data: bytes) -> str:
     if len(data) > _MOST_BYTES:
         return f"<{len(data):,} bytes, CRC-32 {zlib.crc32(data):08x}>"
     return FORMATTERS["bytes"](data)
 
 
-def spell_message(message: Message, depth: int = 0) -> str:
+def format_message(message: Message, depth: int = 0) -> str:
     if describe(message).full_name == payloads.ANY and depth < limits.MAX_DEPTH:
         holder = cast(payloads.AnyMessage, message)
         with contextlib.suppress(Fault):
-            inner = spell_message(payloads.unpacked(holder), limits.MAX_DEPTH)
+            inner = format_message(payloads.unpacked(holder), limits.MAX_DEPTH)
             return f"{{[{holder.type_url}]: {inner}}}"
     fields, unknown = known_and_unknown(message)
-    parts = [f"{field.name}: {spell(field, value, depth)}" for field, value in fields]
+    parts = [f"{field.name}: {format_value(field, value, depth)}" for field, value in fields]
     if unknown:
-        parts.append(f"<unknown fields>: {spell_bytes(unknown)}")
+        parts.append(f"<unknown fields>: {format_bytes(unknown)}")
     return f"{{{', '.join(parts)}}}"
+
+
+# The former names, until their users have moved.
+spell, spell_bytes, spell_message = format_value, format_bytes, format_message

@@ -20,6 +20,8 @@ from tfmsgs._runtime.message import Message
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
 
+_as_dataclass = dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)
+
 # The annotations of Duration and Timestamp fields, which read as a subclass of what they take.
 if TYPE_CHECKING:
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
@@ -40,7 +42,7 @@ else:
 def field(
     declaration: Any,
     *,
-    of: Callable[[], type[Any]] | None = None,
+    of: Callable[[], type] | None = None,
     repeated: bool = False,
     packed: bool = True,
     presence: bool = False,
@@ -106,7 +108,7 @@ def message(
     """
 
     def declare(cls: type[M]) -> type[M]:
-        dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
+        _as_dataclass(cls)
         info = MessageInfo(full_name, cls, reserved, extendable, message_set)
         members = {
             **_accessors(cls, info),

@@ -25,7 +25,6 @@ class FieldInfo:
     """The name in the schema."""
     attribute: str
     """The name in Python: a keyword gets a trailing underscore."""
-    json_name: str
     number: int
     index: int
     """The position in `MessageInfo.fields`."""
@@ -54,11 +53,11 @@ class FieldInfo:
         basics = declared.metadata["betterproto"]
         details = declared.metadata.get("tfmsgs", {})
         self._owner = owner
-        self._target: Callable[[], Any] | None = details.get("of")
+        self._target: Callable[[], type] | None = details.get("of")
         self._default = details.get("default")
         self.attribute = declared.name
         self.name = details.get("name") or declared.name
-        self.json_name = details.get("json_name") or _camel_case(self.name)
+        self._json_name: str | None = details.get("json_name")
         self.number = basics.number
         self.index = index
         self.key_type, self.type = basics.map_types or (None, basics.proto_type)
@@ -76,6 +75,11 @@ class FieldInfo:
         self.has_presence = self._singular and (
             self._always_optional or self.type == "message" or details.get("presence", False)
         )
+
+    @cached_property
+    def json_name(self) -> str:
+        """The name in JSON."""
+        return self._json_name or _camel_case(self.name)
 
     @cached_property
     def of(self) -> Any:
@@ -135,9 +139,6 @@ class MessageInfo:
     oneofs: Mapping[str, tuple[FieldInfo, ...]]
     reserved: frozenset[str]
     """Field names that the schema has withdrawn."""
-    by_name: Mapping[str, FieldInfo]
-    """Fields by proto name, attribute or former name."""
-    by_number: Mapping[int, FieldInfo]
     extendable: bool
     """Whether the message has a range of numbers for extensions."""
     message_set: bool
@@ -162,16 +163,23 @@ class MessageInfo:
             if name
         }
         self.reserved = frozenset(reserved)
-        self.by_name = {
-            **{old: field for field in self.fields for old in field.formerly},
-            **{field.attribute: field for field in self.fields},
-            **{field.name: field for field in self.fields},
-        }
-        self.by_number = {field.number: field for field in self.fields}
         self._by_keyword = {
             **{python_name(old): field for field in self.fields for old in field.formerly},
             **{field.attribute: field for field in self.fields},
         }
+
+    @cached_property
+    def by_name(self) -> Mapping[str, FieldInfo]:
+        """Fields by proto name, attribute or former name."""
+        return {
+            **{old: field for field in self.fields for old in field.formerly},
+            **{field.attribute: field for field in self.fields},
+            **{field.name: field for field in self.fields},
+        }
+
+    @cached_property
+    def by_number(self) -> Mapping[int, FieldInfo]:
+        return {field.number: field for field in self.fields}
 
     def __repr__(self) -> str:
         return f"<message {self.full_name}>"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import pkgutil
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,6 +22,8 @@ def _ours() -> Mapping[str, str]:
 
 @functools.cache
 def _import(place: str) -> type:
+    import pkgutil  # importing a class does not need it
+
     cls: type = pkgutil.resolve_name(place)
     return cls
 

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Self, overload
 
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -29,24 +29,32 @@ def timestamp_nanoseconds(value: datetime) -> int:
 
 
 def _compare_durations(compare: Callable[[int, int], bool]) -> Any:
-    def method(self: timedelta, other: object) -> Any:
+    def method(self: timedelta, other: object) -> bool:
         if not isinstance(other, timedelta):
-            return NotImplemented
+            return NotImplemented  # type: ignore[no-any-return]
         return compare(duration_nanoseconds(self), duration_nanoseconds(other))
 
     return method
 
 
 def _compare_times(compare: Callable[[int, int], bool]) -> Any:
-    def method(self: NanoDatetime, other: object) -> Any:
+    def method(self: NanoDatetime, other: object) -> bool:
         if isinstance(other, datetime) and datetime.__eq__(self, other):
             return compare(self.nanosecond, getattr(other, "nanosecond", 0))
-        return getattr(datetime, f"__{compare.__name__}__")(self, other)
+        return _COMPARISONS[compare](self, other)
 
     return method
 
 
-_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+# Each comparison, and that of `datetime` itself, which knows no nanoseconds.
+_COMPARISONS: dict[Callable[[int, int], bool], Callable[[datetime, Any], bool]] = {
+    operator.eq: datetime.__eq__,
+    operator.ne: datetime.__ne__,
+    operator.lt: datetime.__lt__,
+    operator.le: datetime.__le__,
+    operator.gt: datetime.__gt__,
+    operator.ge: datetime.__ge__,
+}
 
 
 class NanoTimedelta(timedelta):
@@ -112,7 +120,11 @@ class NanoTimedelta(timedelta):
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Any) -> Any:
+    @overload
+    def __truediv__(self, other: timedelta) -> float: ...
+    @overload
+    def __truediv__(self, other: float) -> Self: ...
+    def __truediv__(self, other: timedelta | float) -> float | Self:
         if isinstance(other, timedelta):
             return self.total_nanoseconds() / duration_nanoseconds(other)
         if not isinstance(other, int | float):
@@ -124,7 +136,11 @@ class NanoTimedelta(timedelta):
             return NotImplemented
         return duration_nanoseconds(other) / self.total_nanoseconds()
 
-    def __floordiv__(self, other: Any) -> Any:
+    @overload
+    def __floordiv__(self, other: timedelta) -> int: ...
+    @overload
+    def __floordiv__(self, other: int) -> Self: ...
+    def __floordiv__(self, other: timedelta | int) -> int | Self:
         if isinstance(other, timedelta):
             return self.total_nanoseconds() // duration_nanoseconds(other)
         if not isinstance(other, int):
@@ -136,7 +152,7 @@ class NanoTimedelta(timedelta):
             return NotImplemented
         return self.from_nanoseconds(self.total_nanoseconds() % duration_nanoseconds(other))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self).from_nanoseconds, (self.total_nanoseconds(),)
 
     def __repr__(self) -> str:
@@ -196,16 +212,20 @@ class NanoDatetime(datetime):
 
     __radd__ = __add__
 
-    def __sub__(self, other: Any) -> Any:
+    @overload  # type: ignore[override]
+    def __sub__(self, other: datetime) -> NanoTimedelta: ...
+    @overload
+    def __sub__(self, other: timedelta) -> Self: ...
+    def __sub__(self, other: datetime | timedelta) -> NanoTimedelta | Self:
         if not isinstance(other, datetime):
             return self + -other if isinstance(other, timedelta) else NotImplemented
         finer = self.nanosecond - getattr(other, "nanosecond", 0)
         return NanoTimedelta.from_nanoseconds(finer) + datetime.__sub__(self, other)
 
-    def __rsub__(self, other: datetime) -> Any:
+    def __rsub__(self, other: datetime) -> NanoTimedelta:
         return -(self - other) if isinstance(other, datetime) else NotImplemented
 
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         if self.tzinfo is None:
             return datetime.__reduce_ex__(self._plain(), 4)  # type: ignore[return-value]
         return type(self).from_nanoseconds, (self.timestamp_nanoseconds(), self.tzinfo)

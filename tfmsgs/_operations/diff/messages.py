@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfmsgs._operations.diff.arrays import array_difference
-from tfmsgs._operations.field_values import spell, spell_bytes
+from tfmsgs._operations.field_values import format_bytes, format_value
 from tfmsgs._runtime.diff import Change, Comparison, by_key
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
@@ -32,7 +32,7 @@ def message_differences(path: str, a: Message, b: Message, depth: int = 0) -> It
 def formatted(change: Change) -> Difference:
     field = change.field
     a, b = (
-        None if value is None else spell(field, value) if field else spell_bytes(value)
+        None if value is None else format_value(field, value) if field else format_bytes(value)
         for value in (change.a, change.b)
     )
     place = describe(change.parents[0]).full_name, field and field.name
