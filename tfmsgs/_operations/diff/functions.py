@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tfmsgs._operations.diff.checkpoints import unnumbered
 from tfmsgs._operations.diff.messages import Difference, by_key, message_differences
 from tfmsgs._operations.diff.nodes import pair_arguments, pair_nodes
-from tfmsgs._operations.field_values import spell_message
+from tfmsgs._operations.field_values import format_message
 from tfmsgs.ext._graphs import ops
 from tfmsgs.ext._graphs.calls import constant_strings, node_name
 from tfmsgs.ext.dtypes import dtype_name
@@ -211,7 +211,7 @@ class Comparison:
                 continue
             place = f"{path}.attr[{name!r}]"
             if ours is None or theirs is None:
-                sides = (None if each is None else spell_message(each) for each in (ours, theirs))
+                sides = (None if each is None else format_message(each) for each in (ours, theirs))
                 yield Difference(place, *sides)
             elif (called := _called(ours)) and len(called) == len(others := _called(theirs)):
                 for (left, left_attrs), (right, right_attrs) in zip(called, others, strict=True):
@@ -220,7 +220,7 @@ class Comparison:
                     yield from self._attrs(place, left_attrs, right_attrs)
             elif ours.s and theirs.s and (name in _LABELS or name in _FUNCTION_NAMES):
                 if not self._is_same_name(name, ours.s, theirs.s):
-                    yield Difference(place, spell_message(ours), spell_message(theirs))
+                    yield Difference(place, format_message(ours), format_message(theirs))
             elif ours != theirs:
                 yield from message_differences(place, ours, theirs)
 
