@@ -82,7 +82,8 @@ def _described(name, value):
 def _members(cls):
     names = set()
     for base in cls.__mro__:
-        if base.__module__.startswith("tfmsgs"):
+        # Google's names are there only to raise an error with our spelling.
+        if base.__module__.startswith("tfmsgs") and base.__name__ != "GooglesNames":
             names |= {*vars(base), *inspect.get_annotations(base), *_set_by_init(base)}
     return {name for name in names if not name.startswith("_")}
 

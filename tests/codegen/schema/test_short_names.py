@@ -20,7 +20,8 @@ def endings(name):
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
-def test_every_short_name_keeps_its_meaning():
+def test_every_short_name_keeps_its_meaning(monkeypatch):
+    monkeypatch.setattr("tfmsgs._runtime.registry._others", {})  # the schemas of other tests
     names = set(known_names())
     uses = collections.Counter(ending for name in names for ending in endings(name.lower()))
     contested = {}
