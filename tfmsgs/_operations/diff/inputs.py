@@ -13,7 +13,7 @@ from tfmsgs._operations.diff.checkpoints import (
     named_differences,
 )
 from tfmsgs._operations.diff.messages import Difference, message_differences
-from tfmsgs._operations.field_values import spell_bytes, spell_message
+from tfmsgs._operations.field_values import format_bytes, format_message
 from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.inputs.identify import Opener
 from tfmsgs._operations.inputs.kinds import Input, MessageFile
@@ -75,11 +75,13 @@ def _models(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
 def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
     if a.type is None:
         for path, left, right in _unequal(a.records(progress), b.records(progress)):
-            yield Difference(path, _spelt(spell_bytes, left), _spelt(spell_bytes, right))
+            yield Difference(path, _formatted(format_bytes, left), _formatted(format_bytes, right))
         return
     for path, one, other in _unequal(a.messages(progress), b.messages(progress)):
         if one is None or other is None:
-            yield Difference(path, _spelt(spell_message, one), _spelt(spell_message, other))
+            yield Difference(
+                path, _formatted(format_message, one), _formatted(format_message, other)
+            )
         else:
             yield from message_differences(path, one, other)
 
@@ -94,8 +96,8 @@ def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T 
         del left, right  # or four large records would be held at once
 
 
-def _spelt(spell: Callable[[T], str], record: T | None) -> str | None:
-    return None if record is None else spell(record)
+def _formatted(format_record: Callable[[T], str], record: T | None) -> str | None:
+    return None if record is None else format_record(record)
 
 
 _EXACT: dict[Holds, Callable[[Input, Input, Progress], Iterator[Difference]]] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -41,6 +42,7 @@ class JsonLines(RecordFiles):
                 if records:
                     yield Block(content.name, number, None, records)
                 number += len(records)
+                del records  # or two large records would be held at once
 
     def _record_batches(self, content: Content, progress: Progress) -> Iterator[list[bytes]]:
         if self.type is None:
@@ -48,18 +50,23 @@ class JsonLines(RecordFiles):
                 raise self.unclear_type()
             return
         first = 1
-        for lines in map(tuple, _line_batches(content, progress)):
-            records, start = [], 0
-            while start < len(lines):
-                converted, stop = from_lines(self.type, lines, start)
-                records += converted
-                if stop < len(lines):  # a line that the C has left
-                    message = self._parse(self.type, lines[stop], content, first + stop)
-                    records += [] if message is None else [bytes(message)]
-                start = stop + 1
+        for lines in _line_batches(content, progress):
+            yield self._encode(self.type, tuple(lines), content, first)
             first += len(lines)
             del lines
-            yield records
+
+    def _encode(
+        self, cls: type[Message], lines: tuple[bytes, ...], content: Content, first: int
+    ) -> list[bytes]:
+        records, start = [], 0
+        while start < len(lines):
+            converted, stop = from_lines(cls, lines, start)
+            records += converted
+            if stop < len(lines):  # a line that the C has left
+                message = self._parse(cls, lines[stop], content, first + stop)
+                records += [] if message is None else [bytes(message)]
+            start = stop + 1
+        return records
 
     def _parse(
         self, cls: type[Message], line: bytes, content: Content, number: int
@@ -85,22 +92,21 @@ class JsonLines(RecordFiles):
 
 def _line_batches(content: Content, progress: Progress) -> Iterator[list[bytes]]:
     """Yield whole lines, a few at a time. LF, CRLF and CR all end one."""
-    pieces: list[bytes] = []
+    begun, after_cr = io.BytesIO(), False  # which gives up a long line without a copy
     with content.open() as file:
         while chunk := file.read(_CHUNK_SIZE):
             progress.advance(len(chunk))
-            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1  # a last CR may be half
-            if end:
-                pieces.append(chunk[:end])
-                yield _split(pieces)
-            pieces.append(chunk[end:])
-    yield _split(pieces)
-
-
-def _split(pieces: list[bytes]) -> list[bytes]:
-    whole = b"".join(pieces)
-    pieces.clear()
-    return whole.splitlines()
+            lines = chunk.splitlines()
+            if after_cr and chunk.startswith(b"\n"):
+                del lines[0]
+            after_cr = chunk.endswith(b"\r")
+            rest = b"" if chunk.endswith((b"\n", b"\r")) else lines.pop()
+            if lines:
+                begun.write(lines[0])
+                lines[0], begun = begun.getvalue(), io.BytesIO()
+                yield lines
+            begun.write(rest)
+    yield [begun.getvalue()]
 
 
 def filled_lines(content: Content) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypedDict
 
-from tfmsgs._operations.field_values import spell, spell_bytes
+from tfmsgs._operations.field_values import format_bytes, format_value
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.unknown_fields import known_and_unknown
@@ -38,6 +38,6 @@ def _leaves(start: str, message: Message) -> Iterator[tuple[str, str]]:
             if opens and (leaves := list(_leaves(f"{path}.", item))):
                 yield from leaves
             else:
-                yield path, spell(field, item)
+                yield path, format_value(field, item)
     if unknown:
-        yield f"{start}<unknown fields>", spell_bytes(unknown)
+        yield f"{start}<unknown fields>", format_bytes(unknown)
