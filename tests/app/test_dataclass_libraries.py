@@ -54,6 +54,10 @@ def test_a_time_field_s_hint_is_what_it_takes():
     assert typing.get_type_hints(AutotuneResult)["run_time"] == timedelta | None
 
 
+def test_a_dataclass_field_has_its_annotation():
+    assert [field.type for field in dataclasses.fields(AutotuneResult.ConvKey)] == ["int", "bool"]
+
+
 def test_a_subclass_keeps_its_own_attributes():
     message = Plain(msg="x")
     message._note = 1

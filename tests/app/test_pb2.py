@@ -74,6 +74,7 @@ def test_groups_and_extensions_cross(extended):
         (lambda: NodeDef.from_pb2(THEIR_NODE), "not the class"),
         (lambda: NodeDef().to_pb2(THEIR_NODE()), "takes a class"),
         (lambda: NodeDef.from_pb2(NodeDef()), "one of Google's messages"),
+        (lambda: NodeDef().merge(THEIR_NODE()), r"Google's; .* NodeDef\.from_pb2"),
         (lambda: NodeDef.from_pb2(b""), "got builtins.bytes"),
     ],
 )

@@ -80,6 +80,17 @@ def test_a_message_may_be_a_member_of_a_union(other):
     assert Report(result={}, other=other).model_dump(mode="json")["other"] == other
 
 
+def test_it_is_protojson_also_where_no_annotation_names_the_class():
+    class Loose(BaseModel):
+        result: AutotuneResult = SUCCESS
+        rest: dict[str, object] = {}
+
+    assert Loose.model_json_schema()["properties"]["result"]["default"] == SUCCESS_JSON
+    loose = Loose(rest={"all": [SUCCESS]})
+    expected = {"result": SUCCESS_JSON, "rest": {"all": [SUCCESS_JSON]}}
+    assert json.loads(loose.model_dump_json()) == loose.model_dump() == expected
+
+
 def test_a_well_known_type_has_its_own_form():
     adapter = TypeAdapter(Duration)
     assert adapter.validate_json('"1.5s"') == Duration(seconds=1, nanos=500_000_000)

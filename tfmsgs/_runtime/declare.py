@@ -20,8 +20,6 @@ from tfmsgs._runtime.message import Message
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
 
-_as_dataclass = dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)
-
 # The annotations of Duration and Timestamp fields, which read as a subclass of what they take.
 if TYPE_CHECKING:
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
@@ -108,7 +106,7 @@ def message(
     """
 
     def declare(cls: type[M]) -> type[M]:
-        _as_dataclass(cls)
+        _make_dataclass(cls)
         info = MessageInfo(full_name, cls, reserved, extendable, message_set)
         members = {
             **_accessors(cls, info),
@@ -122,6 +120,18 @@ def message(
         return cls
 
     return declare
+
+
+def _make_dataclass(cls: type) -> None:
+    """Hide the fields' annotations meanwhile: searching them for `ClassVar` slows every import."""
+    members = vars(cls)
+    annotations = members.get("__annotations__", {})
+    hidden = {n: a for n, a in annotations.items() if type(members.get(n)) is dataclasses.Field}
+    annotations.update(dict.fromkeys(hidden, object))
+    dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
+    annotations.update(hidden)
+    for name, annotation in hidden.items():
+        members["__dataclass_fields__"][name].type = annotation
 
 
 class _Documented:

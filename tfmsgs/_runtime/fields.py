@@ -207,4 +207,7 @@ def describe(subject: Any) -> MessageInfo | EnumInfo:
         return subject._tfmsgs_info  # type: ignore[no-any-return]
     except AttributeError:
         cls = subject if isinstance(subject, type) else type(subject)
-        raise TypeError(f"{cls.__qualname__} is not a tfmsgs message or enum") from None
+        problem = f"{cls.__qualname__} is not a tfmsgs message or enum"
+        if hasattr(cls, "DESCRIPTOR"):
+            problem += f", but Google's; convert a message with {cls.__name__}.from_pb2(message)"
+        raise TypeError(problem) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Never, Self, TypeVar, overload
@@ -12,7 +13,7 @@ import betterproto
 from betterproto import SIZE_DELIMITED, Casing
 
 from tfmsgs._runtime import copies, registry, upward
-from tfmsgs._runtime.binary import codec, streams, values, wire
+from tfmsgs._runtime.binary import codec, values, wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.lazy import public
@@ -45,6 +46,15 @@ class _Signature:
         return upward.introspection.signature(cls)
 
 
+class _PydanticSerializer:
+    """Makes pydantic write ProtoJSON also where no annotation names the class, as in a default."""
+
+    def __get__(self, instance: object, cls: type[Message]) -> object:
+        if instance is None or "pydantic_core" not in sys.modules:
+            raise AttributeError("__pydantic_serializer__")
+        return upward.pydantic_schema.SERIALIZER
+
+
 class _StockTables:
     """betterproto's account of a class, in a form that `help` and `inspect` can get past."""
 
@@ -72,6 +82,7 @@ else:
 
     class _Base(codec.Storage, betterproto.Message, GooglesNames):
         __signature__ = _Signature()
+        __pydantic_serializer__ = _PydanticSerializer()
         _betterproto = _StockTables()
 
 
@@ -129,6 +140,8 @@ class Message(_Base):
     @hybridmethod
     def load(cls, stream: SupportsRead[bytes], size: int | None = None) -> Self:
         """Read from a stream: to its end, `size` bytes, or one `SIZE_DELIMITED` message."""
+        from tfmsgs._runtime.binary import streams  # importing a class does not need it
+
         if size == SIZE_DELIMITED:
             size = streams.read_size(stream)
             if size is None:

@@ -9,6 +9,7 @@ from pydantic_core import (
     CoreSchema,
     PydanticCustomError,
     PydanticSerializationUnexpectedValue,
+    SchemaSerializer,
     ValidationError,
     core_schema,
 )
@@ -91,3 +92,6 @@ def _json_schema(cls: type[Message], _: CoreSchema, handler: GetJsonSchemaHandle
 def _ref(cls: Named) -> str:
     """Pydantic names a definition by the last part of this, or by all where that is ambiguous."""
     return f"{describe(cls).full_name}:{id(cls)}"
+
+
+SERIALIZER = SchemaSerializer(schema(Message))
