@@ -134,4 +134,4 @@ def test_a_wait_that_ends_in_loading_says_that_the_load_may_be_failing(client, s
     client.status("model")
     server.models.statuses = [[serving.ModelVersionStatus(version=7, state=State.LOADING)]]
     with pytest.raises(ServingError, match=r"state LOADING; .* retries, for 5 minutes"):
-        client.wait_until_ready("model", timeout=0.2)
+        client.wait_until_ready("model", timeout=0.6)

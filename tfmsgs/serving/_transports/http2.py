@@ -22,6 +22,9 @@ from h2.settings import SettingCodes
 from hyperframe.frame import Frame, GoAwayFrame
 
 _CONFIG = Configuration().__for_client__()
+# The largest there is, so that reading an answer sends nothing. A server closes an aged connection
+# right behind its last answer; anything that it gets then resets the socket, and the rest is lost.
+_WINDOW = 2**31 - 1
 _H2_CONFIG = H2Configuration(
     header_encoding="latin-1",  # never fails
     validate_inbound_headers=False,
@@ -77,10 +80,10 @@ class Link(protocol.H2Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast("asyncio.Transport", transport)
-        h2, window = _H2Connection(_H2_CONFIG), _CONFIG.http2_stream_window_size
+        h2 = _H2Connection(_H2_CONFIG)
         h2.initiate_connection()
-        h2.increment_flow_control_window(window - h2.local_settings.initial_window_size)
-        h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: window})
+        h2.increment_flow_control_window(_WINDOW - h2.local_settings.initial_window_size)
+        h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW})
         self.connection = _Connection(h2, self._socket, config=_CONFIG)
         self.connection.flush()
         self.processor = _Processor(self)
