@@ -56,7 +56,8 @@ bench-messages: $(VENV)/.with-bench $(INTEROP)/.installed ## Time messages besid
 	@set -e; for area in messages formats imports memory limits; do $(PY) -m tests.benchmarks.$$area; done
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
-	@set -e; for area in records datasets runs tensors checkpoints models serving command; do \
+	@set -e; for area in records datasets runs tensors checkpoints models serving \
+		command command_json_lines command_memory; do \
 		TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.$$area; done
 
 docs: $(VENV)/.with-docs ## Build the manual in site/
