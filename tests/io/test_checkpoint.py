@@ -90,8 +90,9 @@ def test_listing_needs_no_data_file(tmp_path):
 
 
 def test_listing_does_not_import_numpy():
+    prefix = MODELS / "keras3" if COMPILED else FIXTURES / "sliced"  # long checksums need C or it
     code = "import sys, tfmsgs.io as io; io.Checkpoint(sys.argv[1]).named(); print(*sys.modules)"
-    output = subprocess.check_output([sys.executable, "-c", code, MODELS / "keras3"], cwd=ROOT)
+    output = subprocess.check_output([sys.executable, "-c", code, prefix], cwd=ROOT)
     assert {b"numpy", b"tfmsgs.io._checkpoint"} & set(output.split()) == {b"tfmsgs.io._checkpoint"}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import io
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any
@@ -31,6 +30,9 @@ class Bundle:
         self.index = index
         self.info = index.info
         self.shards = index.shards
+        self._is_remote = locations.is_url(prefix)
+        self._index_file = index_file(prefix)
+        self._data_files: dict[int, str] = {}
 
     def read(self, name: str) -> NDArray[Any]:
         from tfmsgs.io._checkpoint import data
@@ -82,7 +84,7 @@ class Bundle:
             for piece in pieces:
                 ends.setdefault(piece.shard, []).append((piece.offset + piece.size, name))
         for shard, own in sorted(ends.items()):
-            location = data_file(self.prefix, shard, self.shards)
+            location = self._data_file(shard)
             try:
                 size = locations.size(location)
             except FileNotFoundError:
@@ -92,9 +94,10 @@ class Bundle:
                 problem = f"has {size} of its {max(own)[0]} bytes"
                 yield DecodeError(problem, source=location, offset=size, advice=CUT_SHORT), lost
 
-    @functools.cached_property
-    def _is_remote(self) -> bool:
-        return locations.is_url(self.prefix)
+    def _data_file(self, shard: int) -> str:
+        if shard not in self._data_files:
+            self._data_files[shard] = data_file(self.prefix, shard, self.shards)
+        return self._data_files[shard]
 
     def _checked(self, name: str) -> tuple[VariableInfo, list[Piece]]:
         """Look a variable up, and make sure that the files have the bytes for its shape."""
@@ -111,7 +114,7 @@ class Bundle:
         return info, pieces
 
     def _check_end(self, name: str, piece: Piece) -> None:
-        location = data_file(self.prefix, piece.shard, self.shards)
+        location = self._data_file(piece.shard)
         try:
             size = locations.size(location)
         except FileNotFoundError:
@@ -125,11 +128,11 @@ class Bundle:
             )
 
     def _in_index(self, name: str) -> contextlib.AbstractContextManager[None]:
-        return located(index_file(self.prefix), f"variable {name!r}")
+        return located(self._index_file, f"variable {name!r}")
 
     @contextlib.contextmanager
     def _opened(self, name: str, piece: Piece) -> Iterator[IO[bytes]]:
-        location = data_file(self.prefix, piece.shard, self.shards)
+        location = self._data_file(piece.shard)
         try:
             if self._is_remote and piece.size <= _ONE_REQUEST:
                 yield io.BytesIO(self._fetched(name, piece, location))
