@@ -39,6 +39,8 @@ STEPS = """feature_lists {
 
 def seeds():
     example = bytes(Example.from_features({"a": [1, -300], "b": [0.5], "c": [b"x", b""]}))
+    tokens = bytes(Example.from_features({"a": [7**n % 99_991 for n in range(60)]}))
+    yield b"\0\0" + tokens
     sequence = example + bytes(SequenceExample.from_text(STEPS))
     summaries = [
         Summary.Value(tag="a", simple_value=0.5),

@@ -47,6 +47,17 @@ def test_a_batch_can_end_by_bytes():
     assert [len(group.records) for group in grouped] == [4, 3, 6, 4]
 
 
+def test_long_lists_of_integers_of_every_width():
+    rng = random.Random(3)
+    rows = [
+        [rng.getrandbits(rng.randint(1, bits)) for _ in range(rng.randrange(300))] + [0] * 70
+        for bits in (7, 14, 21, 28, 29, 63)
+        for _ in range(5)
+    ]
+    rows.append([1] * 100 + [-1] + [300] * 100)
+    assert parse_examples([example(n=row) for row in rows])["n"].tolist() == rows
+
+
 def sequence(context=b"", **lists):
     message = google_class("tensorflow.SequenceExample").FromString(context)
     for name, steps in lists.items():

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfmsgs._runtime.errors import suggestion
-from tfmsgs.io._examples.batch import Ragged
+from tfmsgs.io._examples.batch import Column, Ragged
 from tfmsgs.tensorflow import Feature, FeatureList
 
 T = TypeVar("T")
@@ -154,15 +154,23 @@ class Columns:
     def kind_of(self, name: str) -> int:
         return self._settled[name] or self._suggested.get(name, Kind.none)
 
-    def finish(self, found: dict[str, Found | None], rows: int) -> dict[str, Ragged[Any]]:
-        """Return a column for every feature that is declared, or else for every one so far."""
+    def finish(
+        self, found: dict[str, Found | None], rows: int, ready: Mapping[str, Column]
+    ) -> dict[str, Column]:
+        """Return a column for every feature that is declared, or else for every one so far.
+
+        Those that are `ready` are taken as they are.
+        """
         for name, parts in found.items():
             if parts is not None:
                 self.note(name, parts[0], bool(parts[1]))
             elif len(self._others) < MAX_FEATURES:
                 self._others.add(name)
-        columns: dict[str, Ragged[Any]] = {}
+        columns: dict[str, Column] = {}
         for name in self._declared or sorted(self._settled):
+            if name in ready:
+                columns[name] = ready[name]
+                continue
             _, values, offsets, step_ends = found.get(name) or (
                 0,
                 (),

@@ -7,7 +7,6 @@ import dataclasses
 import math
 import operator
 import reprlib
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -77,10 +76,6 @@ def declarations(features: Features) -> tuple[dict[str, Kind], dict[str, Dense]]
 
 def to_dense(name: str, column: Ragged, dense: Dense) -> NDArray[Any]:
     lengths, size = column.lengths, math.prod(dense.shape)
-    # On the rows of one batch, comparing bytes is several times quicker than numpy.
-    all_full = lengths.tobytes() == size.to_bytes(8, sys.byteorder) * len(lengths)
-    if all_full and column.values.dtype == dense.dtype:
-        return column.values.reshape(-1, *dense.shape)
     full = lengths == size
     wrong = ~full if dense.default is None else ~full & (lengths != 0)
     if wrong.any():

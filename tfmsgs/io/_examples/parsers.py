@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import math
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from tfmsgs._runtime.errors import warn_caller
-from tfmsgs.io._examples.batch import Batch, Ragged
-from tfmsgs.io._examples.columns import Columns, Found, RowError, Tally
+from tfmsgs.io._examples.batch import Batch, Column, Ragged
+from tfmsgs.io._examples.columns import DTYPES, Columns, Found, RowError, Tally
 from tfmsgs.io._examples.features import Dense, Features, declarations, to_dense
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.blocks import Records
@@ -41,9 +43,12 @@ class _Selection(Columns):
         super().__init__(kinds, has_steps=has_steps)
 
     def batch(self, found: dict[str, Found | None], rows: int) -> Batch:
-        batch = Batch(self.finish(found, rows))
+        ready = {} if self._has_steps else self._full_numbers(found, rows)
+        batch = Batch(self.finish(found, rows, ready))
         batch.num_rows = rows
         for name, dense in self._dense.items():
+            if name in ready:
+                continue
             try:
                 batch[name] = (_dense_steps if self._has_steps else to_dense)(
                     name, batch[name], dense
@@ -53,11 +58,28 @@ class _Selection(Columns):
                 raise
         return batch
 
+    def _full_numbers(self, found: dict[str, Found | None], rows: int) -> dict[str, Column]:
+        """Return the dense columns that need no filling and no cast, which is the usual case."""
+        ready: dict[str, Column] = {}
+        for name, dense in self._dense.items():
+            kind, values, offsets, _ = found.get(name) or (0, (), None, None)
+            is_exact = isinstance(values, bytearray) and DTYPES[kind] == dense.dtype
+            if is_exact and offsets == _even_offsets(dense.shape, rows):
+                ready[name] = np.ndarray(
+                    (rows, *dense.shape), dense.dtype, cast("bytearray", values)
+                )
+        return ready
+
     def warn_of_unseen(self) -> None:
         what = "feature list" if self._has_steps else "feature"
         for name in self.unseen():
             problem = f"no record that was read has the {what} {name!r}"
             warn_caller("; ".join(filter(None, [problem, self.nearest(name)])))
+
+
+@functools.lru_cache(16)
+def _even_offsets(shape: tuple[int, ...], rows: int) -> bytes:
+    return (np.arange(rows + 1, dtype=np.int64) * math.prod(shape)).tobytes()
 
 
 def _dense_steps(name: str, column: Ragged[Ragged], dense: Dense) -> Ragged:

@@ -91,10 +91,15 @@ static char *reserve(Column *column, size_t more, size_t item_size) {
     if (!column->values && !(column->values = PyByteArray_FromStringAndSize(NULL, 0))) return NULL;
     size_t used = ((size_t)column->count - more) * item_size;
     size_t capacity = (size_t)PyByteArray_GET_SIZE(column->values);
-    if (more > (PY_SSIZE_T_MAX / 2 - used) / item_size) return (char *)PyErr_NoMemory();
+    if (more > (PY_SSIZE_T_MAX / 16 - used) / item_size) return (char *)PyErr_NoMemory();
     size_t needed = used + more * item_size;
-    if (needed > capacity && PyByteArray_Resize(column->values, (Py_ssize_t)(needed + used)) < 0)
-        return NULL;
+    if (needed > capacity) {
+        /* Expect more rows like these. A buffer that is too large costs fresh pages each batch. */
+        double growth = (double)(PyByteArray_GET_SIZE(column->offsets) / 8 - 1) /
+                        (double)(column->last_row + 1);
+        size_t size = Py_MAX((size_t)(Py_MIN(growth, 16) * (double)needed), needed + used / 8);
+        if (PyByteArray_Resize(column->values, (Py_ssize_t)size) < 0) return NULL;
+    }
     return PyByteArray_AS_STRING(column->values) + used;
 }
 
@@ -121,12 +126,43 @@ static Outcome add_floats(Column *column, Span packed) {
     return DONE;
 }
 
+/* Return a bit for each of eight bytes that ends a varint. */
+static uint64_t last_bytes(const uint8_t *p) {
+    return (~wire_load64(p) >> 7 & 0x0101010101010101u) * 0x0102040810204080u >> 56;
+}
+
+/* Read the varints of up to four bytes that start a long list. Their ends are found 64 bytes at a
+ * time, as no processor could predict the lengths in a list of tokens. */
+static char *add_short_varints(Span *packed, char *out) {
+#ifdef __GNUC__
+    for (const uint8_t *base = packed->p, *p = base; packed->end - base >= 68; base += 64) {
+        uint64_t lasts = 0;
+        for (int i = 0; i < 64; i += 8) lasts |= last_bytes(base + i) << i;
+        for (; lasts; lasts &= lasts - 1, out += 8) {
+            const uint8_t *next = base + __builtin_ctzll(lasts) + 1;
+            if (next - p > 4) return packed->p = p, out;
+            uint32_t w = wire_load32(p) & UINT32_MAX >> 8 * (4 - (next - p));
+            uint64_t value =
+                (w & 0x7f) | (w >> 1 & 0x3f80) | (w >> 2 & 0x1fc000) | (w >> 3 & 0xfe00000);
+            memcpy(out, &value, 8);
+            p = next;
+        }
+        packed->p = p;
+    }
+#endif
+    return out;
+}
+
 static Outcome add_int64s(Column *column, Span packed) {
     size_t count = 0;
-    for (const uint8_t *p = packed.p; p < packed.end; p++) count += *p < 0x80;
+    const uint8_t *p = packed.p;
+    for (; packed.end - p >= 8; p += 8) /* the product adds up the eight bytes */
+        count += (~wire_load64(p) >> 7 & 0x0101010101010101u) * 0x0101010101010101u >> 56;
+    for (; p < packed.end; p++) count += *p < 0x80;
     column->count += (Py_ssize_t)count;
     char *out = NULL;
     if (column->offsets && !(out = reserve(column, count, 8))) return FAILED;
+    if (out) out = add_short_varints(&packed, out);
     for (size_t at = 0; packed.p < packed.end; at += 8) {
         uint64_t value;
         if (!(packed.p = wire_varint(packed.p, packed.end, &value))) return UNUSUAL;

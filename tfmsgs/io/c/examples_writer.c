@@ -11,11 +11,14 @@ typedef struct {
     size_t packed, list, feature, entry; /* the sizes of the fields around them */
 } Column;
 
-static size_t field_size(size_t payload) { return 1 + wire_varint_size(payload) + payload; }
+static inline size_t field_size(size_t payload) {
+    return payload < 0x80 ? 2 + payload : 1 + wire_varint_size(payload) + payload;
+}
 
-static uint8_t *open_field(uint8_t *p, int number, size_t payload) {
+static inline uint8_t *open_field(uint8_t *p, int number, size_t payload) {
     *p = (uint8_t)TAG(number, WIRE_BYTES);
-    return wire_put_varint(p + 1, payload);
+    p[1] = (uint8_t)payload;
+    return payload < 0x80 ? p + 2 : wire_put_varint(p + 1, payload);
 }
 
 static uint8_t *put_field(uint8_t *p, int number, const void *payload, size_t size) {
@@ -59,7 +62,7 @@ static bool measure(Column *c, Py_ssize_t row, size_t *size, size_t *slack) {
     return true;
 }
 
-static uint8_t *put_entry(uint8_t *p, const Column *c) {
+static uint8_t *put_entry(uint8_t *restrict p, const Column *restrict c) {
     p = put_field(open_field(p, 1, c->entry), 1, c->key.buf, (size_t)c->key.len);
     p = open_field(p, 2, c->feature);
     if (c->kind) p = open_field(p, c->kind, c->list);
@@ -104,10 +107,11 @@ PyObject *encode_examples(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!nnn:encode_examples", &PyTuple_Type, &given, &row, &stop,
                           &enough))
         return NULL;
+    enough = Py_MIN(enough, 1 << 30);
     Column *columns = PyMem_Calloc((size_t)PyTuple_GET_SIZE(given) + 1, sizeof(Column));
     if (!columns) return PyErr_NoMemory();
     Column *end = columns + PyTuple_GET_SIZE(given);
-    PyObject *out = PyByteArray_FromStringAndSize(NULL, 0);
+    PyObject *out = PyByteArray_FromStringAndSize(NULL, enough + enough / 8);
     Outcome outcome = out ? DONE : FAILED;
     for (Column *c = columns; outcome == DONE && c < end; c++)
         if (!open_column(c, PyTuple_GET_ITEM(given, c - columns), stop)) outcome = FAILED;
