@@ -51,7 +51,3 @@ def format_message(message: Message, depth: int = 0) -> str:
     if unknown:
         parts.append(f"<unknown fields>: {format_bytes(unknown)}")
     return f"{{{', '.join(parts)}}}"
-
-
-# The former names, until their users have moved.
-spell, spell_bytes, spell_message = format_value, format_bytes, format_message
