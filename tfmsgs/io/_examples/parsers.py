@@ -78,8 +78,8 @@ class _Selection(Columns):
 
 
 @functools.lru_cache(16)
-def _even_offsets(shape: tuple[int, ...], rows: int) -> bytes:
-    return (np.arange(rows + 1, dtype=np.int64) * math.prod(shape)).tobytes()
+def _even_offsets(shape: tuple[int, ...], rows: int) -> bytearray:
+    return bytearray((np.arange(rows + 1, dtype=np.int64) * math.prod(shape)).data)
 
 
 def _dense_steps(name: str, column: Ragged[Ragged], dense: Dense) -> Ragged:
