@@ -186,3 +186,12 @@ def test_a_state_file_that_names_two_checkpoints_means_the_last(run, name):
         tfmsgs.io.write_checkpoint(f"run/{stem}", {"kernel": 1})
     write("run/checkpoint", 'model_checkpoint_path: "a"\nmodel_checkpoint_path: "b"\n')
     assert run("show", name, "--json").json["path"] == "run/b"
+
+
+def test_convert_takes_what_the_format_needs_from_a_folder(run):
+    tfmsgs.io.write_checkpoint("job/ckpt", {"kernel": 1})
+    write_log("job/train", [("loss", 0, 1)])
+    write_records("job/data/a", EXAMPLES)
+    assert run("convert", "job", "all.tfrecord@2") == (0, b"", "")
+    assert run("diff", "all.tfrecord@2", "job/data/a") == (0, b"", "")
+    assert "no image" in run("convert", "job", "pictures", "--to", "images").error.lower()

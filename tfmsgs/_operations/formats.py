@@ -71,7 +71,7 @@ class Format(NamedTuple):
 _ANY_MESSAGES = Holds.MESSAGE | Holds.RECORDS
 _OF_WEIGHTS = ("names", "no_optimizer", "only", "drop", "rename")
 _OF_PICTURES = ("depth", "signature")
-_SHARD = r"(-\d+-of-\d+)?"
+_SHARD = r"(-\d+-of-\d+|@\d+)?"
 
 # For each input, the most readable output comes first.
 _ROWS = (

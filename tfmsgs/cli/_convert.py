@@ -70,11 +70,14 @@ def convert(
     """
     from tfmsgs._operations.convert import conversion
     from tfmsgs._operations.convert.options import Options
+    from tfmsgs._operations.inputs.folders import holding
     from tfmsgs._operations.outputs import Target
 
     output = terminal.dash_for_stdout(output)
     with working("Converting") as progress:
         source = opener.open(location, cls)
+        if wanted := formats.FORMATS.get(to or formats.of_name(output) or ""):
+            source = holding(source, wanted.inputs)
         format = conversion.choose_format(source, output, to)
         if output == "-":
             progress.stop_for_output()

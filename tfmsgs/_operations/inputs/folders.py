@@ -5,15 +5,43 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tfmsgs._operations import formats
-from tfmsgs._operations.formats import FORMATS
-from tfmsgs._operations.inputs.kinds import CheckpointFiles, Folder, Input, LogFolder, MessageFile
+from tfmsgs._operations.formats import FORMATS, Holds
+from tfmsgs._operations.inputs.kinds import CheckpointFiles, Input, LogFolder, MessageFile
 from tfmsgs._operations.inputs.request import Request
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint.files import MEMBER, SAVED_MODEL_FILES, find_prefix, is_prefix
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._messages import message_files
+
+if TYPE_CHECKING:
+    from tfmsgs._operations.summaries import Facts
+    from tfmsgs.io._files.progress import Progress
+
+
+@dataclass
+class Folder(Input):
+    """One with no model, checkpoint, logs or records of its own. `show` lists what is in it."""
+
+    advice: str
+
+    @property
+    def title(self) -> str:
+        return "folder"
+
+    @property
+    def holds(self) -> Holds:
+        problem = "is a folder with no SavedModel, checkpoint, logs or records"
+        raise DecodeError(problem, source=self.name, advice=self.advice)
+
+    def files(self) -> Iterator[str]:
+        return iter(())
+
+    def summary(self, progress: Progress) -> tuple[str, Facts]:
+        return "folder", {}
 
 
 def read_checkpoint(request: Request) -> CheckpointFiles:
@@ -69,6 +97,19 @@ def _surveyed(request: Request) -> Input:
     wholes = [item.name for item in items if item.files != [item.name]]
     latest = max(wholes, key=lambda name: (len(name), name), default=None)
     return Folder(request.name, f"did you mean {latest}?" if latest else "name a file in it")
+
+
+def holding(source: Input, wanted: Holds) -> Input:
+    """Return the logs or records of a folder, if they hold what its main thing lacks."""
+    if source.folder and not source.holds & wanted:
+        from tfmsgs._operations.inputs.survey import survey
+
+        for item in survey(source.folder.name):
+            if item.format and item.name == source.folder.name:
+                other = FORMATS[item.format].read(source.folder._replace(locations=item.files))
+                if other.holds & wanted:
+                    return other
+    return source
 
 
 def read_folders(request: Request) -> Input:

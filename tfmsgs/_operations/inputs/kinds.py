@@ -258,25 +258,3 @@ class LogFolder(Input):
         from tfmsgs._operations.summaries.logs import logs
 
         return "logs", logs(self, progress)
-
-
-@dataclass
-class Folder(Input):
-    """One with no model, checkpoint, logs or records of its own. `show` lists what is in it."""
-
-    advice: str
-
-    @property
-    def title(self) -> str:
-        return "folder"
-
-    @property
-    def holds(self) -> Holds:
-        problem = "is a folder with no SavedModel, checkpoint, logs or records"
-        raise DecodeError(problem, source=self.name, advice=self.advice)
-
-    def files(self) -> Iterator[str]:
-        return iter(())
-
-    def summary(self, progress: Progress) -> tuple[str, Facts]:
-        return "folder", {}
