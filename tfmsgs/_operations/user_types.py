@@ -5,33 +5,21 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Sequence
 
 from tfmsgs import Message
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.errors import UnknownTypeError
 
 
-def load(packages: Sequence[str], protos: Sequence[str]) -> tuple[type[Message], ...]:
-    """Import packages and compile .proto files, and return the message classes that they bring."""
-    found: list[type[Message]] = []
-    for package in packages:
-        found += _import(*_place(package), f"--import {package}")
-    if protos:
-        from tfmsgs._codegen.cache import compiled
-
-        folder, name = compiled(protos)
-        found += _import(os.fspath(folder), name, f"--proto {protos[0]}")
-    return tuple(dict.fromkeys(found))
-
-
-def _place(package: str) -> tuple[str, str]:
+def of_package(package: str) -> list[type[Message]]:
     """A package is named as for `python -m`, or by the folder that was given to `generate`."""
     is_dotted = all(map(str.isidentifier, package.split(".")))
-    return (os.getcwd(), package) if is_dotted else os.path.split(os.path.abspath(package))
+    folder, name = (os.getcwd(), package) if is_dotted else os.path.split(os.path.abspath(package))
+    return imported(folder, name, f"--import {package}")
 
 
-def _import(folder: str, name: str, option: str) -> list[type[Message]]:
+def imported(folder: str, name: str, option: str) -> list[type[Message]]:
+    """Import a generated package, and return its message classes. `option` starts each error."""
     importlib.invalidate_caches()
     if folder not in sys.path:
         sys.path.append(folder)  # last, so that no file there can pass for a module that we need

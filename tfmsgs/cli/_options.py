@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -49,25 +48,29 @@ def given_types(ctx: click.Context) -> tuple[type[Message], ...]:
     if "tfmsgs.types" not in ctx.meta and (packages or protos):
         from tfmsgs._operations import user_types
 
-        with _compiling(ctx) if protos else contextlib.nullcontext():
-            ctx.meta["tfmsgs.types"] = user_types.load(packages, protos)
+        found = [cls for package in packages for cls in user_types.of_package(package)]
+        if protos:
+            found += user_types.imported(*_compiled(protos, ctx), f"--proto {protos[0]}")
+        ctx.meta["tfmsgs.types"] = tuple(dict.fromkeys(found))
     types: tuple[type[Message], ...] = ctx.meta.get("tfmsgs.types", ())
     return types
 
 
-@contextlib.contextmanager
-def _compiling(ctx: click.Context) -> Iterator[None]:
+def _compiled(protos: tuple[str, ...], ctx: click.Context) -> tuple[str, str]:
+    """Return the folder and the name of the package for some .proto files."""
     from tfmsgs.cli._generate import require_codegen
 
     require_codegen("--proto")
+    from tfmsgs._codegen.cache import compiled
     from tfmsgs._codegen.errors import GenerateError
 
     try:
-        yield
+        folder, name = compiled(protos)
     except GenerateError as error:
         for problem in str(error).splitlines():  # the compiler gives one for each mistake
             terminal.say(problem, "error", "red")
         ctx.exit(_exits.TROUBLE)
+    return str(folder), name
 
 
 def _remember(ctx: click.Context, param: click.Parameter, value: tuple[str, ...]) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 from tfmsgs.cli._output.tables import Page
-from tfmsgs.cli._output.views import folders, logs, messages, models, profiles, records, tfds, xla
+from tfmsgs.cli._output.views import folders, logs, messages, models, profiles, records, xla
+from tfmsgs.cli._output.views.tfds import show_dataset
 
 if TYPE_CHECKING:
     from tfmsgs._operations.summaries import Summary
@@ -32,7 +33,7 @@ _VIEWS: dict[str, Callable[[Page, Any], None]] = {
     "saved_model": models.show_saved_model,
     "checkpoint": models.show_checkpoint,
     "records": records.show_records,
-    "tfds": tfds.show_dataset,
+    "tfds": show_dataset,
     "logs": logs.show_logs,
     "autotuning_log": xla.show_autotuning_log,
     "autotuning_cache": xla.show_autotuning_cache,
