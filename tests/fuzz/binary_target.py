@@ -4,11 +4,13 @@ import copy
 import zlib
 
 from tests.fuzz.messages import check_writers, random_seeds, split
+from tests.runtime.samples import Grouped
 from tests.runtime.test_changes import by_encoding
 from tests.runtime.test_differential import check_against_upb
 from tests.runtime.wire import read_everything
 from tfmsgs import DecodeError
 from tfmsgs._runtime.formats.text.writer import to_text
+from tfmsgs.google.protobuf import Any
 
 
 def seeds():
@@ -17,6 +19,7 @@ def seeds():
 
 def check(data):
     cls, thorough, data = split(data)
+    cls = Grouped if cls is Any else cls  # on the wire, an Any is only two strings
     if check_against_upb(cls, data) and thorough:
         message = cls.parse(data)
         check_equality_and_copies(cls, data)

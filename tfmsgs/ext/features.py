@@ -99,7 +99,7 @@ def _of_items(items: Values) -> Feature:
     raise TypeError(f"a feature holds either real numbers or strings, in a flat list; got {names}")
 
 
-def _number(item: Any) -> object:
+def _number(item: object) -> object:
     """Return the Python number in a numpy scalar, or in any framework's tensor of rank 0."""
     if hasattr(item, "__array__"):
         array = item.__array__()
