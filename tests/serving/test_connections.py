@@ -294,7 +294,7 @@ def test_a_client_that_release_1_pickled_makes_calls(serve, name):
 def test_every_method_that_we_replace_in_grpclib_and_h2_is_still_there(ours, theirs):
     """If one moved, ours would never be called, and nothing would raise."""
     replaced = [name for name, value in vars(ours).items() if inspect.isfunction(value)]
-    for name in set(replaced) - {"__init__"}:
+    for name in set(replaced) - {"__init__", "keep_quiet", "_speak"}:
         parameters = [inspect.signature(getattr(cls, name)).parameters for cls in (ours, theirs)]
         assert list(parameters[0]) == list(parameters[1])
     assert replaced

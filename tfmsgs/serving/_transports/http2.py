@@ -18,13 +18,16 @@ from h2 import events
 from h2.config import H2Configuration
 from h2.connection import H2Connection
 from h2.errors import ErrorCodes
+from h2.exceptions import ProtocolError
 from h2.settings import SettingCodes
 from hyperframe.frame import Frame, GoAwayFrame
 
 _CONFIG = Configuration().__for_client__()
-# The largest there is, so that reading an answer sends nothing. A server closes an aged connection
-# right behind its last answer; anything that it gets then resets the socket, and the rest is lost.
+# A server closes an aged connection right behind its last answer. Anything that it gets then resets
+# the socket, and the rest of the answer is lost. So the window is too large to need updates, and
+# the acknowledgements of pings and settings wait a while once the last answers are coming in.
 _WINDOW = 2**31 - 1
+_QUIET_SECONDS = 5.0
 _H2_CONFIG = H2Configuration(
     header_encoding="latin-1",  # never fails
     validate_inbound_headers=False,
@@ -69,6 +72,8 @@ class Attempt(Wrapper):
 class Link(protocol.H2Protocol):
     """A connection. After a GOAWAY it takes no new attempt, and closes behind the last one."""
 
+    connection: _Connection
+
     def __init__(self) -> None:
         super().__init__(Handler(), _CONFIG, _H2_CONFIG)
         self.attempts: set[Attempt] = set()
@@ -87,6 +92,18 @@ class Link(protocol.H2Protocol):
         self.connection = _Connection(h2, self._socket, config=_CONFIG)
         self.connection.flush()
         self.processor = _Processor(self)
+
+    def data_received(self, data: bytes) -> None:
+        """Unlike grpclib, look at what has come before acknowledging it."""
+        try:
+            received = self.connection.feed(data)
+        except ProtocolError:
+            return self.processor.close()
+        for event in received:
+            self.processor.process(event)
+        if not self.is_open and all(each.stream and each.stream.headers for each in self.attempts):
+            self.connection.keep_quiet()
+        self.connection.flush()
 
     def connection_lost(self, exc: BaseException | None) -> None:
         self.is_lost = True
@@ -144,8 +161,20 @@ class _H2Connection(H2Connection):
 
 
 class _Connection(protocol.Connection):
+    _is_quiet = False
+
+    def keep_quiet(self) -> None:
+        if not self._is_quiet:
+            self._is_quiet = True
+            asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._speak)
+
+    def _speak(self) -> None:
+        self._is_quiet = False
+        self.flush()
+
     def flush(self) -> None:
-        if not self.is_closing():  # an answer may still be read after its connection has closed
+        # An answer may still be read after its connection has closed.
+        if not (self._is_quiet or self.is_closing()):
             super().flush()
 
 
