@@ -29,9 +29,9 @@ from tfmsgs.io._records.tfrecord import check_type
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
 
-# Small records are fetched several batches at a time, which saves opening files.
-_WINDOW_BYTES = 2**20
-_WINDOW_RECORDS = 2**13
+# Small records are fetched several batches at a time, which saves opens and reads.
+_WINDOW_BYTES = 2**22
+_WINDOW_RECORDS = 2**14
 
 
 class IndexedSequence(Sequence[T], Generic[T]):
