@@ -1,9 +1,11 @@
 """Imports run one way: cli → _operations → serving → io → ext → generated → _runtime."""
 
 import ast
+import graphlib
 import importlib.util
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -12,6 +14,17 @@ from tests.shared import ROOT
 pytestmark = pytest.mark.once
 
 LAYERS = ["_runtime", "generated", "ext", "io", "serving", "_operations", "cli"]
+# Inside _runtime, from the bottom. Whatever is not named belongs to the object model.
+RUNTIME = [
+    {"errors", "limits", "lazy", "extras"},
+    {"fields", "enums", "times", "registry", "extension_registry", "pb2_names"},
+    {"binary"},
+    set(),
+    {"formats"},
+    {"interop"},
+]
+OBJECT_MODEL = RUNTIME.index(set())
+UPWARD = "tfmsgs._runtime.upward"  # the one place where Message's methods reach up
 PACKAGE = ROOT / "tfmsgs"
 # What each name of the front door brings in, where that is not the runtime.
 FRONT_DOOR = {"load": "io", "save": "io"}
@@ -52,9 +65,26 @@ def imports():
     return found
 
 
+@pytest.fixture(scope="module")
+def modules():
+    """Each module with the modules of ours that it imports, for type checkers too."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in PACKAGE.glob("*/**/*.py")
+    }
+    found = {}
+    for module, path in paths.items():
+        package = ".".join(path.relative_to(ROOT).parts[:-1])
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        statements = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
+        names = {name for node in statements for name in run_time_imports(node, package)}
+        found[module] = {n if n in paths else n.rpartition(".")[0] for n in names} & paths.keys()
+    return found
+
+
 def is_allowed(layer, target):
     if "_codegen" in (layer, target):
-        return layer == target or layer == "cli"
+        return layer == target or layer in ("cli", "_operations")
     return LAYERS.index(target) <= LAYERS.index(layer)
 
 
@@ -64,6 +94,30 @@ def test_no_layer_imports_one_above_it(imports):
     # The generator must run while its output is broken, and safe writing needs no message.
     ours = [e for e in ours if (e[0], e[2]) != ("_codegen", "tfmsgs.io._files.atomic.Drafts")]
     assert [(f, name) for layer, f, name in ours if not is_allowed(layer, layer_of(name))] == []
+
+
+def test_the_runtime_s_layers_import_only_downwards(modules):
+    def rank(module):
+        part = f"{module}.".split(".")[2]
+        return next((n for n, parts in enumerate(RUNTIME) if part in parts), OBJECT_MODEL)
+
+    runtime = {m: used for m, used in modules.items() if m.startswith("tfmsgs._runtime.")}
+    pairs = {(m, other) for m, used in runtime.items() for other in used if other in runtime}
+    assert {rank(module) for module, _ in pairs} == set(range(len(RUNTIME)))
+    assert {module for module, other in pairs if rank(other) > rank(module)} == {UPWARD}
+
+
+def test_no_modules_import_each_other_in_a_circle(modules):
+    generated = {module for module in modules if layer_of(module) == "generated"}
+    graph = {m: used - {m} for m, used in modules.items() if m not in {UPWARD, *generated}}
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_hand_written_folder_holds_more_than_20_modules():
+    files = (path for path in PACKAGE.glob("*/**/*.py") if path.stem != "__init__")
+    folders = (".".join(path.parent.relative_to(ROOT).parts) for path in files)
+    sizes = Counter(folder for folder in folders if layer_of(folder) != "generated")
+    assert {folder: size for folder, size in sizes.items() if size > 20} == {}
 
 
 def test_only_the_generator_imports_googles_protobuf(imports):

@@ -1,11 +1,13 @@
 import json
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.cli.files import GRAPH, example, write, write_log, write_records
+from tests.io.framing import frame, header
 from tests.shared import CORPUS, manifest, needs_shared
 from tfmsgs.io import write_checkpoint
 
@@ -91,3 +93,17 @@ def test_all_that_tensorflow_wrote_is_intact(run):
         for name, facts in manifest(CORPUS).items()
         if facts["kind"] in ("tfrecord", "events", "checkpoint_index")
     }
+
+
+@pytest.mark.parametrize(("command", "status"), [("verify", 1), ("show", 2)])
+def test_a_size_past_the_end_of_a_large_file_is_refused_without_holding_it(run, command, status):
+    run(command, "a.tfrecord")  # imports take memory too
+    write("b.tfrecord", frame(example(x=[1]).SerializeToString()) + header(2**31 - 1))
+    os.truncate("b.tfrecord", 2**26)
+    tracemalloc.start()
+    try:
+        result, peak = run(command, "b.tfrecord"), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (result.status, "record 1" in result.out + result.err) == (status, True)
+    assert peak < 2**24

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import tfmsgs
-from tfmsgs._codegen.cycles import Edge, closing_edges
+from tfmsgs._codegen.reading.cycles import Edge, closing_edges
 from tfmsgs.google.protobuf import Any
 from tfmsgs.tensorflow import TensorProto
 from tfmsgs.xla import LayoutProto, ShapeProto

@@ -11,7 +11,7 @@ from tests.codegen.test_generate import contents, write
 from tests.shared import ROOT
 from tfmsgs._codegen.errors import GenerateError
 from tfmsgs._codegen.output import header
-from tfmsgs._codegen.reader import Additions
+from tfmsgs._codegen.reading.reader import Additions
 from tfmsgs._codegen.regen import HAND_WRITTEN, package_files
 
 pytestmark = pytest.mark.once

@@ -110,7 +110,9 @@ def test_a_generated_service_still_answers():
     assert asyncio.run(send()).label == "aa"
 
 
-@pytest.mark.parametrize("name", sorted(pickled.names().keys() - {"tfmsgs.serving.Code", "tfmsgs.Casing"}))
+@pytest.mark.parametrize(
+    "name", sorted(pickled.names().keys() - {"tfmsgs.serving.Code", "tfmsgs.Casing"})
+)
 def test_a_new_pickle_names_the_public_module(name):
     module, _, attribute = name.rpartition(".")
     assert pickle.dumps(pickled.names()[name], 0).startswith(f"c{module}\n{attribute}\n".encode())

@@ -45,7 +45,7 @@ def _with_roots(paths: list[Location]) -> Sources:
 def _digest(sources: Sources) -> str:
     """Another version of tfmsgs may generate other code, so its own files count too."""
     here = Path(__file__).parent
-    ours = [*sorted(here.glob("*.py")), *sorted(here.glob("templates/*.j2"))]
+    ours = [*sorted(here.glob("**/*.py")), *sorted(here.glob("templates/*.j2"))]
     ours.append(here.parent / "_index" / "schema.binpb")
     digest = hashlib.sha256()
     try:

@@ -12,7 +12,7 @@ from .errors import GenerateError
 from .layout import Layout, walk_extensions, walk_messages
 from .names import join
 from .protoc import WELL_KNOWN, compile_sources
-from .reader import Additions, Schema
+from .reading.reader import Additions, Schema
 from .render import render
 from .sources import Location, Sources, collect
 from .user_methods import find_methods

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from betterproto.compile.naming import pythonize_class_name
 
 from . import names
-from .reader import Schema
+from .reading.reader import Schema
 
 
 @dataclass

@@ -7,7 +7,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 from . import methods
 from .errors import GenerateError
 from .protoc import WELL_KNOWN, compile_protos
-from .reader import Additions, Schema
+from .reading.reader import Additions, Schema
 from .render import render
 from .sources import find_protos
 

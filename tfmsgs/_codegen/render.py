@@ -12,7 +12,7 @@ from .comments import LINE_LENGTH, docstring
 from .errors import GenerateError
 from .output import header
 from .packages import Package, packages, type_index
-from .reader import Schema
+from .reading.reader import Schema
 from .scope import Module
 
 # The parameters and variables of the methods in services.py.j2.

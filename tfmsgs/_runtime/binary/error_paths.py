@@ -54,13 +54,6 @@ def decode_error(cls: type[Described], data: bytes, damage: wire.Damage) -> Deco
     return DecodeError(problem, path=path(cls, steps), offset=damage.offset, advice=damage.advice)
 
 
-def check_extensions(cls: type[Described], data: bytes) -> None:
-    """Raise if a known extension, which the codecs keep as unknown fields, is damaged."""
-    from tfmsgs._runtime.binary import extension_checks  # few programs meet an extension
-
-    extension_checks.check(cls, data)
-
-
 def _descend(
     cls: type[Described] | None, data: bytes, start: int, end: int, offset: int, steps: list[Step]
 ) -> int | None:

@@ -34,6 +34,13 @@ class LazyLayout:
             return layouts[self.cls]
 
 
+def _check_extensions(cls: type[Described], data: bytes) -> None:
+    """Raise if a known extension, which the codecs keep as unknown fields, is damaged."""
+    from tfmsgs._runtime.binary import extension_checks  # few programs meet an extension
+
+    extension_checks.check(cls, data)
+
+
 def _build(root: type[Described]) -> Layouts:
     """Return the layouts of a class and of all that it can hold: validation needs them at once."""
     layouts: Layouts = {}
@@ -84,7 +91,7 @@ set_hooks(
         "oneof_member": attributes.oneof_member,
         "deepcopy": copy.deepcopy,
         "check_other_attribute": attributes.check_other_attribute,
-        "check_extensions": error_paths.check_extensions,
+        "check_extensions": _check_extensions,
         "positional_arguments": attributes.positional_arguments,
         "unexpected_keyword": attributes.unexpected_keyword,
         "rival_members": attributes.rival_members,

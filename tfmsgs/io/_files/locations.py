@@ -98,10 +98,6 @@ def make_folder(location: Location) -> None:
     at(location).make_folder()
 
 
-def forget_listings(location: Location) -> None:
-    """Does nothing: every look at a URL is a fresh one."""
-
-
 def list_folder(folder: Location) -> list[str]:
     """Return the sorted names in a folder."""
     return at(folder).names()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfmsgs._runtime.binary import error_paths, wire
+from tfmsgs._runtime.binary import error_paths, extension_checks, wire
 from tfmsgs._runtime.binary.python import storage
 from tfmsgs._runtime.binary.python.storage import M, Storage
 from tfmsgs._runtime.binary.values import Value
@@ -23,7 +23,7 @@ def decode(target: type[M] | M, /, data: bytes | bytearray | memoryview) -> M:
     except Damage as damage:
         raise error_paths.decode_error(cls, data, damage) from None
     if decoder.extended:
-        error_paths.check_extensions(cls, data)
+        extension_checks.check(cls, data)
     if isinstance(target, type):
         return message
     decoder.merge(target, 0, len(data), 0)  # only now that it cannot fail

@@ -9,8 +9,8 @@ from betterproto.lib.google.protobuf.compiler import CodeGeneratorRequest
 from betterproto.plugin import models, parser
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from .layout import walk_extensions, walk_messages
-from .names import join
+from ..layout import walk_extensions, walk_messages
+from ..names import join
 
 models.monkey_patch_oneof_index()  # type: ignore[no-untyped-call]
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from betterproto.plugin.models import ServiceCompiler
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, ServiceDescriptorProto
 
-from . import model, names
-from .comments import Comment
-from .layout import Layout
-from .names import join
+from .. import model, names
+from ..comments import Comment
+from ..layout import Layout
+from ..names import join
 
 
 def read_service(

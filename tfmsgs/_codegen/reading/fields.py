@@ -6,8 +6,8 @@ from betterproto.plugin.models import FieldCompiler
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FeatureSet, FieldDescriptorProto, FileDescriptorProto
 
-from . import model, names
-from .comments import Comment
+from .. import model, names
+from ..comments import Comment
 
 _TYPE_NAMES: dict[int, str] = {number: name for name, number in FieldDescriptorProto.Type.items()}
 _SCALARS = {

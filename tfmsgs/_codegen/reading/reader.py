@@ -12,14 +12,14 @@ from google.protobuf.descriptor_pb2 import (
 )
 from google.protobuf.descriptor_pool import DescriptorPool
 
-from . import model, names
-from .comments import Comment, read_comments
+from .. import model, names
+from ..comments import Comment, read_comments
+from ..errors import GenerateError
+from ..layout import Layout, member_names
+from ..names import join
 from .cycles import Edge, closing_edges
 from .declarations import declare
-from .errors import GenerateError
 from .fields import read_field
-from .layout import Layout, member_names
-from .names import join
 from .services import read_service
 
 Path = tuple[int, ...]

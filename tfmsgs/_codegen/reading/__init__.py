@@ -1,0 +1,1 @@
+"""From protoc's descriptors to the model that the templates see."""
