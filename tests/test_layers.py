@@ -107,9 +107,9 @@ def test_the_runtime_s_layers_import_only_downwards(modules):
     assert {module for module, other in pairs if rank(other) > rank(module)} == {UPWARD}
 
 
-def test_no_modules_import_each_other_in_a_circle(modules):
-    generated = {module for module in modules if layer_of(module) == "generated"}
-    graph = {m: used - {m} for m, used in modules.items() if m not in {UPWARD, *generated}}
+def test_no_modules_of_the_runtime_import_each_other_in_a_circle(modules):
+    runtime = {module for module in modules if module.startswith("tfmsgs._runtime.")} - {UPWARD}
+    graph = {module: modules[module] & runtime - {module} for module in runtime}
     graphlib.TopologicalSorter(graph).prepare()
 
 

@@ -9,7 +9,7 @@ PYTEST_DONT_REWRITE: pytest would warn if a program imported this before our plu
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CODEC",
