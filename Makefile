@@ -53,11 +53,12 @@ bench: bench-messages bench-files ## Run every benchmark
 
 bench-messages: $(VENV)/.with-bench $(INTEROP)/.installed ## Time messages beside Google's protobuf
 	@TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.inputs
-	@set -e; for area in messages formats imports memory limits; do $(PY) -m tests.benchmarks.$$area; done
+	@set -e; for area in messages formats command_json_lines imports memory limits; do \
+		$(PY) -m tests.benchmarks.$$area; done
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
 	@set -e; for area in records datasets runs tensors checkpoints models serving \
-		command command_json_lines command_memory; do \
+		command command_memory; do \
 		TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.$$area; done
 
 docs: $(VENV)/.with-docs ## Build the manual in site/
