@@ -62,7 +62,8 @@ GROWING = {
     "map entries": (partial(rewrite, NodeDef), lambda n: attrs(5000 * n)),
     "deep messages, more of them": (partial(rewrite, FullTypeDef), lambda n: deep(100, 50 * n)),
     "deep messages, deeper": (partial(rewrite, FullTypeDef), lambda n: deep(10 * n, 500)),
-    "deep messages, deeper, through JSON": (through_json, lambda n: deep(10 * n, 100)),
+    # The C leaves the last two levels to the Python code.
+    "deep messages, deeper, through JSON": (through_json, lambda n: deep(9 * n, 100)),
     "nodes, through text": (through_text, lambda n: b"\x0a\x03\x0a\x01a" * 3000 * n),
 }
 

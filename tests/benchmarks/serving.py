@@ -7,6 +7,7 @@ import asyncio
 import collections
 import contextlib
 import cProfile
+import gc
 import pstats
 import tempfile
 import time
@@ -109,6 +110,7 @@ def print_crowds(runner, address):
     async def crowd(client, count):
         await asyncio.gather(*(client.status("model", timeout=600) for _ in range(count)))
 
+    gc.freeze()  # or the larger crowd alone would pay for searching TensorFlow's objects
     rows = []
     for transport in ("grpcio", "grpclib"):
         client = Client(address, transport=transport)
