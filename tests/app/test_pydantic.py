@@ -136,6 +136,14 @@ def test_fastapi_answers_bad_input_with_its_place(client):
     assert response.json()["detail"][0]["loc"] == ["body", "failure", "kind"]
 
 
+@pytest.mark.parametrize("bad", ["NaN", "1e999", "[-1e999]", r'"\ud800"', r'{"\ud800": 1}'])
+def test_fastapi_answers_bad_input_that_it_cannot_send_back(client, bad):
+    body = f'{{"failure": {{"msg": {bad}}}}}'
+    response = client.post("/result", content=body, headers={"content-type": "application/json"})
+    assert response.status_code == 422
+    assert response.json()["detail"][0]["loc"] == ["body", "failure", "msg"]
+
+
 @pytest.mark.once
 @pytest.mark.parametrize(
     ("path", "good", "bad"),

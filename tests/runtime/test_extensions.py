@@ -185,3 +185,29 @@ def test_extensions_count_towards_the_depth(s):
     assert s.Resize.ext in s.Options.parse(nested(50)).extensions
     with pytest.raises(tfmsgs.DecodeError, match="100"):
         s.Options.parse(nested(51))
+
+
+def test_extensions_nest_through_placeholders(s, google):
+    options = innermost = s.Options()
+    for _ in range(40):
+        innermost = innermost.extensions[s.Resize.ext].inner
+    assert bytes(options) == b""
+    innermost.name = "n"
+    text = "[graphs.images.Resize.ext] { inner { " * 40 + 'name: "n"' + " } }" * 40
+    assert bytes(options) == google("Options", text).SerializeToString()
+
+
+@pytest.mark.parametrize("write", [bytes, tfmsgs.Message.to_json, tfmsgs.Message.to_text])
+def test_a_cycle_through_an_extension_is_an_encode_error(s, write):
+    options = s.Options()
+    options.extensions[s.Resize.ext].inner = options
+    with pytest.raises(tfmsgs.EncodeError, match="100"):
+        write(options)
+
+
+def test_repr_shows_extensions_that_cannot_be_written(s):
+    options = s.Options(name="n")
+    options.extensions[s.loose].append("x")
+    assert repr(options) == "Options(name='n', extensions={'graphs.images.loose': ['x']})"
+    options.extensions[s.Resize.ext].inner = options
+    assert "Resize(inner=Options(name='n'" in repr(options)

@@ -18,6 +18,9 @@ class Store:
     def __init__(self, data=b""):
         self.data = data
 
+    def __bool__(self):
+        return bool(self.data)
+
     def __bytes__(self):
         return self.data
 

@@ -7,8 +7,9 @@ import itertools
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
-from tfmsgs._runtime.binary import values
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.binary import codec, values
+from tfmsgs._runtime.errors import DecodeError, EncodeError
+from tfmsgs._runtime.extensions import handed_out
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.unknown_fields import known_and_unknown
@@ -33,7 +34,11 @@ def as_read(field: FieldInfo, stored: object) -> object:
 
 def shown_fields(message: Message) -> Iterator[tuple[str, object]]:
     """Yield the present fields as a user reads them, without ever failing."""
-    fields, unknown = known_and_unknown(message)
+    try:
+        fields, unknown = known_and_unknown(message)
+    except EncodeError:  # an extension holds a bad item or a cycle
+        holders = [message, *handed_out(message)]
+        fields, unknown = [field for each in holders for field in codec.set_fields(each)], b""
     own, extensions = describe(message).by_number, {}
     for field, value in fields:
         if field.number in own:

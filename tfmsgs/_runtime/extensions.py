@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast, overload
 
-from tfmsgs._runtime import declare, extension_registry
+from tfmsgs._runtime import declare, extension_registry, limits
 from tfmsgs._runtime.binary import codec, extension_records
-from tfmsgs._runtime.errors import did_you_mean
+from tfmsgs._runtime.errors import EncodeError, did_you_mean
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.message import Message
 
 V = TypeVar("V")
+
+# The stores that are being encoded. Each starts the codec anew, so the codec cannot see a cycle.
+_encoding: ContextVar[tuple[_Store, ...]] = ContextVar("encoding", default=())
 
 
 class Extension(Generic[V]):
@@ -165,6 +169,12 @@ def holder_of(message: Message, extension: Extension[Any]) -> Message:
     return _store(message).holder(extension)
 
 
+def handed_out(message: Message) -> list[Message]:
+    """Return the holders of the extensions that were read or assigned, without encoding them."""
+    store = codec.unknown_store(message)
+    return store.holders() if isinstance(store, _Store) else []
+
+
 def keep_only_known(message: Message) -> list[Message]:
     """Drop the unknown fields that are no known extension, and return the holders of the others."""
     store = _store(message)
@@ -204,14 +214,29 @@ class _Store:
     def keep_only_holders(self) -> list[Message]:
         self._data.clear()
         self._holders = {number: (held, b"") for number, (held, _) in self._holders.items()}
-        return [held for held, _ in self._holders.values()]
+        return self.holders()
+
+    def holders(self) -> list[Message]:
+        return [held for held, _ in list(self._holders.values())]
+
+    def __bool__(self) -> bool:
+        # To encode here as well as on writing would double the time with each level of nesting.
+        if any(codec.has_field(holder, 0) for holder in self.holders()):
+            return True
+        return bool(self._data and bytes(self))
 
     def __bytes__(self) -> bytes:
-        changed = {
-            number: encoded
-            for number, (holder, before) in list(self._holders.items())
-            if (encoded := codec.encode(holder)) != before
-        }
+        if self in (outer := _encoding.get()):
+            raise EncodeError(limits.TOO_DEEP)
+        token = _encoding.set((*outer, self))
+        try:
+            changed = {
+                number: encoded
+                for number, (holder, before) in list(self._holders.items())
+                if (encoded := codec.encode(holder)) != before
+            }
+        finally:
+            _encoding.reset(token)
         return self._with(changed) if changed else bytes(self._data)
 
     def _with(self, changed: dict[int, bytes]) -> bytes:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import json
+import reprlib
 from typing import TYPE_CHECKING
 
 from pydantic_core import (
@@ -50,7 +52,8 @@ def _validate(cls: type[Message], value: object) -> Message:
         )
         # Pydantic puts the place of the message before these keys.
         raise ValidationError.from_exception_data(
-            cls.__qualname__, [{"type": kind, "loc": keys, "input": _member(value, keys)}]
+            cls.__qualname__,
+            [{"type": kind, "loc": keys, "input": _reportable(_member(value, keys))}],
         ) from None
 
 
@@ -60,6 +63,15 @@ def _member(value: object, keys: tuple[str | int, ...]) -> object:
             value = value.get(key)
         elif isinstance(value, list | tuple) and isinstance(key, int):
             value = value[key]
+    return value
+
+
+def _reportable(value: object) -> object:
+    """FastAPI sends the bad input back as strict JSON, which has no NaN and no lone surrogate."""
+    try:
+        json.dumps(value, allow_nan=False, ensure_ascii=False, skipkeys=True, default=repr).encode()
+    except (ValueError, RecursionError):
+        return reprlib.repr(value)
     return value
 
 

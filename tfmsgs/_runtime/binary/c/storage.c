@@ -181,11 +181,11 @@ bool is_filled(const Storage *self, int depth) {
         if (present) return true;
     }
     if (!self->unknown) return false;
-    PyObject *unknown = unknown_fields(self);
-    bool filled = !unknown || PyBytes_GET_SIZE(unknown);
-    if (!unknown) PyErr_Clear(); /* writing the message reports it */
-    Py_XDECREF(unknown);
-    return filled;
+    PyObject *unknown = Py_NewRef(self->unknown);
+    int filled = PyObject_IsTrue(unknown);
+    if (filled < 0) PyErr_Clear(); /* writing the message reports it */
+    Py_DECREF(unknown);
+    return filled != 0;
 }
 
 static int storage_traverse(Storage *self, visitproc visit, void *arg) {

@@ -20,6 +20,7 @@ _first_use = threading.RLock()
 class UnknownStore(Protocol):
     """Stands for a message's unknown fields, as live extensions do."""
 
+    def __bool__(self) -> bool: ...
     def __bytes__(self) -> bytes: ...
     def __iadd__(self, records: bytes, /) -> Self: ...
 
@@ -105,7 +106,7 @@ def is_filled(message: Storage, depth: int = 0, /) -> bool:
     if any(_counts(fields[i], value, depth + 1) for i, value in list(state.slots.items())):
         return True
     try:
-        return bool(unknown_fields(message))
+        return bool(state.unknown)
     except Exception:
         return True  # writing the message reports it
 
