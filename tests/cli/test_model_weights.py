@@ -182,6 +182,12 @@ def test_v1_checkpoints_are_shown_verified_and_converted(run):
     assert converted(run, MODELS / "v1", "--only", "step") == {"step": -7}
 
 
+def test_v1_shards_with_no_state_file_are_not_taken_for_records(run):
+    shutil.copytree(MODELS / "v1", "old", ignore=shutil.ignore_patterns("checkpoint"))
+    assert run("show", "old", "--json").json["shards"] == 2
+    assert converted(run, "old", "--only", "step") == {"step": -7}
+
+
 def test_diff_names_the_weight_that_changed_and_a_key_that_moved(run):
     arrays = dict(Checkpoint(MODELS / "tf_keras"))
     arrays["model/layer_with_weights-0/bias/.ATTRIBUTES/VARIABLE_VALUE"][0] += 2

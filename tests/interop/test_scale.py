@@ -6,12 +6,14 @@ import signal
 from collections import Counter
 
 import numpy as np
+import polars
 import pyarrow
 import pytest
 import tensorflow as tf
 from distributed import Client, LocalCluster
 
 from tests.shared import ROOT
+from tfmsgs import EncodeError
 from tfmsgs.io import Dense, RecordDataset, RecordError, read_examples, write_examples
 
 SALES = [(number % 7, [0.5] * (1 + number % 4)) for number in range(500)]
@@ -93,3 +95,12 @@ def test_every_record_counts_once_though_a_worker_is_killed(files, tmp_path):
             file.write(b"!")
         with pytest.raises(RecordError, match="part-4: record 0 at byte 0 fails its checksum"):
             fresh.compute()
+
+
+def test_polars_columns_that_arrow_lacks_are_written_by_value(tmp_path):
+    text = polars.Series("s", ["a", "b"], polars.Object)
+    table = polars.DataFrame([text, polars.Series("n", [1, 2], polars.Int128)])
+    (batch,) = read_examples(write_examples(tmp_path / "a", table))
+    assert (batch["s"].values.tolist(), batch["n"].values.tolist()) == ([b"a", b"b"], [1, 2])
+    with pytest.raises(EncodeError, match="column 'o': holds object"):
+        write_examples(tmp_path / "b", polars.DataFrame({"o": [object()]}))

@@ -1,5 +1,6 @@
 import datetime
 import gzip
+import io
 import os
 
 import numpy as np
@@ -37,6 +38,8 @@ COLUMNS = {
     "ints among floats": ([1, 0.5, NAN], [[1.0], [0.5], [NAN]]),
     "matrices": (np.arange(8.0).reshape(2, 2, 2).T, [[0.0, 4.0, 2.0, 6.0], [1.0, 5.0, 3.0, 7.0]]),
     "masked": (np.ma.array([1, 2], mask=[True, False]), [None, [2]]),
+    "masked cells": (list(np.ma.array([1, 2], mask=[True, False])), [None, [2]]),
+    "masked rows": (list(np.ma.array([[1], [2]], mask=[[True], [False]])), [None, [2]]),
     "text": (["é", b"\0", "", None, NAN], [["é".encode()], [b"\0"], [b""], None, None]),
     "numpy text": (np.array(["a", "bc"]), [[b"a"], [b"bc"]]),
     "long": ([b"x" * 300_000, b"y"], [[b"x" * 300_000], [b"y"]]),
@@ -53,6 +56,11 @@ COLUMNS = {
     "arrow slice": (pa.array([[1], [2, 3], None, []], INTS)[1:], [[2, 3], None, []]),
     "arrow chunks": (pa.chunked_array([[1.5], [None]]), [[1.5], None]),
     "arrow views": (pa.array(["a", None], pa.string_view()), [[b"a"], None]),
+    "arrow lists of views, as from Polars": (
+        pa.array([["a", "b"], None, []], pa.large_list(pa.string_view())),
+        [[b"a", b"b"], None, []],
+    ),
+    "arrow runs": (pa.RunEndEncodedArray.from_arrays([2, 3], [7, None])[1:], [[7], None]),
     "arrow dictionary": (pa.array(["a", None, "a"]).dictionary_encode(), [[b"a"], None, [b"a"]]),
     "arrow grids": (
         pa.array([[[1], [2]], None], pa.list_(pa.list_(pa.int8(), 1), 2)),
@@ -78,6 +86,7 @@ UNFIT = {
     "dicts": [{}, {}],
     "nested": [[[1], [2, 3]], []],
     "inner null": [[1, None], []],
+    "inner mask": [np.ma.array([1, 2], mask=[True, False]), []],
     "huge": [2**63, 0],
     "huge unsigned": np.array([2**63, 0], np.uint64),
     "huge float": [1e300, 0.0],
@@ -85,6 +94,10 @@ UNFIT = {
     "one value": "ab",
     "short": [1],
     "arrow struct": pa.array([{"string": 1}, None]),
+    "arrow struct of views": pa.array([{"s": "a"}, None], pa.struct({"s": pa.string_view()})),
+    "arrow permuted": pa.FixedShapeTensorArray.from_numpy_ndarray(
+        np.ones((2, 2, 3)).swapaxes(1, 2)
+    ),
     "arrow map": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int8())),
     "arrow nested": pa.array([[[1]], []]),
     "arrow inner null": pa.array([[1, None], []]),
@@ -109,6 +122,13 @@ def test_tables_of_every_kind_and_iterables_of_them():
     features = {"n": Dense("int8"), "s": None, "xs": None}
     write_examples("b", read_examples("a", features, batch_size=1))
     assert list(read_examples("b")) == list(read_examples("a"))
+
+
+def test_a_later_table_may_lack_every_string():
+    write_examples("a", pd.read_csv(io.StringIO("n,s\n1,a\n2,\n"), chunksize=1))
+    assert by_google("a") == [{"n": [1], "s": [b"a"]}, {"n": [2]}]
+    with pytest.raises(tfmsgs.EncodeError, match=r"'s'.*earlier table"):
+        write_examples("a", [{"s": ["a"]}, {"s": [NAN, 0.5]}])
 
 
 def test_mistakes_in_tables():

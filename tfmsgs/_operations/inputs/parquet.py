@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tfmsgs._operations.inputs.kinds import RecordFiles
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, warn_caller
 from tfmsgs._runtime.extras import require
 from tfmsgs.io._examples.writer import example_runs
+from tfmsgs.io._files import locations
 from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.framing import split_records
 from tfmsgs.tensorflow import Example
@@ -35,6 +36,11 @@ class ParquetFiles(RecordFiles):
 
     def runs(self, progress: Progress) -> Iterator[Run]:
         progress.total += sum(content.size for content in self.contents)
+        if keys := _partition_keys(self.name, self.contents):
+            warn_caller(
+                f"{self.name}: the values of {', '.join(map(repr, keys))} in the names of its "
+                "folders are not read; only columns in the files become features"
+            )
         yield from example_runs(
             (table for content in self.contents for table in _tables(content, progress)), self.name
         )
@@ -50,6 +56,13 @@ def read(request: Request) -> ParquetFiles:
     if request.type not in (None, Example):
         raise DecodeError("is Parquet, whose rows can only be Examples", source=request.name)
     return ParquetFiles(request.name, request.contents(), type=Example, format="parquet")
+
+
+def _partition_keys(source: str, contents: list[Content]) -> list[str]:
+    """Spark and pandas keep a column that they partition by in folders such as `label=3` alone."""
+    spelt = set(locations.absolute_parts(source))
+    folders = {part for each in contents for part in locations.absolute_parts(each.name)[:-1]}
+    return sorted({part.partition("=")[0] for part in folders - spelt if "=" in part})
 
 
 def _tables(content: Content, progress: Progress) -> Iterator[Any]:

@@ -44,6 +44,8 @@ def values_of(column: Any) -> Values:
         if not (arrow and hasattr(column, "__arrow_array__")):
             return _from_cells(column.to_numpy(object, na_value=None).tolist())
         column = arrow.array(column)
+    if is_beyond_arrow(column):
+        return _from_cells(column.to_list())
     if hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__"):
         return _from_arrow(column)
     if hasattr(column, "__array__") and np.ndim(column):
@@ -54,6 +56,25 @@ def values_of(column: Any) -> Values:
     raise EncodeError(
         f"is {what}", advice="a column is a list or an array, with an entry for each row"
     )
+
+
+def is_beyond_arrow(column: Any) -> bool:
+    """Polars hands Arrow the addresses of Python objects, and 128-bit integers that it refuses."""
+    polars = sys.modules.get("polars")
+    if polars is None or not isinstance(column, polars.Series):
+        return False
+    dtype = column.dtype
+    while hasattr(dtype, "inner"):
+        dtype = dtype.inner
+    return str(dtype) in ("Object", "Int128", "UInt128")
+
+
+def nans_as_nulls(column: Values) -> Values:
+    """pandas gives a part of a table in which every string is missing as floats."""
+    if column.kind == Kind.float_list and np.isnan(column.values).all():
+        nothing = np.zeros_like(column.present)
+        return _rows((Kind.none, []), nothing, nothing) if len(column.values) else column
+    return column
 
 
 def _unfit(what: object) -> EncodeError:
@@ -96,6 +117,8 @@ def _from_cells(cells: list[Any]) -> Values:
     pandas = sys.modules.get("pandas")
     nulls = {type(None), *([type(pandas.NA), type(pandas.NaT)] if pandas else [])}
     types = set(map(type, cells))
+    if any(issubclass(each, np.ma.MaskedArray) for each in types):
+        return _from_cells(list(map(_unmasked, cells)))
     has_lists = any(issubclass(each, _LISTS) or _is_tensor(each) for each in types)
     # pandas writes a missing string or list as NaN.
     nan_is_null = has_lists or any(issubclass(each, _STRINGS) for each in types)
@@ -122,6 +145,16 @@ def _from_cells(cells: list[Any]) -> Values:
     if len(dtypes := {getattr(row, "dtype", None) for row in rows}) == 1 and None not in dtypes:
         return _rows(_flat(np.concatenate(rows)), lengths, present)
     return _rows(_from_items(list(itertools.chain.from_iterable(rows))), lengths, present)
+
+
+def _unmasked(cell: object) -> object:
+    if not isinstance(cell, np.ma.MaskedArray):
+        return cell
+    if not np.ma.is_masked(cell):
+        return np.asarray(cell)
+    if not np.ma.getmaskarray(cell).all():
+        raise _unfit("a null inside a list")
+    return None
 
 
 def _is_tensor(cls: type) -> bool:
@@ -180,11 +213,10 @@ def _from_arrow(column: Any) -> Values:
     else:
         array = _decoded(arrow, arrow.chunked_array(column).combine_chunks())
     present = array.is_valid().to_numpy(zero_copy_only=False)
-    array = array.drop_null() if array.null_count else array
     lengths = present.astype(np.int64)
     if hasattr(array.type, "value_type"):  # a list of any layout
-        lengths[present] = array.value_lengths().to_numpy()
-        array = _decoded(arrow, array.flatten())
+        lengths[:] = array.value_lengths().fill_null(0).to_numpy()
+        array = _decoded(arrow, array.flatten())  # which passes over null lists
         while arrow.types.is_fixed_size_list(array.type) and not array.null_count:
             lengths *= array.type.list_size
             array = _decoded(arrow, array.flatten())
@@ -196,20 +228,27 @@ def _from_arrow(column: Any) -> Values:
     if is_a.is_null(array.type):
         return _rows((Kind.none, []), lengths, present)
     if is_a.is_integer(array.type) or is_a.is_floating(array.type) or is_a.is_boolean(array.type):
-        return _rows(_flat(array.to_numpy(zero_copy_only=False)), lengths, present)
+        return _rows(_flat(array.drop_null().to_numpy(zero_copy_only=False)), lengths, present)
     if array.type.num_fields or not any(word in str(array.type) for word in ("string", "binary")):
         raise _unfit(array.type)
-    strings = array.cast(arrow.large_binary()).to_numpy(zero_copy_only=False).tolist()
+    strings = array.drop_null().cast(arrow.large_binary()).to_numpy(zero_copy_only=False).tolist()
     return _rows((Kind.bytes_list, strings), lengths, present)
 
 
 def _decoded(arrow: Any, array: Any) -> Any:
-    """Return the plain values of a dictionary or a tensor. Arrow cannot filter views of strings."""
+    """Return the plain values of a dictionary, runs or a tensor. Arrow cannot filter views."""
     if isinstance(array.type, arrow.FixedShapeTensorType):
+        if (axes := list(array.type.permutation or ())) != sorted(axes):
+            advice = "make it from an array in row-major order"
+            raise EncodeError("holds tensors whose axes are permuted", advice=advice)
         array = array.storage
     if isinstance(array.type, arrow.BaseExtensionType):
         raise _unfit(array.type)
     if arrow.types.is_dictionary(array.type):
         return _decoded(arrow, array.dictionary).take(array.indices)
+    if arrow.types.is_run_end_encoded(array.type):
+        rows = np.arange(array.offset, array.offset + len(array))
+        runs = array.run_ends.to_numpy().searchsorted(rows, "right")
+        return _decoded(arrow, array.values).take(runs)
     is_view = arrow.types.is_string_view(array.type) or arrow.types.is_binary_view(array.type)
     return array.cast(arrow.large_binary()) if is_view else array

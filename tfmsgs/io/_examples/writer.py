@@ -13,7 +13,7 @@ from tfmsgs._runtime.lazy import public
 from tfmsgs.io._examples.batch import Batch
 from tfmsgs.io._examples.columns import Kind
 from tfmsgs.io._examples.encoding import Column, encoded
-from tfmsgs.io._examples.values import values_of
+from tfmsgs.io._examples.values import is_beyond_arrow, nans_as_nulls, values_of
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._records.shards import Run, shard_paths, write_shards
@@ -71,7 +71,9 @@ def example_runs(data: object, source: str | None = None) -> Iterator[Run]:
         rows = table.rows
         for name, given in table.columns:
             with located(source, f"column {name!r}"):
-                column = Column(_key(name, columns), *values_of(given))
+                key, values = _key(name, columns), values_of(given)
+                is_text = kinds.get(key) == Kind.bytes_list
+                column = Column(key, *(nans_as_nulls(values) if is_text else values))
                 rows = len(column.present) if rows is None else rows
                 _check(column, rows, kinds)
             columns[column.key] = column
@@ -127,6 +129,8 @@ def _tables(data: Any, *, is_part: bool = False) -> Iterator[_Table]:
         )
     elif _is_pandas(data):
         yield _Table(list(data.items()), len(data))
+    elif hasattr(data, "get_columns") and any(map(is_beyond_arrow, data.get_columns())):
+        yield _Table([(column.name, column) for column in data.get_columns()], len(data))
     elif _is_arrow(data):
         arrow = require("pyarrow", extra="arrow", purpose="Writing an Arrow or Polars table")
         for batch in arrow.RecordBatchReader.from_stream(data):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import IO
 
+from tfmsgs.io._checkpoint.files import v1_prefix
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import NothingToReadError, Source
 from tfmsgs.io._records.containers import starts_with_a_record
@@ -53,6 +54,8 @@ def is_record_file(location: str) -> bool:
     head = locations.read_range(location, 0, _SEARCHED_BYTES)
     if starts_with_a_record(head):
         return True
+    if v1_prefix(location):  # whose shards are named as those of records
+        return False
     if _PART_NAME.fullmatch(name):
         return not head or _NOT_TEXT.search(head) is not None
     is_archive = head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
