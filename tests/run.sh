@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests on both codecs at once. Without a C codec, runs them on the Python one alone.
 set -uo pipefail
-pytest=("${PYTHON:-python3}" -m pytest -q -p no:cacheprovider "$@")
+pytest=("${PYTHON:-python3}" -m pytest -q -p no:cacheprovider)
 
 if [[ $("${PYTHON:-python3}" -c 'import tfmsgs; print(tfmsgs.CODEC)') != c ]]; then
     echo "Codec: python"
@@ -10,9 +10,15 @@ fi
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
-TFMSGS_CODEC=python "${pytest[@]}" >"$log" 2>&1 &
+# The Python codec has fewer tests, so its core also takes the generator's for the C.
+{
+    TFMSGS_CODEC=python "${pytest[@]}"
+    on_python=$?
+    echo "Codec: c, for the generator"
+    TFMSGS_CODEC=c "${pytest[@]}" tests/codegen && ((on_python == 0))
+} >"$log" 2>&1 &
 echo "Codec: c"
-TFMSGS_CODEC=c "${pytest[@]}"
+TFMSGS_CODEC=c "${pytest[@]}" --ignore tests/codegen
 on_c=$?
 wait $!
 on_python=$?

@@ -69,3 +69,4 @@ def test_a_user_s_type_is_listed_with_its_extensions(run):
         "name",
         "limit",
     ]
+    assert run(*arguments, "--json").json["import"] == "from YOUR_PACKAGE.graphs import Options"

@@ -16,7 +16,7 @@ from werkzeug.serving import make_server
 import tfmsgs
 from tests.io.framing import frame
 from tfmsgs import io, serving
-from tfmsgs.tensorflow import Example, VersionDef
+from tfmsgs.tensorflow import Example, SavedModel, VersionDef
 from tfmsgs.tensorflow.serving import PredictionLog
 
 
@@ -160,7 +160,12 @@ def test_messages_and_warm_up_files_are_written_there(s3, bucket):
         command("convert", f"{bucket}/v.pb", f"{bucket}/v.json", "--type=VersionDef").stderr == ""
     )
     assert json.loads(s3.cat(f"{bucket}/v.json")) == {"producer": 1}
-    tfmsgs.save(tfmsgs.tensorflow.SavedModel(), f"{bucket}/1/saved_model.pb")
+    model = SavedModel.from_text(
+        'meta_graphs { signature_def { key: "serving_default" value {'
+        ' inputs { key: "x" value { name: "x:0" dtype: DT_FLOAT'
+        " tensor_shape { unknown_rank: true } } } } } }"
+    )
+    tfmsgs.save(model, f"{bucket}/1/saved_model.pb")
     written = serving.write_warmup(f"{bucket}/1", [{"x": np.float32([1])}])
     [log] = io.read_records(written, PredictionLog)
     assert log.predict_log.request.inputs["x"].to_numpy().tolist() == [1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from typing import NotRequired, TypedDict
 
 from tfmsgs import Enum, Message
@@ -10,6 +11,9 @@ from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import LazyMethod
 from tfmsgs._runtime.unknown_fields import known_extensions
+
+# The package of `--proto` lies in a cache. A program imports the one that `generate` writes.
+_CACHED_PACKAGE = re.compile(r"^protos_[0-9a-f]{32}")
 
 
 class FieldFacts(TypedDict):
@@ -46,6 +50,7 @@ def reference(cls: type[Message] | type[Enum]) -> Facts:
     """Return the values of `tfmsgs describe --json`."""
     docs = docstrings.of_members(cls)
     package, outermost = cls.__module__.rpartition(".")[0], cls.__qualname__.partition(".")[0]
+    package = _CACHED_PACKAGE.sub("YOUR_PACKAGE", package)
     facts: Facts = {
         "name": describe(cls).full_name,
         "import": f"from {package} import {outermost}",
