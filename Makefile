@@ -46,8 +46,8 @@ conformance: $(VENV)/.with-regen ## Run Google's conformance suite on both codec
 fuzz: $(VENV)/.with-fuzz ## Fuzz the parsers under ASan and UBSan (needs clang)
 	PYTHON=$(PY) bash tests/fuzz/run.sh
 
-sanitize: $(VENV)/.with-test ## Run the tests under ASan and UBSan (needs clang)
-	PYTHON=$(PY) bash tests/fuzz/sanitize.sh
+sanitize: $(VENV)/.with-test ## Run the tests of the C under ASan and UBSan (needs clang)
+	PYTHON=$(PY) bash tests/fuzz/sanitize.sh tests/runtime tests/io tests/ext tests/app tests/fuzz
 
 bench: bench-messages bench-files ## Run every benchmark
 
