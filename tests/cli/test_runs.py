@@ -13,6 +13,7 @@ from tests.faults import drafts_in, each_fault
 from tests.io import event_files
 from tests.io.event_files import NAME, event, image, session, simple, strings
 from tests.io.framing import frame
+from tfmsgs.io._events.hparams import Family
 
 pytestmark = pytest.mark.once
 
@@ -42,6 +43,18 @@ def test_the_summary_has_a_row_for_each_run(run, sweep):
         "run,kind,rate,hparams.run,loss.last,loss.min,loss.max",
         "a/train,'=sgd,0.1,True,2.0,1.0,4.0",
     ]
+
+
+def test_the_summary_outlives_a_run_that_is_deleted_meanwhile(run, sweep, monkeypatch):
+    def delete(self, names):
+        shutil.rmtree("logs/b")
+        return relatives(self, names)
+
+    relatives = Family.relatives
+    monkeypatch.setattr(Family, "relatives", delete)
+    result = run("scalars", sweep, "--summary")
+    assert (result.status, result.out.count("\n")) == (0, 4)
+    assert f"logs/b/{NAME}: passed over" in result.err
 
 
 def test_the_summary_in_parquet_has_one_type_in_each_column(run, sweep):

@@ -132,6 +132,12 @@ def test_progress_counts_the_bytes_of_a_copy_and_of_a_check(tmp_path):
     assert calls == [(2, 6), (6, 6)] * 2
 
 
+def test_progress_over_arrays_ends_with_the_total(tmp_path):
+    calls, arrays = [], {"x": np.int8([1, 2]), "y": np.int32(3)}
+    write_checkpoint(tmp_path / "a", arrays, progress=lambda *pair: calls.append(pair))
+    assert calls == [(2, 0), (6, 0), (6, 6)]
+
+
 def test_damage_in_the_source_is_never_copied_under_a_new_checksum(tmp_path):
     data, _ = copy_fixture("plain", tmp_path / "a")
     data.write_bytes(b"\1" + data.read_bytes()[1:])

@@ -9,7 +9,7 @@ import pytest
 
 from tests.io.event_files import NAME, event, simple, write
 from tests.io.framing import frame
-from tfmsgs.io import follow_runs
+from tfmsgs.io import DamageWarning, follow_runs
 
 
 @pytest.fixture
@@ -68,6 +68,17 @@ def test_a_deleted_run_is_dropped_with_one_warning_and_may_come_back(tmp_path, w
     assert seen == [("a", 1), ("b", 1), ("b", 2), ("a", 1)]
     gone = "is gone, and is no longer followed"
     assert warned == [f"{tmp_path}/logs/{run}/{NAME}: {gone}" for run in "ab"]
+
+
+def test_a_run_that_becomes_a_file_after_a_look_is_passed_over(tmp_path):
+    for run in "abc":
+        write(tmp_path / run / NAME, event(1))
+    pairs = follow_runs(tmp_path, idle_timeout=0)
+    assert next(pairs)[0] == "a"
+    shutil.rmtree(tmp_path / "b")
+    (tmp_path / "b").touch()
+    with pytest.warns(DamageWarning, match="passed over"):
+        assert next(pairs)[0] == "c"
 
 
 @pytest.mark.parametrize("steps", [[7], [1, 7], [7, 2], [1, 7, 8], [7, 2, 8], []])

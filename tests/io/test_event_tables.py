@@ -150,6 +150,8 @@ GOOD = {
         (read_images, strings("a", None, [b"9" * 30, b"3", b"file"])),
         (read_images, tensor("a", "images", float_val=[1])),
         (read_images, image("a", b"")),
+        (read_images, image("a", b"no header", 0, 0)),
+        (read_images, strings("a", None, [b"0", b"3", b"no header"])),
         (read_texts, strings("a", None, [b"\xff"])),
         (read_texts, strings("a", None, [b"x"], shape=[2**40])),
         (read_texts, strings("a", None, [b"x", b"y"], shape=[])),

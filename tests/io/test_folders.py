@@ -42,6 +42,12 @@ def test_companions_are_passed_over(root, pattern):
     assert found(root, pattern) == ["out/day=2/part-0", "out/part-0", "out/part-1"]
 
 
+@pytest.mark.parametrize("pattern", ["out/**", "out/**/*", "out/**/p*", "**/p*", "o*/**/**/p*"])
+def test_a_file_that_a_glob_reaches_twice_comes_once(root, pattern):
+    make(f"{root}/out", "a/b/part-0", "a/part-1", "part-2", ".hidden/part-3")
+    assert found(root, pattern) == ["out/a/b/part-0", "out/a/part-1", "out/part-2"]
+
+
 def test_a_companion_that_is_named_is_taken(root):
     make(root, ".hidden/part-0", "_SUCCESS")
     assert found(root, "_SUCCESS") == ["_SUCCESS"]
@@ -94,17 +100,34 @@ def test_a_folder_is_visited_once_and_under_its_own_name(tmp_path):
     assert len(caught) == 3
 
 
+@pytest.mark.parametrize("pattern", ["logs/*", "logs/**", "logs/**/part-*"])
+def test_a_glob_visits_a_folder_once_too(tmp_path, pattern):
+    make(tmp_path, "logs/run/part-0")
+    for link, target in {"latest": "run", "run/up": ".."}.items():
+        (tmp_path / "logs" / link).symlink_to(target)
+    with pytest.warns(UserWarning, match="already read"):
+        assert found(tmp_path, pattern) == ["logs/run/part-0"]
+
+
+@pytest.mark.parametrize("pattern", ["logs", "logs/**", "logs/**/part-*"])
+def test_a_link_into_a_hidden_folder_is_followed(tmp_path, pattern):
+    make(tmp_path, "logs/.store/run/part-0")
+    (tmp_path / "logs/run").symlink_to(".store/run")
+    assert found(tmp_path, pattern) == ["logs/run/part-0"]
+
+
 def test_an_unreadable_subfolder_gets_a_warning(tmp_path, monkeypatch):
     def scandir(folder):
-        if folder.endswith("locked"):
+        if str(folder).endswith("locked"):
             raise PermissionError(13, "Permission denied", folder)
         return real(folder)
 
     make(tmp_path, "logs/locked/part-0", "logs/open/part-0")
     real = os.scandir
     monkeypatch.setattr(os, "scandir", scandir)
-    with pytest.warns(UserWarning, match="locked: passed over: Permission denied"):
-        assert found(tmp_path, "logs") == ["logs/open/part-0"]
+    for pattern in "logs", "logs/*":
+        with pytest.warns(UserWarning, match="locked: passed over: Permission denied"):
+            assert found(tmp_path, pattern) == ["logs/open/part-0"]
     with pytest.raises(PermissionError):
         found(tmp_path, "logs/locked")
 

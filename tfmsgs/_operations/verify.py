@@ -58,8 +58,7 @@ def _files(location: str) -> Iterator[str]:
         yield index
         if not locations.exists(location):
             return
-    for place in sources.places(_first_shard(location)):
-        yield from sources.files_in(place) if locations.is_folder(place) else [place]
+    yield from sources.files_of(_first_shard(location))
 
 
 def _first_shard(location: str) -> str:

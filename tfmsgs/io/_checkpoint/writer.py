@@ -61,6 +61,9 @@ def write_checkpoint(
                 counter.advance(known[name].nbytes if known else entry.size)
         with drafts.open(index_file(prefix)) as file:
             file.write(encode_index(entries))
+    if not known:
+        counter.total = counter.done
+        counter.advance(0)
     return prefix
 
 

@@ -112,7 +112,7 @@ class Follower:
                     yield News(file.run, block, starts_run)
                     starts_run = False
                 tail.stamp = stamp
-        except (FileNotFoundError, PermissionError) as error:
+        except runs.UNREADABLE as error:
             with warning_once(self._warnings):
                 runs.warn_unreadable(location, error)
 

@@ -141,7 +141,10 @@ def _images(value: Summary.Value) -> list[Image]:
         raise DecodeError("it has no data")
     if width > 0 and height > 0:
         return [(width, height, file) for file in files]
-    return [(*size_of(file), file) for file in files]
+    images = [(*size_of(file), file) for file in files]
+    if not all(width and height for width, height, _ in images):
+        raise DecodeError("it has no size, and its data gives none")
+    return images
 
 
 def _texts(value: Summary.Value) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import itertools
@@ -23,6 +24,8 @@ Reading: TypeAlias = Callable[[Skim | None], Iterable[Block]]
 """Reads one file, and yields the records that the argument has not taken."""
 
 NO_LOGS = "holds no event file (one of records, with 'tfevents' in its name)"
+UNREADABLE = FileNotFoundError, NotADirectoryError, PermissionError
+"""What a file that was found may raise later, if its run has been deleted or locked."""
 _SEARCHED_BYTES = 2**16
 
 
@@ -126,7 +129,7 @@ def starts_as_a_log(location: str) -> bool:
         if len(head) < HEADER_SIZE or declared_size(head) is not None:
             return True
         head = locations.read_range(location, 0, _SEARCHED_BYTES)
-    except (FileNotFoundError, PermissionError) as error:
+    except UNREADABLE as error:
         warn_unreadable(location, error)
         return False
     if starts_with_a_record(head) or find_header(head) is not None:
@@ -149,7 +152,11 @@ def size_of(files: Iterable[EventFile]) -> int:
     names = [file.file for file in files]
     if not all(isinstance(name, str) for name in names):
         return 0
-    return sum(locations.size(str(name)) for name in names)
+    total = 0
+    for name in names:
+        with contextlib.suppress(*UNREADABLE):  # reading it will tell
+            total += locations.size(str(name))
+    return total
 
 
 def readings(
@@ -165,7 +172,7 @@ def blocks_of(
     scanner = Scanner(file.file, report, growing=True, advance=progress.advance, skim=skim)
     try:
         yield from scanner.blocks()
-    except FileNotFoundError as error:  # its run was deleted while others were read
+    except UNREADABLE as error:
         if file.is_named:
             raise
         warn_unreadable(file.file, error)

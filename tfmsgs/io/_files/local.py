@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import errno
 import glob
+import itertools
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO
 
 from tfmsgs._runtime.errors import warn_caller
+from tfmsgs.io._files.companions import is_companion
 
+_ANY_FOLDERS = re.compile(rf"(?<![^/\{os.sep}])\*\*(?:(?P<slash>[/\{os.sep}]+)|\Z)")
 _DESCRIPTOR = re.compile(r"/dev/std(?P<name>out|err)|/(?:dev|proc/self)/fd/(?P<number>\d+)")
 
 
@@ -74,20 +77,26 @@ class Path:
     def names(self) -> list[str]:
         return sorted(os.listdir(self.location or os.curdir))
 
-    def files_under(self) -> list[str]:
+    def files_under(self, with_hidden: bool = True) -> list[str]:
         """Follow links to folders, which gather runs for comparison, but visit each folder once.
 
         Links wait until last, so that a folder is found under its own name if it has one here.
+        Only companions come after them: what is found under such a name is not read.
         """
         files: list[str] = []
         seen: set[object] = set()
         waiting = [self.location]
-        for start in waiting:
+        companions: list[str] = []
+        for start in itertools.chain(waiting, companions):
             folders = [start]
             while folders:
                 for entry in _entries(folders.pop(), seen, is_root=not seen):
+                    if entry.name.startswith(".") and not with_hidden:
+                        continue
                     try:
-                        if entry.is_dir():
+                        if entry.is_dir() and is_companion(entry.name):
+                            companions.append(entry.path)
+                        elif entry.is_dir():
                             (waiting if entry.is_symlink() else folders).append(entry.path)
                         elif entry.is_file():
                             files.append(entry.path)
@@ -96,7 +105,19 @@ class Path:
         return sorted(files, key=lambda file: file.split(os.sep))
 
     def glob(self) -> list[str]:
-        return sorted(glob.glob(self.location, recursive=True))
+        """Python's own `**` would go round and round a link to a folder above."""
+        stars = _ANY_FOLDERS.search(self.location)
+        if not stars:
+            return sorted(glob.glob(self.location))
+        start, rest = self.location[: stars.start()], self.location[stars.end() :]
+        rest = rest if stars["slash"] else "*"
+        found: set[str] = set()
+        for root in glob.glob(start) if start else [""]:
+            if root and not stars["slash"]:
+                found.add(root)
+            for folder in _folders_under(root):
+                found.update(Path(os.path.join(glob.escape(folder), rest)).glob())
+        return sorted(found)
 
     # Writing
 
@@ -144,6 +165,30 @@ class Path:
         os.replace(backup, self.location)
 
 
+def _folders_under(root: str) -> set[str]:
+    """Return a folder, and those on the way to the files in it, less hidden ones."""
+    folders, start = {root}, os.path.join(root or os.curdir, "")
+    try:
+        files = Path(start).files_under(with_hidden=False)
+    except OSError as error:
+        _pass_over(start, error)
+        return set()
+    for way in {os.path.dirname(file.removeprefix(start)) for file in files} - {""}:
+        folders.update(itertools.accumulate(way.split(os.sep), os.path.join, initial=root))
+    return folders
+
+
+def by_one_way(files: Collection[str]) -> list[str]:
+    """Leave out the files that a link to their folder gave a second time."""
+    ways: dict[str, str] = {}
+    folders = {os.path.dirname(file) for file in files}
+    for folder in sorted(folders, key=lambda way: (os.path.islink(way), way.count(os.sep), way)):
+        if ways.setdefault(os.path.realpath(folder), folder) != folder:
+            _warn_of_second_way(folder)
+    kept = set(ways.values())
+    return [file for file in files if os.path.dirname(file) in kept]
+
+
 def _entries(folder: str, seen: set[object], is_root: bool) -> Iterator[os.DirEntry[str]]:
     try:
         identity = Path(folder).identity()
@@ -151,11 +196,15 @@ def _entries(folder: str, seen: set[object], is_root: bool) -> Iterator[os.DirEn
             seen.add(identity)
             yield from sorted(os.scandir(folder), key=lambda entry: entry.name)
         elif os.path.islink(folder):
-            warn_caller(f"{folder}: passed over, as it leads to a folder that was already read")
+            _warn_of_second_way(folder)
     except OSError as error:
         if is_root:
             raise
         _pass_over(folder, error)
+
+
+def _warn_of_second_way(folder: str) -> None:
+    warn_caller(f"{folder}: passed over, as it leads to a folder that was already read")
 
 
 def _pass_over(path: str, error: OSError) -> None:

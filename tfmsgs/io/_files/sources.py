@@ -10,9 +10,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TypeAlias, cast
 
-from tfmsgs._runtime.errors import Error
+from tfmsgs._runtime.errors import Error, warn_caller
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.companions import is_companion
+from tfmsgs.io._files.local import by_one_way
 from tfmsgs.io._files.locations import Location, open_binary
 
 File: TypeAlias = Location | IO[bytes] | io.BufferedIOBase
@@ -46,14 +47,35 @@ def find(
         if not isinstance(part, str):
             files.append(part)
             continue
-        found: list[str] = []
-        for place in places(part):
-            is_folder = locations.is_folder(place)
-            found += filter(accept, files_in(place, on_companion)) if is_folder else [place]
+        found = files_of(part, accept, on_companion)
         if not (found or may_be_empty):
             raise NothingToReadError(errno.ENOENT, f"Holds no {what}", part)
         files += found
     return files
+
+
+def files_of(
+    pattern: str,
+    accept: Callable[[str], bool] = bool,
+    on_companion: Callable[[str], object] | None = None,
+) -> list[str]:
+    """Return the files of a name or glob, each once: `**` matches a folder and all in it too."""
+    files: dict[str, None] = {}
+    has_folders = False
+    for place in places(pattern):
+        if not locations.is_folder(place):
+            files[place] = None
+            continue
+        has_folders = True
+        try:
+            inside = files_in(place, on_companion)
+        except (FileNotFoundError, PermissionError) as error:
+            if place == pattern:
+                raise
+            warn_caller(f"{place}: passed over: {error.strerror or 'it cannot be opened'}")
+            continue
+        files.update((file, None) for file in inside if file not in files and accept(file))
+    return by_one_way(files) if has_folders and not locations.is_url(pattern) else list(files)
 
 
 def files_in(folder: str, on_companion: Callable[[str], object] | None = None) -> list[str]:
