@@ -27,6 +27,7 @@ def run(command: Callable[[], int | None]) -> int:
     """Run a command, and return its exit status."""
     with _streams.dependable(), warnings.catch_warnings(), _unwinding_on_signals():
         warnings.simplefilter("default", UserWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)  # some libraries make it both
         warnings.showwarning = lambda message, *_: warn(message)
         try:
             return command() or 0
