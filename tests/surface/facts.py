@@ -23,6 +23,7 @@ MODULES = ["tfmsgs", "tfmsgs.io", "tfmsgs.serving", "tfmsgs.cli"]
 RESULTS = [GraphInput, ProfileEvent]
 NEVER_CALLED = [
     *RESULTS,
+    tfmsgs.Casing,
     tfmsgs.Enum,
     tfmsgs.EnumInfo,
     tfmsgs.FieldInfo,
