@@ -170,11 +170,13 @@ def test_a_signal_ends_the_command_quietly_and_leaves_the_old_file(
     run, monkeypatch, ending, status
 ):
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(ending))
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    # A background job ignores SIGINT, and one under nohup SIGHUP.
+    usual = signal.default_int_handler if ending == signal.SIGINT else signal.SIG_DFL
+    before = signal.signal(ending, usual)
     try:
         assert run("convert", write("a.pbtxt", GRAPH), write("b.pb", "old")) == (status, b"", "")
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(ending, before)
     assert (sorted(os.listdir()), Path("b.pb").read_text()) == (["a.pbtxt", "b.pb"], "old")
 
 
