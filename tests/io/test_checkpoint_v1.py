@@ -107,7 +107,8 @@ def test_a_forged_table_is_refused_before_memory_is_taken(tmp_path, size, slices
     items = {b"": meta, slice_key(b"x", [(0, -1)]): f"data {{ data {{ {values} }} }}"}
     encoded = ((k, message("SavedTensorSlices", t).SerializeToString()) for k, t in items.items())
     (tmp_path / "a").write_bytes(write_table(encoded))
-    Checkpoint(FIXTURES / "v1.ckpt")["x"]  # so that imports are not measured
+    with pytest.raises(DecodeError):  # so that imports are not measured
+        Checkpoint(tmp_path / "a")["x"]
     tracemalloc.start()
     try:
         with pytest.raises(DecodeError, match=f"a: variable 'x': .*{problem}"):

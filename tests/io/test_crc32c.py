@@ -32,7 +32,7 @@ def test_published_check_values(data, expected):
     assert crc32c(data) == expected
 
 
-@pytest.mark.parametrize("size", [1, 7, 8, 9, 255, 256, 257, 49_151, 49_152, 98_313, 299_990])
+@pytest.mark.parametrize("size", [*range(1, 17), 255, 257, 49_151, 49_152, 49_155, 98_313, 299_990])
 def test_any_size_and_alignment(size):
     data = memoryview(DATA)[size % 7 :][:size]
     assert crc32c(data) == reference_crc(data)

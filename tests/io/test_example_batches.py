@@ -54,7 +54,7 @@ def test_long_lists_of_integers_of_every_width():
         for bits in (7, 14, 21, 28, 29, 63)
         for _ in range(5)
     ]
-    rows.append([1] * 100 + [-1] + [300] * 100)
+    rows += [[1] * before + [-1] + [300] * 100 for before in (0, 100, 511, 512, 1500)]
     assert parse_examples([example(n=row) for row in rows])["n"].tolist() == rows
 
 

@@ -157,9 +157,13 @@ def _read(
 
 
 def _first_columns(runs: list[_Run[T]]) -> Table:
-    tags = [_objects(run.reader.tags).take(run.rows["series"]) for run in runs]
+    tags = [_objects(run.reader.tags)[run.rows["series"]] for run in runs]
+    names, start = np.empty(sum(len(run.rows) for run in runs), object), 0
+    for run in runs:  # in half the time of `repeat`
+        names[start : start + len(run.rows)].fill(run.name)
+        start += len(run.rows)
     return {
-        "run": _objects([run.name for run in runs]).repeat([len(run.rows) for run in runs]),
+        "run": names,
         "tag": tags[0] if len(tags) == 1 else np.concatenate([_objects([]), *tags]),
         "step": _column(runs, "step"),
         "wall_time": _column(runs, "wall_time"),

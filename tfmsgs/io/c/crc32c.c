@@ -76,6 +76,7 @@ static uint64_t skip_stripe(uint64_t state) {
 /* The instruction takes three cycles, but one can start in every cycle. So three stripes are
  * summed side by side, and then joined, which is possible because a CRC is linear. */
 static uint32_t add_by_cpu(uint32_t state, const uint8_t *p, size_t size) {
+    if (size < 8) return add_by_tables(state, p, size);
     uint64_t first = state;
     for (; size >= 3 * STRIPE; p += 3 * STRIPE, size -= 3 * STRIPE) {
         uint64_t second = 0, third = 0;
@@ -87,7 +88,11 @@ static uint32_t add_by_cpu(uint32_t state, const uint8_t *p, size_t size) {
         first = skip_stripe(skip_stripe(first) ^ second) ^ third;
     }
     for (; size >= 8; p += 8, size -= 8) first = cpu_add64(first, wire_load64(p));
-    return size ? add_by_tables((uint32_t)first, p, size) : (uint32_t)first;
+    if (!size) return (uint32_t)first;
+    /* Zero bytes leave a zero state as it is, so they can pad the rest to a word. */
+    size_t padding = 8 * (8 - size);
+    uint64_t rest = wire_load64(p + size - 8) >> padding;
+    return (uint32_t)(cpu_add64(0, (rest ^ first) << padding) ^ first >> 8 * size);
 }
 
 static void prepare_stripes(void) {

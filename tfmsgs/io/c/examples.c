@@ -131,23 +131,32 @@ static uint64_t last_bytes(const uint8_t *p) {
     return (~wire_load64(p) >> 7 & 0x0101010101010101u) * 0x0102040810204080u >> 56;
 }
 
-/* Read the varints of up to four bytes that start a long list. Their ends are found 64 bytes at a
- * time, as no processor could predict the lengths in a list of tokens. */
+/* Read the varints of up to four bytes that start a long list. No processor could predict the
+ * lengths in a list of tokens, so one loop gathers the word at each start, 64 bytes at a time.
+ * A second, which compilers turn into vector instructions, makes numbers of the words. */
 static char *add_short_varints(Span *packed, char *out) {
 #ifdef __GNUC__
-    for (const uint8_t *base = packed->p, *p = base; packed->end - base >= 68; base += 64) {
-        uint64_t lasts = 0;
-        for (int i = 0; i < 64; i += 8) lasts |= last_bytes(base + i) << i;
-        for (; lasts; lasts &= lasts - 1, out += 8) {
-            const uint8_t *next = base + __builtin_ctzll(lasts) + 1;
-            if (next - p > 4) return packed->p = p, out;
-            uint32_t w = wire_load32(p) & UINT32_MAX >> 8 * (4 - (next - p));
-            uint64_t value =
-                (w & 0x7f) | (w >> 1 & 0x3f80) | (w >> 2 & 0x1fc000) | (w >> 3 & 0xfe00000);
-            memcpy(out, &value, 8);
-            p = next;
+    enum { BLOCK = 512 };
+    for (uint32_t words[BLOCK + 1]; span_size(*packed) >= 68;) {
+        const uint8_t *next = packed->p, *stop = next + Py_MIN(span_size(*packed) - 4, BLOCK);
+        size_t count = 0;
+        words[0] = wire_load32(next);
+        for (const uint8_t *base = next; stop - base >= 64; base += 64) {
+            uint64_t lasts = 0;
+            for (int i = 0; i < 64; i += 8) lasts |= last_bytes(base + i) << i;
+            for (; lasts; lasts &= lasts - 1)
+                words[++count] = wire_load32(next = base + __builtin_ctzll(lasts) + 1);
         }
-        packed->p = p;
+        uint32_t any_longer = !count;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t lasts = ~words[i] & 0x80808080u, w = words[i] & (lasts ^ (lasts - 1));
+            w = (w & 0x007f007f) | (w >> 1 & 0x3f803f80);
+            uint64_t value = (w & 0x3fff) | (w >> 2 & 0xfffc000);
+            memcpy(out + 8 * i, &value, 8);
+            any_longer |= !lasts;
+        }
+        if (any_longer) break;
+        packed->p = next, out += 8 * count;
     }
 #endif
     return out;
@@ -156,8 +165,11 @@ static char *add_short_varints(Span *packed, char *out) {
 static Outcome add_int64s(Column *column, Span packed) {
     size_t count = 0;
     const uint8_t *p = packed.p;
-    for (; packed.end - p >= 8; p += 8) /* the product adds up the eight bytes */
-        count += (~wire_load64(p) >> 7 & 0x0101010101010101u) * 0x0101010101010101u >> 56;
+    for (; packed.end - p >= 64; p += 64) {
+        uint8_t some = 0; /* narrow, so that vector instructions add many at a time */
+        for (int i = 0; i < 64; i++) some += p[i] < 0x80;
+        count += some;
+    }
     for (; p < packed.end; p++) count += *p < 0x80;
     column->count += (Py_ssize_t)count;
     char *out = NULL;

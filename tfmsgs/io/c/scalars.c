@@ -60,11 +60,15 @@ static bool take_scalar(Span *value, Span *number) {
 
 /* These bytes are too few to be worth a call of memcmp. */
 static inline bool starts_with(const uint8_t *p, Span start) {
+    size_t size = span_size(start);
     uint64_t differences = 0;
-    for (; span_size(start) >= 8; p += 8, start.p += 8)
-        differences |= wire_load64(p) ^ wire_load64(start.p);
-    while (span_size(start)) differences |= *p++ ^ *start.p++;
-    return !differences;
+    if (size < 8) {
+        while (size--) differences |= p[size] ^ start.p[size];
+        return !differences;
+    }
+    for (size_t at = 0; at < size - 8; at += 8)
+        differences |= wire_load64(p + at) ^ wire_load64(start.p + at);
+    return !differences && wire_load64(p + size - 8) == wire_load64(start.end - 8);
 }
 
 /* Most scalars differ from the last of their tag in the number alone, and need no parsing. */
