@@ -12,6 +12,7 @@ from tests.io.test_example_batches import sequence
 from tests.io.test_example_writing import by_google
 from tests.io.test_examples import example
 from tests.io.tfds_folders import record, write_folder
+from tfmsgs.io import RecordWriter
 
 TABLE = pa.table({"n": [1, None, 3], "s": ["é", "", None], "xs": [[0.5], [], None]})
 ROWS = [{"n": [1], "s": ["é".encode()], "xs": [0.5]}, {"s": [b""], "xs": []}, {"n": [3]}]
@@ -52,6 +53,16 @@ def test_bad_parquet_is_named_and_nothing_is_written(run):
     Path("a.parquet").write_bytes(Path("a.parquet").read_bytes()[:-9])
     assert run("convert", "a.parquet", "a.tfrecord").error.startswith("a.parquet: cannot be read")
     assert os.listdir() == ["a.parquet"]
+
+
+def test_huge_records_among_small_ones_reach_parquet_whole(run):
+    blobs = [b"a", bytes(range(256)) * 2**17, None, b"b" * 2**21, b"c" * 2**21, b""]
+    rows = [{"n": n, "blob": blob} for n, blob in enumerate(blobs)]
+    with RecordWriter("a.tfrecord") as writer:
+        for row in rows:
+            writer.write(example(**{k: [v] for k, v in row.items() if v is not None}))
+    assert run("convert", "a.tfrecord", "a.parquet").status == 0
+    assert pq.read_table("a.parquet").to_pylist() == rows
 
 
 def test_sequence_examples_become_lists_of_lists(run):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tfmsgs._operations.formats import Holds
 from tfmsgs._operations.summaries.records import examples
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from tfmsgs._operations.convert.options import Options
     from tfmsgs._operations.inputs.kinds import Input, RecordFiles
     from tfmsgs._operations.outputs import Target
+    from tfmsgs.io._records.blocks import Block
 
 _BATCH_ROWS = 2048
 _BATCH_BYTES = 2**22
 _BATCH_CELLS = 2**22
 _ROW_GROUP_BYTES = 2**25
 _LONG_VALUE = 2**12
+_LARGE_RECORD = 2**20
+_HUGE_RECORD = 2**25  # compressing it would hold one copy too many
 
 
 class _Column(NamedTuple):
@@ -34,6 +38,28 @@ class _Column(NamedTuple):
     dtype: str | None
     depth: int
     """0 for a plain column, 1 for lists, and 2 for the lists of lists of a feature list."""
+
+
+class _Blocks:
+    """Passes over the files that keep an eye on large records, of which Arrow makes many copies."""
+
+    def __init__(self, files: RecordFiles, progress: Progress) -> None:
+        self._files, self._progress = files, progress
+        self._latest: list[bytes] = []
+        self.largest = 0
+
+    def __iter__(self) -> Iterator[Block]:
+        return map(self._note, self._files.blocks(self._progress))
+
+    def _note(self, block: Block) -> Block:
+        self._latest = block.records
+        self.largest = max(self.largest, max(map(len, block.records), default=0))
+        return block
+
+    def drop_parsed(self) -> None:
+        """A record that came alone is in the latest batch, but its readers still refer to it."""
+        if len(self._latest) == 1:
+            self._latest[0] = b""
 
 
 def write_table(source: Input, target: Target, options: Options, progress: Progress) -> None:
@@ -48,7 +74,8 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
         next(files.messages(Progress()), None)  # which asks for the type, unless there is no record
     size = sum(content.size for content in files.contents)
     progress.total += size
-    count, columns = _survey(files, progress, options.lists)
+    blocks = _Blocks(files, progress)
+    count, columns = _survey(files, blocks, options.lists)
     progress.total -= size
     if count and not columns:
         raise EncodeError("the Examples have no features, and a table needs one", source=files.name)
@@ -56,15 +83,15 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
     schema = arrow.schema({name: _type(arrow, column) for name, column in columns.items()})
     rows = min(_BATCH_ROWS, _BATCH_CELLS // max(len(columns), 1))
     # A dictionary or the extremes of images would cost several copies of them, and gain nothing.
-    is_heavy = size > count * _LONG_VALUE
-    light = (
-        [name for name, column in columns.items() if column.dtype != "bytes"] if is_heavy else True
-    )
+    is_heavy = size > count * _LONG_VALUE or blocks.largest > _LARGE_RECORD
+    numbers = [name for name, column in columns.items() if column.dtype != "bytes"]
+    light = numbers if is_heavy else True
     with (
         target.open() as file,
         parquet.ParquetWriter(
             file,
             schema,
+            compression="none" if blocks.largest > _HUGE_RECORD else "snappy",
             use_dictionary=light,
             write_statistics=light,
             write_batch_size=1 if is_heavy else None,
@@ -74,7 +101,8 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
         warnings.simplefilter("ignore")  # the first pass has said it all
         pending: list[Any] = []
         held = 0
-        for context, lists in _batches(files, progress, rows):
+        for context, lists in _batches(files, blocks, rows):
+            blocks.drop_parsed()
             arrays = [
                 _array(
                     arrow,
@@ -94,8 +122,8 @@ def write_table(source: Input, target: Target, options: Options, progress: Progr
             writer.write_table(arrow.Table.from_batches(pending))
 
 
-def _batches(files: RecordFiles, progress: Progress, rows: int) -> Iterable[Sequences]:
-    grouped = groups(files.blocks(progress), rows, _BATCH_BYTES)
+def _batches(files: RecordFiles, blocks: Iterable[Block], rows: int) -> Iterable[Sequences]:
+    grouped = groups(blocks, rows, _BATCH_BYTES)
     if Holds.SEQUENCE_EXAMPLES in files.holds:
         return SequenceParser(None, None, files.report).parse_all(grouped)
     batches = ExampleParser(None, files.report).parse_all(grouped)
@@ -103,10 +131,12 @@ def _batches(files: RecordFiles, progress: Progress, rows: int) -> Iterable[Sequ
     return map(lambda batch: (batch, {}), batches)  # noqa: C417
 
 
-def _survey(files: RecordFiles, progress: Progress, lists: bool) -> tuple[int, dict[str, _Column]]:
+def _survey(
+    files: RecordFiles, blocks: Iterable[Block], lists: bool
+) -> tuple[int, dict[str, _Column]]:
     """Return the number of records, and the columns by name."""
     if Holds.SEQUENCE_EXAMPLES not in files.holds:
-        found = examples(files, progress)
+        found = examples(blocks, files.report)
         return found["records"], {
             each["name"]: _Column(each["name"], each["dtype"], int(lists or each["max_length"] > 1))
             for each in found["features"]
@@ -114,7 +144,7 @@ def _survey(files: RecordFiles, progress: Progress, lists: bool) -> tuple[int, d
     count, several = 0, set()
     context: Batch = Batch()
     steps: dict[str, Ragged[Any]] = {}
-    for context, steps in _batches(files, progress, _BATCH_ROWS // 8):  # noqa: B007
+    for context, steps in _batches(files, blocks, _BATCH_ROWS // 8):  # noqa: B007
         count += context.num_rows
         several |= {name for name, column in context.items() if column.lengths.max() > 1}
     # The last batch has every feature, with its type.
@@ -146,11 +176,24 @@ def _array(arrow: Any, column: Ragged[Any] | None, type: Any, rows: int) -> Any:
         if isinstance(values, Ragged):
             items = _array(arrow, values, type.value_type, len(values))
         else:
-            items = arrow.array(values if len(values) else [], type.value_type)
-        return arrow.LargeListArray.from_arrays(column.offsets, items)
+            items = _flat(arrow, values) if len(values) else arrow.nulls(0, type.value_type)
+        return arrow.LargeListArray.from_arrays(_flat(arrow, column.offsets), items)
     if column is None or not len(column.values):
         return arrow.nulls(rows, type)
-    items = arrow.array(column.values, type)
+    items = _flat(arrow, column.values)
     if len(items) == rows:
         return items
-    return items.take(arrow.array(column.offsets[:-1], mask=column.lengths == 0))
+    is_present = np.packbits(column.lengths > 0, bitorder="little")
+    buffers = [arrow.py_buffer(is_present), arrow.py_buffer(column.offsets)]
+    return items.take(arrow.Array.from_buffers(arrow.int64(), rows, buffers))
+
+
+def _flat(arrow: Any, values: NDArray[Any]) -> Any:
+    """`pyarrow.array` would import pandas, and copy even a single string."""
+    parts: list[Any]
+    if values.dtype == object:
+        ends = np.cumsum([0, *map(len, values)], dtype=np.int64)
+        type, parts = arrow.large_binary(), [ends, b"".join(values)]
+    else:
+        type, parts = arrow.from_numpy_dtype(values.dtype), [values]
+    return arrow.Array.from_buffers(type, len(values), [None, *map(arrow.py_buffer, parts)])

@@ -11,6 +11,8 @@ from tfmsgs.io._files.progress import Progress
 
 if TYPE_CHECKING:
     from tfmsgs._operations.inputs.kinds import RecordFiles
+    from tfmsgs.io._records.blocks import Block
+    from tfmsgs.io._records.damage import Report
     from tfmsgs.tensorflow import Feature
 
 _GROUP_ROWS = 2**16
@@ -40,7 +42,7 @@ class RecordFacts(ContentFacts):
 
 def records(files: RecordFiles, progress: Progress) -> RecordFacts:
     if files.type_name == "tensorflow.Example":
-        facts = examples(files, progress)
+        facts = examples(files.blocks(progress), files.report)
     elif files.type_name == "tensorflow.SequenceExample":
         facts = _sequences(files, progress)
     elif files.type or files.format == "jsonl":
@@ -57,14 +59,14 @@ def _count(items: Iterable[object]) -> int:
     return sum(map(lambda _: 1, items))  # noqa: C417
 
 
-def examples(files: RecordFiles, progress: Progress) -> ContentFacts:
+def examples(blocks: Iterable[Block], report: Report | None) -> ContentFacts:
     """Return the number of Examples, and the dtype and the extent of each feature."""
     from tfmsgs.io._examples.columns import Kind
     from tfmsgs.io._examples.grouping import groups
     from tfmsgs.io._examples.parsers import TallyParser
 
-    tallies, count, parser = _Tallies(), 0, TallyParser(files.report)
-    for rows, found in parser.parse_all(groups(files.blocks(progress), _GROUP_ROWS, _GROUP_BYTES)):
+    tallies, count, parser = _Tallies(), 0, TallyParser(report)
+    for rows, found in parser.parse_all(groups(blocks, _GROUP_ROWS, _GROUP_BYTES)):
         count += rows
         for name, each in found.items():
             tally = tallies[name]

@@ -129,6 +129,7 @@ class _Parser(Generic[M, R]):
             blamed = group.error(kept[error.row], error.problem)
             raise blamed._with(advice=error.advice) from None
         if kept or not group.records:
+            del group  # the result has its own copy of each value
             self._has_rows |= bool(kept)
             yield result
         if damage:
