@@ -10,6 +10,7 @@ from tests.cli.files import GRAPH, example, write, write_log, write_records
 from tests.io.framing import frame, header
 from tests.shared import CORPUS, manifest, needs_shared
 from tfmsgs.io import write_checkpoint
+from tfmsgs.io._files import locations
 
 pytestmark = pytest.mark.once
 
@@ -51,6 +52,26 @@ def test_every_damaged_record_is_listed(run):
     assert "record 0 at byte 0 " in first
     assert f"record 2 at byte {2 * size} fails its checksum" in second
     assert other.startswith("ok")
+
+
+@pytest.mark.parametrize("function", ["read_range", "size"])
+def test_a_file_that_cannot_be_opened_hides_no_damage_after_it(run, monkeypatch, function):
+    def refuse(location, *others):
+        if location.endswith("a.tfrecord"):
+            raise PermissionError(13, "Permission denied", location)
+        return real(location, *others)
+
+    real = getattr(locations, function)
+    monkeypatch.setattr(locations, function, refuse)
+    flip(DATA, 0)
+    result = run("verify", ".", "--skip-damage")
+    assert (result.status, result.rows[0][:2]) == (2, ["DAMAGED", "./ckpt:"])
+    assert "a.tfrecord: Permission denied" in result.err
+
+
+def test_a_record_file_may_have_the_name_of_a_checkpoint(run):
+    os.rename("a.tfrecord", "ckpt")
+    assert [row[2:] for row in run("verify", ".").rows] == [["4", "records"], ["3", "variables"]]
 
 
 def test_a_damaged_first_header_does_not_hide_a_file_of_any_name(run):

@@ -17,6 +17,9 @@ def test_reads_what_google_writes(tmp_path):
         proto.serialize_length_prefixed(google_class("tensorflow.NodeDef")(name=name), file)
     (tmp_path / "nodes").write_bytes(file.getvalue())
     assert [node.name for node in read_delimited(tmp_path / "nodes", NodeDef)] == NAMES
+    steps = []
+    list(read_delimited(tmp_path / "nodes", progress=lambda *step: steps.append(step)))
+    assert steps == [(4, 310), (5, 310), (310, 310)]
 
 
 def test_never_reads_past_the_message_that_it_yields():

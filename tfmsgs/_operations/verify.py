@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tfmsgs._operations import formats
 from tfmsgs._operations.inputs.content import HEAD_SIZE, STANDARD_STREAM, Content
@@ -29,24 +29,34 @@ class Verdict(NamedTuple):
     problems: list[str]
 
 
-def checks(location: str) -> Iterator[Callable[[Progress], Verdict]]:
+Check: TypeAlias = Callable[[Progress], Verdict]
+
+
+def checks(location: str) -> Iterator[Check]:
     """Yield a check for each record file and checkpoint of a path, a prefix, a folder or a glob.
 
     Raises:
         DecodeError: Nothing there has checksums.
     """
-    checked = set()
-    for file in _files(location):
-        if prefix := _prefix_of(file):
-            if prefix not in checked:
-                checked.add(prefix)
-                yield partial(_checkpoint, file, prefix)
-        elif _holds_records(content := Content(file)):
-            checked.add(file)
-            yield partial(_records, content)
-    if not checked:
+    prefixes: set[str] = set()
+    found = filter(None, (_check_of(file, prefixes) for file in _files(location)))
+    if (first := next(found, None)) is None:
         problem = "holds no records and no checkpoint, so it has no checksums"
         raise DecodeError(problem, source=location)
+    yield first
+    yield from found
+
+
+def _check_of(file: str, prefixes: set[str]) -> Check | None:
+    """Only the first file of a checkpoint gets a check."""
+    try:
+        if prefix := _prefix_of(file):
+            is_new = prefix not in prefixes
+            prefixes.add(prefix)
+            return partial(_checkpoint, file, prefix) if is_new else None
+        return partial(_records, content) if _holds_records(content := Content(file)) else None
+    except OSError as error:
+        return partial(_unreadable, error)
 
 
 def _files(location: str) -> Iterator[str]:
@@ -82,6 +92,10 @@ def _holds_records(content: Content) -> bool:
     if isinstance(content.file, str):
         return is_record_file(content.file)
     return starts_with_a_record(head) or find_header(head) is not None
+
+
+def _unreadable(error: OSError, progress: Progress) -> Verdict:
+    raise error
 
 
 def _records(content: Content, progress: Progress) -> Verdict:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_options.LOCATION)
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, for scripts.")
+@click.option(
+    "--skip-damage",
+    is_flag=True,
+    expose_value=False,
+    help="No effect: verify always reads on past damage, and reports it.",
+)
 def verify(paths: tuple[str, ...], as_json: bool) -> int:
     """Check every checksum of records, logs and checkpoints.
 
@@ -31,34 +38,36 @@ def verify(paths: tuple[str, ...], as_json: bool) -> int:
       tfmsgs verify data/*.tfrecord
       tfmsgs verify training/ my_model/
     """
-    status = 0
-    for path in paths:
-        try:
-            for verdict in _verdicts(path):
-                status = max(status, _exits.FOUND if verdict.problems else 0)
-                if as_json:
-                    terminal.line(terminal.to_json(verdict._asdict(), indent=None))
-                else:
-                    _print(verdict)
-        except BrokenPipeError:
-            raise
-        except (Error, OSError) as error:
-            _exits.complain(error)
-            status = _exits.TROUBLE
-    return status
-
-
-def _verdicts(path: str) -> Iterator[Verdict]:
-    """Each file has a bar of its own, which is gone before its verdict is written."""
     from tfmsgs._operations.verify import checks
 
-    for check in checks(path):
-        with working("Verifying") as progress:
-            verdict = check(progress)
-        yield verdict
+    statuses = [0]
+    for path in paths:
+        with _going_on(statuses):
+            for check in checks(path):
+                with _going_on(statuses):
+                    # Each file has a bar of its own, which is gone before its verdict is written.
+                    with working("Verifying") as progress:
+                        verdict = check(progress)
+                    statuses.append(_exits.FOUND if verdict.problems else 0)
+                    _print(verdict, as_json)
+    return max(statuses)
 
 
-def _print(verdict: Verdict) -> None:
+@contextlib.contextmanager
+def _going_on(statuses: list[int]) -> Iterator[None]:
+    """Trouble with one file must not hide damage in the next."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (Error, OSError) as error:
+        _exits.complain(error)
+        statuses.append(_exits.TROUBLE)
+
+
+def _print(verdict: Verdict, as_json: bool) -> None:
+    if as_json:
+        return terminal.line(terminal.to_json(verdict._asdict(), indent=None))
     intact = counted(verdict.intact, verdict.unit)
     if not verdict.problems:
         return terminal.line(f"ok       {verdict.path}: {intact}")

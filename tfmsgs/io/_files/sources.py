@@ -175,3 +175,9 @@ def name_of(file: object) -> str:
     """Return what an error message calls a location or an open file."""
     name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
     return str(os.fspath(name)) if name and isinstance(name, str | os.PathLike) else "<stream>"
+
+
+def total_size(files: list[str | IO[bytes]]) -> int:
+    """Return the bytes in some files, or 0 if one is an open file."""
+    named = [file for file in files if isinstance(file, str)]
+    return sum(map(locations.size, named)) if named == files else 0

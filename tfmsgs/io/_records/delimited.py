@@ -14,6 +14,7 @@ from tfmsgs._runtime.binary.streams import read_exactly, read_size
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.lazy import public
 from tfmsgs.io._files import sources
+from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.damage import RecordError
 from tfmsgs.io._records.tfrecord import check_type
@@ -26,13 +27,23 @@ _LONGEST_VARINT = 10
 
 @overload
 def read_delimited(
-    source: Source, type: None = None, *, shard: Shard | None = None
+    source: Source,
+    type: None = None,
+    *,
+    shard: Shard | None = None,
+    progress: OnProgress | None = None,
 ) -> Iterator[bytes]: ...
 @overload
-def read_delimited(source: Source, type: type[M], *, shard: Shard | None = None) -> Iterator[M]: ...
+def read_delimited(
+    source: Source, type: type[M], *, shard: Shard | None = None, progress: OnProgress | None = None
+) -> Iterator[M]: ...
 @public("tfmsgs.io")
 def read_delimited(
-    source: Source, type: type[Message] | None = None, *, shard: Shard | None = None
+    source: Source,
+    type: type[Message] | None = None,
+    *,
+    shard: Shard | None = None,
+    progress: OnProgress | None = None,
 ) -> Iterator[bytes | Message]:
     """Yield the messages that `dump(stream, SIZE_DELIMITED)` or Java's `writeDelimitedTo` wrote.
 
@@ -41,10 +52,13 @@ def read_delimited(
     """
     check_type(type)
     files = sources.expand(source)[sources.share(shard)]
-    return (message for file in files for message in _read_file(file, type))
+    counter = Progress(progress, sources.total_size(files) if progress else 0)
+    return (message for file in files for message in _read_file(file, type, counter))
 
 
-def _read_file(file: str | IO[bytes], type: type[Message] | None) -> Iterator[bytes | Message]:
+def _read_file(
+    file: str | IO[bytes], type: type[Message] | None, progress: Progress
+) -> Iterator[bytes | Message]:
     with sources.opened(file) as stream:
         counter = _Counter(stream)
         for number in itertools.count():
@@ -56,6 +70,7 @@ def _read_file(file: str | IO[bytes], type: type[Message] | None) -> Iterator[by
                 message = data if type is None else type.FromString(data)
             except DecodeError as cause:
                 raise _record_error(cause, sources.name_of(file), number, offset) from None
+            progress.advance(counter.offset - offset)
             yield message
 
 

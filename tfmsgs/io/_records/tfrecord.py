@@ -9,7 +9,7 @@ from typing import IO, TypeVar, overload
 
 from tfmsgs import Message
 from tfmsgs._runtime.lazy import public
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import sources
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records import shuffling
@@ -90,7 +90,7 @@ def read_blocks(
     if isinstance(shuffle_buffer, bool) or operator.index(shuffle_buffer) < 0:
         raise ValueError(f"shuffle_buffer is a number of records, not {shuffle_buffer}")
     files = record_files(source)[sources.share(shard)]
-    progress = Progress(on_progress, _total_size(files) if on_progress else 0)
+    progress = Progress(on_progress, sources.total_size(files) if on_progress else 0)
     if not shuffle_buffer:
         return _blocks(files, report, progress)
     draw = shuffling.drawer(seed)
@@ -104,11 +104,6 @@ def _blocks(
 ) -> Iterator[Block]:
     for file in files:
         yield from Scanner(file, report, advance=progress.advance).blocks()
-
-
-def _total_size(files: list[str | IO[bytes]]) -> int:
-    named = [file for file in files if isinstance(file, str)]
-    return sum(map(locations.size, named)) if named == files else 0
 
 
 def check_type(cls: object) -> None:
