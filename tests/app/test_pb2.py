@@ -13,7 +13,9 @@ from tests.oracle import compile_protos, google_class, pool_of
 from tests.random_messages import random_message
 from tests.shared import ROOT
 from tfmsgs import tensorboard
-from tfmsgs.google.protobuf import Duration
+from tfmsgs.google.protobuf import Any, Duration
+from tfmsgs.io import EventWriter, parse_examples
+from tfmsgs.serving._requests import example_input, tensors
 from tfmsgs.tensorflow import DataType, GraphDef, NodeDef, TensorProto
 from tfmsgs.xla import AutotuneResult
 
@@ -116,3 +118,25 @@ def test_the_spelling_is_ours():
         DataType.Name(1)
     with pytest.raises(AttributeError, match=r"write DataType\[name\]$"):
         DataType.Value("DT_FLOAT")
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("GraphDef", lambda theirs, folder: tfmsgs.save(theirs, folder / "a.pb")),
+        ("GraphDef", lambda theirs, folder: Any.pack(theirs)),
+        ("GraphDef", lambda theirs, folder: log(folder, EventWriter.graph, theirs)),
+        ("Event", lambda theirs, folder: log(folder, EventWriter.write, theirs)),
+        ("Example", lambda theirs, folder: parse_examples([theirs])),
+        ("Example", lambda theirs, folder: example_input([theirs], None)),
+        ("TensorProto", lambda theirs, folder: tensors({"x": theirs})),
+    ],
+)
+def test_wherever_a_message_is_taken_googles_is_refused_with_the_cure(tmp_path, name, use):
+    with pytest.raises((TypeError, tfmsgs.EncodeError), match=rf"with {name}\.from_pb2\("):
+        use(google_class(f"tensorflow.{name}")(), tmp_path)
+
+
+def log(folder, method, message):
+    with EventWriter(folder) as writer:
+        method(writer, message)

@@ -4,6 +4,7 @@ import pytest
 
 from tfmsgs import DecodeError, EncodeError
 from tfmsgs._runtime.errors import located
+from tfmsgs.tensorflow import GraphDef, NodeDef
 
 PARTS = ("source", "line", "column", "offset", "path", "problem", "advice")
 
@@ -30,3 +31,22 @@ def test_the_innermost_source_counts_and_paths_add_up():
     with pytest.raises(DecodeError) as caught, located("b"), located("a", "variable 'w'"):
         raise DecodeError("is wrong", path="M.x")
     assert str(caught.value) == "a: variable 'w': M.x: is wrong"
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [
+        lambda: GraphDef.from_json('{"node": [{"nam": 1}]}'),
+        lambda: GraphDef.from_dict({"node": [{"name": 1}]}),
+        lambda: GraphDef.from_text("node { nam: 1 }"),
+        lambda: GraphDef.parse(b"\n\x02\n\x05"),
+        lambda: GraphDef(node=[NodeDef(input=[1])]).to_json(),
+    ],
+)
+def test_all_that_led_to_an_error_pickles_as_tblib_needs(fail):
+    with pytest.raises((DecodeError, EncodeError)) as caught:
+        fail()
+    error = caught.value
+    while error:
+        assert isinstance(pickle.loads(pickle.dumps(error)), Exception)
+        error = error.__context__

@@ -72,7 +72,7 @@ def test_a_time_that_was_read_outlives_the_reader_s_reference():
     ],
 )
 def test_google_s_message_of_the_same_name_is_refused_with_the_cure(assign):
-    words = r"expected tfmsgs\.tensorflow\S*\.(\w+), got \S+\.\1; convert it with \1\.from_pb2"
+    words = r"expected tfmsgs\.tensorflow\.(\w+), got \S+\.\1; convert it with \1\.from_pb2"
     with pytest.raises((TypeError, tfmsgs.EncodeError), match=words):
         assign(google(GraphDef)())
 

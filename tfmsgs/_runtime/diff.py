@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tfmsgs._runtime import display, limits, registry
 from tfmsgs._runtime.binary import codec, values
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, import_name
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
@@ -78,7 +78,7 @@ def diff(a: Message, b: Message) -> list[Difference]:
     matched by position, after their equal starts and ends. An Any is compared by what it holds.
     """
     if not (isinstance(a, Message) and isinstance(b, Message) and describe(a) is describe(b)):
-        first, second = (f"{type(each).__module__}.{type(each).__qualname__}" for each in (a, b))
+        first, second = import_name(type(a)), import_name(type(b))
         raise TypeError(f"diff takes two messages of one type, not {first} and {second}")
     return [change.difference() for change in Comparison().messages("", a, b)]
 

@@ -113,6 +113,26 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; {advice}" if advice else ""
 
 
+def import_name(cls: type) -> str:
+    """Return a class with its module; a generated one with the package that exports it."""
+    module = cls.__module__
+    if "_tfmsgs_info" in vars(cls) and "._" in module:
+        module = module.rpartition("._")[0]
+    return f"{module}.{cls.__qualname__}"
+
+
+def is_google_message(value: object) -> bool:
+    return any(base.__module__ == "google.protobuf.message" for base in type(value).__mro__)
+
+
+def wrong_type(value: object) -> str:
+    """End a sentence that refuses a value. Google's classes have our names, so say more of them."""
+    name = type(value).__qualname__
+    if is_google_message(value):
+        return f"{import_name(type(value))}; convert it with {name}.from_pb2(value)"
+    return name
+
+
 _given: ContextVar[set[str] | None] = ContextVar("given", default=None)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 from tfmsgs._runtime import declare, extension_registry, limits
 from tfmsgs._runtime.binary import codec, extension_records
-from tfmsgs._runtime.errors import EncodeError, did_you_mean
+from tfmsgs._runtime.errors import EncodeError, did_you_mean, import_name
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.message import Message
 
@@ -121,8 +121,8 @@ class Extensions:
             raise TypeError(f"a key is an Extension or its full name, not {type(key).__qualname__}")
         if describe(key.extends) is not describe(self._message):
             raise KeyError(
-                f"{key.full_name} extends {key.extends.__module__}.{key.extends.__qualname__}, "
-                f"not {type(self._message).__module__}.{type(self._message).__qualname__}"
+                f"{key.full_name} extends {import_name(key.extends)}, "
+                f"not {import_name(type(self._message))}"
             )
         return key
 

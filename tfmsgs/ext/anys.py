@@ -17,8 +17,8 @@ M = TypeVar("M", bound=Message)
 
 def pack(cls: type[Any], message: Message) -> Any:
     """Return a new Any that holds a message."""
-    value = Message.SerializeToString(message, deterministic=True)
-    return cls(type_url=f"type.googleapis.com/{describe(message).full_name}", value=value)
+    url = f"type.googleapis.com/{describe(message).full_name}"
+    return cls(type_url=url, value=Message.SerializeToString(message, deterministic=True))
 
 
 @overload

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.errors import DecodeError, wrong_type
 from tfmsgs.ext import dtypes, shapes
 from tfmsgs.ext._limits import MAX_FILL_BYTES
 from tfmsgs.tensorflow import AttrValue, DataType, NameAttrList, TensorProto, TensorShapeProto
@@ -93,4 +93,4 @@ def _field_for(value: object) -> tuple[str, object]:
     is_number = isinstance(value, np.generic) and value.dtype.kind not in "mM"
     if is_number and isinstance(number := np.asarray(value).item(), int | float):
         return _field_for(number)
-    raise TypeError(f"an attr cannot hold a {type(value).__name__}")
+    raise TypeError(f"an attr cannot hold a {wrong_type(value)}")

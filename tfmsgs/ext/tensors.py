@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tfmsgs._runtime.binary import codec, wire
-from tfmsgs._runtime.errors import DecodeError, EncodeError
+from tfmsgs._runtime.errors import DecodeError, EncodeError, wrong_type
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.ext import _varints, shapes
@@ -232,7 +232,7 @@ def _as_bytes(item: object) -> bytes:
         return item.encode()
     if isinstance(item, bytes | bytearray):
         return bytes(item)
-    raise TypeError(f"an array of objects must hold only bytes or str, not {type(item).__name__}")
+    raise TypeError(f"an array of objects must hold only bytes or str, not {wrong_type(item)}")
 
 
 def _check_size(size: int) -> None:

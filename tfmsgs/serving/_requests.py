@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from tfmsgs._runtime.errors import EncodeError, suggestion
+from tfmsgs._runtime.errors import EncodeError, is_google_message, suggestion, wrong_type
 from tfmsgs.tensorflow import Example, SignatureDef, TensorProto
 from tfmsgs.tensorflow.serving import ExampleList, ExampleListWithContext, Input, ModelSpec
 
@@ -32,7 +32,7 @@ def needs_signature(inputs: Inputs) -> bool:
 
 def _named(inputs: Inputs) -> Inputs:
     if not isinstance(inputs, Mapping):
-        raise TypeError(f"inputs are a dict of arrays by name, not {type(inputs).__name__}")
+        raise TypeError(f"inputs are a dict of arrays by name, not {wrong_type(inputs)}")
     return inputs
 
 
@@ -74,4 +74,6 @@ def example_input(examples: Iterable[ExampleLike], context: ExampleLike | None) 
 
 
 def _example(example: ExampleLike) -> Example:
+    if is_google_message(example):
+        raise TypeError(f"an example is a dict or a tfmsgs Example, not {wrong_type(example)}")
     return example if isinstance(example, Example) else Example.from_features(example)

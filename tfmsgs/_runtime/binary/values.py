@@ -14,7 +14,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
 from tfmsgs._runtime.enums import Enum
-from tfmsgs._runtime.errors import DecodeError, did_you_mean
+from tfmsgs._runtime.errors import DecodeError, did_you_mean, import_name, is_google_message
 from tfmsgs._runtime.fields import Described, FieldInfo, describe
 
 Value: TypeAlias = Any
@@ -93,20 +93,15 @@ def _wrong_type(expected: str, value: object) -> TypeError:
     return TypeError(f"expected {expected}, got {type(value).__qualname__}")
 
 
-def _is_google_message(value: object) -> bool:
-    return any(base.__module__ == "google.protobuf.message" for base in type(value).__mro__)
-
-
 def _wrong_message(cls: type, value: object, expected: str | None = None) -> TypeError:
     """Where two classes have one name, give their modules, and the way from one to the other."""
     other = type(value)
     if other.__name__ != cls.__name__:
         return _wrong_type(expected or cls.__qualname__, value)
     name = cls.__qualname__
-    cure = f"{name}.from_pb2(value)" if _is_google_message(value) else f"{name}.parse(bytes(value))"
+    cure = f"{name}.from_pb2(value)" if is_google_message(value) else f"{name}.parse(bytes(value))"
     return TypeError(
-        f"expected {cls.__module__}.{name}, got {other.__module__}.{other.__qualname__}; "
-        f"convert it with {cure}"
+        f"expected {import_name(cls)}, got {import_name(other)}; convert it with {cure}"
     )
 
 
@@ -212,7 +207,7 @@ def _message(field: FieldInfo, value: object) -> Value:
             raise _wrong_message(cls, value, "a datetime")
         seconds, nanos = divmod(times.timestamp_nanoseconds(value), 10**9)
         return cls(seconds=seconds, nanos=nanos)
-    if _is_google_message(value):
+    if is_google_message(value):
         raise _wrong_message(cls, value)
     return cls(value=checked(describe(cls).fields[0], value))
 

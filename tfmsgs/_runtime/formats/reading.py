@@ -47,6 +47,10 @@ class Fault(Exception):
         self.steps: list[error_paths.Step] = []
         self.keys: list[str | int] = []  # of JSON, and also innermost first
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Leave out the fields: tblib, which TensorFlow turns on, pickles an error's context."""
+        return Fault, (self.problem, self.advice)
+
     def path(self, root: type[Message]) -> str | None:
         if self.unknown == "field" and not self.steps:
             return None  # the problem names the type already

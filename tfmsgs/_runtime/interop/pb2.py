@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import UnknownTypeError
+from tfmsgs._runtime.errors import UnknownTypeError, import_name
 from tfmsgs._runtime.fields import declaring_class, describe
 from tfmsgs._runtime.message import Message
 
@@ -60,8 +60,7 @@ def _check(ours: type[Message], theirs: type) -> None:
     name = getattr(getattr(theirs, "DESCRIPTOR", None), "full_name", None)
     if name is None or not hasattr(theirs, "MergeFromString"):
         raise TypeError(
-            f"expected one of Google's messages, from a _pb2 module, "
-            f"got {theirs.__module__}.{theirs.__qualname__}"
+            f"expected one of Google's messages, from a _pb2 module, got {import_name(theirs)}"
         )
     if name != describe(ours).full_name and name not in _names(ours):
         raise TypeError(f"expected Google's {describe(ours).full_name}, got its {name}")

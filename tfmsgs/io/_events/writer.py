@@ -9,6 +9,7 @@ from typing import Self, SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tfmsgs._runtime.errors import wrong_type
 from tfmsgs.io._events import pictures
 from tfmsgs.io._events.log_file import LogFile
 from tfmsgs.io._files.locations import Location
@@ -99,7 +100,7 @@ class EventWriter:
             GraphDef.FromString(graph)  # TensorBoard would fail much later, and say less
         elif not isinstance(graph, GraphDef):
             raise TypeError(
-                f"expected a tfmsgs.tensorflow.GraphDef or bytes, not {type(graph).__name__}"
+                f"expected a tfmsgs.tensorflow.GraphDef or bytes, not {wrong_type(graph)}"
             )
         when = time.time() if wall_time is None else wall_time
         self.write(Event(wall_time=when, graph_def=bytes(graph)))
@@ -107,7 +108,7 @@ class EventWriter:
     def write(self, event: Event) -> None:
         """Append any Event as it is."""
         if not isinstance(event, Event):
-            raise TypeError(f"expected a tfmsgs.tensorflow.Event, not {type(event).__name__}")
+            raise TypeError(f"expected a tfmsgs.tensorflow.Event, not {wrong_type(event)}")
         self._file.append(event)
 
     def flush(self) -> None:

@@ -11,7 +11,7 @@ from typing import IO, TypeAlias, TypeVar, cast, get_args
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.errors import DecodeError, EncodeError, LocatedError, located
+from tfmsgs._runtime.errors import DecodeError, EncodeError, LocatedError, located, wrong_type
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats.json import reader as json_reader
 from tfmsgs._runtime.formats.json import writer as json_writer
@@ -84,7 +84,7 @@ def save(message: Message, path: File, *, format: Format | None = None) -> None:
         EncodeError: The message has a value that cannot be written. The old file is as it was.
     """
     if not isinstance(message, Message):
-        raise TypeError(f"save takes a message and then a path, not {type(message).__qualname__}")
+        raise TypeError(f"save takes a message and then a path, not {wrong_type(message)}")
     name = _name_of(path, "write")
     data = encode(message, _chosen_format(path, name, format, EncodeError), name=name)
     if isinstance(path, str | os.PathLike):

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import IO, Self, TypeAlias, cast
 
 from tfmsgs import Message
-from tfmsgs._runtime.errors import EncodeError
+from tfmsgs._runtime.errors import EncodeError, wrong_type
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import File
@@ -38,7 +38,7 @@ def deflater_for(compression: str) -> zlib._Compress | None:
 
 def record_bytes(record: Record) -> bytes:
     if not isinstance(record, bytes | bytearray | memoryview | Message):
-        raise TypeError(f"a record is a tfmsgs message or bytes, not {type(record).__name__}")
+        raise TypeError(f"a record is a tfmsgs message or bytes, not {wrong_type(record)}")
     data = bytes(record)
     if len(data) > MAX_SIZE:
         raise EncodeError(f"a record of {len(data)} bytes is past the limit of 2 GiB")
