@@ -101,6 +101,12 @@ def test_our_classes_pickle_by_proto_name():
     assert b"_autotuning" not in data
 
 
+@pytest.mark.parametrize("value", [NodeDef(name="a"), DataType.DT_FLOAT])
+def test_what_restores_a_pickle_is_found_by_its_bare_name_as_yaml_needs(value):
+    restore, arguments = value.__reduce_ex__(2)
+    assert getattr(sys.modules[restore.__module__], restore.__name__)(*arguments) == value
+
+
 def test_the_repr_of_a_small_message_rebuilds_it():
     message = M(kind=Kind.OFF, ss={"a": "b"}, kids=[M(from_="x")], reference_gemm=GemmKey())
     text = "M(kind=Kind.OFF, ss={'a': 'b'}, reference_gemm=GemmKey(), kids=[M(from_='x')])"

@@ -96,17 +96,17 @@ class Enum(enum.IntEnum):
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         reference = registry.pickled(type(self), self._tfmsgs_info.full_name)
-        return Enum._tfmsgs_restore, (reference, int(self))
-
-    @staticmethod
-    @public("tfmsgs")
-    def _tfmsgs_restore(reference: type | str, number: int) -> Enum:
-        """Stored pickles name this method."""
-        cls: type[Enum] = registry.unpickled(reference)
-        return cls.try_value(number)
+        return _restore_enum, (reference, int(self))
 
     def __copy__(self) -> Self:
         return self
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+@public("tfmsgs")
+def _restore_enum(reference: type | str, number: int) -> Enum:
+    """Stored pickles name this function."""
+    cls: type[Enum] = registry.unpickled(reference)
+    return cls.try_value(number)

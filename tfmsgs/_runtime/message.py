@@ -298,18 +298,7 @@ class Message(_Base):
 
     def __reduce__(self) -> tuple[object, ...]:
         state = registry.pickled(type(self), describe(self).full_name), codec.encode(self)
-        return Message._tfmsgs_restore, (*state, vars(self)) if vars(self) else state
-
-    @staticmethod
-    @public("tfmsgs")
-    def _tfmsgs_restore(
-        reference: type | str, data: bytes, attributes: Mapping[str, object] | None = None
-    ) -> Message:
-        """Stored pickles name this method."""
-        message: Message = codec.decode(registry.unpickled(reference), data)
-        if attributes:
-            vars(message).update(attributes)
-        return message
+        return _restore_message, (*state, vars(self)) if vars(self) else state
 
     if not TYPE_CHECKING:
         # The same as above, without a Python frame between the caller and the codec.
@@ -334,6 +323,17 @@ class Message(_Base):
 
     def __post_init__(self) -> None:
         pass
+
+
+@public("tfmsgs")
+def _restore_message(
+    reference: type | str, data: bytes, attributes: Mapping[str, object] | None = None
+) -> Message:
+    """Stored pickles name this function."""
+    message: Message = codec.decode(registry.unpickled(reference), data)
+    if attributes:
+        vars(message).update(attributes)
+    return message
 
 
 class _EndOfStream(DecodeError, EOFError):
