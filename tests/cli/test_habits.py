@@ -206,3 +206,9 @@ def test_showing_a_model_imports_nothing_heavy_and_suits_an_ascii_stream(tmp_pat
     modules = {line.split()[-1] for line in imports.decode().splitlines()}
     assert "click" in modules
     assert not modules & {"numpy", "rich", "google.protobuf", "tfmsgs.xla", "tfmsgs.serving"}
+
+
+def test_a_warning_is_given_once_however_often_a_folder_is_searched(run):
+    write_log("logs", [("loss", 0, 1)])
+    os.symlink(".", "logs/again")
+    assert run("show", "logs").err.count("again: passed over") == 1

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from tfmsgs._runtime.errors import DecodeError, Error
+from tfmsgs._runtime.errors import DecodeError, Error, warning_once
 from tfmsgs.cli import _streams
 from tfmsgs.cli._output.terminal import say
 
@@ -25,7 +25,12 @@ _PIPE_CLOSED = _SIGNALLED + 13
 
 def run(command: Callable[[], int | None]) -> int:
     """Run a command, and return its exit status."""
-    with _streams.dependable(), warnings.catch_warnings(), _unwinding_on_signals():
+    with (
+        _streams.dependable(),
+        warnings.catch_warnings(),
+        warning_once(set()),  # a command may go through one folder several times
+        _unwinding_on_signals(),
+    ):
         warnings.simplefilter("default", UserWarning)
         warnings.simplefilter("ignore", DeprecationWarning)  # some libraries make it both
         warnings.showwarning = lambda message, *_: warn(message)
