@@ -102,7 +102,7 @@ def speedup_of_two_threads(job, calls=24):
             list(executor.map(lambda _: job() is None, range(calls)))
             return time.perf_counter() - start
 
-    times = [(wall_time(1), wall_time(2)) for _ in range(3)]
+    times = [(wall_time(1), wall_time(2)) for _ in range(9)]
     return min(one for one, _ in times) / min(two for _, two in times)
 
 
@@ -114,26 +114,25 @@ def peak_memory(job):
     return peak
 
 
-def measure_threads_and_memory():
-    [data] = INPUTS[0].read()
-    model = tfmsgs.find(INPUTS[0].full_name).parse(data)
+def threads_and_memory(given):
+    [data] = given.read()
+    model = tfmsgs.find(given.full_name).parse(data)
     as_json, as_text = model.to_json(), model.to_text()
-    jobs = {
-        "to JSON": (model.to_json, as_json),
-        "from JSON": (partial(type(model).from_json, as_json), as_json),
-        "to text": (model.to_text, as_text),
-        "from text": (partial(type(model).from_text, as_text), as_text),
-    }
+    for name, job, text in (
+        ("to JSON", model.to_json, as_json),
+        ("from JSON", partial(type(model).from_json, as_json), as_json),
+        ("to text", model.to_text, as_text),
+        ("from text", partial(type(model).from_text, as_text), as_text),
+    ):
+        memory = peak_memory(job) / (len(data) + len(text))
+        yield [given.name, name, f"{speedup_of_two_threads(job):.2f}", f"{memory:.2f}"]
+
+
+def measure_threads_and_memory():
+    large = [given for given in INPUTS if len(given.read()) == 1]
     print_table(
-        [INPUTS[0].name, "Two threads against one", "Peak allocation against input plus output"],
-        [
-            [
-                name,
-                f"{speedup_of_two_threads(job):.2f}",
-                f"{peak_memory(job) / (len(data) + len(text)):.2f}",
-            ]
-            for name, (job, text) in jobs.items()
-        ],
+        ["Input", "Job", "Two threads against one", "Peak allocation against input plus output"],
+        [row for given in large for row in threads_and_memory(given)],
     )
 
 

@@ -151,7 +151,8 @@ def compare_threads():
     for given in INPUTS:
         if len(records := given.read()) == 1:
             job = tfmsgs.find(given.full_name), records[0]
-            one, two = (min(wall_time(threads, *job) for _ in range(3)) for threads in (1, 2))
+            times = [(wall_time(1, *job), wall_time(2, *job)) for _ in range(9)]
+            one, two = map(min, zip(*times, strict=True))
             rows.append([given.name, f"{one / two:.2f}x"])
     print_table(["Parsing", "Two threads against one"], rows)
 
