@@ -110,7 +110,7 @@ def _variable(
 
 def _values(a: Variables, ours: str, b: Variables, theirs: str) -> str | None:
     from tfmsgs.ext.dtypes import numpy_dtype
-    from tfmsgs.io._checkpoint.variables import OBJECT_TYPES
+    from tfmsgs.io._checkpoint.index import OBJECT_TYPES
 
     if (dtype := a.info[ours].dtype) in OBJECT_TYPES:
         return array_difference(a[ours], b[theirs])

@@ -19,9 +19,8 @@ from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._arrays import as_array, typed_array
 from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
-from tfmsgs.io._checkpoint.index import ByteOrder, Piece
+from tfmsgs.io._checkpoint.index import OBJECT_TYPES, ByteOrder, Piece
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
-from tfmsgs.io._checkpoint.variables import OBJECT_TYPES
 from tfmsgs.io._files.crc32c import crc32c, masked
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.tensorflow import DataType, VariantTensorDataProto

@@ -26,6 +26,7 @@ from tfmsgs.tensorflow import (
 ByteOrder = Literal["little", "big"]
 Region = tuple[slice, ...]
 
+OBJECT_TYPES = (DataType.DT_STRING, DataType.DT_VARIANT)
 _VERSION = 1
 _MAX_RANK = 254  # TensorFlow's own limit
 _HEADER_KEY = b""

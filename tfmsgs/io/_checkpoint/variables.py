@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-OBJECT_TYPES = (DataType.DT_STRING, DataType.DT_VARIANT)
 
 
 class Variables(Mapping[str, "NDArray[Any]"]):

@@ -11,8 +11,8 @@ from tfmsgs._runtime.lazy import public
 from tfmsgs.ext import shapes
 from tfmsgs.io._checkpoint import object_graph, references
 from tfmsgs.io._checkpoint.files import data_file, index_file
-from tfmsgs.io._checkpoint.index import encode_index
-from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, OBJECT_TYPES, Variables
+from tfmsgs.io._checkpoint.index import OBJECT_TYPES, encode_index
+from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Variables
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.atomic import Drafts
 from tfmsgs.io._files.progress import OnProgress, Progress

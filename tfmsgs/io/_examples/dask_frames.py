@@ -12,7 +12,6 @@ import numpy as np
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.extras import require
 from tfmsgs.io._examples.columns import DTYPES, Kind
-from tfmsgs.io._examples.dataset import windows
 from tfmsgs.io._examples.features import Dense, Features, declarations
 from tfmsgs.io._examples.grouping import groups
 from tfmsgs.io._examples.parsers import ExampleParser
@@ -21,6 +20,7 @@ from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.damage import RecordError
 from tfmsgs.io._records.framing import record_ends, split_records
 from tfmsgs.io._records.index import IndexedFile, RecordIndex, open_array_record
+from tfmsgs.io._records.windows import windows
 
 _SAMPLE_BYTES = 2**26
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tfmsgs import Message
 from tfmsgs.io._display import html_table
@@ -17,7 +16,7 @@ from tfmsgs.io._examples.grouping import checked_batch_size, groups
 from tfmsgs.io._examples.parsers import ExampleParser
 from tfmsgs.io._files import sources
 from tfmsgs.io._files.locations import Location
-from tfmsgs.io._files.progress import OnProgress, Progress
+from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.files import record_files
@@ -25,13 +24,10 @@ from tfmsgs.io._records.index import IndexedFile, RecordIndex
 from tfmsgs.io._records.indexing import index_of
 from tfmsgs.io._records.shuffling import permutation
 from tfmsgs.io._records.tfrecord import check_type
+from tfmsgs.io._records.windows import windows
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
-
-# Small records are fetched several batches at a time, which saves opens and reads.
-_WINDOW_BYTES = 2**22
-_WINDOW_RECORDS = 2**14
 
 
 class IndexedSequence(Sequence[T], Generic[T]):
@@ -78,37 +74,6 @@ class IndexedSequence(Sequence[T], Generic[T]):
     def __iter__(self) -> Iterator[T]:
         for block in windows(self._index, range(len(self)), 1):
             yield from self._items(block)
-
-
-def windows(
-    index: RecordIndex,
-    numbers: range | NDArray[np.int64],
-    batch_size: int,
-    on_progress: OnProgress | None = None,
-) -> Iterator[Records]:
-    """Yield the records of some numbers, a whole number of batches at a time."""
-    # Each record of a shuffle may be a request, and the first batch must not wait for thousands.
-    is_slow = index.is_remote and not isinstance(numbers, range)
-    most = limit = max(batch_size, 0 if is_slow else _WINDOW_RECORDS)
-
-    def some(start: int) -> NDArray[np.int64]:
-        part = numbers[start : start + most]
-        return np.arange(part.start, part.stop, dtype=np.int64) if isinstance(part, range) else part
-
-    starts = range(0, len(numbers) if on_progress else 0, most)
-    progress = Progress(on_progress, sum(int(index.sizes(some(at)).sum()) for at in starts))
-    done = 0
-    while done < len(numbers):
-        ends = index.sizes(window := some(done)).cumsum()
-        count = max(int(ends.searchsorted(_WINDOW_BYTES)) // batch_size, 1) * batch_size
-        window = window[:count]
-        block, damage = index.read(window)
-        progress.advance(int(ends[len(window) - 1]))
-        yield block
-        if damage:
-            raise damage
-        done += len(window)
-        most = min(2 * count, limit)  # measuring thousands of large records would be a waste
 
 
 class RecordDataset(IndexedSequence[T]):
