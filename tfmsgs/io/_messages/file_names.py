@@ -25,7 +25,7 @@ _TYPES = {
     "tensorboard.projector.ProjectorConfig": r"projector_config\.pbtxt",
     "tensorflow.profiler.XSpace": r".*\.xplane\.pb",
     "tensorflow.tfprof.OpLogProto": r"tfprof_log",
-    "tensorflow.TensorTracerReport": r"tensor_tracer_report.*\.report_pb",
+    "tensorflow.TensorTracerReport": r"tensor_tracer_report\.report_pb(\..*)?",
     # tf.data
     "tensorflow.StructuredValue": r"dataset_spec\.pb",
     "tensorflow.data.experimental.SnapshotMetadataRecord": r"snapshot\.metadata",
