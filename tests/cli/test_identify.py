@@ -190,11 +190,12 @@ def test_a_model_is_read_from_an_archive_by_its_url(run, tmp_path):
         ("dataset_spec.pb", "tensorflow.StructuredValue", "tensor_spec_value { dtype: DT_INT64 }"),
         ("snapshot.metadata", f"{DATA}.SnapshotMetadataRecord", 'run_id: "1" version: 2'),
         ("module_0000.f.debug_options", "xla.DebugOptions", 'xla_dump_to: "dump"'),
+        ("tensor_tracer_report.report_pb.a", "tensorflow.TensorTracerReport", 'fingerprint: "1"'),
         ("ops.pbtxt", "tensorflow.OpList", 'op { name: "Abs" }'),
     ],
 )
 def test_a_file_is_known_by_the_name_that_its_tool_gives_it(run, name, type, text):
-    if name.endswith((".pb", ".metadata")):
+    if name.endswith((".pb", ".metadata")) or ".report_pb" in name:
         write_message(name, type, text)
     else:
         write(name, text)

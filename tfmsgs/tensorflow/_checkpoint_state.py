@@ -23,5 +23,6 @@ class CheckpointState(Message):
 
     last_preserved_timestamp: float = betterproto.double_field(4)
     """In seconds since the epoch, the time from which `keep_checkpoint_every_n_hours`
-    counts: that of the last checkpoint that it spared.
+    counts: that of the last checkpoint that it spared, or else the start of the first
+    `CheckpointManager`.
     """

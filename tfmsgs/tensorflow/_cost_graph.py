@@ -51,7 +51,7 @@ class CostGraphDef(Message):
         """The `NodeDef.name`, which no other node has."""
 
         device: str = betterproto.string_field(2)
-        """Where it runs. Empty if it has not been placed."""
+        """Where it runs. It may be empty before placement, or for the default partition."""
 
         id: int = betterproto.int32_field(3)
         """The number that edges refer to. Another partition may use it too."""

@@ -156,8 +156,8 @@ class SessionLog(Message):
 
         STATUS_UNSPECIFIED = 0
         START = 1
-        """It began or resumed. TensorBoard discards what it has for this step and later
-        ones.
+        """It began or resumed. After a run's first `START`, another tells TensorBoard to
+        discard what it has for this step and later ones.
         """
 
         STOP = 2

@@ -124,7 +124,9 @@ class NodeExecStats(Message):
     """The tensors that it produced, without their values."""
 
     timeline_label: str = betterproto.string_field(8)
-    """A caption for trace viewers, in the form `name = Op(inputs)`."""
+    """A caption for trace viewers, such as `name = Op(inputs)`. Memory figures may come
+    before it.
+    """
 
     scheduled_micros: int = betterproto.int64_field(9)
     """When its inputs were ready and it was queued, in microseconds since the epoch."""

@@ -319,8 +319,8 @@ class TypeSpecProto(Message):
     """The arguments from which that class rebuilds the spec, such as shape and dtype."""
 
     type_spec_class_name: str = betterproto.string_field(3)
-    """The key under which a `REGISTERED_TYPE_SPEC` is looked up on loading. For the
-    built-in classes it only serves error messages.
+    """The key under which a `REGISTERED_TYPE_SPEC` or `EXTENSION_TYPE_SPEC` is looked up
+    on loading. For the other classes it only serves error messages.
     """
 
     num_flat_components: int = betterproto.int32_field(4)

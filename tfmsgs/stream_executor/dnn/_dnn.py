@@ -166,7 +166,7 @@ class AlgorithmProto(Message):
         """The library's usual ones."""
 
         TENSOR_OP_MATH = 1
-        """Tensor cores, which can round operands to a narrower format."""
+        """Tensor cores too, which multiply small matrices in one step."""
 
     algo_id: int = betterproto.int64_field(1)
     """The library's number for the algorithm or engine."""

@@ -46,7 +46,7 @@ class XPlane(Message):
     """
 
     id: int = betterproto.int64_field(1)
-    """Tells it from the other planes; for a device, usually its ordinal."""
+    """For a GPU, its ordinal. It need not be unique, as some producers leave it at 0."""
 
     name: str = betterproto.string_field(2)
     """What was profiled, such as `/host:CPU` or `/device:GPU:0`."""
