@@ -96,7 +96,7 @@ def index_jobs(Graph, Node):
     for node in data.node:
         node.device = "x" * 2_000_000
     nodes = Graph.FromString(data.SerializeToString()).node[:]
-    return lambda: [nodes.index(nodes[-1]) for _ in range(100)]
+    return lambda: [nodes.index(nodes[-1]) for _ in range(5000)]
 
 
 def example_jobs(finish):

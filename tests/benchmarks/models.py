@@ -25,14 +25,14 @@ from tfmsgs.tensorflow import (
     TensorInfo,
 )
 
-LAYERS = (0, 500, 5000)
+LAYERS = (0, 1500, 15000)
 OPS_PER_LAYER = 10
 
 
 def cpu_time(*arguments):
     """Return the least time of the whole command, with its start and with Graphviz."""
     times = []
-    for _ in range(2):
+    for _ in range(5):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "tfmsgs", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, check=False)
