@@ -155,3 +155,10 @@ def test_displays_stay_short_and_escaped():
     small = parse_examples([example(n=[1, 2])])
     assert repr(small) == "{'n': Ragged(values=array([1, 2]), offsets=array([0, 2]))}"
     assert "<td>n</td><td>int64</td><td>(1, ragged)</td><td>[1, 2]</td>" in small._repr_html_()
+
+
+def test_names_that_differ_in_any_one_letter_are_told_apart():
+    for size in range(1, 20):
+        for other in ("a" * at + "b" + "a" * (size - at - 1) for at in range(size)):
+            records = [example(**{"a" * size: [1]})] * 2 + [example(**{other: [2]})]
+            assert parse_examples(records)[other].tolist() == [[], [], [2]]

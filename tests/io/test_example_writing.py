@@ -2,6 +2,7 @@ import datetime
 import gzip
 import io
 import os
+import random
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,17 @@ def test_the_old_or_the_new_shards_survive_any_fault(shards, wrap):
 def test_kinds_are_the_field_numbers_that_the_c_loops_use():
     fields = google_class("tensorflow.Feature").DESCRIPTOR.fields
     assert {kind.name: kind.value for kind in Kind if kind} == {f.name: f.number for f in fields}
+
+
+def test_rows_of_changing_sizes_under_names_of_any_length():
+    rng = random.Random(0)
+    kinds = [lambda: rng.getrandbits(rng.choice([3, 40])), lambda: 0.5, lambda: b"x" * 70]
+    columns = {
+        "n" * length: [
+            None if count is None else [kinds[length % 3]() for _ in range(count)]
+            for count in rng.choices([None, 0, 1, 1, 1, 2, 40], k=60)
+        ]
+        for length in [*range(1, 50), 200]
+    }
+    rows = [{n: c[row] for n, c in columns.items() if c[row] is not None} for row in range(60)]
+    assert by_google(write_examples("a", columns)) == rows

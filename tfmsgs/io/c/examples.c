@@ -87,7 +87,7 @@ static Outcome find_column(Table *table, Span key, Column **found) {
 }
 
 /* Return where the numbers go that were counted last, of which there are `more`. */
-static char *reserve(Column *column, size_t more, size_t item_size) {
+static inline char *reserve(Column *column, size_t more, size_t item_size) {
     if (!column->values && !(column->values = PyByteArray_FromStringAndSize(NULL, 0))) return NULL;
     size_t used = ((size_t)column->count - more) * item_size;
     size_t capacity = (size_t)PyByteArray_GET_SIZE(column->values);
@@ -279,6 +279,15 @@ static PyObject *finish_table(Table *table) {
     return result;
 }
 
+/* After a shuffle, the next records lie anywhere in memory. */
+static void fetch_ahead(PyObject *records, Py_ssize_t row) {
+#ifdef __GNUC__
+    if (row + 4 >= PyList_GET_SIZE(records)) return;
+    uintptr_t record = (uintptr_t)PyList_GET_ITEM(records, row + 4);
+    for (int line = 0; line < 6; line++) __builtin_prefetch((const void *)(record + 64 * line));
+#endif
+}
+
 /* Return a dict by the features' names, or None if any record is unusual. */
 static PyObject *read_table(PyObject *args, Job job) {
     PyObject *records;
@@ -290,6 +299,7 @@ static PyObject *read_table(PyObject *args, Job job) {
     Outcome outcome = (table.indexes = PyDict_New()) ? DONE : FAILED;
     for (Py_ssize_t row = 0; outcome == DONE && row < table.rows; row++) {
         Span example;
+        fetch_ahead(records, row);
         outcome = record_at(records, row, &example);
         if (outcome == DONE) outcome = add_example(&table, row, example);
     }

@@ -1,6 +1,8 @@
 /* Columns to framed Examples. Twin of encoding.python_encode_examples. */
 #include "loops.h"
 
+#define HEAD_ROOM 48
+
 /* An encoding.Column, and what the row in hand takes of it. */
 typedef struct {
     Py_buffer key, numbers, offsets, present;
@@ -9,6 +11,9 @@ typedef struct {
     Py_ssize_t count;
     int64_t first, stop;                 /* its values; `first` is -1 for a null */
     size_t packed, list, feature, entry; /* the sizes of the fields around them */
+    /* All that came before its values last time, which depends on `list` alone; or a size of 0. */
+    uint8_t head[HEAD_ROOM];
+    size_t head_size;
 } Column;
 
 static inline size_t field_size(size_t payload) {
@@ -50,23 +55,34 @@ static bool measure(Column *c, Py_ssize_t row, size_t *size, size_t *slack) {
     c->packed = c->kind == FLOAT_LIST ? 4 * (size_t)(c->stop - c->first) : 0;
     for (int64_t i = c->first; c->kind == INT64_LIST && i < c->stop; i++, *slack += WIRE_MAX_VARINT)
         c->packed += wire_varint_size((uint64_t)int64_at(&c->numbers, i));
-    c->list = c->packed ? field_size(c->packed) : 0;
+    size_t list = c->packed ? field_size(c->packed) : 0;
     for (int64_t i = c->first; c->kind == BYTES_LIST && i < c->stop; i++) {
         Span item;
         if (record_at(c->strings, i, &item) != DONE) return false;
-        c->list += field_size(span_size(item));
+        list += field_size(span_size(item));
     }
-    c->feature = c->kind ? field_size(c->list) : 0;
-    c->entry = field_size((size_t)c->key.len) + field_size(c->feature);
+    if (list != c->list || !c->head_size) {
+        c->list = list, c->head_size = 0;
+        c->feature = c->kind ? field_size(list) : 0;
+        c->entry = field_size((size_t)c->key.len) + field_size(c->feature);
+    }
     *size += field_size(c->entry);
     return true;
 }
 
-static uint8_t *put_entry(uint8_t *restrict p, const Column *restrict c) {
+static uint8_t *put_head(uint8_t *restrict p, Column *restrict c) {
+    if (c->head_size) return (uint8_t *)memcpy(p, c->head, HEAD_ROOM) + c->head_size;
+    const uint8_t *start = p;
     p = put_field(open_field(p, 1, c->entry), 1, c->key.buf, (size_t)c->key.len);
     p = open_field(p, 2, c->feature);
     if (c->kind) p = open_field(p, c->kind, c->list);
     if (c->packed) p = open_field(p, 1, c->packed);
+    if (p - start <= HEAD_ROOM) memcpy(c->head, start, HEAD_ROOM), c->head_size = p - start;
+    return p;
+}
+
+static uint8_t *put_entry(uint8_t *restrict p, Column *restrict c) {
+    p = put_head(p, c);
     for (int64_t i = c->first; i < c->stop; i++) {
         if (c->kind == INT64_LIST) {
             p = wire_put_varint(p, (uint64_t)int64_at(&c->numbers, i));
@@ -82,7 +98,7 @@ static uint8_t *put_entry(uint8_t *restrict p, const Column *restrict c) {
 
 /* Append one framed Example to `out`, of which `used` bytes are taken. */
 static Outcome add_row(Column *columns, Column *end, Py_ssize_t row, PyObject *out, size_t *used) {
-    size_t features = 0, slack = HEADER_SIZE + FOOTER_SIZE;
+    size_t features = 0, slack = HEADER_SIZE + FOOTER_SIZE + HEAD_ROOM;
     for (Column *c = columns; c < end; c++)
         if (!measure(c, row, &features, &slack)) return FAILED;
     size_t size = field_size(features), needed = *used + size + slack;

@@ -30,8 +30,24 @@ typedef struct {
 
 static inline size_t span_size(Span span) { return (size_t)(span.end - span.p); }
 
+/* For names and the like, which are too short to be worth a call of memcmp. */
+static inline bool starts_with(const uint8_t *p, Span start) {
+    size_t size = span_size(start);
+    uint64_t differences = 0;
+    if (size < 4) {
+        while (size--) differences |= p[size] ^ start.p[size];
+        return !differences;
+    }
+    if (size < 8)
+        return wire_load32(p) == wire_load32(start.p) &&
+               wire_load32(p + size - 4) == wire_load32(start.end - 4);
+    for (size_t at = 0; at < size - 8; at += 8)
+        differences |= wire_load64(p + at) ^ wire_load64(start.p + at);
+    return !differences && wire_load64(p + size - 8) == wire_load64(start.end - 8);
+}
+
 static inline bool span_equals(Span span, const void *bytes, size_t size) {
-    return span_size(span) == size && memcmp(span.p, bytes, size) == 0;
+    return span_size(span) == size && starts_with(bytes, span);
 }
 
 /* If the next field has this one-byte tag of WIRE_BYTES and is whole, move it into `payload`. */

@@ -58,19 +58,6 @@ static bool take_scalar(Span *value, Span *number) {
     return !span_size(tensor) && span_size(*number) == (dtype == DT_FLOAT ? 4u : 8u);
 }
 
-/* These bytes are too few to be worth a call of memcmp. */
-static inline bool starts_with(const uint8_t *p, Span start) {
-    size_t size = span_size(start);
-    uint64_t differences = 0;
-    if (size < 8) {
-        while (size--) differences |= p[size] ^ start.p[size];
-        return !differences;
-    }
-    for (size_t at = 0; at < size - 8; at += 8)
-        differences |= wire_load64(p + at) ^ wire_load64(start.p + at);
-    return !differences && wire_load64(p + size - 8) == wire_load64(start.end - 8);
-}
-
 /* Most scalars differ from the last of their tag in the number alone, and need no parsing. */
 static bool is_like_the_last(const Known *known, Span value, Span *number) {
     if (!known->value.p || span_size(value) != span_size(known->value)) return false;
@@ -110,7 +97,7 @@ static Outcome find_tag(Job *job, Span tag, Known **found) {
     size_t size = span_size(tag),
            hash = size * 7 + tag.p[0] * 5 + tag.p[size / 2] * 3 + tag.end[-1];
     Known *known = *found = job->known + hash % REMEMBERED_TAGS;
-    if (span_size(known->tag) != size || !starts_with(tag.p, known->tag)) {
+    if (!span_equals(known->tag, tag.p, size)) {
         PyObject *name;
         *known = (Known){.tag = tag, .route = UNKNOWN_TAG};
         Outcome outcome = decode_text(tag, &name);
