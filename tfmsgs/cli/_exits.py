@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from tfmsgs._runtime.errors import DecodeError, Error, warning_once
+from tfmsgs._runtime.errors import DecodeError, Error
 from tfmsgs.cli import _streams
 from tfmsgs.cli._output.terminal import say
 
@@ -25,15 +25,18 @@ _PIPE_CLOSED = _SIGNALLED + 13
 
 def run(command: Callable[[], int | None]) -> int:
     """Run a command, and return its exit status."""
-    with (
-        _streams.dependable(),
-        warnings.catch_warnings(),
-        warning_once(set()),  # a command may go through one folder several times
-        _unwinding_on_signals(),
-    ):
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: object, **__: object) -> None:
+        """A command may go through one folder several times."""
+        if str(message) not in shown:
+            shown.add(str(message))
+            warn(message)
+
+    with _streams.dependable(), warnings.catch_warnings(), _unwinding_on_signals():
         warnings.simplefilter("default", UserWarning)
         warnings.simplefilter("ignore", DeprecationWarning)  # some libraries make it both
-        warnings.showwarning = lambda message, *_: warn(message)
+        warnings.showwarning = show_once
         try:
             return command() or 0
         except click.exceptions.NoArgsIsHelpError as error:

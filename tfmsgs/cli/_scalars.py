@@ -68,6 +68,7 @@ def scalars(
     from tfmsgs._operations.outputs import refuse_overwriting
     from tfmsgs._operations.runs import comparison, curves
     from tfmsgs._operations.runs.logs import Logs
+    from tfmsgs._runtime.errors import warning_once
     from tfmsgs.cli._output.plot import draw, format_of
     from tfmsgs.io._events.runs import find_files
 
@@ -87,7 +88,7 @@ def scalars(
     output = output or ("-" if summary or not plot else None)
     if plot and plot == output:
         raise click.UsageError("the table and the picture cannot both go to one place")
-    with working("Reading") as progress:
+    with working("Reading") as progress, warning_once(set()):
         logs = Logs(logdir, on_damage, progress)
         refuse_overwriting(filter(None, [output, plot]), logs.locations())
         parquet = _parquet_for(output) if output else None
