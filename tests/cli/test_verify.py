@@ -9,6 +9,7 @@ import pytest
 from tests.cli.files import GRAPH, example, write, write_log, write_records
 from tests.io.framing import frame, header
 from tests.shared import CORPUS, manifest, needs_shared
+from tfmsgs.cli._output import terminal
 from tfmsgs.io import write_checkpoint
 from tfmsgs.io._files import locations
 
@@ -67,6 +68,15 @@ def test_a_file_that_cannot_be_opened_hides_no_damage_after_it(run, monkeypatch,
     result = run("verify", ".", "--skip-damage")
     assert (result.status, result.rows[0][:2]) == (2, ["DAMAGED", "./ckpt:"])
     assert "a.tfrecord: Permission denied" in result.err
+
+
+def test_a_full_disk_under_the_output_ends_the_checks_of_a_folder(run, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(terminal, "line", refuse)
+    result = run("verify", ".")
+    assert (result.status, result.err.count("No space left")) == (2, 1)
 
 
 def test_a_record_file_may_have_the_name_of_a_checkpoint(run):

@@ -38,19 +38,24 @@ def verify(paths: tuple[str, ...], as_json: bool) -> int:
       tfmsgs verify data/*.tfrecord
       tfmsgs verify training/ my_model/
     """
-    from tfmsgs._operations.verify import checks
-
     statuses = [0]
     for path in paths:
         with _going_on(statuses):
-            for check in checks(path):
-                with _going_on(statuses):
-                    # Each file has a bar of its own, which is gone before its verdict is written.
-                    with working("Verifying") as progress:
-                        verdict = check(progress)
-                    statuses.append(_exits.FOUND if verdict.problems else 0)
-                    _print(verdict, as_json)
+            for verdict in _verdicts(path, statuses):
+                statuses.append(_exits.FOUND if verdict.problems else 0)
+                _print(verdict, as_json)
     return max(statuses)
+
+
+def _verdicts(path: str, statuses: list[int]) -> Iterator[Verdict]:
+    """Each file has a bar of its own, which is gone before its verdict is written."""
+    from tfmsgs._operations.verify import checks
+
+    for check in checks(path):
+        with _going_on(statuses):
+            with working("Verifying") as progress:
+                verdict = check(progress)
+            yield verdict
 
 
 @contextlib.contextmanager
