@@ -7,6 +7,7 @@ import re
 from typing import NotRequired, TypedDict
 
 from tfmsgs import Enum, Message
+from tfmsgs._runtime.errors import public_module
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import LazyMethod
@@ -49,7 +50,7 @@ Facts = TypedDict(
 def reference(cls: type[Message] | type[Enum]) -> Facts:
     """Return the values of `tfmsgs describe --json`."""
     docs = docstrings.of_members(cls)
-    package, outermost = cls.__module__.rpartition(".")[0], cls.__qualname__.partition(".")[0]
+    package, outermost = public_module(cls), cls.__qualname__.partition(".")[0]
     package = _CACHED_PACKAGE.sub("YOUR_PACKAGE", package)
     facts: Facts = {
         "name": describe(cls).full_name,

@@ -113,12 +113,17 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f"; {advice}" if advice else ""
 
 
+def public_module(cls: type) -> str:
+    """Return a class's module; for a generated one, the package that exports it."""
+    if "_tfmsgs_info" in vars(cls):
+        package, _, module = cls.__module__.rpartition(".")
+        if package and module.startswith("_"):
+            return package
+    return cls.__module__
+
+
 def import_name(cls: type) -> str:
-    """Return a class with its module; a generated one with the package that exports it."""
-    module = cls.__module__
-    if "_tfmsgs_info" in vars(cls) and "._" in module:
-        module = module.rpartition("._")[0]
-    return f"{module}.{cls.__qualname__}"
+    return f"{public_module(cls)}.{cls.__qualname__}"
 
 
 def is_google_message(value: object) -> bool:
