@@ -74,6 +74,8 @@ def example_input(examples: Iterable[ExampleLike], context: ExampleLike | None) 
 
 
 def _example(example: ExampleLike) -> Example:
+    if isinstance(example, Example):
+        return example
     if is_google_message(example):
         raise TypeError(f"an example is a dict or a tfmsgs Example, not {wrong_type(example)}")
-    return example if isinstance(example, Example) else Example.from_features(example)
+    return Example.from_features(example)
