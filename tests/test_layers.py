@@ -1,7 +1,8 @@
-"""Imports run one way: cli → _operations → serving → io → ext → generated → _runtime."""
+"""Imports run one way: cli → serving → io → ext → generated → _runtime."""
 
 import ast
 import graphlib
+import importlib
 import importlib.util
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from tests.shared import ROOT
 
 pytestmark = pytest.mark.once
 
-LAYERS = ["_runtime", "generated", "ext", "io", "serving", "_operations", "cli"]
+LAYERS = ["_runtime", "generated", "ext", "io", "serving", "cli"]
 # Inside _runtime, from the bottom. Whatever is not named belongs to the object model.
 RUNTIME = [
     {"errors", "limits", "lazy", "extras"},
@@ -84,7 +85,7 @@ def modules():
 
 def is_allowed(layer, target):
     if "_codegen" in (layer, target):
-        return layer == target or layer in ("cli", "_operations")
+        return layer == target or layer == "cli"
     return LAYERS.index(target) <= LAYERS.index(layer)
 
 
@@ -107,10 +108,63 @@ def test_the_runtime_s_layers_import_only_downwards(modules):
     assert {module for module, other in pairs if rank(other) > rank(module)} == {UPWARD}
 
 
-def test_no_modules_of_the_runtime_import_each_other_in_a_circle(modules):
-    runtime = {module for module in modules if module.startswith("tfmsgs._runtime.")} - {UPWARD}
-    graph = {module: modules[module] & runtime - {module} for module in runtime}
+def test_no_hand_written_modules_or_folders_import_each_other_in_a_circle(modules):
+    """In each folder, its modules and its subfolders can be put in an order."""
+    own = {m for m in modules if layer_of(m) != "generated"} - {UPWARD}
+    graph = {module: set() for module in own}
+    for module in own:
+        for other in modules[module] & own - {module}:
+            graph[module].add(other)
+            a, b = module.split("."), other.split(".")
+            depth = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
+            if depth:
+                folder, used = (".".join(parts[: depth + 1]) + "/" for parts in (a, b))
+                graph.setdefault(folder, set()).add(used)
+    assert "tfmsgs.io._records/" in graph["tfmsgs.io._examples/"]
     graphlib.TopologicalSorter(graph).prepare()
+
+
+def exported(package):
+    """Return the names that a package of io imports for type checkers."""
+    path = ROOT.joinpath(*package.split("."), "__init__.py")
+    blocks = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.If)]
+    return {alias.name for block in blocks for node in block.body for alias in node.names}
+
+
+def test_the_packages_of_io_export_what_they_tell_type_checkers():
+    for path in PACKAGE.glob("io/_*/__init__.py"):
+        package = importlib.import_module(f"tfmsgs.io.{path.parent.name}")
+        assert [name for name in exported(package.__name__) if not hasattr(package, name)] == []
+
+
+def test_the_command_takes_from_io_only_what_its_packages_export():
+    taken = set()
+    for path in PACKAGE.glob("cli/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("tfmsgs.io._"):
+                taken |= {(node.module, alias.name) for alias in node.names}
+    packages = {f"tfmsgs.io.{path.parent.name}" for path in PACKAGE.glob("io/_*/__init__.py")}
+    assert ("tfmsgs.io._files", "Progress") in taken
+    assert {module for module, _ in taken if module.count(".") > 2} == set()
+    assert {(m, name) for m, name in taken if m in packages and name not in exported(m)} == set()
+
+
+def test_the_command_calls_no_private_method_of_another_object():
+    found = [
+        f"{path.name}:{node.lineno}"
+        for path in PACKAGE.glob("cli/**/*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[-1] != "_"
+        if node.attr not in ("_asdict", "_field_defaults", "_fields", "_make", "_replace")
+        if ast.unparse(node.value) not in ("self", "super()")
+    ]
+    assert found == []
+
+
+def test_what_commands_share_imports_no_command(modules):
+    shared = ("tfmsgs.cli._inputs", "tfmsgs.cli._output", "tfmsgs.cli._graphs")
+    used = {other for module in modules if module.startswith(shared) for other in modules[module]}
+    assert {m for m in used if m.startswith("tfmsgs.cli") and not m.startswith(shared)} == set()
 
 
 def test_no_hand_written_folder_holds_more_than_20_modules():

@@ -7,6 +7,7 @@ PYTEST_DONT_REWRITE: pytest would warn if a program imported this before our plu
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
@@ -111,3 +112,15 @@ else:
 
     def __dir__():
         return sorted({*__all__, "__version__", "io", "serving"})
+
+    class _OldPickles:
+        """The last finder, so it is asked only for a module that is not there."""
+
+        @staticmethod
+        def find_spec(name, path=None, target=None):
+            if name.startswith("tfmsgs.") and name.count(".") > 1:
+                from tfmsgs._old_pickles import spec_of
+
+                return spec_of(name)
+
+    sys.meta_path.append(_OldPickles)

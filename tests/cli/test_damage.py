@@ -61,7 +61,7 @@ def test_indented_objects_are_not_said_to_be_cut_short(run):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("chunk", [1, 7, len(LINES[0]) + 1])
 def test_lines_keep_their_numbers_wherever_a_read_ends(run, monkeypatch, ending, chunk):
-    monkeypatch.setattr("tfmsgs._operations.inputs.json_lines._CHUNK_SIZE", chunk)
+    monkeypatch.setattr("tfmsgs.io._records.json_lines._CHUNK_SIZE", chunk)
     lines = [LINES[0], "", "// a note", *LINES[1:]]
     assert (
         run("diff", write("a.json", ending.join(lines)), write_records("b", EXAMPLES)).status == 0

@@ -23,7 +23,7 @@ from tests.cli.files import (
     write_records,
 )
 from tests.shared import ROOT
-from tfmsgs._operations.inputs import identify
+from tfmsgs.cli._inputs import identify
 from tfmsgs.cli._output import progress
 
 pytestmark = pytest.mark.once

@@ -17,8 +17,8 @@ from tests.cli.files import (
 )
 from tests.oracle import google_class
 from tests.shared import CORPUS, WILD, manifest, needs_shared
-from tfmsgs._operations.inputs.content import Content
-from tfmsgs._operations.inputs.message_types import best_verdict
+from tfmsgs.cli._inputs.message_types import best_verdict
+from tfmsgs.io._files.content import Content
 from tfmsgs.io._messages import type_checks
 from tfmsgs.io._messages.guess import Samples
 

@@ -13,7 +13,8 @@ import tfmsgs
 from tests.cli.files import GRAPH, example, write, write_log, write_message, write_records
 from tests.cli.test_habits import HOSTILE, start
 from tests.faults import each_fault
-from tfmsgs._operations.formats import FORMATS, WRITTEN
+from tfmsgs.cli._inputs.formats import FORMATS, WRITTEN
+from tfmsgs.cli._show.kinds import KINDS
 
 pytestmark = pytest.mark.once
 
@@ -53,11 +54,12 @@ def test_every_format_is_tried_with_faults():
     assert set(WRITTEN) - set(CONVERSIONS) == {"images"}  # which test_runs.py tries
 
 
-def test_every_function_that_the_table_names_exists():
-
-    for row in FORMATS.values():
-        for place in filter(None, [row.reader, row.writer]):
-            assert callable(pkgutil.resolve_name(f"tfmsgs._operations.{place}"))
+def test_every_function_that_the_tables_name_exists():
+    places = [f"_inputs.{row.reader}" for row in FORMATS.values() if row.reader]
+    places += [f"_convert.{row.writer}" for row in FORMATS.values() if row.writer]
+    places += [f"_show.{place}" for kind in KINDS.values() for place in (kind.facts, kind.view)]
+    for place in places:
+        assert callable(pkgutil.resolve_name(f"tfmsgs.cli.{place}"))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,7 @@ def test_an_option_of_another_format_is_refused(run, inputs):
     )
     assert "OLD=NEW" in run("convert", "ck", "a.npz", "--rename", "a").error
     result = run("convert", "r.tfrecord", "a.jsonl", "--lists")
-    assert (result.status, "warning: --lists does not apply" in result.err) == (0, True)
+    assert (result.status, "error: --lists does not apply" in result.err) == (2, True)
 
 
 def test_a_name_that_ends_in_a_slash_makes_no_file(run, inputs):

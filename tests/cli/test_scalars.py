@@ -110,7 +110,7 @@ def test_the_old_output_or_the_new_survives_every_fault(run, logs, flags):
 
 
 def test_the_old_picture_or_the_new_survives_every_fault(run, logs, monkeypatch):
-    monkeypatch.setattr("tfmsgs.cli._output.plot.draw", lambda runs, file, _: file.write(b"new"))
+    monkeypatch.setattr("tfmsgs.cli._scalars.plot.draw", lambda runs, file, _: file.write(b"new"))
     survives_every_fault(run, logs, "--plot a.png")
 
 

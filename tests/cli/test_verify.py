@@ -65,7 +65,7 @@ def test_a_file_that_cannot_be_opened_hides_no_damage_after_it(run, monkeypatch,
     real = getattr(locations, function)
     monkeypatch.setattr(locations, function, refuse)
     flip(DATA, 0)
-    result = run("verify", ".", "--skip-damage")
+    result = run("verify", ".")
     assert (result.status, result.rows[0][:2]) == (2, ["DAMAGED", "./ckpt:"])
     assert "a.tfrecord: Permission denied" in result.err
 

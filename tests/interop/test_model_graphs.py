@@ -16,7 +16,7 @@ import tfmsgs
 from tests.cli.conftest import run  # noqa: F401
 from tests.interop import model_ops
 from tests.interop.model_builders import export, module, network
-from tfmsgs._operations.scan import effects
+from tfmsgs.cli._scan import effects
 from tfmsgs.io import SavedModelDir
 from tfmsgs.tensorflow import GraphDef
 

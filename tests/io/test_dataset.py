@@ -15,7 +15,7 @@ import tfmsgs
 from tests.io.framing import flipped, frame, header, until_error
 from tests.io.test_examples import example
 from tfmsgs.io import Dense, RecordDataset, RecordError, read_examples, read_records
-from tfmsgs.io._records import indexing
+from tfmsgs.io._records import index_builder
 from tfmsgs.tensorflow import Example
 
 ROWS = [example(n=[n], pad=[b"x" * (n % 7)]) for n in range(103)]
@@ -161,8 +161,10 @@ def test_large_records_are_indexed_by_their_headers_alone(tmp_path, monkeypatch)
             file.seek(n * (10**6 + 16))
             file.write(header(10**6))
         file.truncate(20 * (10**6 + 16))
-    sizes, read = [], indexing.read_range
-    monkeypatch.setattr(indexing, "read_range", lambda *args: sizes.append(args[2]) or read(*args))
+    sizes, read = [], index_builder.read_range
+    monkeypatch.setattr(
+        index_builder, "read_range", lambda *args: sizes.append(args[2]) or read(*args)
+    )
     assert len(RecordDataset(tmp_path / "a")) == 20
     assert sum(sizes) < 5000
 
@@ -171,7 +173,7 @@ def test_a_kept_index_is_used_until_the_data_changes(folder, monkeypatch):
     source, kept = f"{folder}/a*", f"{folder}/a.index"
     RecordDataset(source, index=kept)
     with monkeypatch.context() as patch:
-        patch.delattr(indexing, "_build")
+        patch.delattr(index_builder, "_build")
         assert list(RecordDataset(source, index=kept)) == ROWS
     write(f"{folder}/a-00001-of-00004", frame(b"new"))
     rows = [*ROWS[:40], b"new", *ROWS[40:]]

@@ -1,14 +1,17 @@
-"""Pickles of the public classes, errors and functions, as release 0.1.0 made them.
+"""What users pickle, and a record index.
 
-To store those of a later release beside them, run `python -m tests.surface.pickled` in it.
+To store those of a release beside the others, run `python -m tests.surface.pickled` in it.
 """
 
 import base64
 import json
 import os
 import pickle
+import shutil
+import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from tfmsgs import io, serving
 from tfmsgs import tensorflow as tf
 
 FOLDER = Path(__file__).parent
+RECORDS = [b"a", b"", b"ccc"]
 
 
 def write_model():
@@ -25,16 +29,20 @@ def write_model():
     graph = tf.MetaGraphDef(signature_def={"f": tf.SignatureDef(method_name="predict")})
     graph.meta_info_def.tags.append("serve")
     tfmsgs.save(tf.SavedModel(meta_graphs=[graph]), "model/saved_model.pb")
+    shutil.copytree("model", "bare", ignore=shutil.ignore_patterns("variables"))
+    shutil.copy(FOLDER.parent / "data" / "checkpoints" / "v1.ckpt", "v1.ckpt")
+    with io.RecordWriter("a.tfrecord") as writer:
+        for record in RECORDS:
+            writer.write(record)
 
 
-def names():
-    """Return every public class and function by its public name."""
-    found = {
-        f"{module.__name__}.{name}": getattr(module, name)
-        for module in (tfmsgs, io, serving)
-        for name in module.__all__
-    }
-    return {name: value for name, value in found.items() if callable(value)}
+def write_index():
+    """An index is tied to its files' paths and times, so here they have fixed ones."""
+    builder = sys.modules[io.RecordDataset.__init__.__globals__["index_of"].__module__]
+    stamped = builder.IndexedFile("a.tfrecord", "a.tfrecord", os.path.getsize("a.tfrecord"), "")
+    with mock.patch.object(builder, "_stamped", return_value=stamped):
+        assert list(io.RecordDataset("a.tfrecord", index="a.idx")) == RECORDS
+    return "a.idx"
 
 
 def raised(function, *arguments):
@@ -57,6 +65,8 @@ def values():
         "Batch": batch,
         "Dense": io.Dense(np.int32, 2, default=5),
         "Checkpoint": io.Checkpoint("model"),
+        "Checkpoint of V1": io.Checkpoint("v1.ckpt"),
+        "Checkpoint of nothing": io.SavedModelDir("bare").variables,
         "VariableInfo": model.variables.info["w"],
         "SavedModelDir": model,
         "RecordError": damage,
@@ -81,6 +91,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         write_model()
-        pickles = {name: pickle.dumps(value, 4) for name, value in (names() | values()).items()}
+        pickles = {name: pickle.dumps(value, 4) for name, value in values().items()}
+        pickles["index"] = Path(write_index()).read_bytes()
     texts = {name: base64.b64encode(data).decode() for name, data in pickles.items()}
     (FOLDER / f"pickles-{tfmsgs.__version__}.json").write_text(json.dumps(texts, indent=1) + "\n")

@@ -11,7 +11,7 @@ from .reading.reader import Additions, Schema
 from .render import render
 from .sources import find_protos
 
-HAND_WRITTEN = frozenset({"_codegen", "_operations", "_runtime", "cli", "ext", "io", "serving"})
+HAND_WRITTEN = frozenset({"_codegen", "_runtime", "cli", "ext", "io", "serving"})
 
 # The field that reads None in each cycle through several messages. Moving one would break the
 # code of users, so a new cycle stops the generator until its new field is listed here.

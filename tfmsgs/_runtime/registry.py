@@ -41,6 +41,10 @@ def register(types: Mapping[str, type[Any] | str]) -> None:
     _others.update(types)
 
 
+def users_names() -> list[str]:
+    return list(_others)
+
+
 def known_names() -> list[str]:
     return sorted({*_ours(), *_others})
 

@@ -29,17 +29,3 @@ else:
             "unknown_fields": "tfmsgs._runtime.unknown_fields",
         },
     )
-
-__all__ = [
-    "display",
-    "extensions",
-    "introspection",
-    "json_reader",
-    "json_writer",
-    "pb2",
-    "pydantic_schema",
-    "pydict",
-    "text_reader",
-    "text_writer",
-    "unknown_fields",
-]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -34,9 +34,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"{__name__}._{cmd_name}"), cmd_name
-        )
+        command: click.Command = pkgutil.resolve_name(f"{__name__}._{cmd_name}:{cmd_name}")
         return command
 
     def resolve_command(

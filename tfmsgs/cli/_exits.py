@@ -91,7 +91,7 @@ def _explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, DecodeError) and (advice := _own_advice(error)):
-        error._with(advice=advice)
+        error.advice = advice
     if isinstance(error, Error | ImportError | click.ClickException):
         return " ".join([str(error), *(f"({note})" for note in getattr(error, "__notes__", ()))])
     return f"{type(error).__name__}: {error} (TFMSGS_TRACEBACK=1 shows where)"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from tfmsgs._operations import formats
 from tfmsgs.cli import _exits
+from tfmsgs.cli._inputs import formats
 from tfmsgs.cli._output import terminal
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
     name = "name"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from tfmsgs._operations.type_names import resolve
+        from tfmsgs.cli._inputs.type_names import resolve
 
         if ctx and ctx.resilient_parsing:
             return None
@@ -33,7 +33,7 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
         from click.shell_completion import CompletionItem
 
-        from tfmsgs._operations.type_names import completions
+        from tfmsgs.cli._inputs.type_names import completions
 
         return list(map(CompletionItem, completions(incomplete)))
 
@@ -46,7 +46,7 @@ def given_types(ctx: click.Context) -> tuple[type[Message], ...]:
     """Return the messages of --import and --proto. The first call loads them."""
     packages, protos = ctx.meta.get("tfmsgs.packages", ()), ctx.meta.get("tfmsgs.protos", ())
     if "tfmsgs.types" not in ctx.meta and (packages or protos):
-        from tfmsgs._operations import user_types
+        from tfmsgs.cli._inputs import user_types
 
         found = [cls for package in packages for cls in user_types.of_package(package)]
         if protos:
@@ -132,8 +132,8 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     @skip_damage
     @functools.wraps(command)
     def run(format: str | None, ignore_unknown: bool, skip_damage: bool, **others: Any) -> Any:
-        from tfmsgs._operations.inputs.identify import Opener
-        from tfmsgs._operations.inputs.request import Choices
+        from tfmsgs.cli._inputs.identify import Opener
+        from tfmsgs.cli._inputs.request import Choices
 
         types = given_types(click.get_current_context())
         choices = Choices(format, ignore_unknown, "warn" if skip_damage else "raise", types)

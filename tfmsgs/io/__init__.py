@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tfmsgs._runtime.lazy import lazy_exports
+from tfmsgs.io._exports import exports
 
 __all__ = [
     "Batch",
@@ -49,43 +49,32 @@ if TYPE_CHECKING:
     from tfmsgs.io._examples.features import Dense
     from tfmsgs.io._examples.reader import parse_examples, read_examples, read_sequence_examples
     from tfmsgs.io._examples.writer import write_examples
+    from tfmsgs.io._model.saved_model import SavedModelDir
     from tfmsgs.io._records.damage import DamageWarning, RecordError
     from tfmsgs.io._records.delimited import read_delimited, read_delimited_async
     from tfmsgs.io._records.tfrecord import read_records
     from tfmsgs.io._records.writer import RecordWriter
-    from tfmsgs.io._saved_model import SavedModelDir
     from tfmsgs.io._tfds.dataset import TfdsDataset
 else:
-    __getattr__, __dir__ = lazy_exports(
-        __name__,
-        {
-            "Batch": "._examples.batch:Batch",
-            "Checkpoint": "._checkpoint.checkpoint:Checkpoint",
-            "DamageWarning": "._records.damage:DamageWarning",
-            "Dense": "._examples.features:Dense",
-            "EventWriter": "._events.writer:EventWriter",
-            "Ragged": "._examples.batch:Ragged",
-            "RecordDataset": "._examples.dataset:RecordDataset",
-            "RecordError": "._records.damage:RecordError",
-            "RecordWriter": "._records.writer:RecordWriter",
-            "SavedModelDir": "._saved_model:SavedModelDir",
-            "TfdsDataset": "._tfds.dataset:TfdsDataset",
-            "VariableInfo": "._checkpoint.index:VariableInfo",
-            "edit_checkpoint": "._checkpoint.editing:edit_checkpoint",
-            "follow_runs": "._events.reader:follow_runs",
-            "parse_examples": "._examples.reader:parse_examples",
-            "read_delimited": "._records.delimited:read_delimited",
-            "read_delimited_async": "._records.delimited:read_delimited_async",
-            "read_events": "._events.reader:read_events",
-            "read_examples": "._examples.reader:read_examples",
-            "read_histograms": "._events.tables:read_histograms",
-            "read_hparams": "._events.hparams:read_hparams",
-            "read_images": "._events.tables:read_images",
-            "read_records": "._records.tfrecord:read_records",
-            "read_scalars": "._events.tables:read_scalars",
-            "read_sequence_examples": "._examples.reader:read_sequence_examples",
-            "read_texts": "._events.tables:read_texts",
-            "write_checkpoint": "._checkpoint.writer:write_checkpoint",
-            "write_examples": "._examples.writer:write_examples",
-        },
-    )
+    _HOMES = {
+        "_checkpoint.checkpoint": "Checkpoint",
+        "_checkpoint.editing": "edit_checkpoint",
+        "_checkpoint.index": "VariableInfo",
+        "_checkpoint.writer": "write_checkpoint",
+        "_events.hparams": "read_hparams",
+        "_events.reader": "follow_runs read_events",
+        "_events.tables": "read_histograms read_images read_scalars read_texts",
+        "_events.writer": "EventWriter",
+        "_examples.batch": "Batch Ragged",
+        "_examples.dataset": "RecordDataset",
+        "_examples.features": "Dense",
+        "_examples.reader": "parse_examples read_examples read_sequence_examples",
+        "_examples.writer": "write_examples",
+        "_model.saved_model": "SavedModelDir",
+        "_records.damage": "DamageWarning RecordError",
+        "_records.delimited": "read_delimited read_delimited_async",
+        "_records.tfrecord": "read_records",
+        "_records.writer": "RecordWriter",
+        "_tfds.dataset": "TfdsDataset",
+    }
+    __getattr__, __dir__ = exports(__name__, **_HOMES)

@@ -65,6 +65,7 @@ class Client:
         if not isinstance(retries, int) or retries < 0:
             raise ValueError(f"retries is a whole number from 0 up, not {retries!r}")
         self._endpoint = Endpoint(address, tls)
+        self._transport_name = transport
         self._timeout = _checked_timeout(timeout)
         self._retries = retries
         self._metadata = checked_metadata(metadata)
@@ -73,6 +74,24 @@ class Client:
         self._loop: asyncio.AbstractEventLoop | None = None  # the one that made the connection
         self._closed = False
         self._signatures: dict[bytes, SignatureDef] = {}  # by encoded ModelSpec
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the constructor's arguments, and its copy connects anew."""
+        return {
+            "address": self._endpoint.address,
+            "timeout": self._timeout,
+            "retries": self._retries,
+            "tls": self._endpoint.tls or False,
+            "metadata": self._metadata,
+            "transport": self._transport_name,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_endpoint" in state:  # releases before 0.3.0 pickled the attributes, and never TLS
+            transport = state["_transport"].__name__.removesuffix("Connection").lower()
+            kept = {name: state[f"_{name}"] for name in ("timeout", "retries", "metadata")}
+            state = {"address": state["_endpoint"].address, "transport": transport, **kept}
+        Client.__init__(self, **state)
 
     async def __aenter__(self) -> Self:
         return self

@@ -50,8 +50,8 @@ class Endpoint:
 
     host: str | None
     port: int | None
-    fallbacks: tuple[tuple[str, int], ...] = ()
-    """The other hosts and ports of a list. Pickles of release 0.1.0 lack this attribute."""
+    fallbacks: tuple[tuple[str, int], ...]
+    """The other hosts and ports of a list."""
 
     def __init__(self, address: str, tls: bool | Tls) -> None:
         try:

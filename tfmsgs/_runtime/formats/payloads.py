@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Protocol, cast
 
 from tfmsgs._runtime import registry
@@ -11,6 +12,8 @@ from tfmsgs._runtime.formats.reading import Fault, quoted
 from tfmsgs._runtime.message import Message
 
 ANY = "google.protobuf.Any"
+TYPE_URL = re.compile(r"(?:[\w.~!$&()*+,;=/-]|%[0-9a-fA-F]{2})++", re.ASCII)
+"""What may stand between the square brackets that name the payload of an Any."""
 
 
 class AnyMessage(Protocol):

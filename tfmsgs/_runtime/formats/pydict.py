@@ -9,7 +9,7 @@ from tfmsgs._runtime import extensions
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import reading
-from tfmsgs._runtime.formats.json.names import KeyCasing, fields_by_key, key_of
+from tfmsgs._runtime.formats.keys import KeyCasing, fields_by_key, key_of
 from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth
 from tfmsgs._runtime.message import Message
 

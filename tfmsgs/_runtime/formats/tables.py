@@ -11,10 +11,8 @@ from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.binary.native import KINDS
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import _native, payloads
-from tfmsgs._runtime.formats.json import well_known
-from tfmsgs._runtime.formats.json.names import KeyCasing, fields_by_key, key_of
-from tfmsgs._runtime.formats.text.scalars import TYPE_URL
+from tfmsgs._runtime.formats import _native, payloads, well_known
+from tfmsgs._runtime.formats.keys import KeyCasing, fields_by_key, key_of
 
 if TYPE_CHECKING:
     from tfmsgs._runtime.enums import Enum
@@ -75,7 +73,11 @@ class Tables(dict[type, "Table"]):
             text = url.decode()
         except UnicodeDecodeError:
             return None
-        cls = None if in_text and not TYPE_URL.fullmatch(text) else registry.class_of_url(text)
+        cls = (
+            None
+            if in_text and not payloads.TYPE_URL.fullmatch(text)
+            else registry.class_of_url(text)
+        )
         return None if cls is None else self[cls]
 
     def canonical(self, cls: type[Message], data: bytes) -> bytes | None:

@@ -12,7 +12,7 @@ from typing import Any
 from betterproto import Casing
 
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.formats.json.names import KeyCasing
+from tfmsgs._runtime.formats.keys import KeyCasing
 from tfmsgs._runtime.formats.reading import M, is_empty
 from tfmsgs._runtime.message import Message
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from tfmsgs._runtime.binary.values import INTEGER_RANGES
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, declaring_class, describe
-from tfmsgs._runtime.formats.json.names import fields_by_key
+from tfmsgs._runtime.formats.keys import fields_by_key
 from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message

@@ -1,13 +1,11 @@
 """A progress bar on standard error, for work that turns out to be long."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 import threading
 from collections.abc import Iterator
 
-from tfmsgs.io._files.progress import Progress
+from tfmsgs.io._files import Progress
 
 DELAY = 1.0
 _INTERVAL = 0.1

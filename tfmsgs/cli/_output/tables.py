@@ -3,8 +3,6 @@
 rich's tables would take longer to import and to lay out than all else that `show` does.
 """
 
-from __future__ import annotations
-
 import shutil
 import sys
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Writing for a person or for a pipe. All text passes through `plain` on its way out."""
 
-from __future__ import annotations
-
 import codecs
 import contextlib
 import json
@@ -78,7 +76,7 @@ def dash_for_stdout(location: str) -> str:
 @contextlib.contextmanager
 def output(location: str, *, is_text: bool) -> Iterator[IO[bytes]]:
     """Yield standard output for `-`, or else a file that is replaced only on success."""
-    from tfmsgs.io._files.atomic import replacing
+    from tfmsgs.io._files import replacing
 
     is_stdout = dash_for_stdout(location) == "-"
     with contextlib.nullcontext(sys.stdout.buffer) if is_stdout else replacing(location) as file:

@@ -1,7 +1,5 @@
 """Sizes, times, shapes and trends as people read them."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Sequence

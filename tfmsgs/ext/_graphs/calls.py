@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tfmsgs.tensorflow import AttrValue, FunctionDef, FunctionDefLibrary, NodeDef
 
 if TYPE_CHECKING:
-    from tfmsgs.tensorflow import MetaGraphDef, SignatureDef, TensorInfo
+    from tfmsgs.tensorflow import MetaGraphDef, SavedObject, SignatureDef, TensorInfo
 
 CHECKPOINT_WRITERS = frozenset({"Save", "SaveV2", "SaveSlices", "MergeV2Checkpoints"})
 CHECKPOINT_READERS = frozenset({"Restore", "RestoreV2", "RestoreSlice"})
@@ -110,3 +110,10 @@ class Library:
     def reached_from(self, nodes: Iterable[NodeDef]) -> list[FunctionDef]:
         reached = self.names_from(nodes)
         return [each for name, own in self.functions.items() if name in reached for each in own]
+
+
+def functions_of(saved: SavedObject) -> list[str]:
+    if saved.function is not None:
+        return saved.function.concrete_functions
+    bare = saved.bare_concrete_function
+    return [] if bare is None else [bare.concrete_function_name]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tfmsgs.io._checkpoint.v1 import Tables
 
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
+_NO_INDEX = Index(0, "little", {}, {})
 
 
 class Checkpoint(Variables):
@@ -41,6 +42,7 @@ class Checkpoint(Variables):
 
     def __init__(self, path: locations.Location) -> None:
         self.prefix, tables = find(os.fspath(path))
+        self._path = tables[0] if tables else self.prefix
         self._reader: Bundle | Tables
         if tables:
             from tfmsgs.io._checkpoint.v1 import Tables
@@ -54,13 +56,18 @@ class Checkpoint(Variables):
     @classmethod
     def _empty(cls, prefix: str) -> Self:
         checkpoint = cls.__new__(cls)
-        checkpoint.prefix, checkpoint._reader = prefix, Bundle(prefix, Index(0, "little", {}, {}))
+        checkpoint.__setstate__({"prefix": prefix})
         return checkpoint
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self._path} if self.shards else {"prefix": self.prefix}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_index" in state:  # as release 0.1.0 pickled it
-            self._reader = Bundle(self.prefix, vars(self).pop("_index"))
+        """Releases before 0.3.0 pickled the index, or its reader, beside the prefix."""
+        if "path" in state:
+            return Checkpoint.__init__(self, state["path"])
+        self._path = self.prefix = state["prefix"]
+        self._reader = state.get("_reader") or Bundle(self.prefix, state.get("_index", _NO_INDEX))
 
     @property
     def info(self) -> Mapping[str, VariableInfo]:
@@ -104,27 +111,6 @@ class Checkpoint(Variables):
         if not names and (errors := self._missing_keys()):
             raise errors[0]
 
-    def _problems(self, progress: Progress) -> tuple[int, list[DecodeError]]:
-        """Check everything. Return how many variables are intact, and each cause of damage once."""
-        progress.total += sum(info.nbytes for info in self.info.values())
-        errors, lost = [], set()
-        for error, names in self._reader.absent():
-            errors.append(error)
-            lost |= names
-        for name, info in self.info.items():
-            try:
-                if name not in lost:
-                    self._reader.verify(name)
-            except DecodeError as error:
-                errors.append(error.with_traceback(None))  # whose frames hold the data
-                lost.add(name)
-            progress.advance(info.nbytes)
-        return len(self) - len(lost), errors or self._missing_keys()
-
-    def _absent_files(self) -> list[DecodeError]:
-        """Return an error for each data file that is missing or cut short, and read no data."""
-        return [error for error, _ in self._reader.absent()]
-
     def _missing_keys(self) -> list[DecodeError]:
         from tfmsgs.io._checkpoint import object_graph, references
 
@@ -158,3 +144,26 @@ class Checkpoint(Variables):
         if is_plain and reader.index.byteorder == sys.byteorder:
             return reader.stream(name)
         return super()._chunks(name)
+
+
+def problems(checkpoint: Checkpoint, progress: Progress) -> tuple[int, list[DecodeError]]:
+    """Check everything. Return how many variables are intact, and each cause of damage once."""
+    progress.total += sum(info.nbytes for info in checkpoint.info.values())
+    errors, lost = [], set()
+    for error, names in checkpoint._reader.absent():
+        errors.append(error)
+        lost |= names
+    for name, info in checkpoint.info.items():
+        try:
+            if name not in lost:
+                checkpoint._reader.verify(name)
+        except DecodeError as error:
+            errors.append(error.with_traceback(None))  # whose frames hold the data
+            lost.add(name)
+        progress.advance(info.nbytes)
+    return len(checkpoint) - len(lost), errors or checkpoint._missing_keys()
+
+
+def absent_files(checkpoint: Checkpoint) -> list[DecodeError]:
+    """Return an error for each data file that is missing or cut short, and read no data."""
+    return [error for error, _ in checkpoint._reader.absent()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
@@ -178,3 +179,27 @@ def _is_table(location: str) -> bool:
     if locations.is_folder(location) or (size := locations.size(location)) <= len(MAGIC):
         return False
     return locations.read_range(location, size - len(MAGIC), len(MAGIC)) == MAGIC
+
+
+def is_part_of_checkpoint(location: str) -> bool:
+    """Whether a file is an index or a data file. A `.meta` file stands for itself."""
+    name = locations.split(location)[1]
+    return MEMBER.fullmatch(name) is not None and not name.endswith(".meta")
+
+
+def is_another_index(location: str) -> bool:
+    """Other readers of records keep their offsets as text, in an `.index` beside the records."""
+    if not locations.split(location)[1].endswith(".index"):
+        return False
+    head = locations.read_range(location, 0, 64)
+    return re.fullmatch(rb"[\d\s]+", head) is not None
+
+
+def checkpoint_files(prefix: str) -> Iterator[str]:
+    """Yield the index, the data and the meta graph of a prefix, and the state file beside them."""
+    folder, stem = locations.split(prefix)
+    for name in locations.list_folder(folder):
+        member = MEMBER.fullmatch(name)
+        is_v1_shard = re.fullmatch(r"-\d{5}-of-\d{5}", name.removeprefix(stem))
+        if name in (stem, _STATE) or is_v1_shard or (member and member[1] == stem):
+            yield locations.join(folder, name)

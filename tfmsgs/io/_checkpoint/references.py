@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -56,17 +57,16 @@ def _restored_keys(prefix: str) -> Iterator[str]:
     """Yield the keys that the SavedModel restores, if these are the variables of one."""
     if locations.absolute_parts(prefix)[-2:] != ["variables", "variables"]:
         return
-    from tfmsgs.io._saved_model import SavedModelDir
+    from tfmsgs.io._messages.message_files import load
+    from tfmsgs.tensorflow import SavedModel
 
     folder, name = locations.split(locations.split(prefix)[0])
     folder = folder if name == "variables" else locations.join(folder, name, "..")
-    if not any(locations.exists(locations.join(folder, file)) for file in SAVED_MODEL_FILES):
-        return
-    try:
-        for meta_graph in SavedModelDir(folder).message.meta_graphs:
-            yield from _restored_by(meta_graph)
-    except DecodeError:  # that is no fault of the checkpoint
-        return
+    files = (locations.join(folder, file) for file in SAVED_MODEL_FILES)
+    if file := next(filter(locations.exists, files), None):
+        with contextlib.suppress(DecodeError):  # that is no fault of the checkpoint
+            for meta_graph in load(file, SavedModel).meta_graphs:
+                yield from _restored_by(meta_graph)
 
 
 def _restored_by(meta_graph: MetaGraphDef) -> Iterator[str]:

@@ -93,3 +93,8 @@ class Selection(Variables):
 
     def _chunks(self, name: str) -> Iterator[NDArray[np.uint8]]:
         return self._source._chunks(self._keys[name])
+
+
+def chunks(variables: Variables, name: str) -> Iterator[NDArray[np.uint8]]:
+    """Yield the bytes of a variable of numbers, a few at a time. Each may overwrite the last."""
+    return variables._chunks(name)

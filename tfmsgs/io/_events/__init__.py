@@ -1,6 +1,27 @@
 """TensorBoard logs."""
 
-from tfmsgs._runtime.lazy import lazy_exports
+from typing import TYPE_CHECKING
 
-# Pickles of release 0.1.0 look for these names here.
-__getattr__, __dir__ = lazy_exports(__name__, {"read_events": ".reader:read_events"})
+from tfmsgs.io._exports import exports
+
+if TYPE_CHECKING:
+    from . import runs
+    from .follow import Follower
+    from .hparams import Family, HParam
+    from .pictures import suffix_of
+    from .plugins import IMAGES, SCALARS
+    from .restarts import Rows, each_series
+    from .runs import EventFile, Filter, Reading, find_files, is_event_file
+    from .series import RunReader
+else:
+    __getattr__, __dir__ = exports(
+        __name__,
+        "runs",
+        follow="Follower",
+        hparams="Family HParam",
+        pictures="suffix_of",
+        plugins="IMAGES SCALARS",
+        restarts="Rows each_series",
+        runs="EventFile Filter Reading find_files is_event_file",
+        series="RunReader",
+    )

@@ -1,6 +1,15 @@
-"""Examples as columns: batches, features and data sets."""
+"""Examples as columns: batches, features, data sets and Parquet."""
 
-from tfmsgs._runtime.lazy import lazy_exports
+from typing import TYPE_CHECKING
 
-# Pickles of release 0.1.0 look for these names here.
-__getattr__, __dir__ = lazy_exports(__name__, {"read_examples": ".reader:read_examples"})
+from tfmsgs.io._exports import exports
+
+if TYPE_CHECKING:
+    from .parquet import ExampleFiles, read_parquet, write_parquet
+    from .tally import FeatureFacts, tally_examples, tally_sequences
+else:
+    __getattr__, __dir__ = exports(
+        __name__,
+        parquet="ExampleFiles read_parquet write_parquet",
+        tally="FeatureFacts tally_examples tally_sequences",
+    )

@@ -21,7 +21,7 @@ from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.files import record_files
 from tfmsgs.io._records.index import IndexedFile, RecordIndex
-from tfmsgs.io._records.indexing import index_of
+from tfmsgs.io._records.index_builder import index_of
 from tfmsgs.io._records.shuffling import permutation
 from tfmsgs.io._records.tfrecord import check_type
 from tfmsgs.io._records.windows import windows

@@ -21,7 +21,7 @@ from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.registry import find
 from tfmsgs.io._files import locations
 from tfmsgs.io._messages import file_names, unknown
-from tfmsgs.io._messages.signatures import FILLER, Format
+from tfmsgs.io._messages.magic import FILLER, MessageFormat
 from tfmsgs.io._messages.type_checks import CHECKS, has_a_telling_field
 
 # This many sub-messages, all without a stray field, leave no room for a rival.
@@ -67,7 +67,7 @@ class Samples(NamedTuple):
     """Encoded messages of one type, from the file of that name."""
 
     name: str
-    format: Format
+    format: MessageFormat
     data: Sequence[bytes]
     ignore_unknown: bool = False
 

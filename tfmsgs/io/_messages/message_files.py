@@ -22,13 +22,13 @@ from tfmsgs._runtime.message import Message
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.atomic import replacing
 from tfmsgs.io._messages import advice, unknown, wrong_files
-from tfmsgs.io._messages.signatures import Format
+from tfmsgs.io._messages.magic import MessageFormat
 
 M = TypeVar("M", bound=Message)
 File: TypeAlias = sources.File | IO[str]
 
-FORMATS: tuple[Format, ...] = get_args(Format)
-SUFFIXES: dict[str, Format] = {
+FORMATS: tuple[MessageFormat, ...] = get_args(MessageFormat)
+SUFFIXES: dict[str, MessageFormat] = {
     **dict.fromkeys((".pb", ".binpb", ".meta"), "binary"),
     **dict.fromkeys((".pbtxt", ".txtpb", ".textproto", ".txt", ".config"), "text"),
     ".json": "json",
@@ -40,7 +40,7 @@ def load(
     path: File,
     type: type[M],
     *,
-    format: Format | None = None,
+    format: MessageFormat | None = None,
     ignore_unknown: bool = False,
 ) -> M:
     """Read a file that holds one message.
@@ -74,7 +74,7 @@ def load(
 
 
 @public("tfmsgs")
-def save(message: Message, path: File, *, format: Format | None = None) -> None:
+def save(message: Message, path: File, *, format: MessageFormat | None = None) -> None:
     """Write a message to a file, which is replaced all at once or not at all.
 
     The name gives the format, as in `load`. Text and JSON cannot hold unknown fields: a warning
@@ -110,7 +110,7 @@ def _write_all(file: IO[bytes], data: bytes) -> None:
         rest = rest[written:]
 
 
-def format_of_name(path: str | os.PathLike[str]) -> Format | None:
+def format_of_name(path: str | os.PathLike[str]) -> MessageFormat | None:
     name = PurePath(path).name.lower()
     return "text" if name == "checkpoint" else SUFFIXES.get(name[name.rfind(".") :])
 
@@ -132,8 +132,8 @@ def _is_open_as_text(path: File) -> bool:
 
 
 def _chosen_format(
-    path: File, name: str, format: Format | None, error: type[LocatedError]
-) -> Format:
+    path: File, name: str, format: MessageFormat | None, error: type[LocatedError]
+) -> MessageFormat:
     choices = "'binary', 'text' or 'json'"
     if format is not None and format not in FORMATS:
         raise ValueError(f"format must be {choices}, not {format!r}")
@@ -146,7 +146,7 @@ def _chosen_format(
     return chosen
 
 
-def encode(message: Message, format: Format, *, name: str) -> bytes:
+def encode(message: Message, format: MessageFormat, *, name: str) -> bytes:
     """Return the content of a file. `name` starts each error and warning."""
     with located(name):
         if format == "binary":
@@ -161,7 +161,7 @@ def encode(message: Message, format: Format, *, name: str) -> bytes:
 
 
 def decode(
-    data: bytes, cls: type[M], format: Format, *, name: str, ignore_unknown: bool = False
+    data: bytes, cls: type[M], format: MessageFormat, *, name: str, ignore_unknown: bool = False
 ) -> M:
     """Read the content of a file. `name` starts each error and warning."""
     try:

@@ -8,13 +8,13 @@ from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats.text import reader as text_reader
 from tfmsgs._runtime.message import Message
 from tfmsgs.io._messages import advice, unknown
-from tfmsgs.io._messages.signatures import Format, format_of_content, other_file
+from tfmsgs.io._messages.magic import MessageFormat, format_of_content, other_file
 
 _TITLES = {"binary": "binary", "text": "in the text format", "json": "JSON"}
 _FEWEST_TELLING_PARTS = 4
 
 
-def cause(data: bytes, cls: type[Message], format: Format, name: str) -> DecodeError | None:
+def cause(data: bytes, cls: type[Message], format: MessageFormat, name: str) -> DecodeError | None:
     """Say what a file that failed to read is instead, where that is plain."""
     if other := other_file(data):
         return DecodeError(other[0], source=name, advice=other[1])

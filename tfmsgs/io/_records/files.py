@@ -5,19 +5,14 @@ from __future__ import annotations
 import re
 from typing import IO
 
-from tfmsgs.io._checkpoint.files import v1_prefix
+from tfmsgs.io._checkpoint.files import MEMBER, v1_prefix
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._files.sources import NothingToReadError, Source
+from tfmsgs.io._records import names
 from tfmsgs.io._records.containers import starts_with_a_record
 from tfmsgs.io._records.framing import find_header
 
 _SEARCHED_BYTES = 2**16
-_SHARD = r"-\d+-of-\d+"
-_PACKED = r"(\.(gz|gzip|zlib|zz|deflate|snappy))?"
-_RECORD_NAME = re.compile(rf".*\.(tfrecords?|tfrec|array_?record)({_SHARD})?{_PACKED}", re.I)
-# Spark and Beam give these names to text as well.
-_PART_NAME = re.compile(rf"(part-[-\w]*\d[-\w]*|.*{_SHARD}){_PACKED}", re.I)
-_CHECKPOINT_DATA = re.compile(rf".*\.data{_SHARD}")
 _NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a]")
 
 
@@ -47,16 +42,16 @@ def is_record_file(location: str) -> bool:
     further on does.
     """
     name = locations.split(location)[1]
-    if _RECORD_NAME.fullmatch(name):
+    if names.is_surely_records(name):
         return True
-    if _CHECKPOINT_DATA.fullmatch(name):
+    if MEMBER.fullmatch(name) and ".data-" in name:
         return False
     head = locations.read_range(location, 0, _SEARCHED_BYTES)
     if starts_with_a_record(head):
         return True
     if v1_prefix(location):  # whose shards are named as those of records
         return False
-    if _PART_NAME.fullmatch(name):
+    if names.may_be_records(name):
         return not head or _NOT_TEXT.search(head) is not None
     is_archive = head.startswith(b"PK\3\4") or head[257:262] == b"ustar"
     return not is_archive and find_header(head) is not None

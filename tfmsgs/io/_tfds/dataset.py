@@ -15,7 +15,7 @@ from tfmsgs.io._examples.parsers import ExampleParser
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._records.blocks import Records
-from tfmsgs.io._records.indexing import index_of
+from tfmsgs.io._records.index_builder import index_of
 from tfmsgs.io._tfds import folder as metadata
 from tfmsgs.io._tfds.decoding import decoded
 from tfmsgs.io._tfds.features import leaves

@@ -10,15 +10,14 @@ from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import FieldInfo, _camel_case, describe
-from tfmsgs._runtime.formats import payloads, reading, transcoding
+from tfmsgs._runtime.formats import payloads, reading, transcoding, well_known
 from tfmsgs._runtime.formats.json import scalars as json_scalars
 from tfmsgs._runtime.formats.json import syntax as json_syntax
-from tfmsgs._runtime.formats.json import well_known
-from tfmsgs._runtime.formats.json.names import fields_by_key
 from tfmsgs._runtime.formats.json.scalars import READERS, expected, is_string
 from tfmsgs._runtime.formats.json.syntax import under
-from tfmsgs._runtime.formats.json.well_known import SPECIAL_FORMS
+from tfmsgs._runtime.formats.keys import fields_by_key
 from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth, quoted
+from tfmsgs._runtime.formats.well_known import SPECIAL_FORMS
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message
 

@@ -14,12 +14,11 @@ from betterproto import Casing
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import payloads, transcoding
+from tfmsgs._runtime.formats import payloads, transcoding, well_known
 from tfmsgs._runtime.formats.json import scalars as json_scalars
-from tfmsgs._runtime.formats.json import well_known
-from tfmsgs._runtime.formats.json.names import KeyCasing, key_of
-from tfmsgs._runtime.formats.json.well_known import SPECIAL_FORMS
+from tfmsgs._runtime.formats.keys import KeyCasing, key_of
 from tfmsgs._runtime.formats.reading import Fault, check_depth
+from tfmsgs._runtime.formats.well_known import SPECIAL_FORMS
 from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.limits import MAX_DEPTH, TOO_DEEP
 from tfmsgs._runtime.message import Message

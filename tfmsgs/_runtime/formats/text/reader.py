@@ -10,7 +10,6 @@ from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.formats import payloads, reading, transcoding
 from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth, quoted
 from tfmsgs._runtime.formats.text.scalars import (
-    TYPE_URL,
     WORD_READERS,
     expected,
     read_integer,
@@ -176,7 +175,7 @@ class _Reader(Tokens):
         try:
             if info.full_name != payloads.ANY or "/" not in name:
                 self.skipped.field(type(message), name)
-            elif not TYPE_URL.fullmatch(url):
+            elif not payloads.TYPE_URL.fullmatch(url):
                 raise Fault(f"{quoted(url)} is not a type URL")
             elif seen:
                 raise Fault("an Any holds only one message")

@@ -19,9 +19,6 @@ from tfmsgs._runtime.formats.reading import (
 )
 from tfmsgs._runtime.formats.writing import shortest_float32
 
-TYPE_URL = re.compile(r"(?:[\w.~!$&()*+,;=/-]|%[0-9a-fA-F]{2})++", re.ASCII)
-"""What may stand between the square brackets that name the payload of an Any."""
-
 _INTEGER = re.compile(r"-?(?:(0[xX][0-9a-fA-F]+)|(0[0-7]*)|[1-9][0-9]*)")
 # A leading zero would mean octal, which only integers may use.
 _FLOAT = re.compile(rf"(-?(?!0[0-9]){DECIMAL})f?|(-?(?:inf|infinity|nan))", re.I | re.ASCII)

@@ -12,7 +12,7 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads, transcoding
 from tfmsgs._runtime.formats.reading import Fault, check_depth
-from tfmsgs._runtime.formats.text.scalars import FORMATTERS, TYPE_URL
+from tfmsgs._runtime.formats.text.scalars import FORMATTERS
 from tfmsgs._runtime.formats.writing import Writer, enum_formatter, with_extensions
 from tfmsgs._runtime.message import Message
 
@@ -96,7 +96,7 @@ class _Writer(Writer):
 
     def payload(self, holder: payloads.AnyMessage, margin: str, depth: int) -> bool:
         """Write an Any as the message in it, unless only its own two fields could be read back."""
-        if not TYPE_URL.fullmatch(holder.type_url):
+        if not payloads.TYPE_URL.fullmatch(holder.type_url):
             return False
         before = len(self.parts)
         try:

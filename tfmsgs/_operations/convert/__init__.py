@@ -1,1 +1,0 @@
-"""One input, written in another format."""

@@ -1,1 +1,0 @@
-"""The differences between two inputs, each with the path at which it lies."""

@@ -1,1 +1,0 @@
-"""TensorBoard logs, for `scalars`, `show` and `convert`."""

@@ -1,1 +1,0 @@
-"""What a model can do besides arithmetic, found without running it."""

@@ -1,0 +1,45 @@
+"""The differences between two messages, with their values as the command writes them."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tfmsgs._runtime.diff import Change, Comparison, by_key
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.fields import describe
+from tfmsgs._runtime.message import Message
+from tfmsgs.cli._diff.arrays import array_difference
+from tfmsgs.cli._output.field_values import format_bytes, format_value
+
+__all__ = ["Difference", "by_key", "message_differences"]
+
+
+class Difference(NamedTuple):
+    """What each side has at a path. None stands for nothing."""
+
+    path: str
+    a: str | None
+    b: str | None
+    note: str | None = None
+
+
+def message_differences(path: str, a: Message, b: Message, depth: int = 0) -> Iterator[Difference]:
+    return map(formatted, Comparison().messages(path, a, b, depth))
+
+
+def formatted(change: Change) -> Difference:
+    field = change.field
+    a, b = (
+        None if value is None else format_value(field, value) if field else format_bytes(value)
+        for value in (change.a, change.b)
+    )
+    place = describe(change.parents[0]).full_name, field and field.name
+    is_content = place == ("tensorflow.TensorProto", "tensor_content")
+    return Difference(change.path, a, b, _tensor_note(*change.parents) if is_content else None)
+
+
+def _tensor_note(a: Any, b: Any) -> str | None:
+    if (a.dtype, a.tensor_shape) == (b.dtype, b.tensor_shape):
+        with contextlib.suppress(DecodeError):
+            return array_difference(a.to_numpy(), b.to_numpy()) or "the values are the same"
+    return None

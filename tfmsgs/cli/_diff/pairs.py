@@ -1,0 +1,106 @@
+"""The differences between two inputs of any kind."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._diff.checkpoints import (
+    asset_differences,
+    checkpoint_differences,
+    named_differences,
+)
+from tfmsgs.cli._diff.messages import Difference, message_differences
+from tfmsgs.cli._inputs.formats import Holds
+from tfmsgs.cli._inputs.identify import Opener
+from tfmsgs.cli._inputs.kinds import Input, MessageFile
+from tfmsgs.cli._inputs.message_types import UnclearTypeError
+from tfmsgs.cli._output.field_values import format_bytes, format_message
+from tfmsgs.io._files import Progress
+
+T = TypeVar("T")
+
+
+def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[Input, Input]:
+    """Open two inputs. Where the type of only one is clear, it is taken for both."""
+    opened: dict[str, Input] = {}
+    for location in dict.fromkeys([a, b]):
+        with contextlib.suppress(UnclearTypeError):
+            opened[location] = opener.open(location, cls)
+    known = next((source.type for source in opened.values() if source.type), None)
+    for location in (a, b):
+        source = opened.get(location)
+        if source is None:
+            opened[location] = opener.open(location, known)
+        elif Holds.RECORDS in source.holds:
+            source.type = source.type or known
+    return opened[a], opened[b]
+
+
+def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Iterator[Difference]:
+    """Compare two inputs by the first thing that both hold."""
+    for held, compare in (_EXACT if exact else _COMPARISONS).items():
+        if held in a.holds & b.holds and a.type is b.type:
+            return compare(a, b, progress)
+    if a.holds == b.holds == Holds.LOGS:
+        raise DecodeError("cannot compare folders of logs", advice="name one event file of each")
+    raise DecodeError(f"cannot compare {a.name}, {a.title}, with {b.name}, {b.title}")
+
+
+def _messages(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    left, right = cast("MessageFile", a), cast("MessageFile", b)
+    yield from message_differences("", left.message, right.message, 0)
+    if left.model and right.model:
+        yield from _weights(a, b, progress)
+        yield from asset_differences(left.model, right.model)
+
+
+def _weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    return checkpoint_differences(a.weights(), b.weights(), progress)
+
+
+def _named_weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    return named_differences(a.weights(), b.weights(), progress)
+
+
+def _models(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    from tfmsgs.cli._diff.models import model_differences
+
+    return model_differences(cast("MessageFile", a), cast("MessageFile", b), progress)
+
+
+def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    if a.type is None:
+        for path, left, right in _unequal(a.records(progress), b.records(progress)):
+            yield Difference(path, _formatted(format_bytes, left), _formatted(format_bytes, right))
+        return
+    for path, one, other in _unequal(a.messages(progress), b.messages(progress)):
+        if one is None or other is None:
+            yield Difference(
+                path, _formatted(format_message, one), _formatted(format_message, other)
+            )
+        else:
+            yield from message_differences(path, one, other)
+
+
+def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T | None]]:
+    for number in itertools.count():
+        left, right = next(a, None), next(b, None)
+        if left is None and right is None:
+            return
+        if left != right:
+            yield f"record[{number}]", left, right
+        del left, right  # or four large records would be held at once
+
+
+def _formatted(format_record: Callable[[T], str], record: T | None) -> str | None:
+    return None if record is None else format_record(record)
+
+
+_EXACT: dict[Holds, Callable[[Input, Input, Progress], Iterator[Difference]]] = {
+    Holds.MESSAGE: _messages,
+    Holds.RECORDS: _records,
+    Holds.WEIGHTS: _weights,
+}
+_COMPARISONS = {Holds.GRAPH: _models, **_EXACT, Holds.WEIGHTS: _named_weights}

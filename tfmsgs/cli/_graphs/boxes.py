@@ -1,0 +1,147 @@
+"""Ops gathered by name scope into the boxes of a picture."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+
+from tfmsgs.cli._graphs.flatten import Edge, Op
+from tfmsgs.cli._graphs.order import inputs_first
+
+# What fits a page: so many boxes, so many one below the other, and so many side by side.
+_MOST_BOXES, _MOST_ROWS, _MOST_COLUMNS = 48, 27, 12
+_FEWEST_BOXES = 4  # fewer tell nothing, apart from inputs and outputs
+_MOST_OPS_IN_FULL = 16
+_DEEPEST = 32
+_STORES = ("Const", "VarHandleOp", "Variable", "VariableV2")
+_READS = ("Identity", "ReadVariableOp", "Cast", "NoOp")
+
+
+@dataclass(eq=False)
+class Box:
+    scope: tuple[str, ...]
+    name: str
+    ops: list[Op]
+    reads: dict[Box, bool] = field(default_factory=dict)
+    """The boxes that it reads from: True for data, False for control inputs alone."""
+    gives: list[Edge] = field(default_factory=list)
+    """The tensors that other boxes read."""
+
+
+class Layouts:
+    def __init__(self, ops: list[Op]) -> None:
+        self._ops = ops
+        self.parameters: set[Op] = set()
+        """The constants and variables, and the ops that only read them."""
+        for op in ops:
+            kind = op.node.op if op.node else None
+            is_read = kind in _READS and op.reads and all(e.op in self.parameters for e in op.reads)
+            if kind in _STORES or is_read:
+                self.parameters.add(op)
+
+    def at_depth(self, depth: int) -> list[Box]:
+        """Return a box for each scope of this depth, and for each op above it."""
+        boxes: dict[Hashable, Box] = {}
+        for op in self._ops:
+            *scope, name = op.name.split("/", depth) if op.role == "op" else [op.name]
+            is_inside = len(scope) == depth
+            key = tuple(scope) if is_inside else op
+            if key not in boxes:
+                boxes[key] = Box(
+                    *((tuple(scope[:-1]), scope[-1]) if is_inside else (tuple(scope), name)), []
+                )
+            boxes[key].ops.append(op)
+        found = list(boxes.values())
+        if len(found) < len(self._ops):  # parameters are a detail of the boxes that read them
+            read = {edge.op for op in self._ops for edge in op.reads}
+            shown = (
+                b for b in found if not self.parameters.issuperset(b.ops) or read.isdisjoint(b.ops)
+            )
+            found = list(shown) or found
+        return _linked(found)
+
+    def for_a_page(self) -> list[Box]:
+        """Return the deepest layout that fits, or a step between that one and the next."""
+        if len(self._ops) <= _MOST_OPS_IN_FULL:
+            return self.at_depth(_DEEPEST)
+        best: list[Box] = []
+        for depth in range(1, _DEEPEST + 1):
+            boxes = self.at_depth(depth)
+            if not _fits(boxes):
+                return self._shortened(boxes, best)
+            # Layers tell more than the single ops inside them.
+            groups = sum(sum(op not in self.parameters for op in box.ops) > 1 for box in boxes)
+            if _count(best) >= _FEWEST_BOXES and 2 * groups < _count(boxes):
+                break
+            best = boxes
+            if all(op.name.count("/") < depth for op in self._ops):
+                break
+        return best
+
+    def _shortened(self, boxes: list[Box], coarser: list[Box]) -> list[Box]:
+        """Join neighbours whose names start alike, such as `conv2_*`, or else just neighbours."""
+        if _count(coarser) >= _FEWEST_BOXES and _count(boxes) <= 2 * _MOST_BOXES:
+            return coarser
+        shown = [box for box in boxes if not self.parameters.issuperset(box.ops)] or boxes
+        ordered = list(inputs_first(dict.fromkeys(shown), lambda box: box.reads))
+        for words in 3, 2, 1:
+            joined = _joined(ordered, lambda box, n=words: (box.scope, box.name.split("_")[:n]))  # type: ignore[misc]
+            if _fits(joined) and _count(joined) >= max(_count(coarser), _FEWEST_BOXES):
+                return joined
+        if _count(coarser) >= _FEWEST_BOXES:
+            return coarser
+        inner = [box for box in ordered if box.ops[0].role == "op"]
+        size = math.ceil(len(inner) / (_MOST_ROWS - 2))
+        numbers = {box: number // size for number, box in enumerate(inner)}
+        return _joined(ordered, numbers.get)
+
+
+def _count(boxes: list[Box]) -> int:
+    return sum(box.ops[0].role == "op" for box in boxes)
+
+
+def _joined(boxes: list[Box], key: Callable[[Box], object]) -> list[Box]:
+    """Join each run of boxes with one key. Inputs and outputs stay as they are."""
+    joined = [Box(box.scope, box.name, box.ops) for box in boxes if box.ops[0].role != "op"]
+    for _, members in itertools.groupby((box for box in boxes if box.ops[0].role == "op"), key):
+        run = list(members)
+        scope = _common(box.scope for box in run)
+        first, last = ("/".join([*box.scope[len(scope) :], box.name]) for box in (run[0], run[-1]))
+        words = _common(box.name.split("_") for box in run) if run[0].scope == scope else ()
+        name = (
+            first if len(run) == 1 else "_".join([*words, "*"]) if words else f"{first} ... {last}"
+        )
+        joined.append(Box(scope, name, [op for box in run for op in box.ops]))
+    return _linked(joined)
+
+
+def _common(sequences: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    columns = map(set, zip(*sequences, strict=False))
+    return tuple(column.pop() for column in itertools.takewhile(lambda c: len(c) == 1, columns))
+
+
+def _linked(boxes: list[Box]) -> list[Box]:
+    homes = {op: box for box in boxes for op in box.ops}
+    given = set()
+    for box in boxes:
+        for edge in (edge for op in box.ops for edge in op.reads):
+            if (source := homes.get(edge.op, box)) is not box:
+                box.reads[source] = box.reads.get(source, False) or edge.port >= 0
+                if edge.port >= 0 and edge not in given:
+                    given.add(edge)
+                    source.gives.append(edge)
+    return boxes
+
+
+def _fits(boxes: list[Box]) -> bool:
+    if _count(boxes) > _MOST_BOXES:
+        return False
+    rows: dict[Box, int] = {}
+    for box in inputs_first(dict.fromkeys(boxes), lambda box: box.reads):
+        rows[box] = 1 + max((rows.get(source, 0) for source in box.reads), default=0)
+    # Graphviz puts a box that reads nothing just above its reader, not in the first row.
+    widths = Counter(row for box, row in rows.items() if box.reads)
+    return max(widths, default=0) <= _MOST_ROWS and max(widths.values(), default=0) <= _MOST_COLUMNS

@@ -1,0 +1,108 @@
+"""The readers of what lies in several files: SavedModels, checkpoints and logs."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._inputs import formats
+from tfmsgs.cli._inputs.formats import Holds
+from tfmsgs.cli._inputs.kinds import CheckpointFiles, Input, LogFolder, MessageFile, read_as
+from tfmsgs.cli._inputs.request import Request
+from tfmsgs.io._checkpoint import SAVED_MODEL_FILES
+from tfmsgs.io._files import locations, sources
+from tfmsgs.io._messages import message_files
+from tfmsgs.io._survey import has_a_checkpoint, is_tfds_folder, survey
+
+
+@dataclass
+class Folder(Input):
+    """One with no model, checkpoint, logs or records of its own. `show` lists what is in it."""
+
+    kind = "folder"
+    title = "folder"
+
+    advice: str
+
+    @property
+    def holds(self) -> Holds:
+        problem = "is a folder with no SavedModel, checkpoint, logs or records"
+        raise DecodeError(problem, source=self.name, advice=self.advice)
+
+    def files(self) -> Iterator[str]:
+        return iter(())
+
+
+def read_checkpoint(request: Request) -> CheckpointFiles:
+    from tfmsgs.io._checkpoint import Checkpoint
+
+    checkpoint = Checkpoint(request.name)
+    return CheckpointFiles(checkpoint.prefix, checkpoint)
+
+
+def read_logs(request: Request) -> LogFolder:
+    return LogFolder(request.name, request.choices.on_damage)
+
+
+def read_folder(request: Request) -> Input:
+    """Return the main thing in a folder."""
+    location = request.name
+    if request.choices.format in ("records", "jsonl", "parquet"):
+        return read_folders(request)
+    names = locations.list_folder(location)
+    if is_tfds_folder(names):
+        return read_as("tfds", request)
+    if found := [name for name in SAVED_MODEL_FILES if name in names]:
+        from tfmsgs.io._model import SavedModelDir
+
+        model = SavedModelDir(location)
+        format = message_files.format_of_name(found[0]) or "binary"
+        return MessageFile(location, model.message, model, format=format)
+    source = read_checkpoint(request) if has_a_checkpoint(location, names) else _surveyed(request)
+    source.folder = request
+    return source
+
+
+def _surveyed(request: Request) -> Input:
+    items = []
+    for item in survey(request.name):
+        if item.format and item.name == request.name:
+            return read_as(item.format, request._replace(locations=item.files))
+        items.append(item)
+    with contextlib.suppress(DecodeError):
+        return read_checkpoint(request)  # which finds a V1 checkpoint, or an index with no data
+    # TF Serving keeps each version of a model in a folder of its own.
+    wholes = [item.name for item in items if item.files != [item.name]]
+    latest = max(wholes, key=lambda name: (len(name), name), default=None)
+    return Folder(request.name, f"did you mean {latest}?" if latest else "name a file in it")
+
+
+def holding(source: Input, wanted: Holds) -> Input:
+    """Return the logs or records of a folder, if they hold what its main thing lacks."""
+    if source.folder and not source.holds & wanted:
+        for item in survey(source.folder.name):
+            if item.format and item.name == source.folder.name:
+                other = read_as(item.format, source.folder._replace(locations=item.files))
+                if other.holds & wanted:
+                    return other
+    return source
+
+
+def read_folders(request: Request) -> Input:
+    """Return the logs or the records of the folders that a glob matches."""
+    from tfmsgs.io._events import is_event_file
+    from tfmsgs.io._records import record_files
+
+    format = request.choices.format or "records"
+    if not request.choices.format:
+        logs = sources.find(request.name, is_event_file, "logs", may_be_empty=True)
+        if logs and all(is_event_file(str(file)) for file in logs):
+            return read_logs(request)
+    if format == "records":
+        files = record_files(request.name)
+    else:
+        suffixes = (format, "json") if format == "jsonl" else (format,)
+        files = sources.find(
+            request.name, lambda f: formats.of_name(f) in suffixes, f"{format} files"
+        )
+    return read_as(format, request._replace(locations=list(map(str, files))))

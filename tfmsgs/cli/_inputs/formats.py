@@ -1,0 +1,151 @@
+"""The table of formats: how the command knows each, what reads it, and what writes it.
+
+Rows name their functions as `"module:function"`, so that a command imports only those that it runs.
+"""
+
+import enum
+import re
+from functools import partial
+from typing import NamedTuple
+
+from tfmsgs.io._files import locations
+
+
+class Holds(enum.Flag):
+    """What an input has to give. A format can be written from an input that has any it takes."""
+
+    NOTHING = 0
+    MESSAGE = enum.auto()
+    RECORDS = enum.auto()
+    EXAMPLES = enum.auto()
+    SEQUENCE_EXAMPLES = enum.auto()
+    WEIGHTS = enum.auto()
+    GRAPH = enum.auto()
+    PROFILE = enum.auto()
+    LOGS = enum.auto()
+
+
+class Format(NamedTuple):
+    name: str
+    """As `--from` and `--to` spell it."""
+    suffixes: str = ""
+    """A pattern for the end of the lower-case file names that imply it."""
+
+    reader: str = ""
+    """In `_inputs`: `function(request: Request) -> Input`."""
+    starts: bytes = b""
+    """A pattern for the first bytes of such a file."""
+
+    writer: str = ""
+    """In `_convert`: `function(source: Input, target: Target, options: Options, progress)`."""
+    inputs: Holds = Holds.NOTHING
+    options: tuple[str, ...] = ()
+    """The fields of `Options` that the writer obeys."""
+    is_text: bool = False
+    is_lossless: bool = False
+    """Whether the output can stand in for its input, and so may replace it."""
+
+
+_ANY_MESSAGES = Holds.MESSAGE | Holds.RECORDS
+_OF_WEIGHTS = ("names", "no_optimizer", "only", "drop", "rename")
+_message = partial(
+    Format, reader="messages:read", writer="messages:write", inputs=Holds.MESSAGE, is_lossless=True
+)
+_picture = partial(
+    Format, writer="graphs:write", inputs=Holds.GRAPH, options=("depth", "signature")
+)
+
+# For each input, the most readable output comes first.
+_ROWS = (
+    _message("text", is_text=True),
+    _message("json", is_text=True),
+    _message("binary"),
+    Format(
+        "jsonl",
+        r"\.(jsonl|ndjson)",
+        reader="records:read_json_lines",
+        writer="json_lines:write",
+        inputs=_ANY_MESSAGES,
+        is_text=True,
+        is_lossless=True,
+    ),
+    Format(
+        "records",
+        reader="records:read_records",
+        writer="records:write",
+        inputs=_ANY_MESSAGES,
+        options=("shards",),
+        is_lossless=True,
+    ),
+    Format(
+        "parquet",
+        r"\.parquet",
+        reader="parquet:read",
+        starts=rb"PAR1",
+        writer="parquet:write",
+        inputs=Holds.EXAMPLES | Holds.SEQUENCE_EXAMPLES,
+        options=("lists",),
+    ),
+    Format("tfds", reader="tfds:read"),
+    Format(
+        "trace",
+        r"(^|\.)trace\.json",
+        writer="messages:write_trace",
+        inputs=Holds.PROFILE,
+        is_text=True,
+    ),
+    Format(
+        "safetensors",
+        r"\.safetensors",
+        reader="weights:read_safetensors",
+        starts=rb'.{4}\0{4}\{\s*["}]',
+        writer="weights:write_safetensors",
+        inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
+    ),
+    Format(
+        "npz",
+        r"\.npz",
+        reader="weights:read_npz",
+        starts=rb"PK\x03\x04.{26}[^\0]+?\.npy",
+        writer="weights:write_npz",
+        inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
+    ),
+    Format(
+        "checkpoint",
+        r"\.(ckpt(-\d+)?|index)",
+        reader="folders:read_checkpoint",
+        writer="weights:write_checkpoint",
+        inputs=Holds.WEIGHTS,
+        options=_OF_WEIGHTS,
+    ),
+    _picture("dot", r"\.(dot|gv)", is_text=True),
+    _picture("svg", r"\.svg", is_text=True),
+    _picture("png", r"\.png"),
+    Format("logs", reader="folders:read_logs"),
+    Format("images", writer="images:write", inputs=Holds.LOGS, options=("run", "tag")),
+)
+
+FORMATS = {row.name: row for row in _ROWS}
+READ = tuple(row.name for row in _ROWS if row.reader)
+WRITTEN = tuple(row.name for row in _ROWS if row.writer)
+
+
+def of_name(location: str) -> str | None:
+    """Return the format that the name of a file implies, if any."""
+    from tfmsgs.io._messages import message_files
+    from tfmsgs.io._records import names
+
+    name = locations.split(location)[1].lower()
+    if names.implies_records(name):
+        return "records"
+    for row in _ROWS:
+        if row.suffixes and re.search(rf"(?:{row.suffixes})\Z", name):
+            return row.name
+    return message_files.format_of_name(name) or ("records" if ".tfevents" in name else None)
+
+
+def of_start(head: bytes) -> Format | None:
+    """Return the format that the first bytes of a file declare, if any."""
+    return next((r for r in _ROWS if r.starts and re.match(r.starts, head, re.DOTALL)), None)

@@ -1,0 +1,60 @@
+"""Which checks a path needs."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._verify.models import prefix_of, verify_checkpoint
+from tfmsgs.cli._verify.records import holds_records, verify_records
+from tfmsgs.cli._verify.verdicts import Check, Verdict
+from tfmsgs.io._checkpoint import is_prefix
+from tfmsgs.io._files import STANDARD_STREAM, Content, Progress, locations, sources
+
+
+def checks(location: str) -> Iterator[Check]:
+    """Yield a check for each record file and checkpoint of a path, a prefix, a folder or a glob.
+
+    Raises:
+        DecodeError: Nothing there has checksums.
+    """
+    prefixes: set[str] = set()
+    found = filter(None, (_check_of(file, prefixes) for file in _files(location)))
+    if (first := next(found, None)) is None:
+        problem = "holds no records and no checkpoint, so it has no checksums"
+        raise DecodeError(problem, source=location)
+    yield first
+    yield from found
+
+
+def _check_of(file: str, prefixes: set[str]) -> Check | None:
+    """Only the first file of a checkpoint gets a check."""
+    try:
+        if prefix := prefix_of(file):
+            is_new = prefix not in prefixes
+            prefixes.add(prefix)
+            return partial(verify_checkpoint, file, prefix) if is_new else None
+        return partial(verify_records, content) if holds_records(content := Content(file)) else None
+    except OSError as error:
+        return partial(_unreadable, error)
+
+
+def _files(location: str) -> Iterator[str]:
+    """A name may be a checkpoint's prefix and a folder too."""
+    if location == STANDARD_STREAM:
+        yield location
+        return
+    if locations.exists(index := locations.with_ending(location, ".index")):
+        yield index
+        if not locations.exists(location):
+            return
+    yield from sources.files_of(_first_shard(location))
+
+
+def _first_shard(location: str) -> str:
+    """The stem of a sharded V1 checkpoint names no file."""
+    is_stem = not locations.matches(location) and is_prefix(location)
+    return locations.with_ending(location, "-00000-of-*") if is_stem else location
+
+
+def _unreadable(error: OSError, progress: Progress) -> Verdict:
+    raise error
