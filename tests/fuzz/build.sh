@@ -18,14 +18,11 @@ build_copy() {
     cd "$1"
     # Python's own flags have -fwrapv, which would hide signed overflow.
     local flags="-O1 -g -fno-omit-frame-pointer -fno-wrapv -fsanitize=$2 -fno-sanitize-recover=all"
-    CC=clang LDSHARED="clang -shared" CFLAGS=$flags \
-        "$PYTHON" -c 'import setuptools; setuptools.setup()' build_ext --inplace >build.log 2>&1 || true
-    # The extensions are optional, so a failed build still exits with 0.
-    for folder in _runtime/binary _runtime/formats io; do
-        compgen -G "tfmsgs/$folder/_native*.so" >/dev/null || fail "$(cat build.log)"
-    done
-
     export PYTHONPATH=$PWD TFMSGS_CODEC=c
+    CC=clang LDSHARED="clang -shared" CFLAGS=$flags \
+        "$PYTHON" -c 'import setuptools; setuptools.setup()' build_ext --inplace >build.log 2>&1 ||
+        fail "$(cat build.log)"
+
     export PYTHONMALLOC=malloc # ASan cannot see inside Python's own pools
     export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 # Python frees little at exit
     export UBSAN_OPTIONS=print_stacktrace=1

@@ -101,7 +101,7 @@ def test_other_threads_run_during_a_long_pass(job):
 
 @needs_c
 def test_c_and_python_have_the_same_kinds_reasons_and_limits():
-    from tfmsgs._runtime.binary._native import CONSTANTS
+    from tfmsgs._runtime._native import CONSTANTS
     from tfmsgs._runtime.binary.native import KINDS
 
     assert {

@@ -31,7 +31,7 @@ BUSY = bytes(
 def test_the_codec_that_was_asked_for_is_the_one_loaded():
     wanted = os.environ.get("TFMSGS_CODEC") or pytest.skip("no codec was asked for")
     assert wanted == tfmsgs.CODEC
-    assert (codec.Storage.__module__ == "tfmsgs._runtime.binary._native") == (wanted == "c")
+    assert (codec.Storage.__module__ == "tfmsgs._runtime._native") == (wanted == "c")
     assert issubclass(M, codec.Storage)
 
 

@@ -1,9 +1,3 @@
-"""The bulk loops in C, where the C codec is in use. Each has a Python twin beside its caller."""
+"""The switch for the C, under its former name."""
 
-from __future__ import annotations
-
-import importlib.util
-
-from tfmsgs._runtime.binary.codec import CODEC
-
-COMPILED = CODEC == "c" and importlib.util.find_spec("tfmsgs.io._native") is not None
+from tfmsgs._runtime.binary.codec import COMPILED as COMPILED

@@ -4,20 +4,48 @@ from __future__ import annotations
 
 import copy
 import threading
+from typing import NamedTuple
 
 from betterproto import PLACEHOLDER
 
 from tfmsgs._runtime import limits
+from tfmsgs._runtime._native import CONSTANTS, Layout, set_hooks
 from tfmsgs._runtime.binary import attributes, error_paths, values, wire
-from tfmsgs._runtime.binary._native import CONSTANTS, Layout, set_hooks
+from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import Described, FieldInfo, MessageInfo, describe
 
 KINDS = tuple(sorted([None, *wire.WIRE_TYPES], key=lambda kind: CONSTANTS[f"KIND_{kind}".upper()]))
-"""The proto type of each Kind in c/schema.h."""
+"""The proto type of each Kind in c/wire/schema.h."""
 
 _REASONS = {CONSTANTS[name]: reason for name, reason in error_paths.REASONS.items()}
 Layouts = dict[type[Described], Layout]
 _lock = threading.RLock()
+_enums: dict[type[Enum], Layout] = {}
+
+
+class Row(NamedTuple):
+    """A field, or a member of an enum, as `fill_field` in c/messages/layout.c reads it."""
+
+    number: int
+    initial: object
+    info: FieldInfo | None = None
+    attribute: str | None = None
+    of: type | None = None
+    kind: int = 0
+    key_kind: int = 0
+    child: Layout | None = None
+    entry: Layout | None = None
+    repeated: bool = False
+    packed: bool = False
+    delimited: bool = False
+    has_presence: bool = True
+    utf8: bool = True
+    optional: bool = False
+    plain: bool = False
+    retired: bool = False
+    closed: bool = False
+    oneof: int = 0
+    next_member: int = 0
 
 
 class LazyLayout:
@@ -57,30 +85,53 @@ def _build(root: type[Described]) -> Layouts:
         info = describe(cls)
         rows = tuple(_row(info, field, layouts) for field in info.fields)
         by_keyword = {name: field.index for name, field in info._by_keyword.items()}
-        layouts[cls].fill(rows, by_keyword, info.extendable)
+        layouts[cls].fill(cls, rows, by_keyword, info.extendable)
     return layouts
 
 
-def _row(info: MessageInfo, field: FieldInfo, layouts: Layouts) -> tuple[object, ...]:
-    """Return what `fill_field` in c/layout.c reads."""
-    extra: object = layouts.get(field.of)
-    closed, oneof, next_member = [], 0, 0
-    if field.type == "enum":
-        extra = field.of._value2member_map_
-        closed = sorted(field.of._value2member_map_) if describe(field.of).closed else []
+def _row(info: MessageInfo, field: FieldInfo, layouts: Layouts) -> Row:
+    is_enum, oneof, next_member = field.type == "enum", 0, 0
     if field.oneof:
         members = info.oneofs[field.oneof]
         oneof = list(info.oneofs).index(field.oneof) + 1
         next_member = members[members.index(field) - 1].index
-    return (
-        *(field, field.attribute, field.of, field.default, extra),
-        *(field.number, KINDS.index(field.type), KINDS.index(field.key_type)),
-        *(field.repeated, field.packed, field.delimited, field.has_presence, field.utf8),
-        *(field.optional, field._plain_type is not None, oneof, next_member, tuple(closed)),
+    row = Row(
+        field.number,
+        field.default,
+        field,
+        field.attribute,
+        field.of,
+        KINDS.index(field.type),
+        child=_enum_layout(field.of) if is_enum else layouts.get(field.of),
+        repeated=field.repeated,
+        packed=field.packed,
+        delimited=field.delimited,
+        has_presence=field.has_presence,
+        utf8=field.utf8,
+        optional=field.optional,
+        plain=field._plain_type is not None,
+        retired=field.retired,
+        closed=is_enum and describe(field.of).closed,
+        oneof=oneof,
+        next_member=next_member,
     )
+    if field.key_type is None:
+        return row
+    key = Row(1, None, field, kind=KINDS.index(field.key_type), utf8=field.utf8)
+    entry = Layout()
+    entry.fill(None, (key, row._replace(number=2, has_presence=True)), {}, False)
+    return row._replace(key_kind=key.kind, entry=entry)
 
 
-# The keys are those of HOOKS in c/codec.h.
+def _enum_layout(cls: type[Enum]) -> Layout:
+    if cls not in _enums:
+        layout = Layout()
+        layout.fill(cls, tuple(sorted(Row(member % 2**32, member) for member in cls)), {}, False)
+        _enums[cls] = layout
+    return _enums[cls]
+
+
+# The keys are those of HOOKS in c/messages/layout.h.
 set_hooks(
     {
         "assignable": values.assignable,

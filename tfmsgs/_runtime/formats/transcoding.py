@@ -18,18 +18,15 @@ from tfmsgs._runtime.message import Message
 
 _CAMEL = Casing.CAMEL
 
-enabled = codec.CODEC == "c"
+enabled = codec.COMPILED
 """Whether the C is used. Tests turn it off, to compare."""
 
 if enabled:
-    try:
-        from tfmsgs._runtime.formats import _native
-        from tfmsgs._runtime.formats.tables import Tables
-    except ImportError:  # each C extension is optional on its own
-        enabled = False
-    else:
-        _usual = Tables(Casing.CAMEL)
-        _tables_for = functools.lru_cache(maxsize=8)(Tables)
+    from tfmsgs._runtime import _native
+    from tfmsgs._runtime.formats.tables import Tables
+
+    _usual = Tables(Casing.CAMEL)
+    _tables_for = functools.lru_cache(maxsize=8)(Tables)
 
 
 def to_json(message: Message, indent: str | None, defaults: bool, casing: KeyCasing) -> str | None:
@@ -40,8 +37,10 @@ def to_json(message: Message, indent: str | None, defaults: bool, casing: KeyCas
         margin = None if indent is None else indent.encode()
     except UnicodeEncodeError:
         return None
-    data = codec.encode(message)
-    return _native.to_json(tables, tables[type(message)], data, False, margin, bool(defaults))
+    layout, data = tables[type(message)], codec.encode(message)
+    return _native.to_json(
+        tables, layout, data, False, margin, bool(defaults), tables.has_own_casing
+    )
 
 
 def to_dict(message: Message, defaults: bool, casing: KeyCasing) -> list[Any] | None:
@@ -49,7 +48,8 @@ def to_dict(message: Message, defaults: bool, casing: KeyCasing) -> list[Any] | 
     if not enabled:
         return None
     tables = _usual if casing is _CAMEL else _tables_for(casing)
-    return _native.to_objects(tables, tables[type(message)], codec.encode(message), bool(defaults))
+    layout, data = tables[type(message)], codec.encode(message)
+    return _native.to_objects(tables, layout, data, bool(defaults), tables.has_own_casing)
 
 
 def to_text(message: Message) -> str | None:
@@ -63,7 +63,7 @@ def json_file(message: Message, indent: str | None) -> tuple[bytes, bool] | None
         return None
     margin = None if indent is None else indent.encode()
     return _native.to_json(
-        _usual, _usual[type(message)], codec.encode(message), True, margin, False
+        _usual, _usual[type(message)], codec.encode(message), True, margin, False, False
     )
 
 

@@ -1,0 +1,117 @@
+/* What the bulk loops share.
+ *
+ * They read only the plain form of a message that real writers produce. Anything else, damage
+ * included, is UNUSUAL and left to the Python twin, which alone decides what it means. */
+#ifndef TFMSGS_LOOPS_H
+#define TFMSGS_LOOPS_H
+
+#include "../extension.h"
+
+#include "crc32c.h"
+
+#define HEADER_SIZE 12 /* of a record: its length and the checksum of that */
+#define FOOTER_SIZE 4  /* the checksum of its data */
+#define MAX_RECORD_SIZE INT32_MAX
+#define WORTH_RELEASING_THE_GIL (256 * 1024)
+
+/* The field numbers of the oneof in Feature, as in columns.Kind. */
+enum { NO_KIND, BYTES_LIST, FLOAT_LIST, INT64_LIST };
+
+PRIVATE_BEGIN
+
+typedef enum { DONE, UNUSUAL, FAILED /* with a Python exception set */ } Outcome;
+
+#define TAG(number, wire_type) ((number) << 3 | (wire_type))
+
+/* For names and the like, which are too short to be worth a call of memcmp. */
+static inline bool starts_with(const uint8_t *p, Span prefix) {
+    size_t size = span_size(prefix);
+    uint64_t differences = 0;
+    if (size < 4) {
+        while (size--)
+            differences |= p[size] ^ prefix.start[size];
+        return !differences;
+    }
+    if (size < 8)
+        return wire_load32(p) == wire_load32(prefix.start) &&
+               wire_load32(p + size - 4) == wire_load32(prefix.end - 4);
+    for (size_t at = 0; at < size - 8; at += 8)
+        differences |= wire_load64(p + at) ^ wire_load64(prefix.start + at);
+    return !differences && wire_load64(p + size - 8) == wire_load64(prefix.end - 8);
+}
+
+static inline bool span_equals(Span span, const void *bytes, size_t size) {
+    return span_size(span) == size && starts_with(bytes, span);
+}
+
+/* If the next field has this one-byte tag of WIRE_BYTES and is whole, move it into `payload`. */
+static inline bool take_bytes(Span *span, int number, Span *payload) {
+    if (span->start == span->end || *span->start != TAG(number, WIRE_BYTES)) return false;
+    WireRecord record;
+    const uint8_t *next = wire_record(span->start, span->end, &record);
+    if (!next) return false;
+    *payload = (Span){record.payload, next};
+    span->start = next;
+    return true;
+}
+
+/* The same for a number. */
+static inline bool take_number(Span *span, int number, int wire_type, uint64_t *value) {
+    if (span->start == span->end || *span->start != TAG(number, wire_type)) return false;
+    const uint8_t *next = wire_number(span->start + 1, span->end, (uint32_t)wire_type, value);
+    if (next) span->start = next;
+    return next != NULL;
+}
+
+/* Point `span` at a record in a list. It lasts as long as the list is left alone. */
+static inline Outcome record_at(PyObject *records, Py_ssize_t index, Span *span) {
+    PyObject *record = PyList_GetItem(records, index);
+    char *bytes;
+    Py_ssize_t size;
+    if (!record || PyBytes_AsStringAndSize(record, &bytes, &size) < 0) return FAILED;
+    *span = (Span){(const uint8_t *)bytes, (const uint8_t *)bytes + size};
+    return DONE;
+}
+
+static inline Outcome decode_text(Span span, PyObject **text) {
+    *text = PyUnicode_DecodeUTF8((const char *)span.start, (Py_ssize_t)span_size(span), NULL);
+    if (*text) return DONE;
+    if (!PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) return FAILED;
+    PyErr_Clear();
+    return UNUSUAL;
+}
+
+/* Look up a number in a dict. `number` stays as it is if the key is absent. */
+static inline Outcome look_up(PyObject *dict, PyObject *key, Py_ssize_t *number) {
+    PyObject *found = PyDict_GetItemWithError(dict, key);
+    if (found) *number = PyLong_AsSsize_t(found);
+    return PyErr_Occurred() ? FAILED : DONE;
+}
+
+static inline uint32_t masked_checksum(const uint8_t *p, size_t size) {
+    uint32_t crc = crc32c_extend(0, p, size);
+    return (crc >> 15 | crc << 17) + 0xa282ead8u;
+}
+
+/* Read from an array of int64, which need not be aligned. */
+static inline int64_t int64_at(const Py_buffer *array, Py_ssize_t index) {
+    int64_t value;
+    memcpy(&value, (const char *)array->buf + 8 * index, 8);
+    return value;
+}
+
+static inline bool append_int64(PyObject *bytearray, int64_t value) {
+    Py_ssize_t size = PyByteArray_GET_SIZE(bytearray);
+    if (PyByteArray_Resize(bytearray, size + 8) < 0) return false;
+    memcpy(PyByteArray_AS_STRING(bytearray) + size, &value, 8);
+    return true;
+}
+
+typedef PyObject *Loop(PyObject *module, PyObject *args);
+Loop split_records, record_ends, read_records_at;
+Loop example_columns, example_tallies, context_columns, list_columns, encode_examples;
+PyObject *add_scalars(PyObject *module, PyObject *args);
+
+PRIVATE_END
+
+#endif

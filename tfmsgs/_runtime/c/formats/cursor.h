@@ -1,0 +1,127 @@
+/* The fields of an encoded message, for the writers. The bytes may be anything. The cursor fails
+ * on damage, and wherever reading on would not give the value that the codec gives. */
+#ifndef TFMSGS_CURSOR_H
+#define TFMSGS_CURSOR_H
+
+#include "pass.h"
+
+/* A number, with its sign extended and no zigzag; or the size and place of bytes. */
+typedef struct {
+    uint64_t value;
+    const uint8_t *data;
+} Item;
+
+#define ZERO_ITEM ((Item){0, (const uint8_t *)""})
+
+typedef struct {
+    const Table *table;
+    const uint8_t *p, *end;
+    WireRecord next; /* its number is 0 at the end, and after a failure */
+    uint32_t last;   /* the number of the last field */
+    uint64_t oneofs; /* those that have a member; past 64 of them, a false alarm is possible */
+    bool failed;
+} Cursor;
+
+static inline Span text_of(Item item) {
+    return span_of(item.data, (size_t)item.value);
+}
+
+static inline bool cursor_fail(Cursor *cursor) {
+    cursor->failed = true;
+    cursor->next.number = 0;
+    return false;
+}
+
+HOT void cursor_advance(Cursor *cursor) {
+    const uint8_t *p = cursor->p;
+    if (p == cursor->end) {
+        cursor->next.number = 0;
+    } else if (cursor->end - p >= 2 && (p[0] & 0x85) == 0 && p[0] >= 8 && p[1] < 0x80) {
+        /* Nearly all records are a one-byte tag, then a one-byte number or size. */
+        size_t size = p[0] & WIRE_BYTES ? p[1] : 0;
+        cursor->next = (WireRecord){p[0] >> 3, p[0] & 7, p[1], p + 2};
+        if (size <= (size_t)(cursor->end - p - 2))
+            cursor->p = p + 2 + size;
+        else
+            cursor_fail(cursor);
+    } else if (!(cursor->p = wire_record(p, cursor->end, &cursor->next))) {
+        cursor_fail(cursor);
+    }
+}
+
+HOT void cursor_start(Cursor *cursor, const Table *table, Span data) {
+    cursor->table = table;
+    cursor->p = data.start;
+    cursor->end = data.end;
+    cursor->last = 0;
+    cursor->oneofs = 0;
+    cursor->failed = false;
+    cursor->next = (WireRecord){0};
+    cursor_advance(cursor);
+}
+
+HOT uint64_t number_of(uint8_t kind, uint64_t bits) {
+    if (kind == KIND_BOOL) return bits != 0;
+    if (!is_64_bit(kind)) bits = (uint32_t)bits;
+    if (kind == KIND_SINT32 || kind == KIND_SINT64) return bits >> 1 ^ (0 - (bits & 1));
+    return is_signed(kind) && !is_64_bit(kind) ? (uint64_t)(int32_t)bits : bits;
+}
+
+static inline double real_of(uint8_t kind, uint64_t bits) {
+    return kind == KIND_FLOAT ? widen((uint32_t)bits) : double_from_bits(bits);
+}
+
+/* Return the next field, or NULL. The caller then takes its one item, or all of a list. */
+HOT const Field *next_field(Pass *pass, Cursor *cursor) {
+    for (; cursor->next.number; cursor_advance(cursor)) {
+        const Field *field = table_find(cursor->table, cursor->next.number);
+        if (field) {
+            if (field->wire_type == WIRE_GROUP) break;
+            uint64_t oneof = (uint64_t)(field->oneof != 0) << field->oneof % 64;
+            if (field->number <= cursor->last || cursor->oneofs & oneof) break;
+            cursor->last = field->number;
+            cursor->oneofs |= oneof;
+            return field;
+        }
+        uint32_t wire_type = cursor->next.wire_type;
+        if (cursor->table->extendable || cursor->table->form == FORM_ENTRY) break;
+        if (wire_type == WIRE_GROUP || wire_type == WIRE_END_GROUP) break;
+        pass->skipped_unknown = true;
+    }
+    if (cursor->next.number) cursor_fail(cursor);
+    return NULL;
+}
+
+static inline bool has_item(const Cursor *cursor, const Field *field) {
+    return cursor->next.number == field->number;
+}
+
+HOT bool take_item(Cursor *cursor, const Field *field, Item *item) {
+    WireRecord *record = &cursor->next;
+    if (record->wire_type == field->item_wire_type) {
+        *item = (Item){record->value, record->payload};
+        cursor_advance(cursor);
+    } else if (record->wire_type == WIRE_BYTES && field->repeated) { /* packed numbers */
+        const uint8_t *end = record->payload + record->value;
+        item->data = end;
+        record->payload = wire_number(record->payload, end, field->item_wire_type, &item->value);
+        if (!record->payload) return cursor_fail(cursor);
+        if (!(record->value = end - record->payload)) cursor_advance(cursor);
+    } else {
+        return cursor_fail(cursor);
+    }
+    if (field->item_wire_type != WIRE_BYTES) item->value = number_of(field->kind, item->value);
+    return item->value || field->has_presence || is_container(field) || cursor_fail(cursor);
+}
+
+/* Read a message of two singular fields: a map's entry, an Any or a time. */
+HOT bool take_pair(Pass *pass, const Table *table, Span data, Item pair[2]) {
+    Cursor cursor;
+    cursor_start(&cursor, table, data);
+    pair[0] = pair[1] = ZERO_ITEM;
+    for (const Field *field; (field = next_field(pass, &cursor));)
+        take_item(&cursor, field, &pair[field->index]);
+    return !cursor.failed;
+}
+
+#endif

@@ -1,0 +1,183 @@
+/* The codec's functions. binary/python/ documents each. */
+#include "messages.h"
+
+#define FUNCTION(name)                                                                             \
+    static PyObject *py_##name(PyObject *module, PyObject *const *args, Py_ssize_t count)
+
+/* Return the first argument as a message, if there are from `least` to `most` arguments. */
+static Storage *message_argument(PyObject *const *args, Py_ssize_t count, int least, int most) {
+    if (count < least || count > most)
+        PyErr_Format(PyExc_TypeError, "expected %d arguments, got %zd", least, count);
+    else if (!storage_base(Py_TYPE(args[0])))
+        PyErr_Format(PyExc_TypeError, "%s is not a tfmsgs message", Py_TYPE(args[0])->tp_name);
+    else if (ensure_layout((Storage *)args[0]))
+        return (Storage *)args[0];
+    return NULL;
+}
+
+/* Return the field that the arguments (message, index) name. */
+static const Field *field_argument(PyObject *const *args, Py_ssize_t count) {
+    Storage *self = message_argument(args, count, 2, 2);
+    size_t index = self ? PyLong_AsSize_t(args[1]) : 0;
+    if (self && index < self->layout->table.count) return &self->layout->table.fields[index];
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_IndexError, "no field has this index");
+    return NULL;
+}
+
+/* Users call this one directly, as `parse` and `FromString`. */
+static PyObject *py_decode(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                           PyObject *keywords) {
+    if (count != (keywords ? 1 : 2) || (keywords && !is_only_keyword(keywords, "data")))
+        return PyErr_Format(PyExc_TypeError, "expected one argument, 'data': the bytes to parse");
+    return decode(args[0], args[1]);
+}
+
+FUNCTION(encode) {
+    Storage *self = message_argument(args, count, 1, 3);
+    int sort_maps = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
+    if (!self || sort_maps < 0) return NULL;
+    return encode(self,
+                  (sort_maps ? SORT_MAPS : 0) | (count > 2 && args[2] == Py_True ? ONE_NAN : 0));
+}
+
+FUNCTION(encoded_size) {
+    Storage *self = message_argument(args, count, 1, 1);
+    return self ? encode(self, SIZE_ONLY) : NULL;
+}
+
+FUNCTION(stored) {
+    const Field *field = field_argument(args, count);
+    PyObject *value = field ? slot_value((Storage *)args[0], field) : NULL;
+    if (value && !counts(field, value, 0)) Py_SETREF(value, Py_NewRef(Py_None));
+    return value;
+}
+
+FUNCTION(has_field) {
+    const Field *field = field_argument(args, count);
+    if (!field) return NULL;
+    PyObject *value = Py_XNewRef(slot_of((Storage *)args[0], field));
+    bool present = value ? counts(field, value, 0) : !!unread_run((Storage *)args[0], field).start;
+    Py_XDECREF(value);
+    return PyBool_FromLong(present);
+}
+
+static bool append_pair(PyObject *list, Storage *self, const Field *field, PyObject *value) {
+    PyObject *pair = PyTuple_Pack(2, objects_of(self->layout, field)->info, value);
+    bool done = pair && PyList_Append(list, pair) == 0;
+    Py_XDECREF(pair);
+    return done;
+}
+
+FUNCTION(set_fields) {
+    Storage *self = message_argument(args, count, 1, 2);
+    bool even_empty = count > 1 && args[1] == Py_True;
+    PyObject *list = self ? PyList_New(0) : NULL;
+    if (!list) return NULL;
+    const Table *table = &self->layout->table;
+    Span run = {self->data, self->data};
+    const Field *next = self->size ? next_run(self, &run) : NULL;
+    for (const Field *field = table->fields; list && field < table->fields + table->count;
+         field++) {
+        if (field != next && !slot_of(self, field)) continue;
+        PyObject *value = slot_value(self, field);
+        bool listed = value && value != ABSENT &&
+                      ((even_empty && is_mutable(field)) || counts(field, value, 0));
+        if (!value || (listed && !append_pair(list, self, field, value))) Py_CLEAR(list);
+        Py_XDECREF(value);
+        if (field == next) next = next_run(self, &run);
+    }
+    return list;
+}
+
+FUNCTION(unknown_fields) {
+    Storage *self = message_argument(args, count, 1, 1);
+    return self ? unknown_fields(self) : NULL;
+}
+
+FUNCTION(unknown_store) {
+    Storage *self = message_argument(args, count, 1, 1);
+    if (!self) return NULL;
+    return Py_NewRef(self->unknown && !PyByteArray_CheckExact(self->unknown) ? self->unknown
+                                                                             : Py_None);
+}
+
+FUNCTION(payload) {
+    const Field *field = field_argument(args, count);
+    if (!field) return NULL;
+    Storage *self = (Storage *)args[0];
+    if (slot_of(self, field) ||
+        !(field->packed || (field->kind == KIND_BYTES && !is_container(field))))
+        Py_RETURN_NONE;
+    Span run = unread_run(self, field);
+    WireRecord record;
+    if (!run.start || !wire_record(run.start, run.end, &record)) Py_RETURN_NONE;
+    const uint8_t *base = (const uint8_t *)PyBytes_AS_STRING(self->source);
+    PyObject *whole = PyMemoryView_FromObject(self->source);
+    PyObject *view =
+        whole ? PySequence_GetSlice(whole, record.payload - base, run.end - base) : NULL;
+    Py_XDECREF(whole);
+    return view;
+}
+
+FUNCTION(clear_field) {
+    const Field *field = field_argument(args, count);
+    return field && put((Storage *)args[0], field, ABSENT) ? Py_NewRef(Py_None) : NULL;
+}
+
+FUNCTION(is_filled) {
+    Storage *self = message_argument(args, count, 1, 1);
+    return self ? PyBool_FromLong(is_filled(self, 0)) : NULL;
+}
+
+FUNCTION(set_written) {
+    Storage *self = message_argument(args, count, 2, 2);
+    int written = self ? PyObject_IsTrue(args[1]) : -1;
+    if (written < 0) return NULL;
+    self->written = written;
+    Py_RETURN_NONE;
+}
+
+FUNCTION(set_unknown_fields) {
+    Storage *self = message_argument(args, count, 2, 2);
+    return self && set_unknown_fields(self, args[1]) ? Py_NewRef(Py_None) : NULL;
+}
+
+FUNCTION(boxed) {
+    if (count == 3 && PyType_Check(args[0]) && PyDict_CheckExact(args[1]))
+        return boxed(args[0], args[1], args[2]);
+    return PyErr_Format(PyExc_TypeError, "expected a class, a dict and a function");
+}
+
+static bool set_hook(PyObject **hook, PyObject *hooks, const char *name) {
+    PyObject *value = PyMapping_GetItemString(hooks, name);
+    if (value) Py_XSETREF(*hook, value);
+    return value != NULL;
+}
+
+static PyObject *py_set_hooks(PyObject *module, PyObject *hooks) {
+    State *state = PyModule_GetState(module);
+#define SET(name) set_hook(&state->name, hooks, #name) &&
+    return HOOKS(SET) true ? Py_NewRef(Py_None) : NULL;
+}
+
+#define ENTRY(name) {#name, AS_METHOD(py_##name), METH_FASTCALL, NULL}
+
+PyMethodDef message_functions[] = {
+    {"decode", AS_METHOD(py_decode), METH_FASTCALL | METH_KEYWORDS,
+     "decode(target, /, data)\n--\n\nRead the binary format."},
+    ENTRY(encode),
+    ENTRY(encoded_size),
+    ENTRY(stored),
+    ENTRY(has_field),
+    ENTRY(set_fields),
+    ENTRY(boxed),
+    ENTRY(payload),
+    ENTRY(clear_field),
+    ENTRY(is_filled),
+    ENTRY(set_written),
+    ENTRY(unknown_fields),
+    ENTRY(unknown_store),
+    ENTRY(set_unknown_fields),
+    {"set_hooks", py_set_hooks, METH_O, NULL},
+    {NULL},
+};

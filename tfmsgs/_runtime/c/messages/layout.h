@@ -1,0 +1,70 @@
+/* The Python side of the schema's tables, and the state of the module. */
+#ifndef TFMSGS_LAYOUT_H
+#define TFMSGS_LAYOUT_H
+
+#include "../extension.h"
+#include "../wire/schema.h"
+
+PRIVATE_BEGIN
+
+/* What native.py hands over: Python functions for all that is rare, and a few constants. */
+// clang-format off
+#define HOOKS(X)                                                                                   \
+    X(assignable) X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(deepcopy)     \
+    X(check_other_attribute) X(check_extensions) X(positional_arguments) X(unexpected_keyword)     \
+    X(rival_members) X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+// clang-format on
+
+#define RECENT_KEY_BITS 10
+
+/* What one import of the module owns. It holds only objects, so module.c walks it as an array. */
+typedef struct {
+#define DECLARE(name) PyObject *name;
+    HOOKS(DECLARE)
+#undef DECLARE
+    PyObject *layout_type, *layout_name;
+    PyObject *recent_keys[1 << RECENT_KEY_BITS];
+} State;
+
+/* The Python side of a Field. The layout's rows keep these alive. */
+typedef struct {
+    PyObject *info;    /* its FieldInfo */
+    PyObject *name;    /* its attribute */
+    PyObject *of;      /* its message or enum class, or None */
+    PyObject *initial; /* a scalar's default; of an enum's member, that member */
+} FieldObjects;
+
+/* The tables of one message class, enum or map entry. A layout is never freed. */
+typedef struct {
+    PyObject_HEAD
+    State *state;
+    uint64_t mutable_fields; /* the `field_bit` of each list, map and message */
+    FieldObjects *objects;
+    PyObject *cls; /* None for an entry */
+    PyObject *rows;
+    PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
+    Table table;
+} Layout;
+
+/* Every Table lies in a Layout. */
+static inline Layout *layout_of_table(const Table *table) {
+    return (Layout *)((uintptr_t)table - offsetof(Layout, table));
+}
+
+static inline FieldObjects *objects_of(const Layout *layout, const Field *field) {
+    return &layout->objects[field->index];
+}
+
+/* Return the member that a number of an enum field names, borrowed; or NULL. */
+static inline PyObject *named_member(const Field *field, uint32_t number) {
+    const Field *member = table_find(field->child, number);
+    return member ? objects_of(layout_of_table(field->child), member)->initial : NULL;
+}
+
+/* These two return a borrowed layout, or raise. */
+Layout *layout_of(PyObject *cls);
+Layout *layout_argument(PyObject *module, PyObject *argument);
+
+PRIVATE_END
+
+#endif

@@ -1,0 +1,86 @@
+/* One pass over a whole message that finds all damage. Knows nothing of Python. */
+#ifndef TFMSGS_VALIDATE_H
+#define TFMSGS_VALIDATE_H
+
+#include "schema.h"
+
+PRIVATE_BEGIN
+
+/* error_paths.py words each. */
+typedef enum { SOUND, MALFORMED, BAD_UTF8, BAD_PACKED, BAD_GROUP, TOO_DEEP, TOO_LARGE } Damage;
+
+typedef struct {
+    Damage damage;
+    const uint8_t *at; /* the damaged record */
+    /* The bytes are exactly what we would write for their value. Then each field is one run of
+     * records, the runs come by number, and unknown fields come last: such bytes can be read one
+     * field at a time, and copied to the output as they are. */
+    bool canonical;
+    bool extended; /* an extendable message has unknown fields */
+    int deepest;   /* the deepest level reached */
+} Verdict;
+
+/* Judge a message that lies `depth` levels below the root. */
+Verdict validate(const Table *table, const uint8_t *p, const uint8_t *end, int depth);
+
+/* Return the end of the sound record at `p`, or of the whole group that it opens. */
+const uint8_t *skip_record(const uint8_t *p, const uint8_t *end);
+
+/* Whether two canonical messages of one size are equal; -1 if memory ran out. */
+int same_bytes(const Table *table, const uint8_t *a, const uint8_t *b, size_t size);
+
+/* Whether bytes are all below 0x80. */
+static inline bool is_ascii(const uint8_t *p, size_t size) {
+    uint64_t bits = 0;
+    if (size >= 8) {
+        for (size_t i = 0; i + 8 < size; i += 8)
+            bits |= wire_load64(p + i);
+        bits |= wire_load64(p + size - 8);
+    } else if (size >= 4) {
+        bits = wire_load32(p) | wire_load32(p + size - 4);
+    } else if (size) {
+        bits = p[0] | p[size / 2] | p[size - 1];
+    }
+    return !(bits & 0x8080808080808080u);
+}
+
+static inline bool is_utf8(const uint8_t *p, const uint8_t *end) {
+    while (p < end) {
+        uint8_t lead = *p++;
+        if (lead < 0x80) continue;
+        int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
+        if (lead < 0xc2 || lead > 0xf4 || end - p < more) return false;
+        /* The second byte rules out overlong forms, surrogates, and what lies past U+10FFFF. */
+        uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+        uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+        if (*p < low || *p > high) return false;
+        while (more--)
+            if ((*p++ & 0xc0) != 0x80) return false;
+    }
+    return true;
+}
+
+/* 2**64 over the golden ratio. Multiplying by it spreads a number over the high bits. */
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15u
+
+static inline uint64_t hash_bytes(const uint8_t *p, size_t size) {
+
+    uint64_t hash = size * GOLDEN_RATIO, last = 0;
+    if (size >= 8) {
+        for (size_t i = 0; i + 8 < size; i += 8) {
+            hash = (hash ^ wire_load64(p + i)) * GOLDEN_RATIO;
+            hash ^= hash >> 29;
+        }
+        last = wire_load64(p + size - 8);
+    } else if (size >= 4) {
+        last = wire_load32(p) | (uint64_t)wire_load32(p + size - 4) << 32;
+    } else if (size) {
+        last = p[0] | p[size / 2] << 8 | p[size - 1] << 16;
+    }
+    hash = (hash ^ last) * GOLDEN_RATIO;
+    return (hash ^ hash >> 32) * GOLDEN_RATIO;
+}
+
+PRIVATE_END
+
+#endif

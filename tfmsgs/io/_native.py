@@ -1,0 +1,3 @@
+"""The C, under its former name."""
+
+from tfmsgs._runtime._native import *  # noqa: F403
