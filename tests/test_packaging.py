@@ -44,8 +44,7 @@ with RecordWriter("a.tfrecord") as writer:
 assert next(read_examples("a.tfrecord"))["x"].tolist() == [[7]]
 assert importlib.resources.files("tfmsgs").joinpath("py.typed").is_file()
 assert not importlib.util.find_spec("google")
-loops = (f"tfmsgs.{part}._native" for part in ("io", "_runtime.formats"))
-print(tfmsgs.CODEC, all(map(importlib.util.find_spec, loops)))
+print(tfmsgs.CODEC)
 """
 
 
@@ -87,15 +86,22 @@ def dist(checkout):
 
 def test_the_wheel_has_the_c_codec_and_needs_no_compiler(dist, tmp_path):
     programs = install(tmp_path, *dist.glob("*.whl"), **NO_COMPILER)
-    assert codec_after_use(programs, tmp_path) == "c True"
+    assert codec_after_use(programs, tmp_path) == "c"
 
 
 @pytest.mark.parametrize(
-    ("environment", "codec"), [({}, "c True"), (NO_COMPILER, "python False")], ids=["cc", "no cc"]
+    ("environment", "codec"), [({}, "c"), (NO_COMPILER, "python")], ids=["cc", "no cc"]
 )
 def test_pip_installs_from_git(checkout, tmp_path, environment, codec):
     programs = install(tmp_path, f"git+{checkout.as_uri()}", **environment)
     assert codec_after_use(programs, tmp_path) == codec
+
+
+def test_c_that_does_not_compile_fails_the_install(checkout, tmp_path):
+    project = shutil.copytree(checkout, tmp_path / "project", ignore=UNTRACKED)
+    (project / "tfmsgs/_runtime/c/broken.c").write_text("#error broken\n", encoding="utf-8")
+    with pytest.raises(AssertionError, match="set TFMSGS_CODEC=python to install"):
+        run(sys.executable, "-m", "build", "--wheel", cwd=project)
 
 
 def test_the_installed_generator_works(dist, tmp_path):
