@@ -8,6 +8,7 @@ import collections
 import contextlib
 import cProfile
 import gc
+import json
 import pstats
 import tempfile
 import time
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import grpc
 import numpy as np
+import requests
 import tensorflow as tf
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
@@ -104,6 +106,40 @@ def print_comparison(clients):
     print_table(header, [[name, *row] for name, row in zip(clients, cells, strict=True)])
 
 
+def print_rest(address):
+    """Print REST beside what people write, on unlike pictures and on a request of two numbers."""
+    inputs = {
+        "224 x 224 x 3, from 0 to 1": ("image", "image", "scores", IMAGE),
+        "the same, whole numbers to 255": ("image", "image", "scores", np.floor(IMAGE * 256)),
+        "the same, a tenth NaN": ("image", "image", "scores", np.where(IMAGE < 0.1, np.nan, IMAGE)),
+        "the same, all below 1e-20": ("image", "image", "scores", IMAGE * np.float32(1e-20)),
+        "1 x 2": ("serving_default", "x", "y", np.float32([[1, 2]])),
+    }
+
+    def by_hand(signature, name, output, x):
+        body = json.dumps({"signature_name": signature, "inputs": {name: x.tolist()}})
+        outputs = session.post(f"{address}/v1/models/model:predict", body, timeout=30).json()
+        outputs = outputs["outputs"]
+        return np.float32(outputs[output] if isinstance(outputs, dict) else outputs)
+
+    def ours(signature, name, output, x):
+        return client.predict("model", {name: x}, signature=signature)[output]
+
+    def repeated(call, case, count):
+        return [call(*case) for _ in range(count)]
+
+    rows = []
+    with requests.Session() as session, BlockingClient(address) as client:
+        session.trust_env = False
+        for label, case in inputs.items():
+            np.testing.assert_array_equal(ours(*case), by_hand(*case), strict=True)
+            count = 4 if case[-1].size > 2 else 100
+            jobs = [partial(repeated, call, case, count) for call in (by_hand, ours)]
+            peer, spent = np.divide(best_cpu_times(*jobs, rounds=3), count / 1e3)
+            rows.append([label, f"{peer:.1f} ms", f"{spent:.1f} ms ({spent / peer:.2f}x)"])
+    print_table(["CPU time per REST call", "requests and json.dumps", "BlockingClient"], rows)
+
+
 def print_crowds(runner, address):
     """Print the cost of a small call when many start at once, which should not grow."""
 
@@ -144,7 +180,7 @@ def main():
     with contextlib.ExitStack() as stack:
         base_path = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         serving_server.export(base_path, version=1)
-        address = stack.enter_context(serving_server.in_another_process(base_path))
+        address, rest_address = stack.enter_context(serving_server.in_another_process(base_path))
         runner = stack.enter_context(asyncio.Runner())
         channel = stack.enter_context(grpc.insecure_channel(address))
         stub = prediction_service_pb2_grpc.PredictionServiceStub(channel)
@@ -159,6 +195,7 @@ def main():
             twin = stack.enter_context(BlockingClient(address, transport=transport))
             clients[f"BlockingClient on {transport}"] = partial(blocking, twin)
         print_comparison(clients)
+        print_rest(rest_address)
         print_crowds(runner, address)
         print_profile(partial(clients["Client on grpclib"], 1))
 

@@ -1,20 +1,24 @@
 """A stand-in for tensorflow_model_server, made of Google's parts alone: grpcio, the stubs of
-tensorflow-serving-api, and real SavedModels run in TensorFlow sessions.
+tensorflow-serving-api, and real SavedModels run in TensorFlow sessions. `rest_port` adds REST.
 
 Status codes and defaults are those of TF Serving's source. Each class names the files it follows.
 """
 
+import asyncio
 import contextlib
 import functools
 import os
+import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import numpy as np
 import tensorflow as tf
+from google.protobuf import descriptor_pool
 from tensorflow_serving.apis import (
     classification_pb2,
     get_model_metadata_pb2,
@@ -27,6 +31,7 @@ from tensorflow_serving.apis import (
 )
 from tensorflow_serving.config import model_server_config_pb2
 
+from tests.serving.rest_server import RestServer
 from tests.shared import ROOT
 
 Code = grpc.StatusCode
@@ -217,6 +222,22 @@ def start(servicer, port=0, credentials=None):
     return server, port
 
 
+@contextlib.contextmanager
+def rest_port(grpc_port):
+    """Serve REST in front of a gRPC port, from a thread. Yield its address."""
+    rest, loop = RestServer(descriptor_pool.Default()), asyncio.new_event_loop()
+    sock = socket.create_server(("127.0.0.1", 0))
+    loop.run_until_complete(rest.start(grpc_port, sock))
+    (thread := threading.Thread(target=loop.run_forever, daemon=True)).start()
+    try:
+        yield f"http://127.0.0.1:{sock.getsockname()[1]}"
+    finally:
+        asyncio.run_coroutine_threadsafe(rest.stop(), loop).result(10)
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
 def servicer_of(base_path, **labels):
     """Return a servicer with every version under `base_path` as the model named "model"."""
     model = {"name": "model", "base_path": str(base_path), "version_labels": labels}
@@ -225,16 +246,17 @@ def servicer_of(base_path, **labels):
 
 @contextlib.contextmanager
 def in_another_process(base_path):
-    """Serve from a child process, which ends when its input closes. Yield its address."""
+    """Serve from a child process, which ends when its input closes. Yield both addresses."""
     command = [sys.executable, "-m", __name__, str(base_path)]
     quiet = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "2"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=ROOT, env=quiet, **pipes) as child:
-        yield f"127.0.0.1:{int(child.stdout.readline())}"
+        yield child.stdout.readline().decode().split()
 
 
 if __name__ == "__main__":
     server, port = start(servicer_of(sys.argv[1]))
-    print(port, flush=True)
-    sys.stdin.read()
+    with rest_port(port) as rest_address:
+        print(f"127.0.0.1:{port}", rest_address, flush=True)
+        sys.stdin.read()
     server.stop(None).wait()

@@ -26,6 +26,7 @@ from tfmsgs.tensorflow import DataType, TensorProto, serving
 
 X = np.float32([[1, 2], [4, 3]])
 PREDICT = "/tensorflow.serving.PredictionService/Predict"
+grpc_only = pytest.mark.parametrize("client", ["grpclib", "grpcio"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +50,12 @@ def address(servicer):
     server.stop(None).wait()
 
 
+@pytest.fixture(scope="module")
+def rest_address(address):
+    with serving_server.rest_port(int(address.rpartition(":")[2])) as rest_address:
+        yield rest_address
+
+
 @pytest.fixture
 def secure_address(servicer, tmp_path):
     """A server that asks for a certificate. The client's files are in tmp_path."""
@@ -69,9 +76,11 @@ def transport(request):
     return request.param
 
 
-@pytest.fixture
-def client(address, transport):
-    with BlockingClient(address, transport=transport) as client:
+@pytest.fixture(params=["grpclib", "grpcio", "rest"])
+def client(request, address, rest_address):
+    is_rest = request.param == "rest"
+    options = {} if is_rest else {"transport": request.param}
+    with BlockingClient(rest_address if is_rest else address, **options) as client:
         yield client
 
 
@@ -97,6 +106,7 @@ def test_strings_and_an_output_filter(client):
     }
 
 
+@grpc_only
 def test_messages_may_be_larger_than_4_mib(client):
     x = np.arange(2_000_000, dtype=np.float32).reshape(-1, 2)
     np.testing.assert_array_equal(client.predict("model", {"x": x}, outputs="y")["y"], 2 * x)
@@ -130,6 +140,7 @@ def test_metadata_and_status(client):
     assert states == {1: "AVAILABLE", 2: "AVAILABLE"}
 
 
+@grpc_only
 def test_reloading_the_config_brings_a_model_and_a_label(client, base_path):
     def config(**labels):
         models = [
@@ -281,9 +292,10 @@ def test_googles_client_calls_our_server_base():
     assert caught.value.code() is grpc.StatusCode.UNIMPLEMENTED
 
 
-def test_the_guide_runs(base_path, address, secure_address, tmp_path, monkeypatch):
+def test_the_guide_runs(base_path, address, rest_address, secure_address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MODEL_SERVER", address)
+    monkeypatch.setenv("REST_MODEL_SERVER", rest_address)
     monkeypatch.setenv("SECURE_MODEL_SERVER", secure_address)
     shutil.copytree(base_path, "model")
     guide, names = (ROOT / "docs" / "serving.md").read_text("utf-8"), {}

@@ -1,21 +1,30 @@
-import functools
-
 import pytest
 
 from tests.serving.fake import FakeServer
 from tfmsgs.serving import BlockingClient, _blocking
 
+GRPC = ["grpclib", "grpcio", "grpcio.aio"]
+grpc_only = pytest.mark.parametrize("transport", GRPC, indirect=True)
 
-@pytest.fixture(params=["grpclib", "grpcio", "grpcio.aio"])
-def transport(request, monkeypatch):
-    if request.param == "grpcio.aio":  # so that the blocking tests cover Client's connection too
+
+def use_transport(name, monkeypatch):
+    if name == "grpcio.aio":  # so that the blocking tests cover Client's connection too
         monkeypatch.setattr(_blocking, "InCaller", _blocking.InThread)
-    return request.param.removesuffix(".aio")
+    return name.removesuffix(".aio")
+
+
+@pytest.fixture(params=[*GRPC, "rest"])
+def transport(request, monkeypatch):
+    return use_transport(request.param, monkeypatch)
 
 
 @pytest.fixture
-def stopped_server():
-    server = FakeServer()
+def stopped_server(request, monkeypatch):
+    """A server with the port that the test's transport needs, or with a gRPC port."""
+    transport = "transport" in request.fixturenames and request.getfixturevalue("transport")
+    if transport == "rest":  # so that a slow machine sends the same requests
+        monkeypatch.setattr("tfmsgs.serving._transports.rest.FRESH_SECONDS", 600)
+    server = FakeServer(rest=transport == "rest")
     yield server
     server.close()
 
@@ -28,7 +37,13 @@ def server(stopped_server):
 
 @pytest.fixture
 def connect(stopped_server, transport):
-    return functools.partial(BlockingClient, stopped_server.address, transport=transport)
+    def connect(cls=BlockingClient, **options):
+        if transport != "rest":
+            return cls(stopped_server.address, transport=transport, **options)
+        scheme = "https:" if options.get("tls") else "http:"
+        return cls(stopped_server.address.replace("http:", scheme), **options)
+
+    return connect
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import threading
 import numpy as np
 from grpclib import GRPCError, Status, events, server
 
+from tests.serving.rest_server import RestServer
 from tfmsgs.google.protobuf import Any
 from tfmsgs.tensorflow import DataType, SignatureDef, TensorInfo, serving
 
@@ -14,13 +15,17 @@ State = serving.ModelVersionStatus.State
 
 
 def signature_of(**dtypes):
-    return SignatureDef(inputs={name: TensorInfo(dtype=dtype) for name, dtype in dtypes.items()})
+    def infos():
+        return {name: TensorInfo(dtype=dtype) for name, dtype in dtypes.items()}
+
+    return SignatureDef(inputs=infos(), outputs=infos())
 
 
 class Predictions(serving.PredictionServiceBase):
     """Gives its inputs back, if they have the dtypes of the signature."""
 
     def __init__(self):
+        self.version = 7
         self.signatures = {
             "serving_default": signature_of(x=DataType.DT_FLOAT),
             "mixed": signature_of(ids=DataType.DT_UINT8, text=DataType.DT_STRING),
@@ -48,7 +53,7 @@ class Predictions(serving.PredictionServiceBase):
     async def get_model_metadata(self, request):
         packed = Any.pack(serving.SignatureDefMap(signature_def=self.signatures))
         return serving.GetModelMetadataResponse(
-            model_spec=serving.ModelSpec(version=7),
+            model_spec=serving.ModelSpec(version=self.version),
             metadata=dict.fromkeys(request.metadata_field, packed),
         )
 
@@ -89,25 +94,41 @@ class _Server(server.Server):
         return [each._transport for each in connections if each and not each.is_closing()]
 
 
-def _loopback_socket(port):
+def loopback_socket(port):
     bound = socket.socket(proto=socket.IPPROTO_TCP)
-    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    # Windows has only the second, which there means the same.
+    bound.setsockopt(socket.SOL_SOCKET, getattr(socket, "SO_REUSEPORT", socket.SO_REUSEADDR), 1)
     bound.bind(("127.0.0.1", port))
     return bound
+
+
+class _Rest(RestServer):
+    """Looks at the signatures itself, so that every call that the tests see is the client's."""
+
+    def __init__(self, predictions):
+        from tests.oracle import schema_pool  # runs protoc, which gRPC's tests can do without
+
+        super().__init__(schema_pool())
+        self._predictions = predictions
+
+    async def signatures(self, spec):
+        return self._predictions.signatures
 
 
 class FakeServer:
     """Runs in a thread. It holds its port for life, and refuses connections while stopped.
 
     Each call takes the first of `script`, if there is any: a Status to fail with, or a handler.
+    With `rest`, its address is that of a REST port in front of all this.
     """
 
-    def __init__(self):
+    def __init__(self, rest=False):
         self.predictions, self.models = Predictions(), Models()
         self.script, self.calls, self.requests = [], [], []
-        self._holder = _loopback_socket(0)
-        self.port = self._holder.getsockname()[1]
-        self.address = f"127.0.0.1:{self.port}"
+        self._holders = [loopback_socket(0) for _ in range(1 + rest)]
+        self.port, self.grpc_port = (self._holders[n].getsockname()[1] for n in (0, -1))
+        self.address = f"{'http://' if rest else ''}127.0.0.1:{self.port}"
+        self.rest = _Rest(self.predictions) if rest else None
         self._server = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -119,15 +140,17 @@ class FakeServer:
 
     @property
     def connections(self):
-        return self._server.transports
+        return (self.rest or self._server).transports
 
     def start(self, ssl=None, path=None):
         async def start():
             self._server = _Server([self.predictions, self.models])
             events.listen(self._server, events.RecvRequest, self._on_call)
             events.listen(self._server, events.RecvMessage, self._on_request)
-            where = {"path": path} if path else {"sock": _loopback_socket(self.port)}
-            await self._server.start(ssl=ssl, **where)
+            where = {"path": path} if path else {"sock": loopback_socket(self.grpc_port)}
+            await self._server.start(ssl=None if self.rest else ssl, **where)
+            if self.rest:
+                await self.rest.start(self.grpc_port, loopback_socket(self.port), ssl)
 
         self._run(start())
 
@@ -135,6 +158,8 @@ class FakeServer:
         """Vanish, as a killed process does."""
 
         async def stop(running):
+            if self.rest:
+                await self.rest.stop()
             for transport in running.transports:
                 transport.abort()
             running.close()
@@ -153,7 +178,8 @@ class FakeServer:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
-        self._holder.close()
+        for holder in self._holders:
+            holder.close()
 
     def _run(self, coroutine):
         asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(10)

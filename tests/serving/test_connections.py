@@ -17,6 +17,7 @@ from grpclib import protocol
 from grpclib.config import Configuration
 from h2.connection import H2Connection
 
+from tests.serving.conftest import GRPC, use_transport
 from tests.serving.fake import Stall, X
 from tests.surface import pickled
 from tfmsgs.serving import BlockingClient, Client, Code, ServingError
@@ -25,6 +26,11 @@ from tfmsgs.serving._transports.grpclib import MOST_IN_FLIGHT
 from tfmsgs.tensorflow.serving import PredictRequest, PredictResponse
 
 pytestmark = pytest.mark.once
+
+
+@pytest.fixture(params=GRPC)
+def transport(request, monkeypatch):
+    return use_transport(request.param, monkeypatch)
 
 
 class Echo(grpc.GenericRpcHandler):
@@ -199,7 +205,7 @@ def test_a_compressed_answer_is_read(serve, transport, compression):
 
 
 def test_a_compressed_answer_may_not_grow_past_the_limit(serve, monkeypatch):
-    monkeypatch.setattr(frames, "MAX_SIZE", 10_000)
+    monkeypatch.setattr("tfmsgs.serving._errors.MAX_SIZE", 10_000)
     echo = serve(compression=grpc.Compression.Gzip)
     with pytest.raises(ServingError, match=r"^RESOURCE_EXHAUSTED"):
         predict(echo.address, "grpclib", {"x": np.zeros(100_000, np.float32)})
@@ -247,6 +253,45 @@ def test_a_server_that_refuses_every_stream_is_unavailable(server):
     with pytest.raises(ServingError, match=r"^UNAVAILABLE.*HTTP/2 error 7"):
         predict(server.address, "grpclib", timeout=math.inf)
     assert len(server.calls) == 4
+
+
+def test_a_connection_that_has_used_up_its_stream_ids_is_replaced(serve, monkeypatch):
+    async def main():
+        async with Client(echo.address, retries=0) as client:
+            calls = (client.predict("model", {"x": np.float32(n)}) for n in range(20))
+            return await asyncio.gather(*calls)
+
+    echo = serve()
+    monkeypatch.setattr(H2Connection, "HIGHEST_ALLOWED_STREAM_ID", 5)  # three calls on each
+    assert [outputs["x"] for outputs in asyncio.run(main())] == list(range(20))
+    assert (len(echo.peers), len(set(echo.peers))) == (20, 7)
+
+
+def test_a_long_error_text_arrives_whole(serve, transport):
+    reason = "a long reason " * 7500 + "ends"
+    echo = serve(lambda context: context.abort(grpc.StatusCode.INVALID_ARGUMENT, reason))
+    with pytest.raises(ServingError) as caught:
+        predict(echo.address, transport)
+    assert (caught.value.code, caught.value.reason) == (Code.INVALID_ARGUMENT, reason)
+
+
+@pytest.mark.parametrize("size", [100_000, 2_000_000])
+def test_an_error_text_past_the_limit_is_no_lost_connection(serve, monkeypatch, size):
+    monkeypatch.setattr(http2, "MAX_HEADER_BYTES", 50_000)
+    echo = serve(lambda context: context.abort(grpc.StatusCode.INVALID_ARGUMENT, "x" * size))
+    with pytest.raises(ServingError, match=r"^RESOURCE_EXHAUSTED.*error text"):
+        predict(echo.address, "grpclib")
+
+
+def test_a_server_that_breaks_the_rules_of_http2_is_told_from_one_that_hung_up(server):
+    async def misbehave(stream):
+        await stream.recv_message()
+        server.connections[0].write(b"\0\0\1\6\0\0\0\0\0?")  # a ping of one byte, not eight
+        await asyncio.Event().wait()
+
+    server.script = [misbehave]
+    with pytest.raises(ServingError, match=r"^INTERNAL.*broke the rules of HTTP/2"):
+        predict(server.address, "grpclib")
 
 
 def test_an_empty_metadata_value_arrives(serve, transport):

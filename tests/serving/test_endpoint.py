@@ -10,6 +10,7 @@ import warnings
 import pytest
 import trustme
 
+from tests.serving.conftest import grpc_only
 from tests.serving.fake import X
 from tfmsgs.serving import BlockingClient, Client, ServingError, Tls
 from tfmsgs.serving._endpoint import Endpoint
@@ -97,6 +98,7 @@ def test_a_bad_tls_file_is_named_before_any_call(stopped_server, connect, tmp_pa
             connect(tls=Tls(ca=tmp_path / name))
 
 
+@grpc_only
 def test_a_unix_socket(stopped_server, transport):
     with tempfile.TemporaryDirectory() as folder:  # tmp_path is too long for a socket's name
         stopped_server.start(path=f"{folder}/socket")
@@ -124,7 +126,7 @@ def test_an_address_is_split(address, sockets, target):
 @pytest.mark.parametrize(
     "address",
     [
-        *("", "host", ":1", "host:0", "host:65536", "http://host:1", "::1"),
+        *("", "host", ":1", "host:0", "host:65536", "ftp://host:1", "::1"),
         *("dns:///", "dns://resolver.test/host:1", "ipv4:host:1", "ipv6:127.0.0.1:1"),
     ],
 )

@@ -13,6 +13,7 @@ import pytest
 from grpclib import Status
 
 import tfmsgs
+from tests.serving.conftest import grpc_only
 from tests.serving.fake import Stall, X, failing
 from tfmsgs.serving import Client, Code, ServingError
 from tfmsgs.serving._transports.connection import pauses
@@ -21,6 +22,7 @@ from tfmsgs.tensorflow import serving
 pytestmark = pytest.mark.once
 
 
+@grpc_only
 def test_every_status_but_unavailable_is_raised_at_once_with_its_reason(client, server):
     statuses = [status for status in Status if status not in (Status.OK, Status.UNAVAILABLE)]
     for status in statuses:
@@ -30,6 +32,18 @@ def test_every_status_but_unavailable_is_raised_at_once_with_its_reason(client, 
         assert caught.value.code is Code[status.name]
         assert caught.value.reason == "100% naïve\nreason"
     assert len(server.calls) == len(statuses) == 15
+
+
+@pytest.mark.parametrize("transport", ["rest"])
+def test_over_rest_a_code_is_that_of_its_http_status(client, server):
+    merged = {"FAILED_PRECONDITION": "INVALID_ARGUMENT", "OUT_OF_RANGE": "INVALID_ARGUMENT"}
+    merged |= {"ALREADY_EXISTS": "ABORTED", "UNKNOWN": "INTERNAL", "DATA_LOSS": "INTERNAL"}
+    for status in set(Status) - {Status.OK, Status.UNAVAILABLE}:
+        server.script = [failing(status, "100% naïve\nreason")]
+        with pytest.raises(ServingError) as caught:
+            client.status("model")
+        assert caught.value.code is Code[merged.get(status.name, status.name)]
+        assert caught.value.reason == "100% naïve\nreason"
 
 
 def test_an_error_survives_pickling():
@@ -67,6 +81,7 @@ def test_pauses_double_up_to_a_limit_and_leave_the_global_generator_alone():
     assert random.getstate() == state
 
 
+@grpc_only
 def test_the_server_is_told_the_deadline(client, server):
     told = []
 
@@ -111,17 +126,19 @@ def test_a_call_under_way_survives_a_restart(client, server):
         server.stop()
         server.start()
 
+    client.metadata("model")
     server.script = [stall := Stall()]
     (restarter := threading.Thread(target=restart)).start()
     assert client.predict("model", X)["x"].tolist() == [1, 2]
     restarter.join()
-    assert server.methods == ["Predict", "Predict"]
+    assert server.methods[1:] == ["Predict", "Predict"]
 
 
-def test_calls_that_wait_to_send_fail_with_their_connection(server, transport):
+@grpc_only
+def test_calls_that_wait_to_send_fail_with_their_connection(server, connect):
     async def main():
-        async with Client(server.address, transport=transport, retries=0, timeout=5) as client:
-            await client.status("model")
+        async with connect(Client, retries=0, timeout=5) as client:
+            await client.metadata("model")
             server.stop_reading()
             calls = []
             for _ in range(4):  # the first fills the socket's buffers
@@ -135,6 +152,7 @@ def test_calls_that_wait_to_send_fail_with_their_connection(server, transport):
 
 
 @pytest.mark.parametrize("answer", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n"])
+@grpc_only
 def test_a_port_that_does_not_speak_grpc_is_unavailable(transport, answer):
     async def main():
         async def refuse(reader, writer):
@@ -152,6 +170,7 @@ def test_a_port_that_does_not_speak_grpc_is_unavailable(transport, answer):
         asyncio.run(main())
 
 
+@grpc_only
 def test_an_answer_that_is_no_message_is_a_decode_error(client, server):
     class Damaged(serving.PredictResponse):
         def SerializeToString(self):
@@ -166,6 +185,7 @@ def test_an_answer_that_is_no_message_is_a_decode_error(client, server):
         client.predict("model", X)
 
 
+@grpc_only
 def test_success_without_an_answer_is_an_internal_error(client, server):
     async def nothing(stream):
         await stream.recv_message()

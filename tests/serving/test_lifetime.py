@@ -16,24 +16,25 @@ import pytest
 from tests.serving.fake import Stall, X
 from tests.shared import ROOT
 from tfmsgs.serving import BlockingClient, Client, Code, ServingError
+from tfmsgs.serving._transports.rest import MOST_IN_FLIGHT
 
 pytestmark = pytest.mark.once
 
 
-def test_concurrent_calls_share_a_connection_and_get_their_own_answers(server, transport):
+def test_concurrent_calls_share_a_connection_and_get_their_own_answers(server, connect):
     async def main():
-        async with Client(server.address, transport=transport) as client:
+        async with connect(Client) as client:
             calls = [client.predict("model", {"x": np.float32(n)}) for n in range(120)]
             return await asyncio.gather(*calls), len(server.connections)
 
     answers, connections = asyncio.run(main())
     assert [outputs["x"] for outputs in answers] == list(range(120))
-    assert connections == 1
+    assert connections <= (MOST_IN_FLIGHT if server.rest else 1)
 
 
-def test_cancelling_a_call_reaches_the_server(server, transport):
+def test_cancelling_a_call_reaches_the_server(server, connect):
     async def main():
-        async with Client(server.address, transport=transport) as client:
+        async with connect(Client) as client:
             call = asyncio.create_task(client.predict("model", X))
             await asyncio.to_thread(stall.began.wait, 10)
             call.cancel()
@@ -45,9 +46,9 @@ def test_cancelling_a_call_reaches_the_server(server, transport):
     asyncio.run(main())
 
 
-def test_a_failed_call_does_not_spoil_the_callers_own_timeout(server, transport):
+def test_a_failed_call_does_not_spoil_the_callers_own_timeout(server, connect):
     async def main():
-        async with Client(server.address, transport=transport) as client, asyncio.timeout(0.2):
+        async with connect(Client) as client, asyncio.timeout(0.2):
             with pytest.raises(ServingError):
                 await client.predict("model", X, timeout=0.05)
             await asyncio.sleep(10)
@@ -79,8 +80,8 @@ def test_a_closed_asynchronous_client_refuses_calls(server):
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")  # the first loop ends while connected
-def test_a_client_outlives_its_event_loop(server, transport):
-    client = Client(server.address, transport=transport)
+def test_a_client_outlives_its_event_loop(server, connect):
+    client = connect(Client)
     for _ in range(2):
         assert asyncio.run(client.predict("model", X))["x"].tolist() == [1, 2]
     asyncio.run(client.close())
@@ -111,6 +112,7 @@ def test_threads_share_a_blocking_client(client):
         assert list(answers) == list(range(40))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot signal one thread")
 def test_ctrl_c_cancels_a_blocking_call(client, server):
     def interrupt():
         if stall.began.wait(10):
@@ -145,18 +147,18 @@ def test_a_blocking_client_in_a_forked_process_raises_and_does_not_hang(client, 
             client.status("model")
 
 
-def test_a_script_that_never_closes_exits_quietly_and_imports_grpcio_only_if_asked(
+def test_a_script_that_never_closes_exits_quietly_and_imports_only_its_own_transport(
     server, transport
 ):
     script = f"""
 import sys
 from tfmsgs.serving import BlockingClient
-client = BlockingClient({server.address!r}, transport={transport!r})
-print(client.predict("model", {{"x": [1]}})["x"], "grpc" in sys.modules)
+client = BlockingClient({server.address!r}, transport={transport.replace("rest", "grpclib")!r})
+print(client.predict("model", {{"x": [1]}})["x"], "grpc" in sys.modules, "httpx2" in sys.modules)
 """
     command = [sys.executable, "-c", script]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
-    assert (run.stdout, run.stderr) == (f"[1.] {transport == 'grpcio'}\n", "")
+    assert (run.stdout, run.stderr) == (f"[1.] {transport == 'grpcio'} {transport == 'rest'}\n", "")
 
 
 def test_the_twins_have_the_same_methods_and_arguments():

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from grpclib import Status
 
+from tests.serving.conftest import grpc_only
 from tests.serving.fake import Stall, State
 from tfmsgs import DecodeError
 from tfmsgs.serving import Code, ServingError
-from tfmsgs.tensorflow import DataType, Example, serving
+from tfmsgs.tensorflow import DataType, Example, Feature, serving
 
-pytestmark = pytest.mark.usefixtures("short_pauses")
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("short_pauses")]
 
 
 def version(number, state, **status):
@@ -37,6 +38,14 @@ def test_regress_sends_the_context_once(client, server):
     assert request.model_spec == serving.ModelSpec(name="model", version=2, signature_name="rank")
 
 
+def test_features_of_every_kind_arrive_as_they_are(client, server):
+    features = {"x": [2.0, np.inf, 1e-30], "n": [-(2**63), 1], "text": ["é", b"\xff"], "b64": "a"}
+    example = Example.from_features(features)
+    example.features.feature["unset"] = Feature()
+    client.regress("model", [example])
+    assert server.requests[0].input.example_list.examples == [example]
+
+
 def test_one_example_needs_a_list_too(client):
     with pytest.raises(TypeError, match="a list"):
         client.regress("model", {"x": 1.0})
@@ -48,6 +57,7 @@ def test_metadata_gives_the_version_and_its_signatures(client):
     assert metadata.signatures["mixed"].inputs["ids"].dtype is DataType.DT_UINT8
 
 
+@grpc_only
 def test_metadata_without_signatures_is_an_error(client, server):
     async def empty(stream):
         await stream.recv_message()
@@ -63,12 +73,14 @@ def test_status_lists_the_versions(client, server):
     assert server.requests[0].model_spec.version == 7
 
 
+@grpc_only
 def test_reload_config_sends_the_config(client, server):
     config = serving.ModelServerConfig.from_text('model_config_list { config { name: "new" } }')
     client.reload_config(config)
     assert server.requests[0].config == config
 
 
+@grpc_only
 def test_a_reload_that_fails_only_in_the_body_of_its_answer_raises(client, server):
     server.models.reload_status = serving.StatusProto(error_code=9, error_message="no such version")
     with pytest.raises(ServingError, match=r"^FAILED_PRECONDITION: no such version$"):

@@ -72,6 +72,16 @@ def test_one_file_holds_several_signatures_and_ready_logs(model):
         ({}, "'serving_default' also needs the inputs ['x']"),
         ({**GOOD, "y": [1]}, "no input is named 'y', among ['x']"),
         (("lose", GOOD), "did you mean 'loose'?"),
+        (PredictionLog(), "will not load a model with a log of no kind"),
+        *[
+            (PredictionLog.from_text(text), why)
+            for text, why in {
+                "predict_log {}": "also needs the inputs ['x']",
+                'predict_log { request { inputs { key: "y" } } }': "no input is named 'y'",
+                'classify_log { request { model_spec { signature_name: "s" } } }': "no signature",
+                "multi_inference_log {request {tasks {model_spec {signature_name: 's'}}}}": "'s'",
+            }.items()
+        ],
     ],
 )
 def test_a_request_that_would_keep_the_model_from_loading_leaves_the_old_file(model, bad, why):
@@ -84,9 +94,9 @@ def test_a_request_that_would_keep_the_model_from_loading_leaves_the_old_file(mo
 
 
 def test_the_servers_limit_of_1000_requests_is_kept(model):
-    assert len(logs(write_warmup(model, [PredictionLog()] * 1000))) == 1000
+    assert len(logs(write_warmup(model, [GOOD] * 1000))) == 1000
     with pytest.raises(tfmsgs.EncodeError, match="at most 1000"):
-        write_warmup(model, [PredictionLog()] * 1001)
+        write_warmup(model, [GOOD] * 1001)
 
 
 @pytest.mark.parametrize("requests", [GOOD, [GOOD["x"]]])

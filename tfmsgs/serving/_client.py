@@ -11,8 +11,9 @@ import numpy as np
 from grpclib.metadata import Deadline
 from numpy.typing import NDArray
 
-from tfmsgs._runtime.errors import EncodeError
+from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.extras import require
+from tfmsgs.ext._limits import MAX_FILL_BYTES
 from tfmsgs.serving import _models, _requests
 from tfmsgs.serving._endpoint import Endpoint, Metadata, Tls, checked_metadata
 from tfmsgs.serving._errors import ServingError
@@ -20,7 +21,7 @@ from tfmsgs.serving._models import ModelMetadata
 from tfmsgs.serving._requests import DEFAULT_SIGNATURE, ExampleLike, Inputs, model_spec
 from tfmsgs.serving._transports.connection import Call, Connection
 from tfmsgs.serving._transports.grpclib import GrpclibConnection
-from tfmsgs.tensorflow import SignatureDef
+from tfmsgs.tensorflow import SignatureDef, TensorProto
 from tfmsgs.tensorflow.error import Code
 from tfmsgs.tensorflow.serving import (
     ClassificationRequest,
@@ -41,13 +42,19 @@ class Client:
     client's. A failed call raises `ServingError`.
 
     Args:
-        address: `HOST:PORT` of the server's gRPC port, or one of gRPC's forms `dns:///HOST:PORT`,
-            `ipv4:IP:PORT,...`, `ipv6:[IP]:PORT,...` and `unix:PATH`.
+        address: `HOST:PORT` of the gRPC port, or `http[s]://HOST:PORT[/PREFIX]` of the REST port,
+            which needs the extra `rest`. gRPC's own forms work too: `dns:///HOST:PORT`,
+            `unix:PATH`, `unix-abstract:NAME`, and `ipv4:IP:PORT,...` or `ipv6:[IP]:PORT,...` for
+            the first that answers. After `dns:`, `ipv4:` or `ipv6:` the port is 443 if left out.
+            Proxy settings in the environment are ignored.
         timeout: Seconds for a whole call, retries included; `math.inf` for no limit.
-        retries: How often a call is repeated after `UNAVAILABLE`.
+        retries: How often a call is repeated after `UNAVAILABLE`. Pauses double from 0.1 to 2
+            seconds. A call that a gRPC server never took is sent again without costing a retry.
         tls: `True` to trust the public authorities, or a `Tls` with files of your own.
         metadata: Headers to send with every call.
-        transport: `"grpcio"` takes less CPU time, and needs the extra of that name.
+        transport: The library for gRPC. `"grpcio"` takes less CPU time, needs the extra of that
+            name, and has its own list of public authorities. It keeps up to 1,000 calls in flight,
+            grpclib 256 and REST 64; others wait their turn, within their timeout.
     """
 
     __module__ = "tfmsgs.serving"
@@ -69,7 +76,7 @@ class Client:
         self._timeout = _checked_timeout(timeout)
         self._retries = retries
         self._metadata = checked_metadata(metadata)
-        self._transport = _connection_class(transport)
+        self._transport = _connection_class(transport, self._endpoint)
         self._connection: Connection | None = None
         self._loop: asyncio.AbstractEventLoop | None = None  # the one that made the connection
         self._closed = False
@@ -130,7 +137,7 @@ class Client:
             tensors = _requests.tensors(inputs, definition)
             request = PredictRequest(model_spec=spec, inputs=tensors, output_filter=output_filter)
             response = await server.predict(request, **call)
-            return {name: tensor.to_numpy() for name, tensor in response.outputs.items()}
+            return _arrays(response.outputs, server.address)
 
         if not _requests.needs_signature(inputs):
             return await send(None)
@@ -228,7 +235,9 @@ class Client:
         """Wait until the server is up and the model can answer, for at most `timeout`.
 
         Once the server has given up loading the model, raise its reason at once. By default TF
-        Serving first retries for 5 minutes, and shows the version as `LOADING` all that time.
+        Serving first retries for 5 minutes, and shows the version as `LOADING` all that time;
+        `--max_num_load_retries=0` spares the wait. With a `label`, the server shows no failure,
+        and the wait runs to its timeout.
         """
         server, call = self._begin(timeout, metadata)
         await _models.wait_until_ready(server, model_spec(model, version, label), call)
@@ -275,15 +284,34 @@ class Client:
         return signatures[name]
 
 
-def _connection_class(transport: str) -> Callable[[Endpoint, int], Connection]:
-    if transport == "grpclib":
-        return GrpclibConnection
+def _connection_class(transport: str, endpoint: Endpoint) -> Callable[[Endpoint, int], Connection]:
+    if transport not in ("grpclib", "grpcio"):
+        raise ValueError(f"transport is 'grpclib' or 'grpcio', not {transport!r}")
     if transport == "grpcio":
+        if endpoint.url:
+            raise ValueError(f"grpcio needs the HOST:PORT of a gRPC port, not {endpoint.address!r}")
         require("grpc", extra="grpcio", purpose="The grpcio transport", package="grpcio")
         from tfmsgs.serving._transports.grpcio import GrpcioConnection
 
         return GrpcioConnection
-    raise ValueError(f"transport is 'grpclib' or 'grpcio', not {transport!r}")
+    if endpoint.url:
+        for module in ("httpx2", "orjson"):
+            require(module, extra="rest", purpose="An http:// address", package="httpx2 orjson")
+        from tfmsgs.serving._transports.rest import RestConnection
+
+        return RestConnection
+    return GrpclibConnection
+
+
+def _arrays(outputs: dict[str, TensorProto], address: str) -> dict[str, NDArray[Any]]:
+    """Return the outputs, which share one limit on filling a shape with a repeated value."""
+    arrays = {}
+    for name, tensor in outputs.items():
+        try:
+            arrays[name] = tensor.to_numpy(max_fill_bytes=MAX_FILL_BYTES // len(outputs))
+        except DecodeError as error:  # its advice names an argument that `predict` lacks
+            raise DecodeError(error.problem, source=address, path=f"output {name!r}") from None
+    return arrays
 
 
 def _checked_timeout(timeout: float) -> float:

@@ -9,7 +9,7 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from grpclib.metadata import encode_metadata
 
@@ -23,6 +23,7 @@ _TARGET = re.compile(
 )
 _IP_ADDRESSES = {"ipv4": ipaddress.IPv4Address, "ipv6": ipaddress.IPv6Address}
 _DEFAULT_PORT = 443
+_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,20 +55,27 @@ class Endpoint:
     """The other hosts and ports of a list."""
 
     def __init__(self, address: str, tls: bool | Tls) -> None:
-        try:
-            self.path, sockets = _parse(address)
-        except ValueError:
-            raise ValueError(
-                "an address is HOST:PORT, dns:///HOST:PORT, ipv4:IP:PORT, ipv6:[IP]:PORT or "
-                f"unix:PATH, not {address!r}"
-            ) from None
         if not isinstance(tls, bool | Tls):
             raise TypeError(f"tls is a bool or a Tls, not {type(tls).__name__}")
+        self.url = _base_url(address) if _URL.match(address) else None
+        """What stands before `/v1/models` on a REST port; None for a gRPC port."""
+        if self.url and self.url.startswith("https:"):
+            tls = tls or True
+        elif self.url and tls:
+            raise ValueError(f"TLS needs an https:// address, not {address!r}")
+        try:
+            self.path, sockets = (None, []) if self.url else _parse(address)
+        except ValueError:
+            raise ValueError(
+                "an address is HOST:PORT, dns:///HOST:PORT, ipv4:IP:PORT, ipv6:[IP]:PORT, "
+                f"unix:PATH or, for REST, http://HOST:PORT, not {address!r}"
+            ) from None
         self.address = address
         self.host, self.port = sockets[0] if sockets else (None, None)
         self.fallbacks = tuple(sockets[1:])
         self.tls = Tls() if tls is True else tls or None
-        self.ssl_context = _ssl_context(self.tls) if self.tls else None
+        protocol = "http/1.1" if self.url else "h2"
+        self.ssl_context = _ssl_context(self.tls, protocol) if self.tls else None
 
     @property
     def sockets(self) -> list[tuple[str, int]]:
@@ -91,6 +99,19 @@ class Endpoint:
         if self.fallbacks:
             return f"{'ipv6' if sockets.startswith('[') else 'ipv4'}:{sockets}"
         return f"dns:///{sockets}"
+
+
+def _base_url(address: str) -> str:
+    url = urlsplit(address)
+    if "@" in url.netloc or "?" in address or "#" in address:  # not shown: it may hold a secret
+        raise ValueError("an address has no user, query or fragment; send credentials as metadata")
+    try:
+        _socket(url.netloc, _DEFAULT_PORT)
+    except ValueError:
+        raise ValueError(f"a REST address is http://HOST:PORT/PREFIX, not {address!r}") from None
+    if "/v1/models/" in f"{url.path}/":
+        raise ValueError(f"an address ends before /v1/models, unlike {address!r}")
+    return f"{url.scheme}://{url.netloc}{url.path.rstrip('/')}"
 
 
 def _parse(address: str) -> tuple[str | None, list[tuple[str, int]]]:
@@ -119,7 +140,7 @@ def _joined(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _ssl_context(tls: Tls) -> ssl.SSLContext:
+def _ssl_context(tls: Tls, protocol: str) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=tls.ca)
         if tls.certificate:
@@ -127,7 +148,7 @@ def _ssl_context(tls: Tls) -> ssl.SSLContext:
     except OSError as error:  # OpenSSL does not say which file it means
         files = ", ".join(os.fspath(file) for file in (tls.ca, tls.certificate, tls.key) if file)
         raise ValueError(f"cannot load the TLS files {files}: {error}") from None
-    context.set_alpn_protocols(["h2"])
+    context.set_alpn_protocols([protocol])
     return context
 
 
@@ -143,3 +164,11 @@ def checked_metadata(metadata: Metadata | None) -> dict[str, str | bytes]:
                 "reserve, and a value is printable ASCII, or bytes if the key ends in '-bin'"
             ) from None
     return checked
+
+
+def header_pairs(metadata: Metadata) -> list[tuple[str, str]]:
+    """Return checked metadata as headers, with bytes in base64."""
+    pairs: list[tuple[str, str]] = []
+    for key, value in metadata.items():
+        pairs += [(key, "")] if value == "" else encode_metadata([(key, value)])
+    return pairs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfmsgs._runtime.errors import Error
+from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.tensorflow.error import Code
 
 
@@ -24,3 +25,9 @@ class ServingError(Error):
     def __str__(self) -> str:
         name = self.code.name or f"code {self.code:d}"
         return f"{name}: {self.reason}" if self.reason else name
+
+
+def check_answer_size(size: int, address: str) -> None:
+    if size > MAX_SIZE:
+        reason = f"the answer of {address} is past the limit of 2 GiB"
+        raise ServingError(Code.RESOURCE_EXHAUSTED, reason)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import TypeAlias, overload
 
 from tfmsgs._runtime.errors import EncodeError, located
 from tfmsgs._runtime.lazy import public
@@ -15,26 +15,38 @@ from tfmsgs.io._files import locations
 from tfmsgs.io._files.atomic import replacing
 from tfmsgs.serving._requests import DEFAULT_SIGNATURE, Inputs, no_such, tensors
 from tfmsgs.tensorflow import SignatureDef, TensorInfo, TensorProto
-from tfmsgs.tensorflow.serving import ModelSpec, PredictionLog, PredictLog, PredictRequest
+from tfmsgs.tensorflow.serving import (
+    ClassifyLog,
+    ModelSpec,
+    PredictionLog,
+    PredictLog,
+    PredictRequest,
+    RegressLog,
+)
 
 _FOLDER, _FILE = "assets.extra", "tf_serving_warmup_requests"
-# With more requests, or with one of these kinds, TF Serving refuses to load the model.
-_MAX_REQUESTS = 1000
-_REFUSED_KINDS = ("session_run_log", "predict_streamed_log")
+_MAX_REQUESTS = 1000  # with more, TF Serving refuses to load the model
 
 _Requests: TypeAlias = Iterable[Inputs | tuple[str, Inputs] | PredictionLog]
 
 
+@overload
+def write_warmup(saved_model: Path, requests: _Requests, *, signature: str = ...) -> Path: ...
+@overload
+def write_warmup(
+    saved_model: str | os.PathLike[str], requests: _Requests, *, signature: str = ...
+) -> Path | str: ...
 @public("tfmsgs.serving")
 def write_warmup(
     saved_model: str | os.PathLike[str], requests: _Requests, *, signature: str = DEFAULT_SIGNATURE
-) -> Path:
+) -> Path | str:
     """Write, or replace, the warm-up file in a SavedModel's folder, and return its path.
 
     A request is the inputs of `signature` as `Client.predict` takes them, a pair of another
     signature's name and its inputs, or a `PredictionLog`, which is written as it is. One bad
-    request keeps the model from loading, so inputs that do not fit their signature, and logs of a
-    kind that the server cannot replay, raise `EncodeError` and leave any earlier file as it was.
+    request keeps the model from loading, so one that does not fit its signature, a log of a kind
+    that the server cannot replay, and more than 1,000 requests raise `EncodeError` and leave any
+    earlier file as it was. Of several writers at once, the last to finish wins.
 
     The folder may be an fsspec URL. The result is then the file's URL, as a `str`.
     """
@@ -51,28 +63,51 @@ def write_warmup(
                 if not isinstance(request, PredictionLog):
                     name, inputs = request if isinstance(request, tuple) else (signature, request)
                     request = _log(signatures, name, inputs)
-                elif request.log_type_case in _REFUSED_KINDS:
-                    raise EncodeError(
-                        f"TF Serving will not load a model with a {request.log_type_case}",
-                        advice="it replays predict, classify, regress and multi_inference logs",
-                    )
+                _check(request, signatures)
             writer.write(bytes(request))
-    # A union as the type would fail the type checks of programs that use the Path.
-    return cast("Path", path) if locations.is_url(path) else Path(path)
+    return path if locations.is_url(path) else Path(path)
 
 
 def _log(signatures: Mapping[str, SignatureDef], name: str, inputs: Inputs) -> PredictionLog:
-    if name not in signatures:
-        raise no_such("signature", name, signatures)
-    signature = signatures[name]
-    given = tensors(inputs, signature)
-    if missing := signature.inputs.keys() - given.keys() - signature.defaults.keys():
-        raise EncodeError(f"{name!r} also needs the inputs {sorted(missing)}")
-    for key, tensor in given.items():
-        if not _fits(tensor, wanted := signature.inputs[key]):
-            raise EncodeError(f"input {key!r} is {_label(tensor)}, but should be {_label(wanted)}")
+    given = tensors(inputs, _signature(signatures, name))
     request = PredictRequest(model_spec=ModelSpec(signature_name=name), inputs=given)
     return PredictionLog(predict_log=PredictLog(request=request))
+
+
+def _signature(signatures: Mapping[str, SignatureDef], name: str) -> SignatureDef:
+    if (name := name or DEFAULT_SIGNATURE) not in signatures:
+        raise no_such("signature", name, signatures)
+    return signatures[name]
+
+
+def _check(log: PredictionLog, signatures: Mapping[str, SignatureDef]) -> None:
+    if log.predict_log is not None:
+        _check_predict(log.predict_log.request, signatures)
+    elif log.multi_inference_log is not None:
+        for task in log.multi_inference_log.request.tasks:
+            _signature(signatures, task.model_spec.signature_name)
+    elif isinstance(log.log_type, ClassifyLog | RegressLog):
+        _signature(signatures, log.log_type.request.model_spec.signature_name)
+    else:
+        raise EncodeError(
+            f"TF Serving will not load a model with a {log.log_type_case or 'log of no kind'}",
+            advice="it replays predict, classify, regress and multi_inference logs",
+        )
+
+
+def _check_predict(request: PredictRequest, signatures: Mapping[str, SignatureDef]) -> None:
+    name = request.model_spec.signature_name or DEFAULT_SIGNATURE
+    signature = _signature(signatures, name)
+    for key, tensor in request.inputs.items():
+        if key not in signature.inputs:
+            raise no_such("input", key, signature.inputs)
+        if not _fits(tensor, wanted := signature.inputs[key]):
+            raise EncodeError(f"input {key!r} is {_label(tensor)}, but should be {_label(wanted)}")
+    if missing := signature.inputs.keys() - request.inputs.keys() - signature.defaults.keys():
+        raise EncodeError(f"{name!r} also needs the inputs {sorted(missing)}")
+    for key in request.output_filter:
+        if key not in signature.outputs:
+            raise no_such("output", key, signature.outputs)
 
 
 def _fits(tensor: TensorProto, wanted: TensorInfo) -> bool:

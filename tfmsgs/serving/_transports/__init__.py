@@ -1,1 +1,1 @@
-"""One interface for calls, on grpclib and on grpcio."""
+"""One interface for calls: gRPC on grpclib or grpcio, and REST on httpx2."""

@@ -19,6 +19,7 @@ from tfmsgs.tensorflow.serving import ModelServiceStub, PredictionServiceStub
 
 M = TypeVar("M", bound=Message)
 
+MAX_HEADER_BYTES = 2**20  # gRPC sends an error's text, which may quote a large input, as a header
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 2.0
 # A server or proxy that sees the deadline pass may reset the call or hang up. gRPC's clock counts
@@ -81,23 +82,28 @@ class Connection(PredictionServiceStub, ModelServiceStub):
         deadline: Deadline,
         metadata: Metadata,
     ) -> M:
-        if self._places:
-            await self._wait_for_a_place(self._places, deadline)
-        try:
-            # Only bytes go through a transport: grpcio would swallow an error of encoding.
-            answer = await self._call(route, bytes(request), deadline, metadata)
-        finally:
-            if self._places:
-                self._places.release()
+        # Only bytes go through a transport: grpcio would swallow an error of encoding.
+        answer = await self._send(route, bytes(request), deadline, metadata)
         if answer is None:
             raise ServingError(Code.INTERNAL, f"the answer of {self.address} is missing")
         return response_type.FromString(answer)
 
-    async def _wait_for_a_place(self, places: asyncio.Semaphore, deadline: Deadline) -> None:
-        left = deadline.time_remaining() if places.locked() else math.inf
+    async def _send(
+        self, route: str, request: bytes, deadline: Deadline, metadata: Metadata
+    ) -> bytes | None:
+        if self._places is None:
+            return await self._call(route, request, deadline, metadata)
+        await self._acquire(self._places, deadline)
+        try:
+            return await self._call(route, request, deadline, metadata)
+        finally:
+            self._places.release()
+
+    async def _acquire(self, turn: asyncio.Semaphore | asyncio.Lock, deadline: Deadline) -> None:
+        left = deadline.time_remaining() if turn.locked() else math.inf
         try:
             async with asyncio.timeout(None if math.isinf(left) else left):
-                await places.acquire()
+                await turn.acquire()
         except TimeoutError:
             raise self.deadline_exceeded() from None
 

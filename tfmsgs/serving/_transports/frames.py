@@ -9,13 +9,14 @@ import math
 import struct
 import zlib
 
-from grpclib.metadata import USER_AGENT, decode_grpc_message, encode_metadata
+from grpclib.metadata import USER_AGENT, decode_grpc_message
 from grpclib.protocol import Stream
 from h2.errors import ErrorCodes
+from h2.exceptions import DenialOfServiceError, ProtocolError
 
 from tfmsgs._runtime.limits import MAX_SIZE
-from tfmsgs.serving._endpoint import Endpoint, Metadata
-from tfmsgs.serving._errors import ServingError
+from tfmsgs.serving._endpoint import Endpoint, Metadata, header_pairs
+from tfmsgs.serving._errors import ServingError, check_answer_size
 from tfmsgs.tensorflow.error import Code
 
 _PREFIX = struct.Struct(">?I")  # whether a message is compressed, and its length
@@ -38,7 +39,7 @@ _RESET_CODES: dict[int, Code] = {
 def request_headers(
     endpoint: Endpoint, route: str, timeout: float | None, metadata: Metadata
 ) -> list[tuple[str, str]]:
-    headers = [
+    return [
         (":method", "POST"),
         (":scheme", "https" if endpoint.tls else "http"),
         (":path", route),
@@ -48,10 +49,8 @@ def request_headers(
         ("content-type", "application/grpc"),
         ("user-agent", USER_AGENT),
         ("grpc-accept-encoding", "identity,deflate,gzip"),
+        *header_pairs(metadata),
     ]
-    for key, value in metadata.items():  # gRPC allows an empty value, and grpclib does not
-        headers += [(key, "")] if value == "" else encode_metadata([(key, value)])
-    return headers
 
 
 def timeout_header(seconds: float) -> str:
@@ -78,7 +77,7 @@ async def receive(stream: Stream, address: str) -> bytes | None:
         is_compressed, message = False, None
         if prefix := await stream.recv_data(_PREFIX.size):
             is_compressed, size = _PREFIX.unpack(prefix)
-            _check_size(size, address)
+            check_answer_size(size, address)
             message = await stream.recv_data(size)
             is_whole = len(message) == size and not await stream.recv_data(1)
         else:
@@ -106,6 +105,14 @@ def reset_error(code: int, address: str) -> ServingError:
     return ServingError(_RESET_CODES.get(code, Code.INTERNAL), reason)
 
 
+def protocol_error(error: ProtocolError, address: str) -> ServingError:
+    # h2 stops at a number of frames, or of bytes, whichever it meets first.
+    if isinstance(error, DenialOfServiceError) or "continuation frames" in str(error):
+        reason = f"the headers or the error text of {address} are past the limit of 1 MiB"
+        return ServingError(Code.RESOURCE_EXHAUSTED, reason)
+    return ServingError(Code.INTERNAL, f"{address} broke the rules of HTTP/2: {error}")
+
+
 def _decompressed(message: bytes, encoding: str, address: str) -> bytes:
     if encoding not in _WINDOW_BITS:
         reason = f"{address} compresses with {encoding!r}; set it to gzip, deflate or none"
@@ -115,13 +122,7 @@ def _decompressed(message: bytes, encoding: str, address: str) -> bytes:
         message = inflater.decompress(message, MAX_SIZE + 1)
     except zlib.error:
         message = b""
-    _check_size(len(message), address)
+    check_answer_size(len(message), address)
     if not inflater.eof:
         raise ServingError(Code.INTERNAL, f"the {encoding} data from {address} is damaged")
     return message
-
-
-def _check_size(size: int, address: str) -> None:
-    if size > MAX_SIZE:
-        reason = f"the answer of {address} is past the limit of 2 GiB"
-        raise ServingError(Code.RESOURCE_EXHAUSTED, reason)

@@ -14,12 +14,13 @@ import grpc
 
 from tfmsgs.serving._endpoint import Endpoint, Metadata
 from tfmsgs.serving._errors import ServingError
-from tfmsgs.serving._transports.connection import Connection
+from tfmsgs.serving._transports.connection import MAX_HEADER_BYTES, Connection
 from tfmsgs.tensorflow.error import Code
 
 MOST_IN_FLIGHT = 1000  # gRPC's servers start to cancel calls once more than this are waiting
 _OPTIONS: dict[str, int | str] = {
     "grpc.max_receive_message_length": -1,  # the default is 4 MiB
+    "grpc.max_metadata_size": MAX_HEADER_BYTES,
     # By default, calls fail for up to two minutes after a server that was long away is back.
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 500,

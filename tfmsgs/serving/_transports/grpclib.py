@@ -11,7 +11,7 @@ from tfmsgs.serving._endpoint import Endpoint, Metadata
 from tfmsgs.serving._errors import ServingError
 from tfmsgs.serving._transports import frames
 from tfmsgs.serving._transports.connection import Connection
-from tfmsgs.serving._transports.http2 import Attempt, Link, StreamResetError
+from tfmsgs.serving._transports.http2 import Attempt, BrokenProtocolError, Link, StreamResetError
 from tfmsgs.tensorflow.error import Code
 
 # h2 counts the open streams for each new one, so more in flight make every call slower.
@@ -43,8 +43,13 @@ class GrpclibConnection(Connection):
                 is_refused = reset.code == ErrorCodes.REFUSED_STREAM
                 if not is_refused or refusals > _MOST_REFUSALS or self.closed:
                     raise frames.reset_error(reset.code, self.address) from None
+            except BrokenProtocolError as broken:
+                raise frames.protocol_error(broken.args[0], self.address) from None
             except (ConnectionResetError, ProtocolError):
-                reason = f"{self.address} hung up: it stopped, expects TLS, or is not a gRPC port"
+                reason = (
+                    f"{self.address} hung up: it stopped, expects TLS, or is not a gRPC port; "
+                    "a REST port's address starts with http://"
+                )
                 raise ServingError(Code.UNAVAILABLE, reason) from None
             except OSError as error:
                 reason = f"cannot reach {self.address}: {str(error) or 'it hung up'}"

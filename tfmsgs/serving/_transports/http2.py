@@ -18,9 +18,11 @@ from h2 import events
 from h2.config import H2Configuration
 from h2.connection import H2Connection
 from h2.errors import ErrorCodes
-from h2.exceptions import ProtocolError
+from h2.exceptions import NoAvailableStreamIDError, ProtocolError
 from h2.settings import SettingCodes
 from hyperframe.frame import Frame, GoAwayFrame
+
+from tfmsgs.serving._transports.connection import MAX_HEADER_BYTES
 
 _CONFIG = Configuration().__for_client__()
 # A server closes an aged connection right behind its last answer. Anything that it gets then resets
@@ -44,6 +46,10 @@ class StreamResetError(Exception):
         self.code = code
 
 
+class BrokenProtocolError(Exception):
+    """The server sent what h2 refuses, which ends the connection."""
+
+
 class Attempt(Wrapper):
     """One sending of a request. Cancelling it ends its `scope`, and sets `failure`.
 
@@ -57,7 +63,7 @@ class Attempt(Wrapper):
         self.release_stream: Callable[[], None] | None = None
         self.failure: Exception | None = None
         self.was_queued = False
-        """Whether it was still waiting behind other calls when its connection aged."""
+        """Whether it was still waiting to start when its connection aged."""
         self._end = end
 
     def seconds_left(self) -> float | None:
@@ -87,8 +93,14 @@ class Link(protocol.H2Protocol):
         self._socket = cast("asyncio.Transport", transport)
         h2 = _H2Connection(_H2_CONFIG)
         h2.initiate_connection()
+        h2.decoder.max_header_list_size = MAX_HEADER_BYTES
         h2.increment_flow_control_window(_WINDOW - h2.local_settings.initial_window_size)
-        h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW})
+        h2.update_settings(
+            {
+                SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW,
+                SettingCodes.MAX_HEADER_LIST_SIZE: MAX_HEADER_BYTES,
+            }
+        )
         self.connection = _Connection(h2, self._socket, config=_CONFIG)
         self.connection.flush()
         self.processor = _Processor(self)
@@ -97,7 +109,10 @@ class Link(protocol.H2Protocol):
         """Unlike grpclib, look at what has come before acknowledging it."""
         try:
             received = self.connection.feed(data)
-        except ProtocolError:
+        except ProtocolError as error:
+            if self.greeted.is_set():  # else it is no HTTP/2 at all
+                for attempt in self.attempts:
+                    attempt.cancel(BrokenProtocolError(error))
             return self.processor.close()
         for event in received:
             self.processor.process(event)
@@ -125,7 +140,11 @@ class Link(protocol.H2Protocol):
         self, attempt: Attempt, stream: protocol.Stream, headers: list[tuple[str, str]]
     ) -> None:
         """Wait until the server allows one more stream, and start it."""
-        attempt.release_stream = await stream.send_request(headers, _processor=self.processor)
+        try:
+            attempt.release_stream = await stream.send_request(headers, _processor=self.processor)
+        except NoAvailableStreamIDError:  # a billion calls use up a connection
+            self.is_open, attempt.was_queued = False, True
+            raise StreamResetError(ErrorCodes.REFUSED_STREAM) from None
 
     def release(self, attempt: Attempt) -> None:
         self.attempts.remove(attempt)
