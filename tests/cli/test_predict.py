@@ -1,3 +1,4 @@
+import contextlib
 import json
 import ssl
 from pathlib import Path
@@ -9,7 +10,7 @@ from grpclib import Status
 
 from tests.cli.files import write
 from tests.serving.conftest import server, stopped_server  # noqa: F401
-from tests.serving.fake import Stall
+from tests.serving.fake import FakeServer, Stall
 
 pytestmark = pytest.mark.once
 
@@ -96,6 +97,14 @@ def test_a_failed_call_gives_its_code_and_leaves_the_old_output(predict, fake):
     assert predict("x=1", "-o", "out.json").error == "NOT_FOUND: the server's reason"
     assert predict("x=1", "--timeout", "0.05").error.startswith("DEADLINE_EXCEEDED")
     assert Path("out.json").read_text() == "old"
+
+
+def test_an_http_address_calls_the_rest_port(run):
+    with contextlib.closing(FakeServer(rest=True)) as fake:
+        fake.start()
+        result = run("predict", fake.address, "m", "x=[[1, 0.1]]", "--header", "X-Key=a")
+        assert result == (0, b'{"x": [[1.0, 0.1]]}\n', "")
+        assert fake.rest.seen[-1].headers["x-key"] == "a"
 
 
 def test_tls_trusts_the_given_authority(run, request):

@@ -42,15 +42,15 @@ def predict(
 ) -> None:
     """Call a model on TensorFlow Serving, and write its outputs.
 
-    ADDRESS is the HOST:PORT of the gRPC port. An INPUT is NAME=JSON, NAME=@FILE with one value
-    (JSON or .npy), or a file of values by name (JSON or .npz; - for standard input). JSON is cast
-    to the signature's dtypes, and {"b64": "..."} stands for bytes.
+    ADDRESS is HOST:PORT for gRPC, or http[s]://HOST:PORT[/PREFIX] for REST. An INPUT is NAME=JSON,
+    NAME=@FILE with one value (JSON or .npy), or a file of values by name (JSON or .npz; - for
+    standard input). JSON is cast to the signature's dtypes, and {"b64": "..."} stands for bytes.
 
     \b
     Examples:
       tfmsgs predict localhost:8500 half_plus_two 'x=[1, 2, 5]'
       tfmsgs predict localhost:8500 resnet images=@cats.npy -o scores.npz
-      tfmsgs predict localhost:8500 ranker request.json --label canary
+      tfmsgs predict http://localhost:8501 ranker request.json --label canary
     """
     from tfmsgs.cli._inputs import formats
     from tfmsgs.cli._output.targets import refuse_overwriting
