@@ -83,7 +83,7 @@ $(VENV)/.with-%: $(VENV)/.installed
 # Apart from the rest, which shows that nothing else needs TensorFlow.
 $(INTEROP)/.installed: $(BUILD_INPUTS) tests/interop/requirements.txt
 	test -x $(INTEROP)/bin/python || $(PYTHON) -m venv $(INTEROP)
-	$(INTEROP)/bin/python $(INSTALL) -r tests/interop/requirements.txt -e '.[fs,arrow,plot,grpcio]'
+	$(INTEROP)/bin/python $(INSTALL) -r tests/interop/requirements.txt -e '.[fs,arrow,plot,grpcio,rest]'
 	@# Their own requirements name a second TensorFlow.
 	$(INTEROP)/bin/python $(INSTALL) --no-deps tensorflow-serving-api==2.21.0 tf_keras==2.22.0
 	@touch $@

@@ -144,7 +144,7 @@ def test_a_pyinstaller_build_keeps_the_c_codec_and_find(dist, tmp_path):
 @on_the_oldest_python
 def test_the_lowest_versions_that_we_allow_work(dist, checkout, tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = ("codegen", "fs", "arrow", "plot", "grpcio", "snappy", "images")
+    extras = ("codegen", "fs", "arrow", "plot", "grpcio", "rest", "snappy", "images")
     ranges = project["dependencies"] + [
         r for e in extras for r in project["optional-dependencies"][e]
     ]
