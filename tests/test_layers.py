@@ -17,7 +17,7 @@ pytestmark = pytest.mark.once
 LAYERS = ["_runtime", "generated", "ext", "io", "serving", "cli"]
 # Inside _runtime, from the bottom. Whatever is not named belongs to the object model.
 RUNTIME = [
-    {"errors", "limits", "lazy", "extras"},
+    {"errors", "limits", "lazy", "extras", "upward"},
     {"fields", "enums", "times", "registry", "extension_registry", "pb2_names"},
     {"binary"},
     set(),

@@ -116,6 +116,13 @@ def test_the_installed_generator_works(dist, tmp_path):
     use = "from jobs import Job; print(bytes(Job(dtype='DT_INT32')).hex())"
     assert run(programs / "python", "-c", use, cwd=tmp_path).strip() == "0803"
 
+    run(programs / "tfmsgs", "generate", "--export-protos", "ours", cwd=tmp_path)
+    (tmp_path / "by_protoc").mkdir()
+    protoc = "-m grpc_tools.protoc -Iprotos -Iours --tfmsgs_out=by_protoc job.proto"
+    path = f"{programs}{os.pathsep}{CLEAN['PATH']}"
+    run(programs / "python", *protoc.split(), cwd=tmp_path, PATH=path)
+    run(programs / "tfmsgs", "generate", "--check", "protos", "by_protoc", cwd=tmp_path)
+
 
 def test_betterproto_s_rust_codec_changes_nothing(dist, checkout, tmp_path):
     programs = install(tmp_path, *dist.glob("*.whl"), "betterproto-rust-codec")

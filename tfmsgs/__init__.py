@@ -26,11 +26,16 @@ __all__ = [
     "Extension",
     "Extensions",
     "FieldInfo",
+    "IgnoreUnknown",
     "LazyMethod",
     "Message",
     "MessageInfo",
+    "MethodInfo",
     "NanoDatetime",
     "NanoTimedelta",
+    "ServiceBase",
+    "ServiceInfo",
+    "ServiceStub",
     "TimestampField",
     "UnknownTypeError",
     "describe",
@@ -64,10 +69,14 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.extension_registry import register_extensions
     from tfmsgs._runtime.extensions import Extension, Extensions
     from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+    from tfmsgs._runtime.interop.ignore_unknown import IgnoreUnknown
     from tfmsgs._runtime.interop.json_schema import json_schema
     from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
     from tfmsgs._runtime.message import Message
     from tfmsgs._runtime.registry import find, register
+    from tfmsgs._runtime.services.info import MethodInfo, ServiceInfo
+    from tfmsgs._runtime.services.server import ServiceBase
+    from tfmsgs._runtime.services.stub import ServiceStub
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
     from tfmsgs.io._messages.message_files import load, save
 
@@ -90,10 +99,14 @@ else:
         "._runtime.extension_registry": ["register_extensions"],
         "._runtime.extensions": ["Extension", "Extensions"],
         "._runtime.fields": ["FieldInfo", "MessageInfo", "describe"],
+        "._runtime.interop.ignore_unknown": ["IgnoreUnknown"],
         "._runtime.interop.json_schema": ["json_schema"],
         "._runtime.lazy": ["LazyMethod", "lazy_exports"],
         "._runtime.message": ["Message", "_restore_message"],
         "._runtime.registry": ["find", "register"],
+        "._runtime.services.info": ["MethodInfo", "ServiceInfo"],
+        "._runtime.services.server": ["ServiceBase"],
+        "._runtime.services.stub": ["ServiceStub"],
         "._runtime.times": ["NanoDatetime", "NanoTimedelta"],
         ".io._messages.message_files": ["load", "save"],
     }

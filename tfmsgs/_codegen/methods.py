@@ -20,6 +20,11 @@ METHODS: dict[str, dict[str, str]] = {
     **{name: {"to_tuple": "shapes.to_tuple"} for name in _SHAPES},
     **{name: {"to_numpy": "tensors.to_numpy"} for name in _TENSORS},
     "google.protobuf.Any": {"unpack": "anys.unpack"},
+    "google.protobuf.FieldMask": {
+        "check": "field_masks.check",
+        "select": "field_masks.select",
+        "apply": "field_masks.apply",
+    },
     "tensorboard.DataType": {"to_numpy": "dtypes.to_numpy"},
     "tensorflow.AttrValue": {"to_python": "attrs.to_python"},
     "tensorflow.DataType": {"to_numpy": "dtypes.to_numpy"},
@@ -70,6 +75,7 @@ METHODS: dict[str, dict[str, str]] = {
 
 CLASS_METHODS: dict[str, dict[str, str]] = {
     "google.protobuf.Any": {"pack": "anys.pack"},
+    "google.protobuf.FieldMask": {"between": "field_masks.between"},
     "tensorflow.AttrValue": {"from_python": "attrs.from_python"},
     "tensorflow.DataType": {"from_numpy": "dtypes.data_type"},
     "tensorflow.Example": {"from_features": "features.example_from_features"},

@@ -87,7 +87,7 @@ def own_types(command: F) -> F:
         "protos",
         type=click.Path(),
         metavar="FILE_OR_DIR",
-        help="Your own types, as .proto files; repeatable.",
+        help="Your own types, as .proto files or a descriptor set; repeatable.",
     )(command)
     return option(
         "--import",

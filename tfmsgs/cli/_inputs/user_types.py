@@ -27,11 +27,7 @@ def imported(folder: str, name: str, option: str) -> list[type[Message]]:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
         raise UnknownTypeError(f"{option}: no such package is here or installed") from None
-    classes = [
-        cls
-        for cls in map(registry.find, registry.users_names())
-        if issubclass(cls, Message) and f"{cls.__module__}.".startswith(f"{name}.")
-    ]
+    classes = [cls for cls in registry.registered_in(name) if issubclass(cls, Message)]
     if not classes:
         raise UnknownTypeError(f"{option}: defines no message; is it from `tfmsgs generate`?")
     return classes
