@@ -118,7 +118,7 @@ def test_combining_keeps_one_entry_per_instruction_in_sorted_order():
 def test_entries_of_other_devices_or_key_versions_all_stay():
     caches = [cache(("a", "")) for _ in range(3)]
     caches[1].results[0].device = "other"
-    caches[2].results[0].version = 9
+    caches[0].results[0].version, caches[2].results[0].version = 8, 9
     assert len(AutotuneResults.combine(caches).results) == 3
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.oracle import google_class
 from tfmsgs import DecodeError
-from tfmsgs.xla import LiteralProto, PrimitiveType
+from tfmsgs.xla import LiteralProto, PrimitiveType, ShapeProto
 
 NO_ARRAYS = {"PRIMITIVE_TYPE_INVALID", "TUPLE", "OPAQUE_TYPE", "TOKEN", "BUFFER"}
 
@@ -84,7 +84,7 @@ def test_dtype_converts_but_changes_no_integer():
 @pytest.mark.parametrize(
     ("shape", "rest", "problem"),
     [
-        ("element_type: TUPLE", "", "convert each of its tuple_literals"),
+        ("element_type: TUPLE tuple_shapes { }", "", "has 0 members, but the shape needs 1"),
         ("element_type: TOKEN", "", "TOKEN"),
         ("element_type: F32 dimensions: 3", "f32s: 1", "has 1 values, but the shape needs 3"),
         ("element_type: F16 dimensions: 1", 'f16s: "a"', "has 1 bytes, but the shape needs 2"),
@@ -99,3 +99,16 @@ def test_dtype_converts_but_changes_no_integer():
 def test_what_is_no_array_is_refused(shape, rest, problem):
     with pytest.raises(DecodeError, match=problem):
         literal(shape, rest).to_numpy()
+
+
+def test_a_tuple_gives_a_tuple_of_arrays_nested_as_it_is():
+    def pack(*members):
+        shape = ShapeProto(
+            element_type=PrimitiveType.TUPLE, tuple_shapes=[each.shape for each in members]
+        )
+        return LiteralProto(shape=shape, tuple_literals=list(members))
+
+    first, second = LiteralProto.from_numpy([1.5, 2], "float32"), LiteralProto.from_numpy(7, "int8")
+    floats, (number, nothing) = pack(first, pack(second, pack())).to_numpy()
+    assert (floats.tolist(), floats.dtype) == ([1.5, 2], "float32")
+    assert (number.tolist(), number.dtype, nothing) == (7, "int8", ())

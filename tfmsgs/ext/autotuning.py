@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import itertools
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tfmsgs import Message, replace
+from tfmsgs._runtime.display import short_repr
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.times import duration_nanoseconds
+from tfmsgs.google.protobuf import Any
 
 if TYPE_CHECKING:
     from tfmsgs.xla import AutotuneResult, AutotuneResults, AutotuningLog
+    from tfmsgs.xla.autotuner import AutotuneCache, AutotuneEntry
+
+C = TypeVar("C", bound=Message)
 
 
 def best(log: AutotuningLog) -> AutotuneResult | None:
@@ -91,11 +98,10 @@ def combine(cls: type[AutotuneResults], caches: Iterable[AutotuneResults]) -> Au
     """Return one cache with copies of the entries of several, sorted as XLA writes them.
 
     XLA refuses two entries for one device and instruction, so the fastest stays; a failure stays
-    only where nothing succeeded. Caches of different versions raise `DecodeError`.
+    only where nothing succeeded. Caches of different versions raise `DecodeError`. So do two
+    entries for one instruction of which only one states a version, as XLA may take them for one.
     """
-    caches = list(caches)
-    if not caches:
-        raise ValueError("there are no caches to combine")
+    caches = _some(caches)
     for index, cache in enumerate(caches):
         if cache.version != caches[0].version:
             raise DecodeError(
@@ -104,8 +110,57 @@ def combine(cls: type[AutotuneResults], caches: Iterable[AutotuneResults]) -> Au
                 path="AutotuneResults.version",
                 advice="XLA loads only caches of its own version",
             )
-    entries = _one_per_key(entry for cache in caches for entry in cache.results)
-    return copy.deepcopy(replace(caches[0], results=sorted(entries, key=_key)))
+    entries = sorted(_one_per_key(entry for each in caches for entry in each.results), key=_key)
+    for a, b in itertools.pairwise(entries):
+        if (a.device, a.hlo) == (b.device, b.hlo) and not (a.version and b.version):
+            version = a.version or b.version
+            raise DecodeError(
+                f"{short_repr(a.hlo)} has an entry of version {version} and one without a version, "
+                f"which an XLA at version {version} refuses as two for one key",
+                path="AutotuneResults.Entry.version",
+                advice="merge the caches of each XLA release apart, or give each entry its version",
+            )
+    return copy.deepcopy(replace(_with_unknown(caches), results=entries))
+
+
+def combine_entries(cls: type[AutotuneCache], caches: Iterable[AutotuneCache]) -> AutotuneCache:
+    """Return one cache with copies of the entries of several, sorted by key.
+
+    These entries have no times, so of two with one key the later stays, as when XLA loads them.
+    A scope stays if all the caches have it.
+    """
+    caches = _some(caches)
+    entries = {entry_key(entry): entry for cache in caches for entry in cache.entries}
+    merged = replace(_with_unknown(caches), entries=[entries[key] for key in sorted(entries)])
+    for scope in "device_scope", "explicit_version_scope":
+        if len({getattr(cache, scope) for cache in caches}) > 1:
+            merged.clear_field(scope)
+    return copy.deepcopy(merged)
+
+
+def entry_key(entry: AutotuneEntry) -> tuple[str, str, str, str, str]:
+    target, environment = entry.key.target, entry.key.environment
+    return (
+        *(target.device, target.explicit_version, target.hlo_fingerprint),
+        *(environment.codegen_version, environment.codegen_options_fingerprint),
+    )
+
+
+def _some(caches: Iterable[C]) -> list[C]:
+    if not (found := list(caches)):
+        raise ValueError("there are no caches to combine")
+    return found
+
+
+def _with_unknown(caches: list[C]) -> C:
+    """Return the first cache, once sure that it has the unknown fields of all."""
+    for index, cache in enumerate(caches):
+        if cache.unknown_fields != caches[0].unknown_fields:
+            raise DecodeError(
+                f"cache {index} and cache 0 differ in fields that this schema lacks",
+                advice="drop them with discard_unknown(), or --ignore-unknown",
+            )
+    return caches[0]
 
 
 def _failed(result: AutotuneResult) -> bool:
@@ -135,6 +190,10 @@ def configuration(case: str | None, key: Message | None) -> str:
     """Spell out a key with its zeros, as algorithm 0 is a choice like any other."""
     if key is None:
         return ""
+    if isinstance(key, Any):
+        with contextlib.suppress(DecodeError):  # it stays packed if we lack its type
+            key = key.unpack()
+            case = type(key).__name__
     settings = (
         f"{field.name}={_setting(getattr(key, field.attribute))}"
         for field in describe(key).fields
@@ -146,4 +205,8 @@ def configuration(case: str | None, key: Message | None) -> str:
 def _setting(value: object) -> str:
     if isinstance(value, dict):
         return repr(dict(sorted(value.items())))
+    if isinstance(value, Message):
+        return configuration(type(value).__name__, value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_setting, value))}]"
     return getattr(value, "name", None) or repr(value)

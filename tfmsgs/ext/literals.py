@@ -32,14 +32,18 @@ _FIXED_SIZE = ("bytes", "float", "double")
 _NARROW_MASKS = {f"{sign}{bits}": 2**bits - 1 for sign in "SU" for bits in (1, 2, 4)}
 
 
-def to_numpy(literal: LiteralProto) -> Array:
+def to_numpy(literal: LiteralProto) -> Array | Any:  # a union with tuples would burden every use
     """Return the values as a new, writable array in C order, whatever the literal's layout.
 
-    A tuple, a sparse literal, or a shape that disagrees with the data raises `DecodeError`.
+    A tuple gives a tuple of arrays, nested as it is. A sparse literal, or a shape that disagrees
+    with the data, raises `DecodeError`.
     """
-    shape = literal.shape
+    shape, members = literal.shape, literal.tuple_literals
     if shape.element_type == PrimitiveType.TUPLE:
-        raise DecodeError("a tuple is no array", advice="convert each of its tuple_literals")
+        if len(members) != len(shape.tuple_shapes):
+            problem = f"has {len(members)} members, but the shape needs {len(shape.tuple_shapes)}"
+            raise DecodeError(f"tuple_literals {problem}")
+        return tuple(map(to_numpy, members))
     if literal.sparse_indices:
         raise DecodeError("the literal is sparse; only dense ones become arrays")
     dtype, field = primitive_type_to_numpy(shape.element_type), _field(shape.element_type)

@@ -1,4 +1,4 @@
-"""The events of a profile, with their names resolved, and as a Chrome trace."""
+"""The events of a profile, with their names resolved, summed up by op, and as a Chrome trace."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from tfmsgs.ext._hlo.op_times import OpTime as OpTime
+from tfmsgs.ext._hlo.op_times import op_times as op_times
 
 if TYPE_CHECKING:
     from tfmsgs.tensorflow.profiler import XLine, XPlane, XSpace, XStat
