@@ -1,5 +1,6 @@
 import pytest
 
+import tfmsgs
 from tests.oracle import google_class
 from tfmsgs import DecodeError
 from tfmsgs.google.protobuf import Any
@@ -29,3 +30,20 @@ def test_another_type_than_the_expected_is_refused():
 def test_an_unknown_type_is_refused(url):
     with pytest.raises(DecodeError, match="not a known message type"):
         Any(type_url=url).unpack()
+
+
+def test_a_name_keeps_its_class_when_another_package_has_it_too():
+    def declared():
+        @tfmsgs.message("twice.Held")
+        class Held(tfmsgs.Message):
+            pass
+
+        tfmsgs.register({"twice.Former": Held})
+        return Held
+
+    first = declared()
+    packed, former = Any.pack(first()), Any(type_url="x/twice.Former")
+    assert type(packed.unpack()) is first
+    second = declared()
+    assert type(packed.unpack()) is type(former.unpack()) is tfmsgs.find("twice.Held") is first
+    assert type(packed.unpack(second)) is type(former.unpack(second)) is second

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import functools
 import importlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tfmsgs._runtime.errors import UnknownTypeError
 from tfmsgs._runtime.lazy import public
 
 # Users' types: each a class, or "module:Qualified.Name" where it is not imported yet.
-_others: dict[str, type | str] = {}
+# Several packages may hold one name, which then stands for the first of them.
+_others: dict[str, tuple[type | str, ...]] = {}
+
+watchers: list[Callable[[type], None]] = []
+"""Each is called with every new subclass of `Message`."""
 
 
 @functools.cache
@@ -36,9 +40,26 @@ def is_ours(cls: type) -> bool:
 def register(types: Mapping[str, type[Any] | str]) -> None:
     """Make types known to `find`: each a class, or its place as `"module:Qualified.Name"`.
 
-    Generated code calls this. It never displaces one of tfmsgs' own types.
+    Generated code calls this. A name keeps its class for the life of the process: tfmsgs' own, or
+    else the first that was registered.
     """
-    _others.update(types)
+    for name, place in types.items():
+        if place not in _others.get(name, ()):
+            _others[name] = (*_others.get(name, ()), place)
+
+
+def registered_in(package: str) -> list[type[Any]]:
+    """Return the types of a user's package, even those whose names another package took first."""
+    places = (
+        place
+        for name, all_places in list(_others.items())
+        for place in all_places
+        if name not in _ours()
+        and (place if isinstance(place, str) else f"{place.__module__}:").startswith(
+            (f"{package}.", f"{package}:")
+        )
+    )
+    return list(dict.fromkeys(_import(p) if isinstance(p, str) else p for p in places))
 
 
 def users_names() -> list[str]:
@@ -51,7 +72,7 @@ def known_names() -> list[str]:
 
 def lookup(full_name: str) -> type[Any] | None:
     """Return the message or enum that has this full name, or once had it."""
-    found = _ours().get(full_name) or _others.get(full_name)
+    found = _ours().get(full_name) or _others.get(full_name, [None])[0]
     return _import(found) if isinstance(found, str) else found
 
 

@@ -38,6 +38,7 @@ def unpack(packed: Any, type: type[Message] | None = None) -> Message:
 def held_type(packed: Any, expected: type[Message] | None = None) -> type[Message] | None:
     """Return the class that the type URL names, now or formerly, or None if there is none."""
     name = packed.type_url.rpartition("/")[2]
-    if expected is not None and name == describe(expected).full_name:
-        return expected
-    return class_of_url(f"/{name}")
+    found = class_of_url(f"/{name}")
+    # Another package may have registered the same type first.
+    names = name, found and describe(found).full_name
+    return expected if expected and describe(expected).full_name in names else found
