@@ -13,16 +13,19 @@ from .sources import Location, Sources, collect
 
 
 def compiled(paths: Iterable[Location]) -> tuple[Path, str]:
-    """Return a folder for `sys.path`, and the name of the package in it for some .proto files."""
-    sources = _with_roots(list(paths))
+    """Return a folder for `sys.path`, and the name of the package in it for some schema files."""
+    try:
+        sources = _with_roots(list(paths))
+        name = f"protos_{_digest(sources)}"
+    except OSError as error:
+        raise GenerateError(f"{error.filename}: {error.strerror}") from None
     folder = Path(os.environ.get("TFMSGS_CACHE") or platformdirs.user_cache_path("tfmsgs"))
-    name = f"protos_{_digest(sources)}"
     if not (folder / name).is_dir():
-        from .generate import write_package  # slow to import, and not needed again
+        from .generate import build_package, update  # slow to import, and not needed again
 
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryDirectory(prefix=".tfmsgs-", dir=folder) as scratch:
-            write_package(sources, Path(scratch, name))
+            update(Path(scratch, name), build_package(sources, None).files)
             try:
                 os.rename(Path(scratch, name), folder / name)
             except OSError:
@@ -47,11 +50,8 @@ def _digest(sources: Sources) -> str:
     here = Path(__file__).parent
     ours = [*sorted(here.glob("**/*.py")), *sorted(here.glob("templates/*.j2"))]
     ours.append(here.parent / "_index" / "schema.binpb")
-    digest = hashlib.sha256()
-    try:
-        for name, path in [*((p.name, p) for p in ours), *sources.with_imports().items()]:
-            content = path.read_bytes() if path else b""
-            digest.update(os.fsencode(f"{name}\0{len(content)}\0") + content)
-    except OSError as error:
-        raise GenerateError(f"{error.filename}: {error.strerror}") from None
+    digest = hashlib.sha256(sources.compiled)
+    for name, path in [*((p.name, p) for p in ours), *sources.with_imports().items()]:
+        content = path.read_bytes() if path else b""
+        digest.update(os.fsencode(f"{name}\0{len(content)}\0") + content)
     return digest.hexdigest()[:32]

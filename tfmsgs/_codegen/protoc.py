@@ -34,19 +34,20 @@ def compile_protos(
 def compile_sources(sources: Sources, fallback: Path | None = None) -> list[FileDescriptorProto]:
     """Return the named files and all that they import, imports first.
 
-    An import is looked for under the roots, then among Google's files, then in the descriptor set
-    `fallback`.
+    An import is looked for under the roots, then among Google's files, then among the files that
+    came compiled, then in the descriptor set `fallback`.
     """
-    folder, *others = sources.roots
     with tempfile.TemporaryDirectory() as scratch:
+        folder, *others = sources.roots or [Path(scratch)]
         out, listing = Path(scratch, "schema.binpb"), Path(scratch, "files.txt")
         # A large tree would not fit on a command line.
         lines = [f"./{name}" if name.startswith("-") else name for name in sorted(sources.names)]
         listing.write_bytes("\n".join(lines).encode(errors="surrogateescape"))
         options = ["-I.", *(f"-I{os.path.abspath(root)}" for root in others)]
         options += ["--include_imports", "--include_source_info", f"-o{out}"]
-        if fallback:
-            options.append(f"--descriptor_set_in={fallback}")
+        Path(scratch, "given.binpb").write_bytes(sources.compiled)
+        sets = [Path(scratch, "given.binpb"), *filter(None, [fallback])]
+        options.append(f"--descriptor_set_in={os.pathsep.join(map(str, sets))}")
         protoc = subprocess.run(
             [sys.executable, "-P", "-m", "grpc_tools.protoc", *options, f"@{listing}"],
             cwd=folder,
@@ -69,11 +70,14 @@ def _explain(output: str, sources: Sources) -> str:
     else:
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [f"and {len(lines) - _MOST_LINES} more"]
-        if "File not found" in output:
+        if "not found" in output and sources.compiled:
+            lines.append("A descriptor set needs its imports: make it with --include_imports.")
+        elif "File not found" in output:
             lines.append(
                 f"Imports are looked for under {folder}; is that the root that they expect?"
             )
         elif "is already defined in file" in output or ".in.proto:" in output:
             lines.append("To leave out templates or variants of a file, give --exclude GLOB.")
     printable = ("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
-    return "\n".join([f"the .proto files in {folder} do not compile:", *printable])
+    subject = f"the .proto files in {folder}" if folder else "the descriptors"
+    return "\n".join([f"{subject} do not compile:", *printable])

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
-
-from . import methods
+from . import methods, shipped
 from .errors import GenerateError
 from .protoc import WELL_KNOWN, compile_protos
 from .reading.reader import Additions, Schema
@@ -29,8 +27,8 @@ def package_files(proto_dir: Path, additions: Additions = ADDITIONS) -> dict[str
             file.ClearField("source_code_info")  # Google's comments are not ours to ship
     schema = Schema(files, {file.name for file in files}, additions)
     _check(schema)
-    shipped = _without_comments([file for file in files if file.name in own])
-    return render(schema, standalone=False) | {"_index/schema.binpb": shipped}
+    descriptors = shipped.packed(file for file in files if file.name in own)
+    return render(schema, standalone=False) | {"_index/schema.binpb": descriptors}
 
 
 def _check(schema: Schema) -> None:
@@ -52,10 +50,3 @@ def _check(schema: Schema) -> None:
     ]
     if problems:
         raise GenerateError("\n".join(problems))
-
-
-def _without_comments(files: list[FileDescriptorProto]) -> bytes:
-    bare = FileDescriptorSet(file=sorted(files, key=lambda file: file.name))
-    for file in bare.file:
-        file.ClearField("source_code_info")
-    return bare.SerializeToString(deterministic=True)

@@ -1,7 +1,7 @@
 """Reads and writes a folder of .proto files."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tfmsgs._codegen.errors import GenerateError
@@ -30,9 +30,14 @@ def proto_names(folder: Path) -> list[str]:
 
 def read(folder: Path) -> Schema:
     names = proto_names(folder)
-    schema = Schema.of(compile_protos(folder, names) if names else [])
-    for name in names:
-        for owner, line in _comment_lines(schema.files[name]):
+    return schema_of(compile_protos(folder, names) if names else [])
+
+
+def schema_of(files: Iterable[d.File]) -> Schema:
+    """Return the schema of some descriptors, with what their comments say."""
+    schema = Schema.of(files)
+    for name, file in sorted(schema.files.items()):
+        for owner, line in _comment_lines(file):
             if line.startswith(_FORMERLY):
                 schema.add_former(owner, line.removeprefix(_FORMERLY).strip())
             elif line == _RETIRED:
@@ -68,8 +73,8 @@ def _named_paths(
                 yield from _named_paths(child, place, name)
 
 
-def write(schema: Schema, folder: Path) -> None:
-    """Make the folder's .proto files those of the schema."""
+def texts(schema: Schema) -> dict[str, str]:
+    """Return the text of each .proto file by its name."""
     comments = dict(schema.comments)
     for owner, names in schema.former.items():
         comments[owner] = comments.get(owner, "") + "".join(f"{_FORMERLY}{n}\n" for n in names)
@@ -78,7 +83,12 @@ def write(schema: Schema, folder: Path) -> None:
     for name, kind in schema.origins.items():
         if kind in _ORIGIN_TAGS:
             comments[name] = f"{comments.get(name, '')}{_ORIGIN_TAGS[kind]}\n"
-    for name, text in print_files(schema.files.values(), comments).items():
+    return print_files(schema.files.values(), comments)
+
+
+def write(schema: Schema, folder: Path) -> None:
+    """Make the folder's .proto files those of the schema."""
+    for name, text in texts(schema).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     for name in set(proto_names(folder)) - set(schema.files):

@@ -1,6 +1,5 @@
 """Finds the file descriptors inside a wheel, without importing or running any of it."""
 
-import ast
 import re
 import zipfile
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from google.protobuf.message import DecodeError
 
+from tfmsgs._codegen.descriptor_sets import in_source
 from tfmsgs._codegen.schema import descriptors as d
 
 # About half of TensorFlow's files have no Python module, and are only in these libraries.
@@ -28,7 +28,7 @@ def read_wheel(path: Path) -> Iterator[d.File]:
         names = sorted(wheel.namelist())
         for name in names:
             if name.endswith("_pb2.py"):
-                yield from (_placed(file, name) for file in _in_module(wheel.read(name)))
+                yield from (_placed(file, name) for file in in_source(wheel.read(name)))
         for name in filter(_LIBRARY.search, names):
             yield from _in_library(wheel.read(name))
 
@@ -40,17 +40,6 @@ def _placed(file: d.File, module: str) -> d.File:
         name if "/" in name else str(folder / name) for name in (file.name, *file.dependency)
     )
     return file
-
-
-def _in_module(source: bytes) -> Iterator[d.File]:
-    for call in ast.walk(ast.parse(source)):
-        match call:
-            case ast.Call(ast.Attribute(attr="AddSerializedFile"), [ast.Constant(bytes(data))]):
-                yield d.File.FromString(data)
-            case ast.keyword("serialized_pb", ast.Constant(bytes(data))):
-                yield d.File.FromString(data)
-            case ast.keyword("serialized_pb", ast.Call(args=[ast.Constant(str(text))])):
-                yield d.File.FromString(text.encode("latin-1"))  # Python 2's `_b("...")`
 
 
 def _in_library(data: bytes) -> Iterator[d.File]:
