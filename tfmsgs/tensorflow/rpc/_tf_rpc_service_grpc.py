@@ -3,24 +3,28 @@
 `tensorflow/distribute/experimental/rpc/proto/tf_rpc_service.proto`.
 """
 
-# grpclib's protocol and betterproto name the parameter of FromString differently.
-# pyright: reportArgumentType=false
-
 from __future__ import annotations
 
-import betterproto
 from betterproto.grpc.grpclib_client import MetadataLike
-from betterproto.grpc.grpclib_server import ServiceBase
-from grpclib.const import Cardinality, Handler, Status
+from grpclib.const import Status
 from grpclib.exceptions import GRPCError
 from grpclib.metadata import Deadline
-from grpclib.server import Stream
+
+from tfmsgs import MethodInfo, ServiceBase, ServiceInfo, ServiceStub
 
 from ._tf_rpc_service import CallRequest, CallResponse, ListRequest, ListResponse
 
 
-class RpcServiceStub(betterproto.ServiceStub):
+class RpcServiceStub(ServiceStub):
     """A client of `tensorflow.rpc.RpcService`."""
+
+    _tfmsgs_service = ServiceInfo(
+        "tensorflow.rpc.RpcService",
+        [
+            MethodInfo("/tensorflow.rpc.RpcService/Call", "call", CallRequest, CallResponse),
+            MethodInfo("/tensorflow.rpc.RpcService/List", "list", ListRequest, ListResponse),
+        ],
+    )
 
     async def call(
         self,
@@ -32,7 +36,7 @@ class RpcServiceStub(betterproto.ServiceStub):
     ) -> CallResponse:
         return await self._unary_unary(
             "/tensorflow.rpc.RpcService/Call",
-            request,
+            self._checked(request, CallRequest),
             CallResponse,
             timeout=timeout,
             deadline=deadline,
@@ -49,7 +53,7 @@ class RpcServiceStub(betterproto.ServiceStub):
     ) -> ListResponse:
         return await self._unary_unary(
             "/tensorflow.rpc.RpcService/List",
-            request,
+            self._checked(request, ListRequest),
             ListResponse,
             timeout=timeout,
             deadline=deadline,
@@ -60,30 +64,10 @@ class RpcServiceStub(betterproto.ServiceStub):
 class RpcServiceBase(ServiceBase):
     """A server of `tensorflow.rpc.RpcService`. Override the methods that it offers."""
 
+    _tfmsgs_service = RpcServiceStub._tfmsgs_service
+
     async def call(self, request: CallRequest) -> CallResponse:
         raise GRPCError(Status.UNIMPLEMENTED)
 
     async def list(self, request: ListRequest) -> ListResponse:
         raise GRPCError(Status.UNIMPLEMENTED)
-
-    async def __serve_call(self, stream: Stream[CallRequest, CallResponse]) -> None:
-        await stream.send_message(await self.call(await anext(stream)))
-
-    async def __serve_list(self, stream: Stream[ListRequest, ListResponse]) -> None:
-        await stream.send_message(await self.list(await anext(stream)))
-
-    def __mapping__(self) -> dict[str, Handler]:
-        return {
-            "/tensorflow.rpc.RpcService/Call": Handler(
-                self.__serve_call,
-                Cardinality.UNARY_UNARY,
-                CallRequest,
-                CallResponse,
-            ),
-            "/tensorflow.rpc.RpcService/List": Handler(
-                self.__serve_list,
-                Cardinality.UNARY_UNARY,
-                ListRequest,
-                ListResponse,
-            ),
-        }

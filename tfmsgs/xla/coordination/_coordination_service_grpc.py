@@ -3,18 +3,14 @@
 `xla/pjrt/distributed/coordination/coordination_service.proto`.
 """
 
-# grpclib's protocol and betterproto name the parameter of FromString differently.
-# pyright: reportArgumentType=false
-
 from __future__ import annotations
 
-import betterproto
 from betterproto.grpc.grpclib_client import MetadataLike
-from betterproto.grpc.grpclib_server import ServiceBase
-from grpclib.const import Cardinality, Handler, Status
+from grpclib.const import Status
 from grpclib.exceptions import GRPCError
 from grpclib.metadata import Deadline
-from grpclib.server import Stream
+
+from tfmsgs import MethodInfo, ServiceBase, ServiceInfo, ServiceStub
 
 from ._coordination_service import (
     BarrierRequest,
@@ -50,8 +46,104 @@ from ._coordination_service import (
 )
 
 
-class CoordinationServiceStub(betterproto.ServiceStub):
+class CoordinationServiceStub(ServiceStub):
     """A client of `xla.coordination.CoordinationService`."""
+
+    _tfmsgs_service = ServiceInfo(
+        "xla.coordination.CoordinationService",
+        [
+            MethodInfo(
+                "/xla.coordination.CoordinationService/RegisterTask",
+                "register_task",
+                RegisterTaskRequest,
+                RegisterTaskResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/Heartbeat",
+                "heartbeat",
+                HeartbeatRequest,
+                HeartbeatResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/ShutdownTask",
+                "shutdown_task",
+                ShutdownTaskRequest,
+                ShutdownTaskResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/WatchTasks",
+                "watch_tasks",
+                WatchTasksRequest,
+                WatchTasksResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/InsertKeyValue",
+                "insert_key_value",
+                InsertKeyValueRequest,
+                InsertKeyValueResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/GetKeyValue",
+                "get_key_value",
+                GetKeyValueRequest,
+                GetKeyValueResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/TryGetKeyValue",
+                "try_get_key_value",
+                TryGetKeyValueRequest,
+                TryGetKeyValueResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/IncrementKeyValue",
+                "increment_key_value",
+                IncrementKeyValueRequest,
+                IncrementKeyValueResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/GetKeyValueDir",
+                "get_key_value_dir",
+                GetKeyValueDirRequest,
+                GetKeyValueDirResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/DeleteKeyValue",
+                "delete_key_value",
+                DeleteKeyValueRequest,
+                DeleteKeyValueResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/Barrier",
+                "barrier",
+                BarrierRequest,
+                BarrierResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/CancelBarrier",
+                "cancel_barrier",
+                CancelBarrierRequest,
+                CancelBarrierResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/GetAliveTasks",
+                "get_alive_tasks",
+                GetAliveTasksRequest,
+                GetAliveTasksResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/PollForError",
+                "poll_for_error",
+                PollForErrorRequest,
+                PollForErrorResponse,
+            ),
+            MethodInfo(
+                "/xla.coordination.CoordinationService/ReportErrorToService",
+                "report_error_to_service",
+                ReportErrorToServiceRequest,
+                ReportErrorToServiceResponse,
+            ),
+        ],
+    )
 
     async def register_task(
         self,
@@ -63,7 +155,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> RegisterTaskResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/RegisterTask",
-            request,
+            self._checked(request, RegisterTaskRequest),
             RegisterTaskResponse,
             timeout=timeout,
             deadline=deadline,
@@ -80,7 +172,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> HeartbeatResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/Heartbeat",
-            request,
+            self._checked(request, HeartbeatRequest),
             HeartbeatResponse,
             timeout=timeout,
             deadline=deadline,
@@ -97,7 +189,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> ShutdownTaskResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/ShutdownTask",
-            request,
+            self._checked(request, ShutdownTaskRequest),
             ShutdownTaskResponse,
             timeout=timeout,
             deadline=deadline,
@@ -114,7 +206,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> WatchTasksResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/WatchTasks",
-            request,
+            self._checked(request, WatchTasksRequest),
             WatchTasksResponse,
             timeout=timeout,
             deadline=deadline,
@@ -131,7 +223,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> InsertKeyValueResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/InsertKeyValue",
-            request,
+            self._checked(request, InsertKeyValueRequest),
             InsertKeyValueResponse,
             timeout=timeout,
             deadline=deadline,
@@ -148,7 +240,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> GetKeyValueResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/GetKeyValue",
-            request,
+            self._checked(request, GetKeyValueRequest),
             GetKeyValueResponse,
             timeout=timeout,
             deadline=deadline,
@@ -165,7 +257,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> TryGetKeyValueResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/TryGetKeyValue",
-            request,
+            self._checked(request, TryGetKeyValueRequest),
             TryGetKeyValueResponse,
             timeout=timeout,
             deadline=deadline,
@@ -182,7 +274,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> IncrementKeyValueResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/IncrementKeyValue",
-            request,
+            self._checked(request, IncrementKeyValueRequest),
             IncrementKeyValueResponse,
             timeout=timeout,
             deadline=deadline,
@@ -199,7 +291,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> GetKeyValueDirResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/GetKeyValueDir",
-            request,
+            self._checked(request, GetKeyValueDirRequest),
             GetKeyValueDirResponse,
             timeout=timeout,
             deadline=deadline,
@@ -216,7 +308,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> DeleteKeyValueResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/DeleteKeyValue",
-            request,
+            self._checked(request, DeleteKeyValueRequest),
             DeleteKeyValueResponse,
             timeout=timeout,
             deadline=deadline,
@@ -233,7 +325,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> BarrierResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/Barrier",
-            request,
+            self._checked(request, BarrierRequest),
             BarrierResponse,
             timeout=timeout,
             deadline=deadline,
@@ -250,7 +342,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> CancelBarrierResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/CancelBarrier",
-            request,
+            self._checked(request, CancelBarrierRequest),
             CancelBarrierResponse,
             timeout=timeout,
             deadline=deadline,
@@ -267,7 +359,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> GetAliveTasksResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/GetAliveTasks",
-            request,
+            self._checked(request, GetAliveTasksRequest),
             GetAliveTasksResponse,
             timeout=timeout,
             deadline=deadline,
@@ -284,7 +376,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> PollForErrorResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/PollForError",
-            request,
+            self._checked(request, PollForErrorRequest),
             PollForErrorResponse,
             timeout=timeout,
             deadline=deadline,
@@ -301,7 +393,7 @@ class CoordinationServiceStub(betterproto.ServiceStub):
     ) -> ReportErrorToServiceResponse:
         return await self._unary_unary(
             "/xla.coordination.CoordinationService/ReportErrorToService",
-            request,
+            self._checked(request, ReportErrorToServiceRequest),
             ReportErrorToServiceResponse,
             timeout=timeout,
             deadline=deadline,
@@ -311,6 +403,8 @@ class CoordinationServiceStub(betterproto.ServiceStub):
 
 class CoordinationServiceBase(ServiceBase):
     """A server of `xla.coordination.CoordinationService`. Override the methods that it offers."""
+
+    _tfmsgs_service = CoordinationServiceStub._tfmsgs_service
 
     async def register_task(self, request: RegisterTaskRequest) -> RegisterTaskResponse:
         raise GRPCError(Status.UNIMPLEMENTED)
@@ -360,168 +454,3 @@ class CoordinationServiceBase(ServiceBase):
         self, request: ReportErrorToServiceRequest
     ) -> ReportErrorToServiceResponse:
         raise GRPCError(Status.UNIMPLEMENTED)
-
-    async def __serve_register_task(
-        self, stream: Stream[RegisterTaskRequest, RegisterTaskResponse]
-    ) -> None:
-        await stream.send_message(await self.register_task(await anext(stream)))
-
-    async def __serve_heartbeat(self, stream: Stream[HeartbeatRequest, HeartbeatResponse]) -> None:
-        await stream.send_message(await self.heartbeat(await anext(stream)))
-
-    async def __serve_shutdown_task(
-        self, stream: Stream[ShutdownTaskRequest, ShutdownTaskResponse]
-    ) -> None:
-        await stream.send_message(await self.shutdown_task(await anext(stream)))
-
-    async def __serve_watch_tasks(
-        self, stream: Stream[WatchTasksRequest, WatchTasksResponse]
-    ) -> None:
-        await stream.send_message(await self.watch_tasks(await anext(stream)))
-
-    async def __serve_insert_key_value(
-        self, stream: Stream[InsertKeyValueRequest, InsertKeyValueResponse]
-    ) -> None:
-        await stream.send_message(await self.insert_key_value(await anext(stream)))
-
-    async def __serve_get_key_value(
-        self, stream: Stream[GetKeyValueRequest, GetKeyValueResponse]
-    ) -> None:
-        await stream.send_message(await self.get_key_value(await anext(stream)))
-
-    async def __serve_try_get_key_value(
-        self, stream: Stream[TryGetKeyValueRequest, TryGetKeyValueResponse]
-    ) -> None:
-        await stream.send_message(await self.try_get_key_value(await anext(stream)))
-
-    async def __serve_increment_key_value(
-        self, stream: Stream[IncrementKeyValueRequest, IncrementKeyValueResponse]
-    ) -> None:
-        await stream.send_message(await self.increment_key_value(await anext(stream)))
-
-    async def __serve_get_key_value_dir(
-        self, stream: Stream[GetKeyValueDirRequest, GetKeyValueDirResponse]
-    ) -> None:
-        await stream.send_message(await self.get_key_value_dir(await anext(stream)))
-
-    async def __serve_delete_key_value(
-        self, stream: Stream[DeleteKeyValueRequest, DeleteKeyValueResponse]
-    ) -> None:
-        await stream.send_message(await self.delete_key_value(await anext(stream)))
-
-    async def __serve_barrier(self, stream: Stream[BarrierRequest, BarrierResponse]) -> None:
-        await stream.send_message(await self.barrier(await anext(stream)))
-
-    async def __serve_cancel_barrier(
-        self, stream: Stream[CancelBarrierRequest, CancelBarrierResponse]
-    ) -> None:
-        await stream.send_message(await self.cancel_barrier(await anext(stream)))
-
-    async def __serve_get_alive_tasks(
-        self, stream: Stream[GetAliveTasksRequest, GetAliveTasksResponse]
-    ) -> None:
-        await stream.send_message(await self.get_alive_tasks(await anext(stream)))
-
-    async def __serve_poll_for_error(
-        self, stream: Stream[PollForErrorRequest, PollForErrorResponse]
-    ) -> None:
-        await stream.send_message(await self.poll_for_error(await anext(stream)))
-
-    async def __serve_report_error_to_service(
-        self, stream: Stream[ReportErrorToServiceRequest, ReportErrorToServiceResponse]
-    ) -> None:
-        await stream.send_message(await self.report_error_to_service(await anext(stream)))
-
-    def __mapping__(self) -> dict[str, Handler]:
-        return {
-            "/xla.coordination.CoordinationService/RegisterTask": Handler(
-                self.__serve_register_task,
-                Cardinality.UNARY_UNARY,
-                RegisterTaskRequest,
-                RegisterTaskResponse,
-            ),
-            "/xla.coordination.CoordinationService/Heartbeat": Handler(
-                self.__serve_heartbeat,
-                Cardinality.UNARY_UNARY,
-                HeartbeatRequest,
-                HeartbeatResponse,
-            ),
-            "/xla.coordination.CoordinationService/ShutdownTask": Handler(
-                self.__serve_shutdown_task,
-                Cardinality.UNARY_UNARY,
-                ShutdownTaskRequest,
-                ShutdownTaskResponse,
-            ),
-            "/xla.coordination.CoordinationService/WatchTasks": Handler(
-                self.__serve_watch_tasks,
-                Cardinality.UNARY_UNARY,
-                WatchTasksRequest,
-                WatchTasksResponse,
-            ),
-            "/xla.coordination.CoordinationService/InsertKeyValue": Handler(
-                self.__serve_insert_key_value,
-                Cardinality.UNARY_UNARY,
-                InsertKeyValueRequest,
-                InsertKeyValueResponse,
-            ),
-            "/xla.coordination.CoordinationService/GetKeyValue": Handler(
-                self.__serve_get_key_value,
-                Cardinality.UNARY_UNARY,
-                GetKeyValueRequest,
-                GetKeyValueResponse,
-            ),
-            "/xla.coordination.CoordinationService/TryGetKeyValue": Handler(
-                self.__serve_try_get_key_value,
-                Cardinality.UNARY_UNARY,
-                TryGetKeyValueRequest,
-                TryGetKeyValueResponse,
-            ),
-            "/xla.coordination.CoordinationService/IncrementKeyValue": Handler(
-                self.__serve_increment_key_value,
-                Cardinality.UNARY_UNARY,
-                IncrementKeyValueRequest,
-                IncrementKeyValueResponse,
-            ),
-            "/xla.coordination.CoordinationService/GetKeyValueDir": Handler(
-                self.__serve_get_key_value_dir,
-                Cardinality.UNARY_UNARY,
-                GetKeyValueDirRequest,
-                GetKeyValueDirResponse,
-            ),
-            "/xla.coordination.CoordinationService/DeleteKeyValue": Handler(
-                self.__serve_delete_key_value,
-                Cardinality.UNARY_UNARY,
-                DeleteKeyValueRequest,
-                DeleteKeyValueResponse,
-            ),
-            "/xla.coordination.CoordinationService/Barrier": Handler(
-                self.__serve_barrier,
-                Cardinality.UNARY_UNARY,
-                BarrierRequest,
-                BarrierResponse,
-            ),
-            "/xla.coordination.CoordinationService/CancelBarrier": Handler(
-                self.__serve_cancel_barrier,
-                Cardinality.UNARY_UNARY,
-                CancelBarrierRequest,
-                CancelBarrierResponse,
-            ),
-            "/xla.coordination.CoordinationService/GetAliveTasks": Handler(
-                self.__serve_get_alive_tasks,
-                Cardinality.UNARY_UNARY,
-                GetAliveTasksRequest,
-                GetAliveTasksResponse,
-            ),
-            "/xla.coordination.CoordinationService/PollForError": Handler(
-                self.__serve_poll_for_error,
-                Cardinality.UNARY_UNARY,
-                PollForErrorRequest,
-                PollForErrorResponse,
-            ),
-            "/xla.coordination.CoordinationService/ReportErrorToService": Handler(
-                self.__serve_report_error_to_service,
-                Cardinality.UNARY_UNARY,
-                ReportErrorToServiceRequest,
-                ReportErrorToServiceResponse,
-            ),
-        }

@@ -1,0 +1,1 @@
+"""What generated gRPC clients and servers stand on. No message imports it."""
