@@ -3,9 +3,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import betterproto
 
 from tfmsgs import Message, field, message
+
+from ..._runtime.lazy import LazyMethod
+
+if TYPE_CHECKING:
+    from ...ext import field_masks
 
 
 @message("google.protobuf.FieldMask")
@@ -13,3 +20,14 @@ class FieldMask(Message):
     """The `google.protobuf.FieldMask` message."""
 
     paths: list[str] = field(betterproto.string_field(1), repeated=True)
+
+    if TYPE_CHECKING:
+        check = field_masks.check
+        select = field_masks.select
+        apply = field_masks.apply
+        between = classmethod(field_masks.between)
+    else:
+        check = LazyMethod("field_masks.check")
+        select = LazyMethod("field_masks.select")
+        apply = LazyMethod("field_masks.apply")
+        between = LazyMethod("field_masks.between", on_class=True)
