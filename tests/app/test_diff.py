@@ -1,11 +1,14 @@
 """`tfmsgs.diff`, and the pytest plug-in that shows it."""
 
+import dataclasses
 import math
 import random
 import subprocess
 import sys
 from datetime import timedelta
 
+import betterproto
+import numpy as np
 import pytest
 
 import tfmsgs
@@ -84,14 +87,68 @@ def test_a_difference_prints_briefly():
     assert tfmsgs.Difference.__module__ == "tfmsgs"
 
 
+def explained(left, right):
+    return _pytest.pytest_assertrepr_compare("==", left, right)[2:]
+
+
 def test_the_plug_in_tells_when_only_the_order_differs():
-    lines = _pytest.pytest_assertrepr_compare("==", GraphDef(node=[X, Y]), GraphDef(node=[Y, X]))
-    assert "order" in lines[1]
-    assert lines[2:] == ["~ node[0].name: 'x' -> 'y'", "~ node[1].name: 'y' -> 'x'"]
+    note, *lines = explained(GraphDef(node=[X, Y]), GraphDef(node=[Y, X]))
+    assert "order" in note
+    assert lines == ["~ node[0].name: 'x' -> 'y'", "~ node[1].name: 'y' -> 'x'"]
+
+
+@dataclasses.dataclass
+class Box:
+    item: object
+
+
+@pytest.mark.parametrize(
+    ("wrap", "path"),
+    [
+        (lambda m: m, "name"),
+        (lambda m: [X, m], "[1].name"),
+        (lambda m: {"k": (1, [m])}, "['k'][1][0].name"),
+        (lambda m: Box([m, np.zeros(2)]), "item[0].name"),
+    ],
+)
+def test_the_plug_in_finds_the_end_of_a_long_string_in_any_container(wrap, path):
+    [line] = explained(*(wrap(NodeDef(name="a" * 999 + end)) for end in "xy"))
+    assert line.startswith(f"~ {path}: ")
+    assert line.endswith(f"; from 979: '{'a' * 20}x' -> '{'a' * 20}y'")
+
+
+def test_the_plug_in_also_lists_what_differs_beside_the_messages():
+    assert explained({1: X, 2: 0, 3: X, 4: X}, {1: GraphDef(), 2: 1, 3: None, 5: None}) == [
+        "~ [1]: tfmsgs.tensorflow.NodeDef -> tfmsgs.tensorflow.GraphDef",
+        "~ [2]: 0 -> 1",
+        "~ [3]: NodeDef(name='x') -> None",
+        "- [4]: NodeDef(name='x')",
+        "+ [5]: None",
+    ]
+
+
+def test_the_plug_in_shows_no_redacted_value():
+    @tfmsgs.message("redacted.Login")
+    class Login(tfmsgs.Message):
+        token: str = tfmsgs.field(betterproto.string_field(1), debug_redact=True)
+
+    for wrap in lambda m: m, lambda m: [m], Box:
+        for length in 1, 100:
+            ours = wrap(Login(token="hunter2" * length))
+            for other in wrap(Login(token="hunter3" * length)), wrap(Login()), wrap(None):
+                text = "".join(_pytest.pytest_assertrepr_compare("==", ours, other))
+                assert ("token" in text, "hunter" in text) == (True, False)
 
 
 def test_the_plug_in_leaves_other_comparisons_alone():
-    for comparison in ("==", 1, 2), ("==", X, 2), ("!=", X, X):
+    circle = []
+    circle.append(circle)
+    for comparison in (
+        ("==", 1, 2),
+        ("==", [X, 1], [X, 2]),
+        ("!=", X, X),
+        ("==", circle, [[circle, 1]]),
+    ):
         assert _pytest.pytest_assertrepr_compare(*comparison) is None
 
 
