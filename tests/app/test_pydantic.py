@@ -3,10 +3,12 @@
 import json
 import random
 import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
 
 import jsonschema
 import pytest
-from fastapi import FastAPI
+from fastapi import Body, FastAPI
 from fastapi.testclient import TestClient
 from google.protobuf import json_format
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -15,13 +17,15 @@ import tfmsgs
 from tests.oracle import google_class, schema_pool
 from tests.random_messages import random_message
 from tests.shared import ROOT
-from tfmsgs import tensorflow, xla
+from tfmsgs import IgnoreUnknown, NanoDatetime, NanoTimedelta, tensorflow, xla
 from tfmsgs.google.protobuf import Duration
 from tfmsgs.tensorflow import CondContextDef, GraphDef, NodeDef
 from tfmsgs.xla import AutotuneResult
 
 SUCCESS = AutotuneResult.from_text("run_time { nanos: 1500 } conv { algorithm: 3 }")
 SUCCESS_JSON = {"runTime": "0.000001500s", "conv": {"algorithm": "3"}}
+NEWER_JSON = {**SUCCESS_JSON, "new": [1], "conv": {"algorithm": "3", "newer": {}}}
+Kind = AutotuneResult.FailureKind
 
 
 class Report(BaseModel):
@@ -104,6 +108,60 @@ def test_the_base_class_takes_any_message_but_no_json():
         adapter.validate_python({})
 
 
+@pytest.mark.filterwarnings("error")
+def test_unknown_names_are_skipped_only_where_that_is_asked():
+    class Upload(BaseModel):
+        one: Annotated[AutotuneResult, IgnoreUnknown()] = SUCCESS
+        many: Annotated[dict[str, list[AutotuneResult | Report]] | None, IgnoreUnknown()] = None
+        strict: AutotuneResult = SUCCESS
+
+    upload = Upload(one=NEWER_JSON, many={"a": [{"failure": {"kind": "NEW"}}]})
+    assert (upload.one, upload.many) == (SUCCESS, {"a": [AutotuneResult.from_text("failure {}")]})
+    for bad in {"strict": NEWER_JSON}, {"one": {"scratchBytes": "x"}}:
+        with pytest.raises(ValidationError):
+            Upload(**bad)
+    for other in int, Report:
+        with pytest.raises(TypeError, match="goes on a message"):
+            TypeAdapter(Annotated[other, IgnoreUnknown()])
+
+
+def test_an_enum_goes_by_its_name_and_keeps_a_number_that_has_none():
+    adapter = TypeAdapter(dict[Kind, Kind | None])
+    value = adapter.validate_json('{"WRONG_RESULT": 1, "0": 77, "DISQUALIFIED": null}')
+    assert [type(each) for each in value] == [Kind] * 3
+    assert adapter.dump_python(value) == {2: 1, 0: 77, 3: None}
+    expected = {"WRONG_RESULT": "REDZONE_MODIFIED", "UNKNOWN": 77, "DISQUALIFIED": None}
+    assert json.loads(adapter.dump_json(value)) == expected
+    for bad in "WRONG", True, 1.5, 2**31, tensorflow.DataType.DT_FLOAT:
+        with pytest.raises(ValidationError):
+            TypeAdapter(Kind).validate_python(bad)
+
+
+@pytest.mark.parametrize(
+    ("cls", "name", "text", "plain"),
+    [
+        (NanoTimedelta, "Duration", "-0.000000900s", timedelta(seconds=1.5)),
+        (
+            NanoDatetime,
+            "Timestamp",
+            "1969-12-31T23:59:59.000000001Z",
+            datetime(2024, 1, 31, tzinfo=UTC),
+        ),
+    ],
+)
+def test_a_time_keeps_its_nanoseconds(cls, name, text, plain):
+    adapter = TypeAdapter(cls)
+    theirs = json_format.ParseDict(text, google_class(f"google.protobuf.{name}")())
+    exact = cls.from_nanoseconds(theirs.ToNanoseconds())
+    assert adapter.validate_json(json.dumps(text)) == adapter.validate_python(exact) == exact
+    assert (adapter.dump_python(exact), adapter.dump_python(exact, mode="json")) == (exact, text)
+    assert (type(adapter.validate_python(plain)), adapter.validate_python(plain)) == (cls, plain)
+    jsonschema.validate(text, adapter.json_schema())
+    for bad in 1, "soon", datetime(2024, 1, 31):
+        with pytest.raises(ValidationError):
+            adapter.validate_python(bad)
+
+
 @pytest.fixture(scope="module")
 def client():
     app = FastAPI()
@@ -121,7 +179,48 @@ def client():
     def options(ours: tensorflow.DebugOptions, theirs: xla.DebugOptions) -> None:
         pass
 
+    @app.post("/newer")
+    def newer(body: Annotated[AutotuneResult, IgnoreUnknown()]) -> AutotuneResult:
+        return body
+
+    @app.post("/newer/embedded")
+    def embedded(
+        one: Annotated[AutotuneResult, IgnoreUnknown(), Body(embed=True)],
+    ) -> AutotuneResult:
+        return one
+
+    @app.get("/kinds/{first}")
+    def kinds(first: Kind, kind: Kind = Kind.DISQUALIFIED) -> list[Kind]:
+        return [first, kind]
+
     return TestClient(app)
+
+
+def test_a_route_takes_a_newer_client_s_keys_when_asked(client):
+    assert client.post("/result", json=NEWER_JSON).status_code == 422
+    assert client.post("/newer", json=NEWER_JSON).json() == SUCCESS_JSON
+    assert client.post("/newer/embedded", json={"one": NEWER_JSON}).json() == SUCCESS_JSON
+
+
+def test_a_route_takes_and_gives_an_enum_s_name(client):
+    assert client.get("/kinds/1?kind=WRONG_RESULT").json() == ["REDZONE_MODIFIED", "WRONG_RESULT"]
+    refused = client.get("/kinds/WRONG_RESULTS")
+    assert (refused.status_code, "did you mean 'WRONG_RESULT'" in refused.text) == (422, True)
+
+
+@pytest.mark.once
+def test_an_enum_has_one_plain_schema_in_openapi(client):
+    document = client.get("/openapi.json").json()
+    [(name, schema)] = [
+        e for e in document["components"]["schemas"].items() if "FailureKind" in e[0]
+    ]
+    members = google_class("xla.AutotuneResult").FailureKind.keys()
+    assert (name, schema["type"], schema["enum"]) == ("FailureKind", "string", members)
+    assert schema.keys() == {"title", "description", "type", "enum"}
+    assert document["paths"]["/kinds/{first}"]["get"]["parameters"][1]["schema"] == {
+        "$ref": "#/components/schemas/FailureKind",
+        "default": "DISQUALIFIED",
+    }
 
 
 def test_fastapi_reads_and_writes_protojson(client):
@@ -148,7 +247,8 @@ def test_fastapi_answers_bad_input_that_it_cannot_send_back(client, bad):
 @pytest.mark.parametrize(
     ("path", "good", "bad"),
     [
-        ("/result", SUCCESS_JSON, {"conv": {"algorithm": True}}),
+        ("/result", SUCCESS_JSON, NEWER_JSON),
+        ("/newer", NEWER_JSON, {"conv": {"algorithm": True}}),
         (
             "/contexts",
             {"nestedContexts": [{"condCtxt": {"nestedContexts": [{"condCtxt": {"branch": 1}}]}}]},

@@ -7,7 +7,7 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tfmsgs._runtime.binary.values import INTEGER_RANGES
 from tfmsgs._runtime.enums import Enum
@@ -23,6 +23,16 @@ Named: TypeAlias = type[Message] | type[Enum]
 Refer: TypeAlias = Callable[[Named], Schema]
 """Returns the `$ref` of a message or enum."""
 
+
+class Style(NamedTuple):
+    """Where a schema for OpenAPI differs from the exact one."""
+
+    enum_numbers: bool = True
+    """Without them an enum is a plain list of names, which is all that clients' tools know."""
+    unknown_keys: bool = False
+
+
+_EXACT = Style()
 _DECIMAL = r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?"
 _LARGEST_FLOAT32 = 3.4028235e38
 
@@ -131,13 +141,19 @@ def reachable(root: Named) -> list[Named]:
     return found
 
 
-def definition(cls: Named, refer: Refer) -> Schema:
+def lists_its_keys(cls: Named) -> bool:
+    return issubclass(cls, Message) and describe(cls).full_name not in _WELL_KNOWN
+
+
+def definition(cls: Named, refer: Refer, style: Style = _EXACT) -> Schema:
     """Return the schema of one type."""
     name = describe(cls).full_name
     if name in _WELL_KNOWN:
         body = copy.deepcopy(_WELL_KNOWN[name])
+    elif issubclass(cls, Enum):
+        body = _enum(cls, style)
     else:
-        body = _enum(cls) if issubclass(cls, Enum) else _message(cls, refer)
+        body = _message(cls, refer, style)
     return {"title": name, **_described(docstrings.of_class(cls)), **body}
 
 
@@ -145,21 +161,24 @@ def _described(text: str | None) -> Schema:
     return {"description": text} if text else {}
 
 
-def _enum(cls: type[Enum]) -> Schema:
+def _enum(cls: type[Enum], style: Style) -> Schema:
     info, docs = describe(cls), docstrings.of_members(cls)
     numbers = INTEGER_RANGES["int32"]
     any_number = {"minimum": numbers.start, "maximum": numbers.stop - 1}
     by_name = {"type": "string", "enum": list(info.by_name)}
     by_number = {"type": "integer", **({"enum": list(info.names)} if info.closed else any_number)}
     lines = (f"- `{info.names[m]}`: {docs[m.name]}" for m in cls if m.name in docs)
-    return {"anyOf": [{**by_name, **_described("\n".join(lines))}, by_number]}
+    if style.enum_numbers:
+        return {"anyOf": [{**by_name, **_described("\n".join(lines))}, by_number]}
+    paragraphs = filter(None, [docstrings.of_class(cls), "\n".join(lines)])
+    return {**by_name, **_described("\n\n".join(paragraphs))}
 
 
 def _fields(info: MessageInfo) -> list[FieldInfo]:
     return [*info.fields, *(extension.field for extension in known_extensions(info))]
 
 
-def _message(cls: type[Message], refer: Refer) -> Schema:
+def _message(cls: type[Message], refer: Refer, style: Style) -> Schema:
     info, docs = describe(cls), docstrings.of_members(cls)
     keys = {field: [field.json_name] for field in _fields(info)}
     for key, field in fields_by_key(info).items():
@@ -183,7 +202,7 @@ def _message(cls: type[Message], refer: Refer) -> Schema:
         "type": "object",
         "properties": properties,
         **({"patternProperties": other_spellings} if other_spellings else {}),
-        "additionalProperties": False,
+        "additionalProperties": style.unknown_keys,
         **({"allOf": oneofs} if oneofs else {}),
     }
 
