@@ -62,10 +62,6 @@ def registered_in(package: str) -> list[type[Any]]:
     return list(dict.fromkeys(_import(p) if isinstance(p, str) else p for p in places))
 
 
-def users_names() -> list[str]:
-    return list(_others)
-
-
 def known_names() -> list[str]:
     return sorted({*_ours(), *_others})
 
