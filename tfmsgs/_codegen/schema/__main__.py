@@ -14,11 +14,41 @@ from tfmsgs._codegen.schema import descriptors as d
 from tfmsgs._codegen.schema.model import Kind, Schema
 from tfmsgs._codegen.schema.releases import Release
 
+_RULES = """\
+sources:
+  2.23.0           that TensorFlow's Linux GPU wheel, which pip downloads
+  NAME==VERSION    a wheel of tensorflow-cpu, tensorflow-serving-api, tensorboard,
+                   tensorflow-metadata or tensorflow-datasets
+  name.whl         a wheel on disk; TensorFlow's must be one for Linux
+  set.binpb        a binary FileDescriptorSet, as from protoc --include_imports -o
+  a folder         the .proto files of a source tree, which counts as the latest release
+  none             every release in releases.txt (1.4 GB the first time), which changes nothing
+
+Each release is added to releases.txt. A wheel from disk is listed as +local, and a tree or set that
+moved the schema on as +newer; neither is ever downloaded. Descriptors are read out of a wheel's
+_pb2 modules and libraries, with nothing run. Only the folders of the products above are taken, and
+tensorflow/contrib only from sets. Extensions, and a tree's new files that do not compile, are
+reported and left out.
+
+A newer source deprecates what its own files have lost. A whole file that it lacks is deprecated
+only if a source of its kind would hold it, which the file's @origin line tells:
+  none             a wheel of its product
+  GPU wheel        a GPU wheel
+  source tree      a source tree of its product
+  descriptor set   none, since a set is any choice of files
+
+Where two sources define one name, the newer wins; an earlier release adds what only it has. A set
+has no version, so each file is dated by its content: unknown members count as newer, and former,
+dropped or missing ones as older. A file that does not differ goes with the rest of the set.
+"""
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m tfmsgs._codegen.schema",
         description="Merge releases of TensorFlow, and of the products around it, into the schema.",
+        epilog=_RULES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
         "sources",
