@@ -31,6 +31,11 @@ def write_with_tensorflow(prefix, arrays):
     tf.raw_ops.SaveV2(prefix=prefix, tensor_names=names, shape_and_slices=whole, tensors=tensors)
 
 
+def touch_free_memory():
+    """A virtual machine's host may back free memory only on use, which would drown both times."""
+    np.ones(3 * TOTAL_FLOATS, np.float32)
+
+
 def measure(folder, count):
     import tensorflow as tf
 
@@ -45,7 +50,9 @@ def measure(folder, count):
     for result in (*kept, Checkpoint(v1)):
         assert np.array_equal([result[name] for name in arrays], values)
     # TensorFlow pools the memory of freed arrays, which spares a later read its page faults.
-    times = [best_cpu_times(*(lambda job=job: kept.append(job()) for job in jobs), rounds=3)]
+    keeping = (lambda job=job: kept.append(job()) for job in jobs)
+    turns = (step for job in keeping for step in (touch_free_memory, job))
+    times = [best_cpu_times(*turns, rounds=3)[1::2]]
     kept.clear()
     times.append(best_cpu_times(*jobs, rounds=3))
 
