@@ -107,3 +107,30 @@ def test_without_graphviz_the_error_says_how_to_get_it(run, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "apt install graphviz" in run("convert", MODELS / "relu", "net.svg").error
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["frozen_lstm.pb", "frozen_signature.pb"])
+def test_a_frozen_model_is_drawn_as_its_layers(run, name):
+    boxes, arrows = drawn(run, MODELS / name)
+    layers = (
+        ["embed", "lstm", "out"] if "lstm" in name else ["conv", "norm", "flatten", "fc1", "fc2"]
+    )
+    assert arrows == set(
+        itertools.pairwise(["x" if "lstm" in name else "image", *layers, "Identity"])
+    )
+    assert len(boxes) == len(layers) + 2
+    assert len(run("show", MODELS / name, "--json").json["inputs"]) == 1
+
+
+def test_a_loop_shows_its_weights_and_its_branches(run):
+    boxes, arrows = drawn(run, MODELS / "loop.pb")
+    assert ("w", "cond") in arrows
+    assert boxes["w"] == ["VariableV2", "float32 [2, 2]"]
+    assert boxes["cond"][:2] == ["if true: MatMul", "if false: Mul"]
+    text = run("convert", MODELS / "loop.pb", "-", "--to", "dot").out
+    names = dict(re.findall(r'(n\d+) \[label="(\w+)', text))
+    marks = {names[box]: mark for box, mark in re.findall(r'-> (n\d+) \[label=" (\w+)', text)}
+    assert marks == {"Identity": "true", "Identity_1": "true", "Exit": "false", "Exit_1": "false"}
+    assert run("show", MODELS / "loop.pb", "--json").json["outputs"] == [
+        {"name": "out", "op": "Identity"}
+    ]

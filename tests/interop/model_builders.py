@@ -45,6 +45,84 @@ def module(**children):
     return made
 
 
+def frozen(function):
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    return convert_variables_to_constants_v2(function).graph.as_graph_def().SerializeToString()
+
+
+def loop_v1():
+    """Return the graph of a `while_loop` whose `cond` computes `y @ w`."""
+    v1 = tf.compat.v1
+    v1.disable_control_flow_v2()
+    try:
+        with tf.Graph().as_default() as graph:
+            x = v1.placeholder(tf.float32, [2, 2], name="x")
+            w = v1.get_variable("w", [2, 2], use_resource=False)
+
+            def step(i, y):
+                return i + 1, tf.cond(i < 2, lambda: y @ w, lambda: y * 2, name="cond")
+
+            tf.identity(tf.while_loop(lambda i, _: i < 4, step, [0, x], name="loop")[1], "out")
+    finally:
+        v1.enable_control_flow_v2()
+    return graph.as_graph_def().SerializeToString()
+
+
+def _table(vocabulary):
+    vocabulary.write_text("a\nb\nc\n", encoding="ascii")
+    lines = tf.lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1, 3)
+    return tf.lookup.StaticHashTable(lines, -1)
+
+
+def export_table(path):
+    """Export a vocabulary, its embedding, a string, a mutable table and a captured constant."""
+    model = module(
+        table=_table(path.with_name("vocab.txt")),
+        rows=tf.Variable([[0.0, 1], [2, 3], [4, 5]], name="embedding"),
+        label=tf.Variable("first", name="label"),
+        counts=tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0),
+    )
+    model.counts.insert(["a"], tf.constant([7], tf.int64))
+    offsets = tf.constant(np.full(130, 0.25, np.float32))
+    traced = tf.function(input_signature=[tf.TensorSpec([None], tf.string, "x")])
+    signatures = {
+        "embed": traced(lambda x: {"y": tf.gather(model.rows, model.table[x]) + offsets[0]}),
+        "count": traced(lambda x: {"y": model.counts.lookup(x)}),
+    }
+    tf.saved_model.save(model, str(path), signatures)
+    path.with_name("vocab.txt").unlink()
+    return path
+
+
+def export_v1(path):
+    """Export a vocabulary and its partitioned embedding, with TensorFlow 1's builder."""
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.string, [None], name="x")
+        start = tf.constant([[0.0, 1], [2, 3], [4, 5]])
+        halves = v1.fixed_size_partitioner(2)
+        rows = v1.get_variable("embedding", initializer=start, partitioner=halves)
+        scale = v1.Variable([1.0, 1], name="scale", use_resource=False)
+        ids = _table(path.with_name("vocab.txt")).lookup(x)
+        y = tf.gather(tf.convert_to_tensor(rows), ids) * scale
+        session.run(v1.global_variables_initializer())
+        builder = v1.saved_model.Builder(str(path))
+        builder.add_meta_graph_and_variables(
+            session,
+            ["serve"],
+            {
+                name: v1.saved_model.predict_signature_def({"x": x}, {"y": result})
+                for name, result in (("embed", y), ("count", ids))
+            },
+            assets_collection=v1.get_collection("asset_filepaths"),
+            main_op=v1.tables_initializer(),
+        )
+        builder.save()
+    path.with_name("vocab.txt").unlink()
+    return path
+
+
 def save_v1(prefix, values, *, partitioned=None, devices=1, sharded=False):
     """Write variables with `Saver(write_version=1)`, and return what it calls the checkpoint."""
     v1 = tf.compat.v1

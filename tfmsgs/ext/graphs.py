@@ -24,6 +24,9 @@ _NOT_OUTPUTS = re.compile(
 # TensorFlow gives every variable a node that reads it, whether or not anything uses that.
 _IDLE_READS = {"Identity": "/read", "ReadVariableOp": "/Read/ReadVariableOp"}
 _SAVER_FILENAME = "saver_filename"  # what the save and restore functions of a SavedModel take
+# Copying a loop, as freezing does, leaves one of these for each of its edges that lead back.
+_STAND_IN = re.compile(r"(.*/)?unused_control_flow_input(_\d+)?")
+_PIVOT = re.compile(r"(.*/)?(switch_[tf]|pred_id)(_\d+)?")  # which each `cond` has, used or not
 # Up to this version of the graph format, a Placeholder's empty shape meant any shape.
 _LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21
 
@@ -45,15 +48,19 @@ def op_counts(graph: GraphDef, *, functions: bool = True) -> Counter[str]:
 
 
 def inputs(graph: GraphDef) -> dict[str, GraphInput]:
-    """Return the dtype and shape of each placeholder, by name."""
-    return {node.name: _input(graph, node) for node in graph.node if node.op in _PLACEHOLDERS}
+    """Return the dtype and shape of each placeholder by name, less those that freezing left."""
+    found = {node.name: _input(graph, node) for node in graph.node if node.op in _PLACEHOLDERS}
+    if idle := set(filter(_STAND_IN.fullmatch, found)):
+        idle -= {node_name(tensor) for node in graph.node for tensor in node.input}
+    return {name: each for name, each in found.items() if name not in idle}
 
 
 def outputs(graph: GraphDef) -> list[str]:
     """Return the names of the likely outputs, as a GraphDef does not record them.
 
     They are the nodes that no other depends on, except constants, placeholders, a saver's
-    nodes, and ops that run only for their effect. Being in a `tf.group` does not count.
+    nodes, what control flow leaves unread, and ops that run only for their effect. Being in a
+    `tf.group` does not count.
     """
     by_name = {node.name: node for node in graph.node}
     read = [tensor for node in graph.node if node.op != "NoOp" for tensor in node.input]
@@ -61,6 +68,10 @@ def outputs(graph: GraphDef) -> list[str]:
     groups = {name: node for name, node in by_name.items() if node.op == "NoOp"}
     read += [tensor for group in needed_nodes(groups, read) for tensor in group.input]
     used = set(map(node_name, read))
+    # A loop gives back all its variables. Where one is read, the rest are such as its counter.
+    exits = {n.name: n.name.rpartition("/")[0] for n in graph.node if n.op in ("Exit", "RefExit")}
+    loops = {loop for name, loop in exits.items() if name in used}
+    used.update(name for name, loop in exits.items() if loop in loops)
     return [n.name for n in graph.node if n.name not in used and _is_result(n, by_name)]
 
 
@@ -99,7 +110,7 @@ def _listed(names: str | Iterable[str]) -> list[str]:
 
 
 def _is_result(node: NodeDef, by_name: Mapping[str, NodeDef]) -> bool:
-    if _NOT_OUTPUTS.fullmatch(node.op):
+    if _NOT_OUTPUTS.fullmatch(node.op) or (node.op == "Identity" and _PIVOT.fullmatch(node.name)):
         return False
     sources = [by_name[name] for name in map(node_name, node.input) if name in by_name]
     if any(each.op in CHECKPOINT_WRITERS or each.name == _SAVER_FILENAME for each in sources):

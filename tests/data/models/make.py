@@ -8,7 +8,16 @@ import numpy as np
 import tensorflow as tf
 import tf_keras
 
-from tests.interop.model_builders import export, network, save_v1, stepped
+from tests.interop.model_builders import (
+    export,
+    export_table,
+    export_v1,
+    frozen,
+    loop_v1,
+    network,
+    save_v1,
+    stepped,
+)
 
 os.chdir(Path(__file__).parent)
 
@@ -33,3 +42,16 @@ values = {
     "words": [b"a\0", b""],
 }
 save_v1("v1/model", values, partitioned={"grid": 1}, devices=2, sharded=True)
+
+export_table(Path("table"))
+export_v1(Path("tf1"))
+Path("loop.pb").write_bytes(loop_v1())
+loaded = tf.saved_model.load("relu")
+Path("frozen_signature.pb").write_bytes(frozen(loaded.signatures["serving_default"]))
+layers = tf_keras.layers
+parts = [layers.Embedding(4, 2, name="embed"), layers.LSTM(1), layers.Dense(1, name="out")]
+traced = tf.function(lambda x: recurrent(x))
+recurrent = tf_keras.Sequential([tf_keras.Input([3], dtype="int32"), *parts], "net")
+Path("frozen_lstm.pb").write_bytes(
+    frozen(traced.get_concrete_function(tf.TensorSpec([None, 3], "int32")))
+)

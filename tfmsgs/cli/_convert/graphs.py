@@ -8,6 +8,7 @@ from tfmsgs._runtime.errors import EncodeError, suggestion
 from tfmsgs.cli._convert.options import Options
 from tfmsgs.cli._graphs import dot, flatten
 from tfmsgs.cli._graphs.boxes import Layouts
+from tfmsgs.cli._graphs.tidying import tidied
 from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._output.targets import Target
 from tfmsgs.ext._graphs import calls
@@ -39,9 +40,9 @@ def _rendered(text: bytes, target: Target) -> bytes:
 
 
 def _drawn(source: Input, options: Options) -> bytes:
-    layouts = Layouts(_ops_of(cast("MessageFile", source), options.signature))
+    layouts = Layouts(tidied(_ops_of(cast("MessageFile", source), options.signature)))
     boxes = layouts.for_a_page() if options.depth is None else layouts.at_depth(options.depth)
-    return "".join(dot.lines(boxes, layouts.parameters)).encode()
+    return "".join(dot.lines(boxes, layouts)).encode()
 
 
 def _ops_of(source: MessageFile, wanted: str | None) -> list[flatten.Op]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -13,11 +14,13 @@ from tfmsgs.cli._graphs.order import inputs_first
 
 # What fits a page: so many boxes, so many one below the other, and so many side by side.
 _MOST_BOXES, _MOST_ROWS, _MOST_COLUMNS = 48, 27, 12
-_FEWEST_BOXES = 4  # fewer tell nothing, apart from inputs and outputs
+_FEWEST_BOXES = 3  # fewer tell nothing, apart from inputs and outputs
 _MOST_OPS_IN_FULL = 16
 _DEEPEST = 32
 _STORES = ("Const", "VarHandleOp", "Variable", "VariableV2")
 _READS = ("Identity", "ReadVariableOp", "Cast", "NoOp")
+SWITCHES = ("Switch", "RefSwitch")
+_NAMELESS = re.compile(r"(Const|unknown)(_\d+)*")
 
 
 @dataclass(eq=False)
@@ -36,17 +39,34 @@ class Layouts:
         self._ops = ops
         self.parameters: set[Op] = set()
         """The constants and variables, and the ops that only read them."""
-        for op in ops:
-            kind = op.node.op if op.node else None
-            is_read = kind in _READS and op.reads and all(e.op in self.parameters for e in op.reads)
-            if kind in _STORES or is_read:
+        self.branches: dict[Op, bool] = {}
+        """For each op inside a TensorFlow 1 `cond`, the outcome on which it runs."""
+        self._landmarks = {op for op in ops if op.has_initialiser}
+        for op in inputs_first(dict.fromkeys(ops), lambda op: (edge.op for edge in op.reads)):
+            reads_parameters = op.reads and all(e.op in self.parameters for e in op.reads)
+            if op.kind in _STORES or (op.kind in _READS and reads_parameters):
                 self.parameters.add(op)
+            elif op.kind in ("Enter", "RefEnter") and reads_parameters:
+                self._landmarks.update(e.op for e in op.reads if _is_from_elsewhere(e.op, op))
+            if op.kind not in (*SWITCHES, "Merge", "RefMerge"):
+                for source, port in op.reads:
+                    if source.kind in SWITCHES and all(
+                        e.op.kind != "LoopCond" for e in source.reads
+                    ):
+                        self.branches[op] = port == 1
+                    elif source in self.branches:
+                        self.branches.setdefault(op, self.branches[source])
 
     def at_depth(self, depth: int) -> list[Box]:
         """Return a box for each scope of this depth, and for each op above it."""
         boxes: dict[Hashable, Box] = {}
-        for op in self._ops:
-            *scope, name = op.name.split("/", depth) if op.role == "op" else [op.name]
+        paths = {
+            op: op.name.split("/", depth) if op.role == "op" else [op.name] for op in self._ops
+        }
+        scopes = {tuple(path[:-1]) for path in paths.values()}
+        for op, (*scope, name) in paths.items():
+            if op.role == "op" and len(scope) + 1 == depth and (*scope, name) in scopes:
+                scope.append(name)  # an op belongs with the scope that is named after it
             is_inside = len(scope) == depth
             key = tuple(scope) if is_inside else op
             if key not in boxes:
@@ -57,9 +77,8 @@ class Layouts:
         found = list(boxes.values())
         if len(found) < len(self._ops):  # parameters are a detail of the boxes that read them
             read = {edge.op for op in self._ops for edge in op.reads}
-            shown = (
-                b for b in found if not self.parameters.issuperset(b.ops) or read.isdisjoint(b.ops)
-            )
+            details = self.parameters - self._landmarks
+            shown = (b for b in found if not details.issuperset(b.ops) or read.isdisjoint(b.ops))
             found = list(shown) or found
         return _linked(found)
 
@@ -97,6 +116,12 @@ class Layouts:
         size = math.ceil(len(inner) / (_MOST_ROWS - 2))
         numbers = {box: number // size for number, box in enumerate(inner)}
         return _joined(ordered, numbers.get)
+
+
+def _is_from_elsewhere(parameter: Op, reader: Op) -> bool:
+    """A loop's picture is not whole without the named weights that enter it."""
+    scope = parameter.name.partition("/")[0]
+    return scope != reader.name.partition("/")[0] and not _NAMELESS.fullmatch(scope)
 
 
 def _count(boxes: list[Box]) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tfmsgs.cli._graphs import flatten
-from tfmsgs.cli._graphs.boxes import Box
+from tfmsgs.cli._graphs.boxes import SWITCHES, Box, Layouts
 from tfmsgs.ext.dtypes import dtype_name
 
 if TYPE_CHECKING:
@@ -21,27 +21,21 @@ digraph model {
 style=rounded, color="#b8c0cc", fontcolor="#5b6472"];
   node [fontname="Helvetica", fontsize=10, shape=box, style="rounded,filled", height=0.3, \
 margin="0.12,0.04", color="#8894a6", fillcolor="#ffffff"];
-  edge [color="#5b6472", arrowsize=0.6];
+  edge [fontname="Helvetica", fontsize=9, color="#5b6472", arrowsize=0.6];
 """
 _COLOURS = {"input": "#d9f0dc", "output": "#fde8cc", "group": "#dfeafb", "parameter": "#f0f0f0"}
 # The ops with weights say the most about a layer, and those that only rearrange the least.
 _WEIGHTED = re.compile(r"(Depthwise)?Conv|(Batch)?MatMul|Einsum")
 _PLUMBING = (
-    "Cast",
-    "ExpandDims",
-    "Identity",
-    "Pack",
-    "Reshape",
-    "Shape",
-    "Squeeze",
-    "StridedSlice",
+    *("Cast", "ExpandDims", "Identity", "Pack", "Reshape", "Shape", "Squeeze", "StridedSlice"),
+    *("Enter", "Exit", "LoopCond", "Merge", "NextIteration", "NoOp", *SWITCHES),
 )
 _LONGEST_LINE = 200
 _MOST_OPS_NAMED, _MOST_TYPES = 3, 2
 _DEEPEST_CLUSTER = 16
 
 
-def lines(boxes: list[Box], parameters: set[flatten.Op]) -> Iterator[str]:
+def lines(boxes: list[Box], layouts: Layouts) -> Iterator[str]:
     """Names go only into labels: the identifiers are numbers."""
     numbers = {box: number for number, box in enumerate(boxes)}
     clusters = itertools.count()
@@ -57,44 +51,52 @@ def lines(boxes: list[Box], parameters: set[flatten.Op]) -> Iterator[str]:
             start = f"subgraph cluster_{next(clusters)} {{ label={_quoted(name)};"
             yield f"{'  ' * len(inside)}{start}\n"
         name = "/".join([*box.scope[_DEEPEST_CLUSTER:], box.name])
-        label, colour = _quoted(name, *_details(box, parameters)), _colour(box, parameters)
+        label, colour = _quoted(name, *_details(box, layouts)), _colour(box, layouts.parameters)
         yield f'{"  " * len(inside)}  n{numbers[box]} [label={label}, fillcolor="{colour}"];\n'
     yield from (f"{'  ' * depth}}}\n" for depth in range(len(inside), 0, -1))
     for box in boxes:
+        switched = [edge for op in box.ops for edge in op.reads if edge.op.kind in SWITCHES]
         for source, is_data in box.reads.items():
             style = "" if is_data else " [style=dashed]"
+            ports = {port for op, port in switched if op in source.ops and port >= 0}
+            if len(ports) == 1:
+                style = f' [label=" {"true" if 1 in ports else "false"}"]'
             yield f"  n{numbers[source]} -> n{numbers[box]}{style};\n"
     yield "}\n"
 
 
 def _colour(box: Box, parameters: set[flatten.Op]) -> str:
-    kind = (
-        "parameter"
-        if parameters.issuperset(box.ops)
-        else "group"
-        if box.ops[1:]
-        else box.ops[0].role
-    )
+    working = [op for op in box.ops if op not in parameters]
+    kind = "group" if working[1:] else working[0].role if working else "parameter"
     return _COLOURS.get(kind, "#ffffff")
 
 
-def _details(box: Box, parameters: set[flatten.Op]) -> list[str]:
-    """Return a line for what a box does, and one for what it gives."""
+def _details(box: Box, layouts: Layouts) -> list[str]:
+    """Return a line for what a box does, or one for each branch, and one for what it gives."""
+    parameters = layouts.parameters
     working = [op for op in box.ops if op not in parameters] or box.ops
-    counts = Counter(op.node.op for op in working if op.node)
+    does = [_counted(working)]
+    telling = [op for op in working if op.kind not in _PLUMBING]
+    if telling and all(op in layouts.branches for op in telling):
+        sides = {side: [op for op in telling if layouts.branches[op] == side] for side in (1, 0)}
+        does = [f"if {'true' if s else 'false'}: {_counted(o)}" for s, o in sides.items() if o]
+    gives = [edge for edge in box.gives if edge.op not in parameters] or box.gives
+    tensors = gives or [flatten.Edge(working[-1], 0)]
+    types = list(dict.fromkeys(filter(None, (_spelt(op.type_of(port)) for op, port in tensors))))
+    return [
+        *(line for line in does if line != box.name),
+        ", ".join(types[:_MOST_TYPES]) + ", ..." * (len(types) > _MOST_TYPES),
+    ]
+
+
+def _counted(ops: list[flatten.Op]) -> str:
+    counts = Counter(op.kind for op in ops if op.kind)
     kinds = sorted(counts, key=lambda kind: (not _WEIGHTED.match(kind), kind in _PLUMBING))
     named = [
         kind if counts[kind] == 1 else f"{counts[kind]} {kind}" for kind in kinds[:_MOST_OPS_NAMED]
     ]
     rest = sum(counts[kind] for kind in kinds[_MOST_OPS_NAMED:])
-    does = ", ".join(named) + f" and {rest:,} more" * bool(rest)
-    gives = [edge for edge in box.gives if edge.op not in parameters] or box.gives
-    tensors = gives or [flatten.Edge(working[-1], 0)]
-    types = list(dict.fromkeys(filter(None, (_spelt(op.type_of(port)) for op, port in tensors))))
-    return [
-        "" if does == box.name else does,
-        ", ".join(types[:_MOST_TYPES]) + ", ..." * (len(types) > _MOST_TYPES),
-    ]
+    return ", ".join(named) + f" and {rest:,} more" * bool(rest)
 
 
 def _spelt(tensor: TensorType) -> str:

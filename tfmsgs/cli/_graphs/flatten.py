@@ -39,6 +39,12 @@ class Op:
     node: NodeDef | None = None
     declared: TensorType | None = None
     reads: list[Edge] = field(default_factory=list)
+    has_initialiser: bool = False
+    """Whether it is a variable that stands for the ops which set it up, too."""
+
+    @property
+    def kind(self) -> str | None:
+        return None if self.node is None else self.node.op
 
     def type_of(self, port: int) -> TensorType:
         if self.declared or self.node is None:
@@ -56,6 +62,10 @@ def whole_graph(graph: GraphDef) -> list[Op]:
     flat.ops += inputs.values()
     nodes = [node for node in graph.node if node.name not in inputs]
     flat.body(nodes, "", {name: [Edge(op, 0)] for name, op in inputs.items()}, ())
+    results = {name for name in graph.outputs() if "/" not in name}
+    for op in flat.ops:
+        if op.name in results and op.node and op.node.op == "Identity":
+            op.role = "output"
     return flat.ops
 
 
