@@ -24,7 +24,7 @@ def found(run, path):
 
 
 def test_an_ordinary_export_has_no_findings_and_is_not_called_safe(run):
-    result = run("scan", MODELS)
+    result = run("scan", MODELS / "relu*", MODELS / "tanh")
     assert (result.status, len(result.rows)) == (0, 3)
     assert all(": no findings in " in line for line in result.out.splitlines())
     assert "safe" not in (result.out + run("scan", "--help").out).lower()
@@ -133,6 +133,40 @@ def test_a_saver_is_no_finding_while_it_only_saves_and_restores(run, restoring, 
         function("loading", node("get", "RestoreV2", "x"), *restoring),
     ]
     assert found(run, write_model("m", nodes, functions, SAVER, serve=output)) == findings
+
+
+@pytest.mark.parametrize("is_called", [False, True])
+@pytest.mark.parametrize(
+    ("path", "is_given"),
+    [
+        (node("path", "Identity", "file"), True),
+        (node("path", "ShardedFilename", "file", "x", "x"), True),
+        (node("path", "StringJoin", "file", "draft"), True),
+        (node("path", "RegexReplace", "file", "other", "other"), False),
+        (node("path", "StringJoin", "file", "other"), False),
+        (node("path", "StringJoin", "other", "file"), False),
+        (node("path", "StringJoin", "file", "draft", separator='s: "/../"'), False),
+        (node("path", "Select", "x", "file", "other"), False),
+        (node("path", "Substr", "file", "x", "x"), False),
+        (node("path", "Pack", "file", "other"), False),
+        (node("path", "Identity", "other", "^file"), False),
+        (node("path", "Identity", "spare/Const"), False),
+    ],
+)
+def test_a_saver_is_excused_only_at_the_path_that_it_is_given(run, path, is_given, is_called):
+    nodes = [node("file", "Placeholder"), text("other", "/etc/x"), text("draft", "_temp/part")]
+    nodes += [text("spare/Const", "/etc/x"), node("spare/restore_all", "NoOp"), path]
+    nodes.append(
+        call("load", "loading", "path") if is_called else node("load", "RestoreV2", "path")
+    )
+    functions = [function("loading", node("get", "RestoreV2", "x"))] * is_called
+    ops = [op for op, *_ in found(run, write_model("m", nodes, functions, SAVER, serve="x"))]
+    assert ops == ([] if is_given else ["RestoreV2"])
+
+
+def test_an_iterators_state_may_hold_any_graph(run):
+    write_model("m", [node("back", "DeserializeIterator", "x", "x")], serve="back")
+    assert "runs embedded code: DeserializeIterator" in run("scan", "m").out
 
 
 def test_a_keras_lambda_is_found_in_either_place_of_its_metadata(run):

@@ -54,7 +54,8 @@ _OPS = {
     """,
     Effect.PYTHON: "PyFunc PyFuncStateless EagerPyFunc",
     Effect.HIDDEN_CODE: """
-        DatasetFromGraph MlirPassthroughOp XlaCallModule XlaCustomCall XlaCustomCallV2
+        DatasetFromGraph DeserializeIterator MlirPassthroughOp XlaCallModule XlaCustomCall
+        XlaCustomCallV2 _TPUCompileMlir _XlaHostComputeMlir
     """,
     Effect.ENDS_PROCESS: "Abort",
 }

@@ -2,17 +2,16 @@
 
 import functools
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._scan.effects import Effect, effects_of
-from tfmsgs.cli._scan.reach import RESTORE, SAVE, Reach
+from tfmsgs.cli._scan.reach import Reach
+from tfmsgs.cli._scan.savers import Savers
 from tfmsgs.ext._graphs import calls
 from tfmsgs.tensorflow import MetaGraphDef, NodeDef
 
-_TRACED_SAVER = re.compile(r"__inference__traced_(save|restore)_\d+")
 _MOST_STRINGS = 4
 _LONGEST_STRING = 200
 
@@ -34,17 +33,14 @@ def in_meta_graph(meta_graph: MetaGraphDef) -> Iterator[Finding]:
     graph, tags = meta_graph.graph_def, meta_graph.meta_info_def.tags
     library = calls.Library(graph.library)
     reach = functools.cache(lambda: Reach(meta_graph, library))
-    bodies: list[tuple[str | None, list[NodeDef], set[str]]] = [
-        (each.signature.name, each.node_def, {arg.name for arg in each.signature.input_arg[:1]})
-        for each in graph.library.function
-    ]
-    filename = calls.node_name(meta_graph.saver_def.filename_tensor_name)
-    for function, nodes, file_names in [(None, graph.node, {filename}), *bodies]:
-        body = _Body(function, nodes, file_names)
+    savers = Savers(meta_graph)
+    bodies = [(each.signature.name, each.node_def) for each in graph.library.function]
+    for function, nodes in [(None, graph.node), *bodies]:
+        body = _Body(nodes)
         for node in nodes:
             for effect in effects_of(node, node.op in library.functions, body.strings_of):
                 entries = reach().entries(function, node.name)
-                if not body.is_savers_own(node, entries):
+                if not savers.owns(function, node, entries):
                     strings = body.strings_given_to(node)
                     yield Finding(effect, node.op, node.name, function, entries, strings, tags)
     for each in meta_graph.object_graph_def.nodes:  # before TensorFlow 2.5
@@ -55,8 +51,8 @@ def in_meta_graph(meta_graph: MetaGraphDef) -> Iterator[Finding]:
 class _Body:
     """The nodes of the graph itself, or of one function."""
 
-    def __init__(self, function: str | None, nodes: list[NodeDef], file_names: set[str]) -> None:
-        self._function, self._nodes, self._file_names = function, nodes, file_names
+    def __init__(self, nodes: list[NodeDef]) -> None:
+        self._nodes = nodes
 
     @functools.cached_property
     def _by_name(self) -> Mapping[str, NodeDef]:
@@ -79,38 +75,6 @@ class _Body:
         return [s[:_LONGEST_STRING] for s in strings if s.strip() and s.isprintable()][
             :_MOST_STRINGS
         ]
-
-    def is_savers_own(self, node: NodeDef, entries: list[str]) -> bool:
-        """Whether a node only saves or restores the variables, at the path that it is given."""
-        is_save = node.op in calls.CHECKPOINT_WRITERS
-        if not (is_save or node.op in calls.CHECKPOINT_READERS) or not node.input:
-            return False
-        if set(entries) - {SAVE if is_save else RESTORE}:
-            return False
-        if self._function is not None and not (entries or _TRACED_SAVER.fullmatch(self._function)):
-            return False
-        paths = node.input[: 2 if node.op == "MergeV2Checkpoints" else 1]
-        return all(calls.node_name(path) in self._from_file_name for path in paths)
-
-    @functools.cached_property
-    def _from_file_name(self) -> set[str]:
-        """The nodes whose values derive from the path that the caller of a saver gives."""
-        pending = list(self._file_names)
-        if self._function is None:  # TensorFlow 1 leaves savers that its `saver_def` does not name
-            scopes = (
-                n.removesuffix("restore_all") for n in self._by_name if n.endswith("/restore_all")
-            )
-            pending += (f"{scope}Const" for scope in scopes)
-        readers: dict[str, list[str]] = {}
-        for node in self._nodes:
-            for tensor in node.input:
-                if not tensor.startswith("^"):
-                    readers.setdefault(calls.node_name(tensor), []).append(node.name)
-        found = set()
-        while pending:
-            found.add(name := pending.pop())
-            pending += readers.pop(name, ())
-        return found
 
 
 def in_keras_metadata(texts: Iterable[str], tags: list[str]) -> Iterator[Finding]:
