@@ -22,6 +22,7 @@ def object_differences(
     pairs: dict[int, int] = {}
     paths: dict[int, str] = {}
     yield from _walk(a.nodes, b.nodes, pairs, paths)
+    _pair_the_nameless(a, b, pairs, paths)
     for number, other in pairs.items():
         ours, theirs = a.nodes[number], b.nodes[other]
         path = f"objects[{paths[number]!r}]"
@@ -67,6 +68,33 @@ def _walk(
                 yield Difference(f"objects[{inner!r}]", *sides)
             else:
                 (put_off if path == UNORDERED else queue).append((left, right, inner))
+
+
+def _pair_the_nameless(
+    a: SavedObjectGraph, b: SavedObjectGraph, pairs: dict[int, int], paths: dict[int, str]
+) -> None:
+    """Pair what is no object's child, such as a slot or a captured constant, by its use."""
+    taken = set(pairs.values())
+    pending = list(pairs)
+    for number in pending:
+        ours, theirs = a.nodes[number], b.nodes[pairs[number]]
+        slots = {(s.original_variable_node_id, s.slot_name): s for s in theirs.slot_variables}
+        uses = [
+            (slot.slot_variable_node_id, other.slot_variable_node_id, slot.slot_name)
+            for slot in ours.slot_variables
+            if (other := slots.get((pairs.get(slot.original_variable_node_id, -1), slot.slot_name)))
+        ]
+        for left, right in zip(functions_of(ours), functions_of(theirs), strict=False):
+            if left in a.concrete_functions and right in b.concrete_functions:
+                inputs = a.concrete_functions[left], b.concrete_functions[right]
+                bound = zip(*(trace.bound_inputs for trace in inputs), strict=False)
+                uses += ((mine, other, f"capture_{n}") for n, (mine, other) in enumerate(bound))
+        for mine, partner, name in uses:
+            is_free = mine not in pairs and partner not in taken
+            if is_free and 0 <= mine < len(a.nodes) and 0 <= partner < len(b.nodes):
+                pairs[mine], paths[mine] = partner, f"{paths[number]}/{name}"
+                taken.add(partner)
+                pending.append(mine)
 
 
 def _plain(saved: SavedObject) -> SavedObject:
