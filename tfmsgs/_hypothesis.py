@@ -31,7 +31,7 @@ def _register(cls: type) -> None:
     register_type_strategy(cls, _strategy)
 
 
-def _strategy(cls: type[Any]) -> SearchStrategy[Any]:
+def _strategy(cls: Any) -> SearchStrategy[Any]:
     if not hasattr(cls, "_tfmsgs_info"):  # a base class of the user's
         return NotImplemented  # type: ignore[no-any-return]
     from tfmsgs._runtime.interop.strategies import messages

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import importlib
+import re
 import socket
 from types import SimpleNamespace
 
@@ -16,11 +17,13 @@ from grpclib.server import Server
 
 import tfmsgs
 from tests import oracle
+from tests.shared import ROOT
 from tfmsgs.google.protobuf import Empty
 from tfmsgs.tensorflow import NodeDef
 
 pytestmark = pytest.mark.once
 
+NO_PROXY = [("grpc.enable_http_proxy", 0)]
 LIBRARIES = ["grpclib", "grpcio"]
 
 
@@ -32,9 +35,7 @@ def shop(sample):
 def open_channel(library, port, **options):
     if library == "grpclib":
         return Channel("127.0.0.1", port)
-    return grpc.aio.insecure_channel(
-        f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)], **options
-    )
+    return grpc.aio.insecure_channel(f"127.0.0.1:{port}", NO_PROXY, **options)
 
 
 @pytest.fixture(params=LIBRARIES)
@@ -323,6 +324,27 @@ def test_grpcio_s_interceptors_see_messages(shop):
                 return await shop.ShopStub(channel).get_article(shop.Article(name="a"))
 
     assert asyncio.run(run()).name == "/shop.Shop/GetArticle a"
+
+
+def test_the_manual_s_calls_are_answered():
+    page, manual = (ROOT / "docs" / "application.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(import grpc\n.*?)```", page, re.DOTALL)[1], manual)
+
+    class Profiler(tfmsgs.tensorflow.ProfilerServiceBase):
+        async def monitor(self, request):
+            return manual["MonitorResponse"](data=str(request.duration_ms))
+
+    async def run():
+        async with Server([Profiler()]) as server:
+            listener = socket.create_server(("127.0.0.1", 0))
+            port = listener.getsockname()[1]
+            await server.start(sock=listener)
+            async with open_channel("grpcio", port) as channel:
+                first = await manual["monitor"](channel)
+            with grpc.insecure_channel(f"127.0.0.1:{port}", NO_PROXY) as channel:
+                return first, await asyncio.to_thread(manual["monitor_blocking"], channel)
+
+    assert [answer.data for answer in asyncio.run(run())] == ["100", "100"]
 
 
 def test_a_blocking_channel_is_refused(shop):

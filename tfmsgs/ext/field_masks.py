@@ -154,7 +154,7 @@ def _move(tree: _Tree, source: Message, target: Message) -> None:
 
 
 def _put(message: Message, field: FieldInfo, value: object) -> None:
-    if _has_paths(field):
+    if isinstance(value, Message):
         codec.set_written(value, True)  # it stays present though it may be empty
     setattr(message, field.attribute, value)
 

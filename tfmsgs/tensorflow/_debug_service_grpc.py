@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
+from typing import ClassVar
 
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
@@ -20,7 +21,7 @@ from ._event import Event
 class EventListenerStub(ServiceStub):
     """A client of `tensorflow.EventListener`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.EventListener",
         [
             MethodInfo(
@@ -102,7 +103,7 @@ class EventListenerStub(ServiceStub):
 class EventListenerBase(ServiceBase):
     """A server of `tensorflow.EventListener`. Override the methods that it offers."""
 
-    _tfmsgs_service = EventListenerStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = EventListenerStub._tfmsgs_service
 
     async def send_events(self, requests: AsyncIterator[Event]) -> AsyncIterator[EventReply]:
         raise GRPCError(Status.UNIMPLEMENTED)

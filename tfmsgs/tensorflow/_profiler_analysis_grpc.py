@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -23,7 +25,7 @@ from ._profiler_analysis import (
 class ProfileAnalysisStub(ServiceStub):
     """A client of `tensorflow.ProfileAnalysis`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.ProfileAnalysis",
         [
             MethodInfo(
@@ -102,7 +104,7 @@ class ProfileAnalysisStub(ServiceStub):
 class ProfileAnalysisBase(ServiceBase):
     """A server of `tensorflow.ProfileAnalysis`. Override the methods that it offers."""
 
-    _tfmsgs_service = ProfileAnalysisStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = ProfileAnalysisStub._tfmsgs_service
 
     async def new_session(self, request: NewProfileSessionRequest) -> NewProfileSessionResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

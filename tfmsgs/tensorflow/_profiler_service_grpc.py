@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -27,7 +29,7 @@ from ._profiler_service import (
 class ProfilerServiceStub(ServiceStub):
     """A client of `tensorflow.ProfilerService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.ProfilerService",
         [
             MethodInfo(
@@ -169,7 +171,7 @@ class ProfilerServiceStub(ServiceStub):
 class ProfilerServiceBase(ServiceBase):
     """A server of `tensorflow.ProfilerService`. Override the methods that it offers."""
 
-    _tfmsgs_service = ProfilerServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = ProfilerServiceStub._tfmsgs_service
 
     async def profile(self, request: ProfileRequest) -> ProfileResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -16,7 +18,7 @@ from ._verbs_service import GetRemoteAddressRequest, GetRemoteAddressResponse
 class VerbsServiceStub(ServiceStub):
     """A client of `tensorflow.VerbsService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.VerbsService",
         [
             MethodInfo(
@@ -49,7 +51,7 @@ class VerbsServiceStub(ServiceStub):
 class VerbsServiceBase(ServiceBase):
     """A server of `tensorflow.VerbsService`. Override the methods that it offers."""
 
-    _tfmsgs_service = VerbsServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = VerbsServiceStub._tfmsgs_service
 
     async def get_remote_address(
         self, request: GetRemoteAddressRequest

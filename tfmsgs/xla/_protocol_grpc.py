@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -34,7 +36,7 @@ class DistributedRuntimeServiceStub(ServiceStub):
     Deprecated.
     """
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "xla.DistributedRuntimeService",
         [
             MethodInfo(
@@ -202,7 +204,7 @@ class DistributedRuntimeServiceStub(ServiceStub):
 class DistributedRuntimeServiceBase(ServiceBase):
     """A server of `xla.DistributedRuntimeService`. Override the methods that it offers."""
 
-    _tfmsgs_service = DistributedRuntimeServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = DistributedRuntimeServiceStub._tfmsgs_service
 
     async def connect(self, request: ConnectRequest) -> ConnectResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -53,7 +55,7 @@ from ._xla import (
 class XlaServiceStub(ServiceStub):
     """A client of `xla.XlaService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "xla.XlaService",
         [
             MethodInfo(
@@ -449,7 +451,7 @@ class XlaServiceStub(ServiceStub):
 class XlaServiceBase(ServiceBase):
     """A server of `xla.XlaService`. Override the methods that it offers."""
 
-    _tfmsgs_service = XlaServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = XlaServiceStub._tfmsgs_service
 
     async def unregister(self, request: UnregisterRequest) -> UnregisterResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -7,6 +7,7 @@ import functools
 import json
 import re
 import reprlib
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ def schema(cls: type[Any]) -> CoreSchema:
     """Return pydantic's account of a message, an enum, `NanoTimedelta` or `NanoDatetime`."""
     if issubclass(cls, Message):
         return _message_schema(cls, ignore_unknown=False)
+    validate: Callable[[Any, object], object]
     if issubclass(cls, Enum):
         validate, serialize, documented = _validate_enum, _serialize_enum, cls
     else:
@@ -183,7 +185,7 @@ def _validate_time(cls: type[times.NanoTimedelta | times.NanoDatetime], value: o
     if is_duration and isinstance(value, timedelta):
         return cls.from_nanoseconds(times.duration_nanoseconds(value))
     if not is_duration and isinstance(value, datetime):
-        if value.utcoffset() is None:
+        if value.tzinfo is None or value.utcoffset() is None:
             raise _refusal(cls, "a datetime needs a time zone", value)
         return times.NanoDatetime.from_nanoseconds(times.timestamp_nanoseconds(value), value.tzinfo)
     parsed: Any = _validate(_time_message(cls), False, value)

@@ -17,6 +17,8 @@ from tfmsgs._runtime.services.info import MethodInfo, ServiceInfo
 if TYPE_CHECKING:
     from grpclib.server import Stream
 
+_CARDINALITIES = {(each.client_streaming, each.server_streaming): each for each in Cardinality}
+
 
 class ServiceBase(grpclib_server.ServiceBase):
     """A gRPC service for `grpclib.server.Server`. One class may inherit from several."""
@@ -30,7 +32,7 @@ class ServiceBase(grpclib_server.ServiceBase):
         return {
             method.route: Handler(
                 functools.partial(_serve, self, method),
-                Cardinality((method.client_streaming, method.server_streaming)),
+                _CARDINALITIES[method.client_streaming, method.server_streaming],
                 method.request,
                 method.response,
             )
@@ -49,8 +51,9 @@ async def _serve(server: ServiceBase, method: MethodInfo, stream: Stream[Any, An
     if not method.server_streaming:
         await stream.send_message(answer)
     elif isinstance(answer, AsyncIterable):
-        closing = contextlib.aclosing if inspect.isasyncgen(answer) else contextlib.nullcontext
-        async with closing(answer):
+        async with contextlib.AsyncExitStack() as stack:
+            if inspect.isasyncgen(answer):  # so that its `finally` runs when the client leaves
+                stack.push_async_callback(answer.aclose)
             async for response in answer:
                 await stream.send_message(response)
     elif answer is not None:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterator
+from typing import ClassVar
 
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
@@ -39,7 +40,7 @@ from ._data_provider import (
 class TensorBoardDataProviderStub(ServiceStub):
     """A client of `tensorboard.data.TensorBoardDataProvider`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorboard.data.TensorBoardDataProvider",
         [
             MethodInfo(
@@ -282,7 +283,7 @@ class TensorBoardDataProviderBase(ServiceBase):
     offers.
     """
 
-    _tfmsgs_service = TensorBoardDataProviderStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = TensorBoardDataProviderStub._tfmsgs_service
 
     async def get_experiment(self, request: GetExperimentRequest) -> GetExperimentResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

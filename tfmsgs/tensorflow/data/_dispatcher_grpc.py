@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -59,7 +61,7 @@ from ._dispatcher import (
 class DispatcherServiceStub(ServiceStub):
     """A client of `tensorflow.data.DispatcherService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.data.DispatcherService",
         [
             MethodInfo(
@@ -555,7 +557,7 @@ class DispatcherServiceStub(ServiceStub):
 class DispatcherServiceBase(ServiceBase):
     """A server of `tensorflow.data.DispatcherService`. Override the methods that it offers."""
 
-    _tfmsgs_service = DispatcherServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = DispatcherServiceStub._tfmsgs_service
 
     async def worker_heartbeat(self, request: WorkerHeartbeatRequest) -> WorkerHeartbeatResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -25,7 +27,7 @@ from ._worker import (
 class WorkerServiceStub(ServiceStub):
     """A client of `tensorflow.data.WorkerService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.data.WorkerService",
         [
             MethodInfo(
@@ -127,7 +129,7 @@ class WorkerServiceStub(ServiceStub):
 class WorkerServiceBase(ServiceBase):
     """A server of `tensorflow.data.WorkerService`. Override the methods that it offers."""
 
-    _tfmsgs_service = WorkerServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = WorkerServiceStub._tfmsgs_service
 
     async def process_task(self, request: ProcessTaskRequest) -> ProcessTaskResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
+from typing import ClassVar
 
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
@@ -37,7 +38,7 @@ from ._eager_service import (
 class EagerServiceStub(ServiceStub):
     """A client of `tensorflow.eager.EagerService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.eager.EagerService",
         [
             MethodInfo(
@@ -279,7 +280,7 @@ class EagerServiceStub(ServiceStub):
 class EagerServiceBase(ServiceBase):
     """A server of `tensorflow.eager.EagerService`. Override the methods that it offers."""
 
-    _tfmsgs_service = EagerServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = EagerServiceStub._tfmsgs_service
 
     async def create_context(self, request: CreateContextRequest) -> CreateContextResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

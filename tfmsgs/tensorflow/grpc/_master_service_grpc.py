@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -37,7 +39,7 @@ from .._master import (
 class MasterServiceStub(ServiceStub):
     """A client of `tensorflow.grpc.MasterService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.grpc.MasterService",
         [
             MethodInfo(
@@ -274,7 +276,7 @@ class MasterServiceStub(ServiceStub):
 class MasterServiceBase(ServiceBase):
     """A server of `tensorflow.grpc.MasterService`. Override the methods that it offers."""
 
-    _tfmsgs_service = MasterServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = MasterServiceStub._tfmsgs_service
 
     async def create_session(self, request: CreateSessionRequest) -> CreateSessionResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

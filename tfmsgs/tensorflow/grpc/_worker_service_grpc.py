@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -47,7 +49,7 @@ from .._worker import (
 class WorkerServiceStub(ServiceStub):
     """A client of `tensorflow.grpc.WorkerService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.grpc.WorkerService",
         [
             MethodInfo(
@@ -396,7 +398,7 @@ class WorkerServiceStub(ServiceStub):
 class WorkerServiceBase(ServiceBase):
     """A server of `tensorflow.grpc.WorkerService`. Override the methods that it offers."""
 
-    _tfmsgs_service = WorkerServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = WorkerServiceStub._tfmsgs_service
 
     async def get_status(self, request: GetStatusRequest) -> GetStatusResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

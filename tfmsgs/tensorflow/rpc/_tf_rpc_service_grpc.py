@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -18,7 +20,7 @@ from ._tf_rpc_service import CallRequest, CallResponse, ListRequest, ListRespons
 class RpcServiceStub(ServiceStub):
     """A client of `tensorflow.rpc.RpcService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.rpc.RpcService",
         [
             MethodInfo("/tensorflow.rpc.RpcService/Call", "call", CallRequest, CallResponse),
@@ -64,7 +66,7 @@ class RpcServiceStub(ServiceStub):
 class RpcServiceBase(ServiceBase):
     """A server of `tensorflow.rpc.RpcService`. Override the methods that it offers."""
 
-    _tfmsgs_service = RpcServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = RpcServiceStub._tfmsgs_service
 
     async def call(self, request: CallRequest) -> CallResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -20,7 +22,7 @@ class ModelServiceStub(ServiceStub):
     Inspects and changes which models a TF Serving server holds.
     """
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.serving.ModelService",
         [
             MethodInfo(
@@ -78,7 +80,7 @@ class ModelServiceStub(ServiceStub):
 class ModelServiceBase(ServiceBase):
     """A server of `tensorflow.serving.ModelService`. Override the methods that it offers."""
 
-    _tfmsgs_service = ModelServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = ModelServiceStub._tfmsgs_service
 
     async def get_model_status(self, request: GetModelStatusRequest) -> GetModelStatusResponse:
         """Report the state of a model's versions."""

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -23,7 +25,7 @@ class PredictionServiceStub(ServiceStub):
     Runs the models of a TF Serving server.
     """
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.serving.PredictionService",
         [
             MethodInfo(
@@ -153,7 +155,7 @@ class PredictionServiceStub(ServiceStub):
 class PredictionServiceBase(ServiceBase):
     """A server of `tensorflow.serving.PredictionService`. Override the methods that it offers."""
 
-    _tfmsgs_service = PredictionServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = PredictionServiceStub._tfmsgs_service
 
     async def classify(self, request: ClassificationRequest) -> ClassificationResponse:
         """Score classes for each of some Examples."""

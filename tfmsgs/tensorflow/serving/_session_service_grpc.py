@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -16,7 +18,7 @@ from ._session_service import SessionRunRequest, SessionRunResponse
 class SessionServiceStub(ServiceStub):
     """A client of `tensorflow.serving.SessionService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "tensorflow.serving.SessionService",
         [
             MethodInfo(
@@ -49,7 +51,7 @@ class SessionServiceStub(ServiceStub):
 class SessionServiceBase(ServiceBase):
     """A server of `tensorflow.serving.SessionService`. Override the methods that it offers."""
 
-    _tfmsgs_service = SessionServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = SessionServiceStub._tfmsgs_service
 
     async def session_run(self, request: SessionRunRequest) -> SessionRunResponse:
         raise GRPCError(Status.UNIMPLEMENTED)

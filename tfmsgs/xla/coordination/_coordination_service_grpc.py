@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from betterproto.grpc.grpclib_client import MetadataLike
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
@@ -49,7 +51,7 @@ from ._coordination_service import (
 class CoordinationServiceStub(ServiceStub):
     """A client of `xla.coordination.CoordinationService`."""
 
-    _tfmsgs_service = ServiceInfo(
+    _tfmsgs_service: ClassVar[ServiceInfo] = ServiceInfo(
         "xla.coordination.CoordinationService",
         [
             MethodInfo(
@@ -404,7 +406,7 @@ class CoordinationServiceStub(ServiceStub):
 class CoordinationServiceBase(ServiceBase):
     """A server of `xla.coordination.CoordinationService`. Override the methods that it offers."""
 
-    _tfmsgs_service = CoordinationServiceStub._tfmsgs_service
+    _tfmsgs_service: ClassVar[ServiceInfo] = CoordinationServiceStub._tfmsgs_service
 
     async def register_task(self, request: RegisterTaskRequest) -> RegisterTaskResponse:
         raise GRPCError(Status.UNIMPLEMENTED)
