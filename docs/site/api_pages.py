@@ -29,7 +29,13 @@ OPTIONS = {
     "tfmsgs.Message": _NOT_CALLED,
     **{f"tfmsgs.{kind}Info": _NOT_CALLED for kind in ("Enum", "Field", "Message")},
 }
-RESULTS = ["graphs.GraphInput", "profiles.ProfileEvent"]
+RESULTS = [
+    "graphs.GraphInput",
+    "hlo.Buffer",
+    "hlo.Memory",
+    "profiles.OpTime",
+    "profiles.ProfileEvent",
+]
 
 
 def pages() -> dict[str, str]:

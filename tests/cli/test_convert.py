@@ -71,12 +71,13 @@ def test_a_url_serves_as_a_file(run):
         assert READERS["pb"]("tensorflow.GraphDef", file.read()) == message("GraphDef", GRAPH)
 
 
-def test_dropping_unknown_fields_gives_a_warning(run):
+def test_unknown_fields_are_dropped_only_when_asked(run):
     data = message("GraphDef", GRAPH).SerializeToString() + b"\xf8\x07\x01"
     assert run("convert", write("a.pb", data), "b.pb").err == ""
     assert Path("b.pb").read_bytes() == data
-    for name in "b.json", "b.pbtxt", "b.jsonl":
-        [line] = run("convert", "a.pb", name).err.splitlines()
+    for name in "b.json", "b.pbtxt":
+        assert run("convert", "a.pb", name).error.endswith("give --ignore-unknown")
+        [line] = run("convert", "a.pb", name, "--ignore-unknown").err.splitlines()
         assert line.startswith(f"tfmsgs: warning: {name}: left out the unknown fields of GraphDef")
 
 
@@ -98,7 +99,8 @@ def test_a_file_converts_onto_itself(run):
     ("target", "problem"),
     [
         ("a.bin", "give --to (jsonl, records, parquet)"),
-        ("a.jsonl.gz", "give --to"),
+        ("a.jsonl.xz", "give --to"),
+        ("a.array_record", "only read"),
         ("a.json", "as json, only as jsonl, records, parquet"),
         ("a.trace.json", "as trace, only as"),
         ("nowhere/a.jsonl", "nowhere/a.jsonl: No such file or directory"),

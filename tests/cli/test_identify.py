@@ -151,13 +151,26 @@ def test_the_wrong_type_is_refused_in_the_words_of_the_command(run):
         (b"", "is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (GRAPH.encode("utf-16"), "UTF-16"),
-        (gzip.compress(GRAPH.encode()), "gzip"),
+        (gzip.compress(GRAPH.encode())[:-9], "gzip"),
         (b"HloModule m\n", "--xla_dump_hlo_as_proto"),
     ],
     ids=range(5),
 )
 def test_a_file_of_another_kind_is_named(run, data, cause):
     assert cause in run("show", write("model.pb", data)).error
+
+
+def test_text_of_another_schema_is_not_blamed_on_one_of_ours(run):
+    for text in 'name: "net" op { type: "Relu" }', '{"name": "net", "layers": []}':
+        assert "cannot be sure of the message type" in run("show", write("a.pbtxt", text)).error
+    assert "did you mean 'node'" in run("show", write("a.pbtxt", f"{GRAPH} nod {{}}")).error
+
+
+@pytest.mark.parametrize("control", ["\x1b", "\0"])
+def test_a_control_in_text_is_named_with_its_line(run, control):
+    error = run("show", write("a.pbtxt", f"{GRAPH}{control} node {{}}")).error
+    assert error.startswith(f"a.pbtxt:{GRAPH.count(chr(10)) + 1}:1: ")
+    assert repr(control)[1:-1] in error
 
 
 @pytest.mark.parametrize(("start", "cause"), [(b"PAR1", "Parquet"), (b"\n", "2 GiB")])

@@ -137,18 +137,32 @@ def test_files_are_all_old_or_all_new_whatever_fails(tmp_path, monkeypatch, name
 def test_remote_files_come_back_if_a_later_upload_fails(monkeypatch):
     from fsspec.implementations.memory import MemoryFileSystem
 
-    def put_file(self, draft, path):
+    def cp_file(self, source, path):
         if path.endswith("c"):
             raise ConnectionError
-        upload(self, draft, path)
+        copy(self, source, path)
 
-    folder, old, upload = (
+    folder, old, copy = (
         f"memory://{uuid.uuid4()}",
         {"a": b"1", "c": b"1"},
-        MemoryFileSystem.put_file,
+        MemoryFileSystem.cp_file,
     )
     write_all(folder, old)
-    monkeypatch.setattr(MemoryFileSystem, "put_file", put_file)
+    monkeypatch.setattr(MemoryFileSystem, "cp_file", cp_file)
     with pytest.raises(ConnectionError):
         write_all(folder, dict.fromkeys("abc", b"2"))
     assert read_all(folder) == old
+
+
+@pytest.mark.parametrize("place", ["path", "memory"])
+def test_a_removed_file_goes_with_the_others_or_stays(tmp_path, place):
+    root, old = "memory:/" if place == "memory" else tmp_path, {"a": b"old", "b": b"old"}
+    for fault in each_fault():
+        locations.make_folder(folder := f"{root}/{uuid.uuid4()}")
+        write_all(folder, old)
+        with fault, Drafts() as drafts:
+            drafts.remove(f"{folder}/b")
+            drafts.remove(f"{folder}/absent")
+            with drafts.open(f"{folder}/a") as file:
+                file.write(b"new")
+        assert read_all(folder) in [{"a": b"new"}, *[old] * bool(fault.fired)], fault

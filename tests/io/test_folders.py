@@ -7,7 +7,7 @@ import fsspec
 import pytest
 
 import tfmsgs
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import locations, sources, unreadable
 
 pytestmark = pytest.mark.once
 
@@ -97,7 +97,7 @@ def test_a_folder_is_visited_once_and_under_its_own_name(tmp_path):
     (tmp_path / "logs/self").symlink_to("self")
     with pytest.warns(UserWarning, match="passed over") as caught:
         assert found(tmp_path, "logs") == ["logs/other/part-1", "logs/run/part-0"]
-    assert len(caught) == 3
+    assert len(caught) == 2
 
 
 @pytest.mark.parametrize("pattern", ["logs/*", "logs/**", "logs/**/part-*"])
@@ -116,20 +116,42 @@ def test_a_link_into_a_hidden_folder_is_followed(tmp_path, pattern):
     assert found(tmp_path, pattern) == ["logs/run/part-0"]
 
 
-def test_an_unreadable_subfolder_gets_a_warning(tmp_path, monkeypatch):
+def test_an_unreadable_subfolder_is_an_error_unless_it_is_handled(tmp_path, monkeypatch):
     def scandir(folder):
-        if str(folder).endswith("locked"):
+        if str(folder).endswith(("locked", "lost+found")):
             raise PermissionError(13, "Permission denied", folder)
         return real(folder)
 
-    make(tmp_path, "logs/locked/part-0", "logs/open/part-0")
+    make(tmp_path, "logs/locked/part-0", "logs/lost+found/part-0", "logs/open/part-0")
     real = os.scandir
     monkeypatch.setattr(os, "scandir", scandir)
-    for pattern in "logs", "logs/*":
-        with pytest.warns(UserWarning, match="locked: passed over: Permission denied"):
+    for pattern in "logs", "logs/*", "logs/*/part-*", "logs/**/part-0":
+        with pytest.raises(PermissionError, match="locked"):
+            found(tmp_path, pattern)
+        errors = []
+        with unreadable.handled_by(errors.append):
             assert found(tmp_path, pattern) == ["logs/open/part-0"]
+        assert {os.path.basename(error.filename) for error in errors} == {"locked"}
     with pytest.raises(PermissionError):
         found(tmp_path, "logs/locked")
+
+
+@pytest.mark.parametrize(
+    "name", ["run.partial", "_started_early", "_success", "a.crc", "b.incomplete"]
+)
+def test_a_folder_that_only_resembles_a_marker_is_read(root, name):
+    make(root, f"logs/{name}/part-0", "logs/_success_1", "logs/_started_12", "logs/part-0.dvc")
+    for pattern in "logs", "logs/*":
+        assert sorted(found(root, pattern)) == sorted([f"logs/{name}/part-0", "logs/_success_1"])
+
+
+def test_a_link_to_data_that_is_gone_is_an_error(tmp_path):
+    make(tmp_path, "logs/part-0")
+    (tmp_path / "logs/latest").symlink_to("gone")
+    assert found(tmp_path, "logs") == ["logs/part-0"]
+    (tmp_path / "logs/events.out.tfevents.1").symlink_to("gone")
+    with pytest.raises(FileNotFoundError, match="tfevents"):
+        found(tmp_path, "logs")
 
 
 def test_one_file_is_known_under_all_its_names(tmp_path):

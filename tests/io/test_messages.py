@@ -134,7 +134,7 @@ OTHER_FILES = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
     "UTF-16 text": GRAPH.to_text().encode("utf-16"),
     "UTF-16": GRAPH.to_text().encode("utf-16-le"),
-    "gzip": gzip.compress(bytes(GRAPH)),
+    "gzip": gzip.compress(bytes(GRAPH))[:-9],
     "zlib": zlib.compress(bytes(GRAPH)),
     "bzip2": bz2.compress(bytes(GRAPH)),
     "xz": lzma.compress(bytes(GRAPH)),
@@ -207,16 +207,44 @@ def test_newer_text_loads_with_a_warning_that_names_the_file(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.pbtxt", "a.json"])
-def test_saving_says_where_unknown_fields_were_left_out(tmp_path, name):
-    newer = NodeDef.parse(NEW_FIELD)
-    with pytest.warns(
-        UserWarning, match=r"fields of GraphDef\.node\[1\] and 1 more; only"
-    ) as caught:
-        tfmsgs.save(GraphDef(node=[NodeDef(), newer, newer]), tmp_path / name)
-    assert caught[0].filename == __file__
+def test_saving_loses_unknown_fields_only_when_asked(tmp_path, name):
+    newer, path = NodeDef.parse(NEW_FIELD), tmp_path / name
+    graph = GraphDef(node=[NodeDef(), newer, newer])
     packed = Any(type_url="type.googleapis.com/tensorflow.NodeDef", value=NEW_FIELD)
-    with pytest.warns(UserWarning, match=r"fields of AutotuningLog\.instr; only"):
-        tfmsgs.save(AutotuningLog(instr=packed), tmp_path / name)
+    with pytest.raises(tfmsgs.EncodeError, match=r"fields of GraphDef\.node\[1\] and 1 more; to"):
+        tfmsgs.save(graph, path)
+    with pytest.raises(tfmsgs.EncodeError, match=r"fields of AutotuningLog\.instr; to lose"):
+        tfmsgs.save(AutotuningLog(instr=packed), path)
+    assert not path.exists()
+    with pytest.warns(UserWarning, match="left out the unknown fields") as caught:
+        tfmsgs.save(graph, path, ignore_unknown=True)
+    assert caught[0].filename == __file__
+    graph.discard_unknown()
+    tfmsgs.save(graph, path)
+    assert tfmsgs.load(path, GraphDef) == GraphDef(node=[NodeDef()] * 3)
+
+
+@pytest.mark.parametrize("name", ["a.hlo.pb.gz", "a.prototxt.GZ", "a.json.gzip"])
+def test_a_name_with_gz_is_written_and_read_through_gzip(tmp_path, name):
+    tfmsgs.save(GRAPH, packed := tmp_path / name)
+    tfmsgs.save(GRAPH, plain := packed.with_suffix(""))
+    assert gzip.decompress(packed.read_bytes()) == plain.read_bytes()
+    with gzip.open(packed) as file:
+        assert tfmsgs.load(packed, GraphDef) == tfmsgs.load(file, GraphDef) == GRAPH
+    with pytest.raises(tfmsgs.EncodeError, match=r"compressed as \.xz"):
+        tfmsgs.save(GRAPH, tmp_path / "a.pb.xz", format="binary")
+    with packed.open("wb") as file, pytest.raises(tfmsgs.EncodeError, match="as it is"):
+        tfmsgs.save(GRAPH, file)
+
+
+@pytest.mark.parametrize("name", ["a.pbtxt", "a.json", "a.pb.gz"])
+def test_a_file_past_the_limit_is_refused_in_any_format(tmp_path, monkeypatch, name):
+    tfmsgs.save(GraphDef(node=[NodeDef(name="x" * 2000)]), path := tmp_path / name)
+    monkeypatch.setattr("tfmsgs._runtime.limits.MAX_SIZE", 1000)
+    with path.open("rb") as file:
+        for source in path, file:
+            with pytest.raises(DecodeError, match="2 GiB"):
+                tfmsgs.load(source, GraphDef)
 
 
 def real_files():

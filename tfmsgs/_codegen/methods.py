@@ -48,6 +48,7 @@ METHODS: dict[str, dict[str, str]] = {
     "tensorflow.profiler.XPlane": {"events": "profiles.plane_events"},
     "tensorflow.profiler.XSpace": {
         "events": "profiles.events",
+        "op_times": "profiles.op_times",
         "to_chrome_trace": "profiles.to_chrome_trace",
     },
     "xla.AutotuneResult": {"explain": "autotuning.explain"},
@@ -61,8 +62,16 @@ METHODS: dict[str, dict[str, str]] = {
         "failures": "autotuning.failures",
         "xla_choice": "autotuning.xla_choice",
     },
-    "xla.HloModuleProto": {"opcode_counts": "hlo.opcode_counts"},
-    "xla.HloProto": {"opcode_counts": "hlo.proto_opcode_counts"},
+    "xla.HloInstructionProto": {"to_hlo_text": "hlo.instruction_text"},
+    "xla.HloModuleProto": {
+        "opcode_counts": "hlo.opcode_counts",
+        "to_hlo_text": "hlo.module_text",
+    },
+    "xla.HloProto": {
+        "opcode_counts": "hlo.proto_opcode_counts",
+        "to_hlo_text": "hlo.proto_text",
+        "memory": "hlo.memory",
+    },
     "xla.LiteralProto": {"to_numpy": "literals.to_numpy"},
     "xla.PaddingConfig": {
         "to_triples": "padding.to_triples",
@@ -70,7 +79,7 @@ METHODS: dict[str, dict[str, str]] = {
         "apply": "padding.apply",
     },
     "xla.PrimitiveType": {"to_numpy": "dtypes.primitive_type_to_numpy"},
-    "xla.ShapeProto": {"to_tuple": "shapes.xla_to_tuple"},
+    "xla.ShapeProto": {"to_tuple": "shapes.xla_to_tuple", "to_hlo_text": "hlo.shape_text"},
 }
 
 CLASS_METHODS: dict[str, dict[str, str]] = {
@@ -85,6 +94,7 @@ CLASS_METHODS: dict[str, dict[str, str]] = {
     "tensorflow.TensorProto": {"from_numpy": "tensors.from_numpy"},
     "tensorflow.TensorShapeProto": {"from_tuple": "shapes.from_tuple"},
     "xla.AutotuneResults": {"combine": "autotuning.combine"},
+    "xla.autotuner.AutotuneCache": {"combine": "autotuning.combine_entries"},
     "xla.LiteralProto": {"from_numpy": "literals.from_numpy"},
     "xla.PaddingConfig": {"from_triples": "padding.from_triples"},
     "xla.PrimitiveType": {"from_numpy": "dtypes.primitive_type"},

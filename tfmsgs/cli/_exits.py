@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from tfmsgs._runtime.errors import DecodeError, Error
+from tfmsgs._runtime.errors import DecodeError, Error, LocatedError
 from tfmsgs.cli import _streams
 from tfmsgs.cli._output.terminal import say
 
@@ -55,7 +55,9 @@ def quiet_ending() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as error:
+        for note in getattr(error, "__notes__", ()):  # files that could not be put back
+            say(note, "error", "red")
         raise click.exceptions.Exit(_SIGNALLED + signal.SIGINT) from None
     except BrokenPipeError:
         raise click.exceptions.Exit(_PIPE_CLOSED) from None
@@ -90,21 +92,22 @@ def _explained(error: Exception) -> str:
         return f"{error.format_message().rstrip('.')} (see `{command} --help`)"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, DecodeError) and (advice := _own_advice(error)):
+    if isinstance(error, LocatedError) and (advice := _own_advice(error)):
         error.advice = advice
     if isinstance(error, Error | ImportError | click.ClickException):
         return " ".join([str(error), *(f"({note})" for note in getattr(error, "__notes__", ()))])
     return f"{type(error).__name__}: {error} (TFMSGS_TRACEBACK=1 shows where)"
 
 
-def _own_advice(error: DecodeError) -> str | None:
+def _own_advice(error: LocatedError) -> str | None:
     """Name a flag of the command where the library names an argument."""
     from tfmsgs._runtime.formats.reading import unknown_name
     from tfmsgs.io._messages import advice
 
-    if unknown_name(error) == "payload":
+    if isinstance(error, DecodeError) and unknown_name(error) == "payload":
         return "give its schema with --proto, or skip it with --ignore-unknown"
     flags = {text: f"give --from {format}" for format, text in advice.GIVE_FORMAT.items()}
     flags[advice.IGNORE_UNKNOWN] = "to read it anyway, give --ignore-unknown"
+    flags[advice.DROP_UNKNOWN] = "to lose them, give --ignore-unknown"
     flags[advice.READ_RECORDS] = "give --from records"
     return flags.get(error.advice or "")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -36,6 +38,30 @@ class TypeName(click.ParamType):  # type: ignore[type-arg]
         from tfmsgs.cli._inputs.type_names import completions
 
         return list(map(CompletionItem, completions(incomplete)))
+
+
+class _GroupedOption(click.Option):
+    def __init__(self, *args: Any, heading: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.heading = heading
+        if self.multiple:
+            self.help = f"{self.help} Repeatable."
+
+
+def group(heading: str) -> Callable[..., Callable[[F], F]]:
+    """Return `click.option` for the options that a `GroupedCommand` lists under one heading."""
+    return functools.partial(click.option, cls=_GroupedOption, heading=heading)
+
+
+class GroupedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                groups.setdefault(getattr(parameter, "heading", "Options"), []).append(record)
+        for heading, records in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
 
 
 LOCATION = click.Path(readable=False, allow_dash=True)
@@ -111,15 +137,28 @@ input_format = click.option(
     help=f"The input's format, where it is not clear: {', '.join(formats.READ)}.",
 )
 skip_damage = click.option(
-    "--skip-damage", is_flag=True, help="Pass over damaged records, with a warning."
+    "--skip-damage", is_flag=True, help="Pass over what is damaged or missing, with a warning."
 )
 ignore_unknown = click.option(
-    "--ignore-unknown", is_flag=True, help="Skip, with a warning, names that the schema lacks."
+    "--ignore-unknown",
+    is_flag=True,
+    help="Leave out, with a warning, fields that the schema lacks.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON, for scripts.")
 whole = click.option(
     "--all", "whole", is_flag=True, help="Shorten nothing for the screen, as when piped."
 )
+
+
+def skipping(skip_damage: bool) -> AbstractContextManager[object]:
+    """Say what the searches of a command do with a subfolder that they cannot open."""
+    from tfmsgs.io._files import unreadable
+
+    return (
+        unreadable.handled_by(lambda error: warnings.warn(UserWarning(error), stacklevel=1))
+        if skip_damage
+        else nullcontext()
+    )
 
 
 def reading(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,6 +176,7 @@ def reading(command: Callable[..., Any]) -> Callable[..., Any]:
 
         types = given_types(click.get_current_context())
         choices = Choices(format, ignore_unknown, "warn" if skip_damage else "raise", types)
-        return command(opener=Opener(choices), **others)
+        with skipping(skip_damage):
+            return command(opener=Opener(choices), **others)
 
     return run

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tfmsgs.io import _events, _records
 from tfmsgs.io._checkpoint.files import MEMBER, SAVED_MODEL_FILES, is_another_index, is_prefix
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import gzipped, locations, sources
 
 _TABLES = {"jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
 
@@ -78,9 +78,11 @@ def _checkpoints(_: str, files: list[str]) -> Iterator[Item]:
 def _data_sets(folder: str, files: list[str]) -> Iterator[Item]:
     by_format = defaultdict(list)
     for file in files:
-        if _records.is_data_file(file):
+        if sources.accepts(_records.is_data_file, file):
             by_format["records"].append(file)
-        elif format := _TABLES.get(locations.split(file)[1].lower().rpartition(".")[2]):
+        elif format := _TABLES.get(
+            gzipped.plain_name(locations.split(file)[1]).lower().rpartition(".")[2]
+        ):
             by_format[format].append(file)
     for format in sorted(by_format, key=lambda format: format != "records"):
         yield Item(folder, by_format[format], format)

@@ -560,6 +560,7 @@ class HloInstructionProto(Message):
     """
 
     if TYPE_CHECKING:
+        to_hlo_text = hlo.instruction_text
         custom_call_output_operand_aliasing: list[OutputOperandAliasing] = output_operand_aliasing
         """The former name of `output_operand_aliasing`."""
 
@@ -612,6 +613,8 @@ class HloInstructionProto(Message):
         ):
             """The name of the member of `replica_group_list` that is set."""
             ...
+    else:
+        to_hlo_text = LazyMethod("hlo.instruction_text")
 
 
 @message("xla.HloComputationProto", reserved=("root_name",))
@@ -945,8 +948,10 @@ class HloModuleProto(Message):
 
     if TYPE_CHECKING:
         opcode_counts = hlo.opcode_counts
+        to_hlo_text = hlo.module_text
     else:
         opcode_counts = LazyMethod("hlo.opcode_counts")
+        to_hlo_text = LazyMethod("hlo.module_text")
 
 
 @message("xla.LogicalBufferProto")
@@ -1217,8 +1222,12 @@ class HloProto(Message):
 
     if TYPE_CHECKING:
         opcode_counts = hlo.proto_opcode_counts
+        to_hlo_text = hlo.proto_text
+        memory = hlo.memory
     else:
         opcode_counts = LazyMethod("hlo.proto_opcode_counts")
+        to_hlo_text = LazyMethod("hlo.proto_text")
+        memory = LazyMethod("hlo.memory")
 
 
 @message("xla.HloSnapshot")

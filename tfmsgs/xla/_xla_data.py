@@ -13,7 +13,7 @@ from tfmsgs import Enum, Message, enum, field, message
 from .._runtime.lazy import LazyMethod
 
 if TYPE_CHECKING:
-    from ..ext import dtypes, literals, padding, shapes
+    from ..ext import dtypes, hlo, literals, padding, shapes
 
 
 @enum("xla.PrimitiveType")
@@ -410,9 +410,11 @@ class ShapeProto(Message):
 
     if TYPE_CHECKING:
         to_tuple = shapes.xla_to_tuple
+        to_hlo_text = hlo.shape_text
         from_tuple = classmethod(shapes.xla_from_tuple)
     else:
         to_tuple = LazyMethod("shapes.xla_to_tuple")
+        to_hlo_text = LazyMethod("hlo.shape_text")
         from_tuple = LazyMethod("shapes.xla_from_tuple", on_class=True)
 
 

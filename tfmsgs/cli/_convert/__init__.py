@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,13 +16,30 @@ if TYPE_CHECKING:
     from tfmsgs.cli._inputs.identify import Opener
 
 
-def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> object:
+_choosing = _options.group("For features and variables")
+_records = _options.group("For records and tables")
+_weights = _options.group("For weights")
+_pictures = _options.group("For pictures")
+_logs = _options.group("For logs and their images")
+
+
+def _span(_: click.Context, __: click.Parameter, value: str | None) -> object:
+    if value is None:
+        return None
+    if not (ends := re.fullmatch(r"\s*(-?\d{1,19})?\s*:\s*(-?\d{1,19})?\s*", value)):
+        raise click.BadParameter("give FIRST:LAST; either may be left out")
+    if all(ends.groups()) and int(ends[1]) > int(ends[2]):
+        raise click.BadParameter("FIRST is after LAST")
+    return tuple(end and int(end) for end in ends.groups())
+
+
+def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> object:
     if not all("=" in value for value in values):
-        raise click.BadParameter("give OLD=NEW")
+        raise click.BadParameter(f"give {option.metavar}")
     return tuple(value.partition("=")[::2] for value in values)
 
 
-@click.command()
+@click.command(cls=_options.GroupedCommand)
 @click.argument("location", metavar="IN", type=_options.LOCATION)
 @click.argument("output", metavar="OUT", type=_options.LOCATION)
 @click.option(
@@ -31,25 +49,40 @@ def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> ob
     help=f"The output's format, where its name does not tell: {', '.join(formats.WRITTEN)}.",
 )
 @_options.reading
-@click.option("--shards", type=click.IntRange(1), metavar="N", help="Records: write N files.")
-@click.option("--lists", is_flag=True, help="Parquet: make even a single value a list.")
-@click.option("--names", is_flag=True, help="Weights: use the variables' own names, not the keys.")
-@click.option("--no-optimizer", is_flag=True, help="Weights: leave out the optimizer's state.")
-@click.option("--only", multiple=True, metavar="GLOB", help="Weights: keep these; repeatable.")
-@click.option("--drop", multiple=True, metavar="GLOB", help="Weights: leave these out; repeatable.")
-@click.option(
-    "--rename",
+@_choosing("--only", multiple=True, metavar="GLOB", help="Keep these features or variables.")
+@_choosing("--drop", multiple=True, metavar="GLOB", help="Leave these out.")
+@_records("--limit", type=click.IntRange(0), metavar="N", help="Stop after N records.")
+@_records(
+    "--sample",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="FRACTION",
+    help="Keep each record with this chance.",
+)
+@_records("--seed", type=click.IntRange(0), metavar="N", help="Make --sample repeatable.")
+@_records("--split", metavar="SPLIT", help="The part of a TFDS data set, such as 'train[:10%]'.")
+@_records(
+    "--cast",
     multiple=True,
-    metavar="OLD=NEW",
+    metavar="GLOB=DTYPE",
     callback=_pairs,
-    help="Weights: change the start of names; repeatable.",
+    help="Store these columns of Parquet as int64 or float32.",
 )
-@click.option(
-    "--depth", type=click.IntRange(1), metavar="N", help="Drawings: open N levels of name scopes."
+@_records("--shards", type=click.IntRange(1), metavar="N", help="Deal them out evenly to N files.")
+@_records("--lists", is_flag=True, help="In Parquet, make even a single value a list.")
+@_weights("--names", is_flag=True, help="Use the variables' own names, not the keys.")
+@_weights("--no-optimizer", is_flag=True, help="Leave out the optimizer's state.")
+@_weights(
+    "--rename", multiple=True, metavar="OLD=NEW", callback=_pairs, help="Change the start of names."
 )
-@click.option("--signature", metavar="NAME", help="Drawings: the signature to draw.")
-@click.option("--run", multiple=True, metavar="GLOB", help="Images: only these runs; repeatable.")
-@click.option("--tag", multiple=True, metavar="GLOB", help="Images: only these tags; repeatable.")
+@_pictures(
+    "--depth", type=click.IntRange(1), metavar="N", help="Open N levels of scopes or fusions."
+)
+@_pictures("--signature", metavar="NAME", help="The signature to draw.")
+@_logs("--run", multiple=True, metavar="GLOB", help="Keep these runs.")
+@_logs("--tag", multiple=True, metavar="GLOB", help="Keep these tags.")
+@_logs(
+    "--steps", metavar="FIRST:LAST", callback=_span, help="Keep these steps, both ends included."
+)
 def convert(
     location: str, output: str, to: str | None, opener: Opener, cls: Any, **options: Any
 ) -> None:
@@ -86,7 +119,8 @@ def convert(
         target = Target(
             output,
             format.name,
-            lambda: terminal.output(output, is_text=format.is_text),
+            lambda: terminal.output(output, is_text=format.is_text, packs=format.name != "records"),
             source.files,
+            opener.choices.ignore_unknown,
         )
         conversion.convert(source, target, format, Options(**options), progress)

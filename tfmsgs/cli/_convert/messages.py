@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 def write(source: Input, target: Target, options: Options, progress: Progress) -> None:
     format = cast(MessageFormat, target.format)
     [message] = source.messages(progress)
+    data = message_files.encode(
+        message, format, name=target.name, ignore_unknown=target.ignore_unknown
+    )
     with target.open() as file:
-        file.write(message_files.encode(message, format, name=target.name))
+        file.write(data)
 
 
 def write_trace(source: Input, target: Target, options: Options, progress: Progress) -> None:

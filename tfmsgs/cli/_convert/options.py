@@ -6,6 +6,12 @@ from typing import NamedTuple
 class Options(NamedTuple):
     """Each field is the flag of that name. Its default stands for a flag that was not given."""
 
+    limit: int | None = None
+    sample: float | None = None
+    seed: int | None = None
+    split: str | None = None
+    cast: tuple[tuple[str, str], ...] = ()
+    """Pairs of a glob and a dtype."""
     lists: bool = False
     shards: int | None = None
     names: bool = False
@@ -18,6 +24,7 @@ class Options(NamedTuple):
     signature: str | None = None
     run: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
+    steps: tuple[int | None, int | None] | None = None
 
     def given(self) -> list[str]:
         return [

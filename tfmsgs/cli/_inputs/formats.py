@@ -8,7 +8,7 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import gzipped, locations
 
 
 class Holds(enum.Flag):
@@ -140,6 +140,7 @@ def of_name(location: str) -> str | None:
     name = locations.split(location)[1].lower()
     if names.implies_records(name):
         return "records"
+    name = gzipped.plain_name(name)
     for row in _ROWS:
         if row.suffixes and re.search(rf"(?:{row.suffixes})\Z", name):
             return row.name

@@ -20,17 +20,17 @@ class Opener:
     """Opens paths under the user's choices. It reads a pipe once, however often it is asked."""
 
     def __init__(self, choices: Choices | None = None) -> None:
-        self._choices = choices or Choices()
+        self.choices = choices or Choices()
         self._content = functools.cache(Content)
 
     def open(self, location: str, cls: type[Any] | None = None) -> Input:
         """Return what a file, a folder, a checkpoint's prefix or a glob holds."""
         if cls is not None and not issubclass(cls, Message):
             raise UnknownTypeError(f"{cls.__qualname__} is an enum; --type takes a message")
-        request = Request(location, [location], self._content, cls, self._choices)
-        if location == STANDARD_STREAM and self._choices.format not in ("checkpoint", "logs"):
+        request = Request(location, [location], self._content, cls, self.choices)
+        if location == STANDARD_STREAM and self.choices.format not in ("checkpoint", "logs"):
             return read_files(request._replace(name=self._content(location).name))
-        if self._choices.format == "checkpoint" or _means_a_checkpoint(location):
+        if self.choices.format == "checkpoint" or _means_a_checkpoint(location):
             return folders.read_checkpoint(request)
         try:
             places = [location] if location == STANDARD_STREAM else sources.places(location)
@@ -38,7 +38,7 @@ class Opener:
             with contextlib.suppress(FileNotFoundError):  # which may know of a missing index
                 return folders.read_checkpoint(request)
             raise
-        if self._choices.format == "logs":
+        if self.choices.format == "logs":
             return folders.read_logs(request)
         request = request._replace(locations=places)
         if len(places) > 1:
@@ -47,7 +47,7 @@ class Opener:
         request = request._replace(name=places[0])
         if locations.is_folder(request.name):
             return folders.read_folder(request)
-        if not (cls or self._choices.format) and is_part_of_checkpoint(request.name):
+        if not (cls or self.choices.format) and is_part_of_checkpoint(request.name):
             return folders.read_checkpoint(request)
         try:
             return read_files(request)

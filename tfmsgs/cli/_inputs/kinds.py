@@ -224,5 +224,7 @@ class LogFolder(Input):
 
 
 def read_as(format: str, request: Request) -> Input:
+    for content in request.contents() if FORMATS[format].starts else ():  # these readers seek
+        content.unpack()
     source: Input = pkgutil.resolve_name(f"{__package__}.{FORMATS[format].reader}")(request)
     return source

@@ -11,7 +11,7 @@ from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError, best_verdict
 from tfmsgs.cli._inputs.request import Choices, Request
-from tfmsgs.io._files import HEAD_SIZE
+from tfmsgs.io._files import HEAD_SIZE, sources
 from tfmsgs.io._messages import (
     MessageFormat,
     Samples,
@@ -32,12 +32,12 @@ def read(request: Request) -> Input:
     [content] = request.contents()
     name, cls, choices = content.name, request.type, request.choices
     if content.size > _LARGE:  # worth a look before it is all read
-        head = content.read(HEAD_SIZE)
         if cls is None:
-            magic.refuse_other_files(name, head)
-        if content.size > limits.MAX_SIZE and magic.format_of_content(head) == "binary":
+            magic.refuse_other_files(name, content.read(HEAD_SIZE))
+        if content.size > limits.MAX_SIZE:
             raise DecodeError(limits.TOO_LARGE, source=name)
-    data = content.read()
+    with sources.opened(content.file) as file:
+        data = message_files.read_whole(file, name)
     format = cast("MessageFormat | None", choices.format) or _message_format(name, data, cls)
     if format == "json":
         from tfmsgs.io._records import json_lines
@@ -74,7 +74,10 @@ def _message_format(name: str, data: bytes, cls: type[Message] | None) -> Messag
     named, seen = message_files.format_of_name(name), magic.format_of_content(data)
     if seen == "binary":
         is_printable = not magic.CONTROL_BYTE.search(data, 0, HEAD_SIZE)
-        return named if named and is_printable else "binary"
+        # Text with a stray control in it is hardly ever valid as binary.
+        return (
+            named if named and (is_printable or not wrong_files.is_wire_format(data)) else "binary"
+        )
     if cls and named in (None, "binary"):  # a short message can look like text
         with contextlib.suppress(DecodeError):
             if not codec.unknown_fields(codec.decode(cls, data)):

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from typing import IO, NamedTuple
 
 from tfmsgs._runtime.errors import EncodeError
-from tfmsgs.io._files import STANDARD_STREAM, locations
+from tfmsgs.io._files import STANDARD_STREAM, gzipped, locations
 
 
 class Target(NamedTuple):
@@ -20,6 +20,8 @@ class Target(NamedTuple):
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     """Yields standard output, or a file that is replaced only on success."""
     inputs: Callable[[], Iterable[str]]
+    ignore_unknown: bool = False
+    """Whether the user accepts that a format drops unknown fields."""
 
     @property
     def name(self) -> str:
@@ -34,6 +36,8 @@ class Target(NamedTuple):
         """
         if self.location == STANDARD_STREAM:
             raise EncodeError("several files cannot go to standard output", advice="name a path")
+        if self.format != "records" and gzipped.is_promised(locations.split(self.location)[1]):
+            raise EncodeError(f"{self.format} cannot be compressed", source=self.location)
         refuse_overwriting(files, self.inputs())
 
 

@@ -74,10 +74,17 @@ def dash_for_stdout(location: str) -> str:
 
 
 @contextlib.contextmanager
-def output(location: str, *, is_text: bool) -> Iterator[IO[bytes]]:
-    """Yield standard output for `-`, or else a file that is replaced only on success."""
-    from tfmsgs.io._files import replacing
+def output(location: str, *, is_text: bool, packs: bool = True) -> Iterator[IO[bytes]]:
+    """Yield standard output for `-`, or else a file that is replaced only on success.
 
+    With `packs`, a name that ends in `.gz` gets gzip.
+    """
+    from tfmsgs.io._files import gzipped, locations, replacing
+
+    if packs and gzipped.is_promised(locations.split(location)[1]):
+        with output(location, is_text=False, packs=False) as file, gzipped.writing(file) as packed:
+            yield packed
+        return
     is_stdout = dash_for_stdout(location) == "-"
     with contextlib.nullcontext(sys.stdout.buffer) if is_stdout else replacing(location) as file:
         if not (sys.stdout if is_stdout else file).isatty():

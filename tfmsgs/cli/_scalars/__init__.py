@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tfmsgs.io._records import OnDamage
 
 # CSV under one of these names would be misread, as under that of any format of `convert`.
-_NOT_CSV = re.compile(r"\.(xlsx?|ods|tsv|feather|arrow|gz|bz2|xz|zst|zip|png|svg|pdf)\Z", re.I)
+_NOT_CSV = re.compile(r"\.(xlsx?|ods|tsv|feather|arrow|bz2|xz|zst|zip|png|svg|pdf)\Z", re.I)
 
 
 @click.command()
@@ -112,9 +112,10 @@ def _parquet_for(output: str) -> Parquet | None:
     """Return the writer of Parquet if the name asks for it, and fail now if it is not installed."""
     from tfmsgs.cli._inputs import formats
     from tfmsgs.cli._scalars.tables import Parquet
+    from tfmsgs.io._files import gzipped
 
     format = formats.of_name(output)
-    if format not in (None, "text", "parquet") or _NOT_CSV.search(output):
+    if format not in (None, "text", "parquet") or _NOT_CSV.search(gzipped.plain_name(output)):
         raise click.BadParameter("only .csv and .parquet are written", param_hint="--output")
     return Parquet() if format == "parquet" else None
 

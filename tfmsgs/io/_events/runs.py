@@ -65,7 +65,7 @@ def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
     found: dict[str | IO[bytes], bool] = {}
     parts = list(sources.parts(source))
     for part in parts:
-        files = sources.find(part, is_event_file, "", may_be_empty=True, on_companion=_mention)
+        files = sources.find(part, is_event_file, "", may_be_empty=True)
         if not files:
             raise NothingToReadError(errno.ENOENT, NO_LOGS, part)
         for file in files:
@@ -74,12 +74,6 @@ def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
         places = [place for place in sources.expand(parts) if isinstance(place, str)]
         depth = common_depth(map(folder_parts, places))
     return [EventFile(_run_name(file, depth), file, is_named) for file, is_named in found.items()]
-
-
-def _mention(companion: str) -> None:
-    """TensorBoard would take it for a log, so its owner may too."""
-    if is_event_file(companion):
-        starts_as_a_log(companion)
 
 
 def _run_name(file: str | IO[bytes], depth: int) -> str:

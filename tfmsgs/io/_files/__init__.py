@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tfmsgs.io._exports import exports
 
 if TYPE_CHECKING:
-    from . import locations, sources
+    from . import gzipped, lfs, locations, sources, unreadable
     from .atomic import Drafts, replacing
     from .content import HEAD_SIZE, STANDARD_STREAM, Content
     from .progress import Progress
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 else:
     __getattr__, __dir__ = exports(
         __name__,
-        "locations sources",
+        "gzipped lfs locations sources unreadable",
         atomic="Drafts replacing",
         content="Content HEAD_SIZE STANDARD_STREAM",
         progress="Progress",

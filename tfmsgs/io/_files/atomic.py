@@ -7,10 +7,13 @@ import os
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple, Self
 
+from tfmsgs._runtime.errors import Error
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.local import Path
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._files.remote import Url
+
+_LONGEST_NAME = 200  # in bytes; file systems take 255
 
 
 @contextlib.contextmanager
@@ -28,8 +31,13 @@ class _Draft(NamedTuple):
     name: str
     """What the caller called the target."""
     target: Path | Url
-    file: str
+    file: str | None
+    """None where the target is to go."""
     backup: str
+
+
+class MixedFilesError(Error, OSError):
+    """A write failed, and not every old file could be put back."""
 
 
 class Drafts:
@@ -60,54 +68,111 @@ class Drafts:
             with locations.naming(location), place.open("wb") as file:
                 yield file
             return
-        hidden = f".tfmsgs-{os.urandom(8).hex()}"
-        draft = _Draft(
-            place.location,
-            target,
-            os.path.join(target.draft_folder(), f"{hidden}.tmp"),
-            locations.join(target.split()[0], f"{hidden}.old"),
-        )
+        path = os.path.join(target.draft_folder(), f"{_hidden_name()}.tmp")
+        draft = _Draft(place.location, target, path, _backup_of(target))
         self._drafts.append(draft)  # before the file exists, so that no interrupt can orphan it
         mode = target.draft_mode()
         with (
             _named(draft),
-            open(draft.file, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
+            open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file,
         ):
             yield file
             file.flush()
             os.fsync(file.fileno())
 
+    def remove(self, location: Location) -> None:
+        """Have an old file go as the drafts take their places. Of a link, only the link goes."""
+        place = locations.at(location)
+        self._drafts.append(_Draft(place.location, place, None, _backup_of(place)))
+
     def _publish(self) -> None:
-        if len(self._drafts) == 1:
-            with _named(draft := self._drafts[0]):
-                draft.target.publish(draft.file)
-            return
-        old = {draft for draft in self._drafts if draft.target.exists()}
+        drafts = self._drafts
+        for draft in drafts:
+            if draft.file:
+                with _named(draft):
+                    draft.target.stage(draft.file)
+        if len(drafts) == 1 and (file := drafts[0].file):
+            with _named(drafts[0]):
+                return drafts[0].target.swap_in(file)
+        old = {draft: stamp for draft in drafts if (stamp := _stamp(draft.target.location))}
         begun: list[_Draft] = []
         try:
-            for draft in self._drafts:
+            for draft in drafts:
                 with _named(draft):
                     begun.append(draft)
                     if draft in old:
                         draft.target.back_up(draft.backup)
-                    draft.target.publish(draft.file)
-        except BaseException:
-            # Should this fail too, the backups stay: they may be the only copy.
+                    if draft.file:
+                        draft.target.swap_in(draft.file)
+                    elif draft in old and _stamp(draft.target.location):
+                        draft.target.remove()
+        except BaseException as error:
             _finishing(lambda: _undo(begun, old))
+            if begun:
+                _tell_of_mixture(error, begun, old)
             raise
         _finishing(lambda: _remove([draft.backup for draft in old]))
 
     def _remove_drafts(self) -> None:
-        _remove([draft.file for draft in self._drafts])
+        for draft in self._drafts:
+            if draft.file:
+                _remove([draft.file])
+                draft.target.unstage(draft.file)
 
 
-def _undo(begun: list[_Draft], old: set[_Draft]) -> None:
-    for draft in reversed(begun):
-        if draft not in old:
-            _remove([draft.target.location])
-        elif locations.exists(draft.backup):
-            draft.target.restore(draft.backup)
-            _remove([draft.backup])  # renaming one link of a file to another leaves both
+def _hidden_name() -> str:
+    return f".tfmsgs-{os.urandom(8).hex()}"
+
+
+def _backup_of(target: Path | Url) -> str:
+    """A backup's name tells what it was, as far as a name has room."""
+    folder, name = target.split()
+    short = os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore")
+    return locations.join(folder, f"{_hidden_name()}.{short}.old")
+
+
+def _stamp(location: str) -> tuple[int, str] | None:
+    """Unlike `exists`, this does not take a store that is out of reach for an empty one."""
+    try:
+        return locations.stamp(location)
+    except FileNotFoundError:
+        return None
+
+
+def _undo(begun: list[_Draft], old: dict[_Draft, tuple[int, str]]) -> None:
+    """Put back every file that can be, and leave the others in `begun`."""
+    for draft in begun[::-1]:
+        with contextlib.suppress(OSError):
+            if draft not in old:
+                if _stamp(draft.target.location):
+                    draft.target.remove()
+            elif _stamp(draft.backup):
+                _restore(draft, old[draft])
+            _remove([draft.backup])
+            begun.remove(draft)
+
+
+def _restore(draft: _Draft, before: tuple[int, str]) -> None:
+    try:
+        draft.target.restore(draft.backup)
+    except OSError:  # what refused the new file refuses the old one too, which is then still there
+        if not before[1] or _stamp(draft.target.location) != before:
+            raise
+
+
+def _tell_of_mixture(
+    error: BaseException, left: list[_Draft], old: dict[_Draft, tuple[int, str]]
+) -> None:
+    files = (
+        f"{draft.name} (its old version is {draft.backup}, if that is there)"
+        if draft in old
+        else f"{draft.name} (which was not there before)"
+        for draft in left
+    )
+    problem = f"these files could not be put back, and may be new or missing: {', '.join(files)}"
+    if isinstance(error, Exception):
+        raise MixedFilesError(f"{error}; {problem}") from error
+    error.add_note(problem)
 
 
 def _remove(files: list[str]) -> None:
@@ -132,6 +197,6 @@ def _named(draft: _Draft) -> Iterator[None]:
         with locations.naming(draft.name):
             yield
     except OSError as error:
-        if error.filename == draft.file:
+        if draft.file and error.filename == draft.file:
             raise type(error)(error.errno, error.strerror, draft.name) from None
         raise

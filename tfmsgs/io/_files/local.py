@@ -13,9 +13,11 @@ from collections.abc import Collection, Iterator
 from typing import IO
 
 from tfmsgs._runtime.errors import warn_caller
-from tfmsgs.io._files.companions import is_companion
+from tfmsgs.io._files import unreadable
+from tfmsgs.io._files.companions import is_companion, is_companion_folder
 
 _ANY_FOLDERS = re.compile(rf"(?<![^/\{os.sep}])\*\*(?:(?P<slash>[/\{os.sep}]+)|\Z)")
+_DATA_NAME = re.compile(r"tfevents|tfrec|-of-\d|\.(parquet|jsonl|pb)\Z", re.IGNORECASE)
 _DESCRIPTOR = re.compile(r"/dev/std(?P<name>out|err)|/(?:dev|proc/self)/fd/(?P<number>\d+)")
 
 
@@ -77,37 +79,39 @@ class Path:
     def names(self) -> list[str]:
         return sorted(os.listdir(self.location or os.curdir))
 
-    def files_under(self, with_hidden: bool = True) -> list[str]:
+    def files_under(self, with_companions: bool = True) -> list[str]:
         """Follow links to folders, which gather runs for comparison, but visit each folder once.
 
         Links wait until last, so that a folder is found under its own name if it has one here.
-        Only companions come after them: what is found under such a name is not read.
+        Companions are not entered, unless `with_companions`.
         """
         files: list[str] = []
         seen: set[object] = set()
         waiting = [self.location]
         companions: list[str] = []
-        for start in itertools.chain(waiting, companions):
+        for start in itertools.chain(waiting, companions if with_companions else []):
             folders = [start]
             while folders:
                 for entry in _entries(folders.pop(), seen, is_root=not seen):
-                    if entry.name.startswith(".") and not with_hidden:
-                        continue
                     try:
-                        if entry.is_dir() and is_companion(entry.name):
+                        if entry.is_dir() and is_companion_folder(entry.name):
                             companions.append(entry.path)
                         elif entry.is_dir():
                             (waiting if entry.is_symlink() else folders).append(entry.path)
                         elif entry.is_file():
                             files.append(entry.path)
+                        elif _DATA_NAME.search(entry.name) and not is_companion(entry.name):
+                            entry.stat()  # which raises for a link that leads nowhere
                     except OSError as error:
-                        _pass_over(entry.path, error)
+                        if _DATA_NAME.search(entry.name) or error.errno != errno.ELOOP:
+                            unreadable.met(error)
         return sorted(files, key=lambda file: file.split(os.sep))
 
     def glob(self) -> list[str]:
         """Python's own `**` would go round and round a link to a folder above."""
         stars = _ANY_FOLDERS.search(self.location)
         if not stars:
+            _check_ways(self.location)
             return sorted(glob.glob(self.location))
         start, rest = self.location[: stars.start()], self.location[stars.end() :]
         rest = rest if stars["slash"] else "*"
@@ -149,29 +153,52 @@ class Path:
         """A private file's new content is never open to others."""
         return 0o600 if self.exists() else 0o666
 
+    def stage(self, draft: str) -> None:
+        """Bring a draft to where `swap_in` takes it from. A local one is there."""
+
+    def unstage(self, draft: str) -> None:
+        """Remove what `stage` made."""
+
     def publish(self, draft: str) -> None:
         """Put a local file in this place, with the permissions and owner of the old one."""
         if self.exists():
             _copy_access(os.stat(self.location), draft)
         os.replace(draft, self.location)
 
+    swap_in = publish
+
     def back_up(self, backup: str) -> None:
-        try:
-            os.link(self.location, backup)
-        except OSError:  # the file system has no links
-            os.rename(self.location, backup)
+        with contextlib.suppress(OSError):  # the file system has no links
+            if not os.path.islink(self.location):
+                return os.link(self.location, backup)
+        os.rename(self.location, backup)
 
     def restore(self, backup: str) -> None:
         os.replace(backup, self.location)
 
 
+def _check_ways(pattern: str) -> None:
+    """Python's `glob` finds nothing in a folder that it may not open, and does not say so."""
+    folder, name = os.path.split(pattern)
+    if folder and folder != pattern and re.search(r"[*?[]", pattern):
+        _check_ways(folder)
+        for way in filter(os.path.isdir, glob.glob(folder)):
+            try:
+                if re.search(r"[*?[]", name):
+                    os.scandir(way).close()
+                os.stat(os.path.join(way, os.curdir))
+            except PermissionError as error:
+                if not is_companion_folder(os.path.basename(way)):
+                    unreadable.met(PermissionError(error.errno, error.strerror, way))
+
+
 def _folders_under(root: str) -> set[str]:
-    """Return a folder, and those on the way to the files in it, less hidden ones."""
+    """Return a folder, and those on the way to the files in it, less companions."""
     folders, start = {root}, os.path.join(root or os.curdir, "")
     try:
-        files = Path(start).files_under(with_hidden=False)
+        files = Path(start).files_under(with_companions=False)
     except OSError as error:
-        _pass_over(start, error)
+        unreadable.met(error)
         return set()
     for way in {os.path.dirname(file.removeprefix(start)) for file in files} - {""}:
         folders.update(itertools.accumulate(way.split(os.sep), os.path.join, initial=root))
@@ -200,15 +227,11 @@ def _entries(folder: str, seen: set[object], is_root: bool) -> Iterator[os.DirEn
     except OSError as error:
         if is_root:
             raise
-        _pass_over(folder, error)
+        unreadable.met(error)
 
 
 def _warn_of_second_way(folder: str) -> None:
     warn_caller(f"{folder}: passed over, as it leads to a folder that was already read")
-
-
-def _pass_over(path: str, error: OSError) -> None:
-    warn_caller(f"{path}: passed over: {error.strerror}")
 
 
 def _error(number: int, path: Path) -> OSError:

@@ -103,9 +103,9 @@ def list_folder(folder: Location) -> list[str]:
     return at(folder).names()
 
 
-def files_under(folder: Location) -> list[str]:
-    """Return every file in a folder and its subfolders. One that cannot be read gets a warning."""
-    return at(folder).files_under()
+def files_under(folder: Location, with_companions: bool = True) -> list[str]:
+    """Return every file in a folder and its subfolders. See `unreadable` for those that fail."""
+    return at(folder).files_under(with_companions)
 
 
 def matches(pattern: Location) -> list[str]:

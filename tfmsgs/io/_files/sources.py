@@ -10,9 +10,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TypeAlias, cast
 
-from tfmsgs._runtime.errors import Error, warn_caller
-from tfmsgs.io._files import locations
-from tfmsgs.io._files.companions import is_companion
+from tfmsgs._runtime.errors import Error
+from tfmsgs.io._files import locations, unreadable
+from tfmsgs.io._files.companions import is_companion, is_companion_folder
 from tfmsgs.io._files.local import by_one_way
 from tfmsgs.io._files.locations import Location, open_binary
 
@@ -33,32 +33,26 @@ def find(
     what: str,
     *,
     may_be_empty: bool = False,
-    on_companion: Callable[[str], object] | None = None,
 ) -> list[str | IO[bytes]]:
     """Return the files of one kind that a source holds, in order.
 
     A file that is named or open is taken as it is. A glob gives its matches, less companions. A
     folder, named or matched, gives the files at any depth that are no companions and that `accept`
     takes. `what` names the kind, for the error of a folder or glob that gives nothing.
-    `on_companion` is called with each companion that is passed over in a folder.
     """
     files: list[str | IO[bytes]] = []
     for part in parts(source):
         if not isinstance(part, str):
             files.append(part)
             continue
-        found = files_of(part, accept, on_companion)
+        found = files_of(part, accept)
         if not (found or may_be_empty):
             raise NothingToReadError(errno.ENOENT, f"Holds no {what}", part)
         files += found
     return files
 
 
-def files_of(
-    pattern: str,
-    accept: Callable[[str], bool] = bool,
-    on_companion: Callable[[str], object] | None = None,
-) -> list[str]:
+def files_of(pattern: str, accept: Callable[[str], bool] = bool) -> list[str]:
     """Return the files of a name or glob, each once: `**` matches a folder and all in it too."""
     files: dict[str, None] = {}
     has_folders = False
@@ -68,25 +62,33 @@ def files_of(
             continue
         has_folders = True
         try:
-            inside = files_in(place, on_companion)
+            inside = files_in(place)
         except (FileNotFoundError, PermissionError) as error:
             if place == pattern:
                 raise
-            warn_caller(f"{place}: passed over: {error.strerror or 'it cannot be opened'}")
+            unreadable.met(error)
             continue
-        files.update((file, None) for file in inside if file not in files and accept(file))
+        files.update((file, None) for file in inside if file not in files and accepts(accept, file))
     return by_one_way(files) if has_folders and not locations.is_url(pattern) else list(files)
 
 
-def files_in(folder: str, on_companion: Callable[[str], object] | None = None) -> list[str]:
+def accepts(accept: Callable[[str], bool], file: str) -> bool:
+    """Ask a question for which a file that a search has found may have to be opened."""
+    try:
+        return accept(file)
+    except OSError as error:
+        unreadable.met(error)
+        return False
+
+
+def files_in(folder: str) -> list[str]:
     """Return the files in a folder and its subfolders, less companions and what lies in them."""
     depth = len(locations.absolute_parts(folder))
     files = []
-    for file in locations.files_under(folder):
-        if not any(map(is_companion, locations.absolute_parts(file)[depth:])):
+    for file in locations.files_under(folder, with_companions=False):
+        *folders, name = locations.absolute_parts(file)[depth:] or [""]
+        if not (is_companion(name) or any(map(is_companion_folder, folders))):
             files.append(file)
-        elif on_companion:
-            on_companion(file)
     return files
 
 
@@ -104,14 +106,20 @@ def places(pattern: str) -> list[str]:
     # Only what a wildcard matched is judged, and a pattern such as `.*` asks for companions.
     spelt = set(locations.absolute_parts(pattern))
     if not is_companion(locations.split(pattern)[1]):
-        found = [
-            place
-            for place in found
-            if not any(map(is_companion, set(locations.absolute_parts(place)) - spelt))
-        ]
+        found = [place for place in found if not _matched_a_companion(place, spelt)]
     if not found:
         raise NothingToReadError(errno.ENOENT, "Matches only markers and checksums", pattern)
     return found
+
+
+def _matched_a_companion(place: str, spelt: set[str]) -> bool:
+    *folders, name = locations.absolute_parts(place)
+    if any(map(is_companion_folder, set(folders) - spelt)):
+        return True
+    as_file, as_folder = is_companion(name), is_companion_folder(name)
+    if name in spelt or as_file == as_folder:
+        return as_file and name not in spelt
+    return as_folder if locations.is_folder(place) else as_file
 
 
 def shard_name(stem: str, index: int, count: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import gzipped, locations
 
 _TEXT_OR_NOT = r"(pb|pbtxt|pb\.txt|txt|textproto)"
 _TYPES = {
@@ -53,7 +53,7 @@ _TYPES = {
 
 def types_of(file_name: str) -> list[str]:
     """Return the full names of the types that a file of this name is meant to hold."""
-    name = file_name.lower()
+    name = gzipped.plain_name(file_name).lower()
     return [type for type, pattern in _TYPES.items() if re.fullmatch(pattern, name, re.DOTALL)]
 
 

@@ -16,17 +16,20 @@ from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats.json import reader as json_reader
+from tfmsgs._runtime.formats.reading import unknown_name
 from tfmsgs._runtime.formats.text import reader as text_reader
 from tfmsgs._runtime.message import Message
 from tfmsgs._runtime.registry import find
 from tfmsgs.io._files import locations
 from tfmsgs.io._messages import file_names, unknown
 from tfmsgs.io._messages.magic import FILLER, MessageFormat
-from tfmsgs.io._messages.type_checks import CHECKS, has_a_telling_field
+from tfmsgs.io._messages.type_checks import CHECKS, COMMONPLACE, has_a_telling_field
 
 # This many sub-messages, all without a stray field, leave no room for a rival.
 _CONVINCING = 12
 _LARGE = 2**24  # each rival would copy so much, and none passes by chance
+_FEW_LINES = 100
+_FIELD_NAME = re.compile(r'(?m)(?:^|[\s{,])"?(\w+)"?\s*[:{<]')
 _FIRST_FIELD = re.compile(rb'%s(?:\{%s")?(\w+)' % (FILLER, FILLER))
 
 
@@ -127,7 +130,8 @@ def _judge(
             warnings.simplefilter("always")
             messages = [_read(samples, data, cls) for data in samples.data]
     except DecodeError as error:
-        rank = Rank.NO if is_binary and not is_named else Rank.NEAR_MISS
+        is_near = is_named or (not is_binary and (is_given or _came_far(samples, error)))
+        rank = Rank.NEAR_MISS if is_near else Rank.NO
         return Verdict(cls, rank, error=error.with_traceback(None))
     parts = [part for message in messages for part in unknown.sampled_parts(message)]
     strange = [part for part in parts if unknown.stray_fields(part)]
@@ -155,6 +159,15 @@ def _judge(
     else:
         return Verdict(cls, Rank.NO)
     return Verdict(cls, rank, messages, len(parts), held)
+
+
+def _came_far(samples: Samples, error: DecodeError) -> bool:
+    """Whether text or JSON had a telling field before an unknown one. Anything has a `name`."""
+    if unknown_name(error) is None or len(samples.data) > 1 or (error.line or 0) > _FEW_LINES:
+        return True
+    lines = samples.data[0].split(b"\n", _FEW_LINES)[: error.line]
+    before = b"\n".join([*lines[:-1], lines[-1][: (error.column or 1) - 1]]).decode(errors="ignore")
+    return not COMMONPLACE.issuperset(_FIELD_NAME.findall(before))
 
 
 def _read(samples: Samples, data: bytes, cls: type[Message]) -> Message:

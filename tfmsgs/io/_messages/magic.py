@@ -6,6 +6,7 @@ import re
 from typing import Literal, TypeAlias
 
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.io._files import lfs
 
 MessageFormat: TypeAlias = Literal["binary", "text", "json"]
 
@@ -17,7 +18,7 @@ _HEAD_SIZE = 4096
 _STARTS_AS_JSON = re.compile(rb'%s\{%s["}]' % (FILLER, FILLER))
 _STARTS_AS_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:#|(?:[A-Za-z_]\w*|\[[\w./]+\])\s*[:{<])")
 _OTHER_FILES = {
-    rb"version https://git-lfs": ("a Git LFS pointer", "fetch its content with `git lfs pull`"),
+    lfs.START: ("a Git LFS pointer", lfs.ADVICE),
     rb"\xff\xfe|\xfe\xff|(?:[\t-~]\0){4}|(?:\0[\t-~]){4}": ("UTF-16 text", "save it as UTF-8"),
     rb"\x1f\x8b\x08": ("compressed with gzip", "decompress it first"),
     rb"\x78[\x01\x5e\x9c\xda]": ("compressed with zlib", "decompress it first"),

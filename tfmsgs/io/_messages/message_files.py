@@ -6,8 +6,8 @@ import builtins
 import errno
 import io
 import os
-from pathlib import PurePath
-from typing import IO, TypeAlias, TypeVar, cast, get_args
+from contextlib import nullcontext, suppress
+from typing import IO, Any, TypeAlias, TypeVar, cast, get_args
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
@@ -19,7 +19,7 @@ from tfmsgs._runtime.formats.text import reader as text_reader
 from tfmsgs._runtime.formats.text import writer as text_writer
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import gzipped, locations, sources
 from tfmsgs.io._files.atomic import replacing
 from tfmsgs.io._messages import advice, unknown, wrong_files
 from tfmsgs.io._messages.magic import MessageFormat
@@ -27,10 +27,11 @@ from tfmsgs.io._messages.magic import MessageFormat
 M = TypeVar("M", bound=Message)
 File: TypeAlias = sources.File | IO[str]
 
+_CHUNK_SIZE = 2**20
 FORMATS: tuple[MessageFormat, ...] = get_args(MessageFormat)
 SUFFIXES: dict[str, MessageFormat] = {
     **dict.fromkeys((".pb", ".binpb", ".meta"), "binary"),
-    **dict.fromkeys((".pbtxt", ".txtpb", ".textproto", ".txt", ".config"), "text"),
+    **dict.fromkeys((".pbtxt", ".txtpb", ".textproto", ".prototxt", ".txt", ".config"), "text"),
     ".json": "json",
 }
 
@@ -48,7 +49,8 @@ def load(
     Args:
         path: A path, an fsspec URL, or an open file, which is read to its end and stays open.
             `.pb`, `.binpb` and `.meta` are binary; `.pbtxt`, `.txtpb`, `.textproto`, `.txt`,
-            `.config` and the name `checkpoint` are text; `.json` is JSON.
+            `.prototxt`, `.config` and the name `checkpoint` are text; `.json` is JSON. Any of
+            them may have `.gz` added.
         type: The class of the message.
         format: `"binary"`, `"text"` or `"json"`, where the name says nothing or misleads.
         ignore_unknown: Skip, with a warning, names in text and JSON that the schema lacks, and
@@ -63,39 +65,89 @@ def load(
     if isinstance(path, str | os.PathLike):
         with locations.open_binary(path) as file:
             format = _chosen_format(path, name, format, DecodeError)
-            if format == "binary" and locations.size(path) > limits.MAX_SIZE:
-                raise DecodeError(limits.TOO_LARGE, source=name)
-            data = file.read()
+            data = read_whole(file, name)
     else:
         format = _chosen_format(path, name, format, DecodeError)
-        content = path.read()
-        data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+        data = read_whole(path, name)
     return decode(data, type, format, name=name, ignore_unknown=ignore_unknown)
 
 
 @public("tfmsgs")
-def save(message: Message, path: File, *, format: MessageFormat | None = None) -> None:
+def save(
+    message: Message,
+    path: File,
+    *,
+    format: MessageFormat | None = None,
+    ignore_unknown: bool = False,
+) -> None:
     """Write a message to a file, which is replaced all at once or not at all.
 
-    The name gives the format, as in `load`. Text and JSON cannot hold unknown fields: a warning
-    says where any were left out. An open file is written at its position, and stays open.
+    The name gives the format, as in `load`. An open file is written at its position and stays open.
 
     Raises:
-        EncodeError: The message has a value that cannot be written. The old file is as it was.
+        EncodeError: The message has a value that cannot be written, and the old file is as it was.
+            Text and JSON cannot hold unknown fields: call `discard_unknown()` first, or give
+            `ignore_unknown=True` to leave them out with a warning.
     """
     if not isinstance(message, Message):
         raise TypeError(f"save takes a message and then a path, not {wrong_type(message)}")
     name = _name_of(path, "write")
-    data = encode(message, _chosen_format(path, name, format, EncodeError), name=name)
+    if isinstance(path, io.BufferedWriter | io.FileIO) and gzipped.plain_name(name) != name:
+        raise EncodeError(
+            "an open file is written as it is",
+            source=name,
+            advice="give its path, or open it with gzip.open",
+        )
+    format = _chosen_format(path, name, format, EncodeError)
+    data = encode(message, format, name=name, ignore_unknown=ignore_unknown)
     if isinstance(path, str | os.PathLike):
-        with replacing(path) as file:
-            file.write(data)
+        is_gzip = gzipped.is_promised(locations.split(path)[1])
+        with (
+            replacing(path) as file,
+            gzipped.writing(file) if is_gzip else nullcontext(file) as out,
+        ):
+            out.write(data)
         return
     with locations.naming(name):
         if _is_open_as_text(path):
             cast("IO[str]", path).write(data.decode())
         else:
             _write_all(cast("IO[bytes]", path), data)
+
+
+def read_whole(file: IO[Any] | io.BufferedIOBase, name: str) -> bytes:
+    """Return the rest of a file, unpacked if it is gzip. No message starts as that does."""
+    data = _read_within_limit(file, name)
+    if not data.startswith(gzipped.MAGIC):
+        return data
+    with gzipped.reading(io.BytesIO(data), name) as unpacked:
+        return _read_within_limit(unpacked, name, is_measured=False)
+
+
+def _read_within_limit(
+    file: IO[Any] | io.BufferedIOBase, name: str, is_measured: bool = True
+) -> bytes:
+    size = _size_left(file) if is_measured else None
+    if size is not None and size > limits.MAX_SIZE:
+        raise DecodeError(limits.TOO_LARGE, source=name)
+    if size and not _is_open_as_text(file):
+        return cast("bytes", file.read())
+    whole = io.BytesIO()
+    while chunk := file.read(_CHUNK_SIZE):
+        whole.write(chunk.encode(errors="surrogateescape") if isinstance(chunk, str) else chunk)
+        if whole.tell() > limits.MAX_SIZE:
+            raise DecodeError(limits.TOO_LARGE, source=name)
+    return whole.getvalue()
+
+
+def _size_left(file: Any) -> int | None:
+    """Return None for a stream, which may also be a plain file's content unpacked."""
+    with suppress(AttributeError, OSError, ValueError):
+        if isinstance(getattr(file, "size", None), int):  # fsspec's files
+            return int(file.size - file.tell())
+        if isinstance(getattr(file, "buffer", file), io.BufferedReader | io.FileIO):
+            return int(os.fstat(file.fileno()).st_size - file.tell())
+    return None
 
 
 def _write_all(file: IO[bytes], data: bytes) -> None:
@@ -111,7 +163,7 @@ def _write_all(file: IO[bytes], data: bytes) -> None:
 
 
 def format_of_name(path: str | os.PathLike[str]) -> MessageFormat | None:
-    name = PurePath(path).name.lower()
+    name = gzipped.plain_name(locations.split(path)[1]).lower()
     return "text" if name == "checkpoint" else SUFFIXES.get(name[name.rfind(".") :])
 
 
@@ -146,7 +198,9 @@ def _chosen_format(
     return chosen
 
 
-def encode(message: Message, format: MessageFormat, *, name: str) -> bytes:
+def encode(
+    message: Message, format: MessageFormat, *, name: str, ignore_unknown: bool = False
+) -> bytes:
     """Return the content of a file. `name` starts each error and warning."""
     with located(name):
         if format == "binary":
@@ -156,7 +210,7 @@ def encode(message: Message, format: MessageFormat, *, name: str) -> bytes:
     places = unknown.unknown_field_places(message)
     if may_lack_some and (first := next(places, None)):
         others = f" and {count} more" if (count := sum(1 for _ in places)) else ""
-        unknown.warn_left_out(name, first + others)
+        unknown.leave_out(name, first + others, ignore_unknown)
     return data
 
 

@@ -25,18 +25,18 @@ _WORD = re.compile(r"[A-Za-z_][\w.>-]*", re.ASCII)
 _NODE_NAME = re.compile(r"[\w.][\w./>-]*", re.ASCII)
 _ITEMS_CHECKED = 5
 _MOST_AXES = 254
-# Fields of the types without a check that other messages have too.
-_COMMONPLACE = frozenset(
+# Fields of the usual types that other messages have too.
+COMMONPLACE = frozenset(
     {
         *("allowed_batch_sizes", "device_filters", "experimental", "graph_options", "uuid"),
         *("intra_op_parallelism_threads", "isolate_session_state", "model_checkpoint_path"),
-        *("share_cluster_devices_in_session", "version"),
+        *("share_cluster_devices_in_session", "version", "name", "id", "type"),
     }
 )
 
 
 def has_a_telling_field(message: Message) -> bool:
-    return any(field.name not in _COMMONPLACE for field, _ in codec.set_fields(message))
+    return any(field.name not in COMMONPLACE for field, _ in codec.set_fields(message))
 
 
 def _each(items: Iterable[T], holds: Callable[[T], object]) -> bool:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, cast
 
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec, error_paths, wire
-from tfmsgs._runtime.errors import warn_caller
+from tfmsgs._runtime.errors import EncodeError, warn_caller
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
 from tfmsgs._runtime.message import Message
+from tfmsgs.io._messages import advice
 
 if TYPE_CHECKING:
     from tfmsgs.google.protobuf import Any
@@ -44,6 +45,14 @@ def stray_fields(message: Message) -> bytes:
 
 def has_known_fields(message: Message) -> bool:
     return bool(codec.set_fields(message)) or stray_fields(message) != codec.unknown_fields(message)
+
+
+def leave_out(name: str, place: str, is_accepted: bool) -> None:
+    """Refuse to lose the unknown fields of a place, unless the user has accepted that."""
+    if not is_accepted:
+        problem = f"only the binary format can hold the unknown fields of {place}"
+        raise EncodeError(problem, source=name, advice=advice.DROP_UNKNOWN)
+    warn_left_out(name, place)
 
 
 def warn_left_out(name: str, place: str) -> None:

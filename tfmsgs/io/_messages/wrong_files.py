@@ -71,3 +71,14 @@ def _is_binary_of(data: bytes, cls: type[Message]) -> bool:
         return bool(codec.set_fields(codec.decode(cls, data)))
     except DecodeError:
         return False
+
+
+def is_wire_format(data: bytes) -> bool:
+    """Whether some bytes are a binary message of any type at all."""
+    from tfmsgs.google.protobuf import Empty
+
+    try:
+        codec.decode(Empty, data)
+    except DecodeError:
+        return False
+    return True

@@ -33,9 +33,11 @@ class XSpace(Message):
 
     if TYPE_CHECKING:
         events = profiles.events
+        op_times = profiles.op_times
         to_chrome_trace = profiles.to_chrome_trace
     else:
         events = LazyMethod("profiles.events")
+        op_times = LazyMethod("profiles.op_times")
         to_chrome_trace = LazyMethod("profiles.to_chrome_trace")
 
 

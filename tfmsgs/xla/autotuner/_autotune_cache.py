@@ -3,12 +3,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import betterproto
 
 from tfmsgs import Message, field, message
 
+from ..._runtime.lazy import LazyMethod
 from ._backend_config import BackendConfig
 from ._backends import Backend
+
+if TYPE_CHECKING:
+    from ...ext import autotuning
 
 
 @message("xla.autotuner.Config")
@@ -78,3 +84,8 @@ class AutotuneCache(Message):
     entries: list[AutotuneEntry] = field(
         betterproto.message_field(3), of=lambda: AutotuneEntry, repeated=True
     )
+
+    if TYPE_CHECKING:
+        combine = classmethod(autotuning.combine_entries)
+    else:
+        combine = LazyMethod("autotuning.combine_entries", on_class=True)
