@@ -162,8 +162,8 @@ def test_saved_models_differ_by_their_variables_and_assets_too(run):
 
 
 def test_only_the_screen_gets_a_shortened_list(run):
-    write("a.pbtxt", f"value: {list(range(1, 301))}")
-    arguments = "diff", "a.pbtxt", write("b.pbtxt", ""), "--type", "Int64List"
+    write("a.pbtxt", "feature {} " * 300)
+    arguments = "diff", "a.pbtxt", write("b.pbtxt", ""), "--type", "FeatureList"
     assert len(run(*arguments).rows) == len(run(*arguments, "--all", terminal=True).rows) == 300
     assert "--all shows everything" in run(*arguments, terminal=True).out
 

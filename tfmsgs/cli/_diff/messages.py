@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tfmsgs._runtime.diff import Change, Comparison, by_key
+from tfmsgs._runtime.diff import Change, by_key
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.message import Message
 from tfmsgs.cli._diff.arrays import array_difference
+from tfmsgs.cli._diff.lists import ListComparison, as_array
 from tfmsgs.cli._output.field_values import format_bytes, format_value
 
 __all__ = ["Difference", "by_key", "message_differences"]
@@ -24,7 +25,7 @@ class Difference(NamedTuple):
 
 
 def message_differences(path: str, a: Message, b: Message, depth: int = 0) -> Iterator[Difference]:
-    return map(formatted, Comparison().messages(path, a, b, depth))
+    return map(formatted, ListComparison().messages(path, a, b, depth))
 
 
 def formatted(change: Change) -> Difference:
@@ -33,9 +34,19 @@ def formatted(change: Change) -> Difference:
         None if value is None else format_value(field, value) if field else format_bytes(value)
         for value in (change.a, change.b)
     )
-    place = describe(change.parents[0]).full_name, field and field.name
-    is_content = place == ("tensorflow.TensorProto", "tensor_content")
-    return Difference(change.path, a, b, _tensor_note(*change.parents) if is_content else None)
+    return Difference(change.path, a, b, _note(change))
+
+
+def _note(change: Change) -> str | None:
+    """Say how values differ that are too many to show."""
+    field, a, b = change.field, change.a, change.b
+    are_lists = isinstance(a, list) and isinstance(b, list)
+    is_tensor = describe(change.parents[0]).full_name == "tensorflow.TensorProto"
+    if is_tensor and field and (are_lists or field.name == "tensor_content"):
+        return _tensor_note(*change.parents)
+    if field and are_lists and len(a) == len(b):
+        return array_difference(as_array(field, a), as_array(field, b))
+    return None
 
 
 def _tensor_note(a: Any, b: Any) -> str | None:
