@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import importlib
+import itertools
 import re
 import socket
 from types import SimpleNamespace
@@ -262,9 +263,27 @@ def test_what_cannot_be_sent_is_refused_and_never_answered(shop, call, echo):
 def test_a_server_may_answer_before_the_requests_end(shop, call):
     class Hasty(shop.ShopBase):
         async def import_(self, requests):
+            await anext(requests)
             return shop.Article(name="enough")
 
-    assert call(Hasty(), lambda stub: stub.import_(endless())).name == "enough"
+    async def talk(stub):
+        stopped = asyncio.Event()
+
+        async def requests():
+            try:
+                yield shop.Article()
+                await asyncio.Future()
+            finally:
+                stopped.set()
+
+        answers = (
+            await stub.import_(requests()),
+            await stub.import_(itertools.repeat(shop.Article())),
+        )
+        await stopped.wait()
+        return [answer.name for answer in answers]
+
+    assert call(Hasty(), talk) == ["enough"] * 2
 
 
 def test_a_streaming_method_with_no_yield_runs(shop, call):

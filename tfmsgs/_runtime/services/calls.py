@@ -71,6 +71,7 @@ async def _send(
         if requests is not None:
             async for request in requests:
                 await stream.send_message(request)
+                await asyncio.sleep(0)  # or a plain iterator would keep the responses out
         await stream.end()
     except StreamClosedError:  # grpclib replaces this other error with the server's status
         raise StreamTerminatedError("the server has closed the call") from None
@@ -95,6 +96,7 @@ async def _receive(stream: grpclib.client.Stream[Any, Any], sender: asyncio.Task
 async def on_grpcio(channel: grpc.aio.Channel, call: Call[M]) -> AsyncGenerator[M, None]:
     """grpcio only logs an error in encoding, decoding or the requests, so it must meet none."""
     failures: list[Exception] = []
+    senders: list[asyncio.Task[Any] | None] = []
 
     def decoded(data: bytes) -> M | None:
         try:
@@ -104,12 +106,15 @@ async def on_grpcio(channel: grpc.aio.Channel, call: Call[M]) -> AsyncGenerator[
             return None
 
     async def encodable(requests: AsyncIterator[Message]) -> AsyncIterator[Message]:
+        senders.append(asyncio.current_task())
         try:
             async for request in requests:
                 bytes(request)
                 yield request
         except Exception as error:
             failures.append(error)
+            rpc.cancel()
+        except asyncio.CancelledError:
             rpc.cancel()
 
     # Interceptors expect messages, so grpcio gets those, and encodes them again.
@@ -134,5 +139,7 @@ async def on_grpcio(channel: grpc.aio.Channel, call: Call[M]) -> AsyncGenerator[
             raise
     finally:
         rpc.cancel()
+        for sender in filter(None, senders):  # grpcio leaves it waiting if the server ends first
+            sender.cancel()
     if failures:
         raise failures[0]

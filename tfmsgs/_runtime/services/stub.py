@@ -41,6 +41,7 @@ class ServiceStub(betterproto.ServiceStub):
     A failed call raises the error of the channel's library: `grpclib.GRPCError`, or
     `grpc.aio.AioRpcError`. Cancelling its task cancels a call, and so does closing a stream of
     responses. If the iterator of requests raises, the call is cancelled and raises the same error.
+    grpclib raises `StreamTerminatedError` where a grpcio server succeeds before the requests end.
 
     Args:
         channel: The stub does not close it.
