@@ -7,7 +7,7 @@ from typing import cast
 from tfmsgs._runtime.errors import EncodeError, suggestion
 from tfmsgs.cli._convert.options import Options
 from tfmsgs.cli._graphs import dot, flatten
-from tfmsgs.cli._graphs.boxes import Layouts
+from tfmsgs.cli._graphs.boxes import Box, Layouts
 from tfmsgs.cli._graphs.tidying import tidied
 from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._output.targets import Target
@@ -17,7 +17,13 @@ from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel
 
 
 def write(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    text = _drawn(source, options)
+    layouts = Layouts(tidied(_ops_of(cast("MessageFile", source), options.signature)))
+    boxes = layouts.for_a_page() if options.depth is None else layouts.at_depth(options.depth)
+    draw(boxes, layouts, target)
+
+
+def draw(boxes: list[Box], layouts: Layouts, target: Target) -> None:
+    text = "".join(dot.lines(boxes, layouts)).encode()
     picture = text if target.format == "dot" else _rendered(text, target)
     with target.open() as file:
         file.write(picture)
@@ -37,12 +43,6 @@ def _rendered(text: bytes, target: Target) -> bytes:
         problem = f"Graphviz's dot failed: {said or f'status {result.returncode}'}"
         raise EncodeError(problem, source=target.name, advice="try a smaller --depth")
     return result.stdout
-
-
-def _drawn(source: Input, options: Options) -> bytes:
-    layouts = Layouts(tidied(_ops_of(cast("MessageFile", source), options.signature)))
-    boxes = layouts.for_a_page() if options.depth is None else layouts.at_depth(options.depth)
-    return "".join(dot.lines(boxes, layouts)).encode()
 
 
 def _ops_of(source: MessageFile, wanted: str | None) -> list[flatten.Op]:

@@ -6,14 +6,9 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tfmsgs.cli._graphs import flatten
 from tfmsgs.cli._graphs.boxes import SWITCHES, Box, Layouts
-from tfmsgs.ext.dtypes import dtype_name
-
-if TYPE_CHECKING:
-    from tfmsgs.ext._graphs.ops import TensorType
 
 _START = """\
 digraph model {
@@ -25,10 +20,15 @@ margin="0.12,0.04", color="#8894a6", fillcolor="#ffffff"];
 """
 _COLOURS = {"input": "#d9f0dc", "output": "#fde8cc", "group": "#dfeafb", "parameter": "#f0f0f0"}
 # The ops with weights say the most about a layer, and those that only rearrange the least.
-_WEIGHTED = re.compile(r"(Depthwise)?Conv|(Batch)?MatMul|Einsum")
+_WEIGHTED = re.compile(
+    r"(Depthwise)?Conv|(Batch)?MatMul|Einsum"
+    r"|dot|convolution|custom-call|while|conditional|reduce|all-"  # XLA's
+)
 _PLUMBING = (
     *("Cast", "ExpandDims", "Identity", "Pack", "Reshape", "Shape", "Squeeze", "StridedSlice"),
     *("Enter", "Exit", "LoopCond", "Merge", "NextIteration", "NoOp", *SWITCHES),
+    *("bitcast", "broadcast", "constant", "convert", "copy", "get-tuple-element", "parameter"),
+    *("reshape", "tuple"),
 )
 _LONGEST_LINE = 200
 _MOST_OPS_NAMED, _MOST_TYPES = 3, 2
@@ -82,7 +82,7 @@ def _details(box: Box, layouts: Layouts) -> list[str]:
         does = [f"if {'true' if s else 'false'}: {_counted(o)}" for s, o in sides.items() if o]
     gives = [edge for edge in box.gives if edge.op not in parameters] or box.gives
     tensors = gives or [flatten.Edge(working[-1], 0)]
-    types = list(dict.fromkeys(filter(None, (_spelt(op.type_of(port)) for op, port in tensors))))
+    types = list(dict.fromkeys(filter(None, (op.spelt(port) for op, port in tensors))))
     return [
         *(line for line in does if line != box.name),
         ", ".join(types[:_MOST_TYPES]) + ", ..." * (len(types) > _MOST_TYPES),
@@ -97,12 +97,6 @@ def _counted(ops: list[flatten.Op]) -> str:
     ]
     rest = sum(counts[kind] for kind in kinds[_MOST_OPS_NAMED:])
     return ", ".join(named) + f" and {rest:,} more" * bool(rest)
-
-
-def _spelt(tensor: TensorType) -> str:
-    dtype = dtype_name(tensor.dtype).removesuffix("_ref") if tensor.dtype else ""
-    shape = "" if tensor.shape is None else str(list(tensor.shape)).replace("None", "?")
-    return f"{dtype} {shape}".strip()
 
 
 def _quoted(*lines: str) -> str:

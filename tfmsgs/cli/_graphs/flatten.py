@@ -11,6 +11,7 @@ from tfmsgs.cli._graphs.order import inputs_first
 from tfmsgs.ext._graphs import calls, ops
 from tfmsgs.ext._graphs.calls import node_name
 from tfmsgs.ext._graphs.ops import TensorType
+from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.tensorflow import FunctionDef, GraphDef, NodeDef, SignatureDef
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall")
@@ -50,6 +51,13 @@ class Op:
         if self.declared or self.node is None:
             return self.declared or TensorType(None, None)
         return ops.output_type(self.node, max(port, 0))
+
+    def spelt(self, port: int) -> str:
+        """Return the type of an output, as far as it is known."""
+        tensor = self.type_of(port)
+        dtype = dtype_name(tensor.dtype).removesuffix("_ref") if tensor.dtype else ""
+        shape = "" if tensor.shape is None else str(list(tensor.shape)).replace("None", "?")
+        return f"{dtype} {shape}".strip()
 
 
 def whole_graph(graph: GraphDef) -> list[Op]:
