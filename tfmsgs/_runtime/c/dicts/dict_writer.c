@@ -1,0 +1,204 @@
+/* From wire bytes to nested dicts of Python values, as formats/pydict.py builds them.
+ *
+ * A float field reads as the double that it was given, of which the wire has only 32 bits. So each
+ * function also gets `held`: the object that the bytes were written from, or NULL if there is none.
+ * Each returns a new reference, or NULL to give up. */
+#include "../formats/cursor.h"
+#include "../messages/messages.h"
+
+typedef struct {
+    Pass pass;
+    bool defaults;
+} Writer;
+
+static PyObject *write_message(Writer *, const Table *, Span data, PyObject *held, int depth);
+
+static inline bool may_hold_floats(const Field *field) {
+    return field->kind == KIND_FLOAT || field->kind == KIND_MESSAGE;
+}
+
+/* Return the object of a field, if it was ever read or assigned. */
+static inline PyObject *held_field(PyObject *message, const Field *field) {
+    PyObject *value;
+    if (!message || !may_hold_floats(field)) return NULL;
+    BEGIN_LOCKED(message);
+    value = slot_of((Storage *)message, field);
+    value = value == ABSENT ? NULL : Py_XNewRef(value);
+    END_LOCKED();
+    return value;
+}
+
+static PyObject *write_float(uint64_t bits, PyObject *held) {
+    double value = widen((uint32_t)bits);
+    int64_t whole;
+    if (!held || (is_small_int(held, &whole) && (double)whole == value))
+        return PyFloat_FromDouble(value);
+    return PyFloat_CheckExact(held) ? Py_NewRef(held) : NULL;
+}
+
+/* A time or a wrapper, which reads as a plain value. */
+static PyObject *write_plain(const Layout *layout, const Field *field, Item item, PyObject *held) {
+    const FieldObjects *objects = objects_of(layout, field);
+    PyObject *stored = Py_XNewRef(held);
+    if (!stored) {
+        PyObject *data = bytes_of_span(text_of(item));
+        if (!data) return NULL;
+        stored = decode(objects->of, data);
+        Py_DECREF(data);
+        if (!stored) return NULL;
+    }
+    PyObject *value =
+        PyObject_CallFunctionObjArgs(layout->state->plain, objects->info, stored, NULL);
+    Py_DECREF(stored);
+    return value;
+}
+
+HOT PyObject *write_item(Writer *writer, const Table *table, const Field *field, Item item,
+                         PyObject *held, int depth) {
+    const Layout *layout = layout_of_table(table);
+    switch (field->kind) {
+    case KIND_MESSAGE:
+        if (held && !is_message_of(held, field, objects_of(layout, field))) return NULL;
+        if (field->plain) return write_plain(layout, field, item, held);
+        return write_message(writer, field->child, text_of(item), held, depth + 1);
+    case KIND_STRING:
+        return string_from_span(item.data, (size_t)item.value);
+    case KIND_BYTES:
+        return bytes_of_span(text_of(item));
+    case KIND_FLOAT:
+        return write_float(item.value, held);
+    case KIND_DOUBLE:
+        return PyFloat_FromDouble(double_from_bits(item.value));
+    case KIND_BOOL:
+        return Py_NewRef(item.value ? Py_True : Py_False);
+    case KIND_ENUM:
+        if (!field_admits(field, item.value)) return NULL; /* it is an unknown field */
+        return number_from_bits(KIND_ENUM, item.value, field);
+    default:
+        if (is_signed(field->kind)) return PyLong_FromLongLong((int64_t)item.value);
+        return PyLong_FromUnsignedLongLong(item.value);
+    }
+}
+
+static PyObject *write_list(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
+                            int depth) {
+    if (held && !PyList_CheckExact(held)) return NULL;
+    PyObject *list = PyList_New(0);
+    for (Py_ssize_t index = 0; list && has_item(cursor, field); index++) {
+        PyObject *source = held ? keep(pin_item(held, index)) : NULL;
+        PyObject *value = NULL;
+        Item item;
+        if (take_item(cursor, field, &item))
+            value = write_item(writer, cursor->table, field, item, source, depth);
+        if (!value || PyList_Append(list, value) < 0) Py_CLEAR(list);
+        Py_XDECREF(value);
+        Py_XDECREF(source);
+    }
+    return list;
+}
+
+static bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span data, PyObject *held,
+                      int depth) {
+    Item pair[2];
+    if (!take_pair(&writer->pass, entry, data, pair)) return false;
+    PyObject *key;
+    if (entry->fields[0].kind == KIND_STRING)
+        key = key_from_span(layout_of_table(entry)->state, pair[0].data, (size_t)pair[0].value);
+    else
+        key = write_item(writer, entry, &entry->fields[0], pair[0], NULL, depth);
+    if (!key) return false;
+    PyObject *source = held ? keep(pin_value(held, key)) : NULL;
+    PyObject *value = NULL;
+    if (source || !held)
+        value = write_item(writer, entry, &entry->fields[1], pair[1], source, depth);
+    bool done = value && PyDict_SetItem(dict, key, value) == 0;
+    Py_DECREF(key);
+    Py_XDECREF(value);
+    Py_XDECREF(source);
+    return done;
+}
+
+static PyObject *write_map(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
+                           int depth) {
+    if (held && !PyDict_CheckExact(held)) return NULL;
+    PyObject *dict = PyDict_New();
+    while (dict && has_item(cursor, field)) {
+        Item item;
+        if (!take_item(cursor, field, &item) ||
+            !add_entry(writer, dict, field->entry, text_of(item), held, depth + 1))
+            Py_CLEAR(dict);
+    }
+    return dict;
+}
+
+/* Return the value of a field: the one at the cursor, or else what it reads as while unset. */
+HOT PyObject *write_field(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
+                          int depth) {
+    if (field->key_kind) return write_map(writer, cursor, field, held, depth);
+    if (field->repeated) return write_list(writer, cursor, field, held, depth);
+    Item item = ZERO_ITEM;
+    if (has_item(cursor, field)) {
+        if (!take_item(cursor, field, &item)) return NULL;
+    } else if (field->optional) {
+        return Py_NewRef(Py_None);
+    } else if (field->kind != KIND_MESSAGE && !held) {
+        return Py_NewRef(objects_of(layout_of_table(cursor->table), field)->initial);
+    }
+    return write_item(writer, cursor->table, field, item, held, depth);
+}
+
+static bool add_field(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
+                      const Field *field, PyObject *message, int depth) {
+    PyObject *held = held_field(message, field);
+    PyObject *value = write_field(writer, cursor, field, held, depth);
+    bool done = value && PyDict_SetItem(dict, spellings[field->index].key, value) == 0;
+    Py_XDECREF(value);
+    Py_XDECREF(held);
+    return done;
+}
+
+static PyObject *write_message(Writer *writer, const Table *table, Span data, PyObject *held,
+                               int depth) {
+    const Spelling *spellings = spellings_of(&writer->pass, table);
+    if (!spellings || depth > DEEPEST) return NULL;
+    PyObject *dict = PyDict_New();
+    Cursor cursor;
+    cursor_start(&cursor, table, data);
+    bool done = dict != NULL;
+    for (uint32_t unset = 0; done;) {
+        const Field *field = next_field(&writer->pass, &cursor);
+        uint32_t stop = field ? field->index : table->count;
+        for (; writer->defaults && done && unset < stop; unset++)
+            if (!table->fields[unset].retired)
+                done =
+                    add_field(writer, dict, spellings, &cursor, &table->fields[unset], held, depth);
+        if (!field || !done) break;
+        done = add_field(writer, dict, spellings, &cursor, field, held, depth);
+        unset = stop + 1;
+    }
+    if (!done || cursor.failed) Py_CLEAR(dict);
+    return dict;
+}
+
+/* (tables, layout, message, its bytes, defaults, has_own_casing) */
+static PyObject *to_pydict(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    const Table *table = table_of_call(module, args, count, 6);
+    if (!table) return NULL;
+    PyObject *message = args[2];
+    PyObject *data = args[3];
+    if (!storage_base(Py_TYPE(message)) || !PyBytes_Check(data) ||
+        ((Storage *)message)->layout != layout_of_table(table))
+        return PyErr_Format(PyExc_TypeError, "expected a message of the layout, and its bytes");
+    Writer writer;
+    writer.defaults = args[4] == Py_True;
+    pass_begin(&writer.pass, args[0], TO_OBJECTS, 0);
+    writer.pass.has_own_casing = args[5] == Py_True;
+    PyObject *dict = write_message(&writer, table, span_of_bytes(data), message, 0);
+    pass_end(&writer.pass);
+    return dict ? dict : pass_result(&writer.pass, false);
+}
+
+PyMethodDef dict_writer_functions[] = {
+    {"to_pydict", AS_METHOD(to_pydict), METH_FASTCALL, NULL},
+    {NULL},
+};
