@@ -18,7 +18,7 @@ LAYERS = ["_runtime", "generated", "ext", "io", "serving", "cli"]
 # Inside _runtime, from the bottom. Whatever is not named belongs to the object model.
 RUNTIME = [
     {"errors", "limits", "lazy", "extras", "upward"},
-    {"fields", "enums", "times", "registry", "extension_registry", "pb2_names"},
+    {"fields", "enums", "times", "registry", "extension_registry", "options", "pb2_names"},
     {"binary"},
     set(),
     {"formats"},

@@ -16,6 +16,7 @@ __all__ = [
     "CODEC",
     "SIZE_DELIMITED",
     "Casing",
+    "ConvertingField",
     "DecodeError",
     "Difference",
     "DurationField",
@@ -29,10 +30,12 @@ __all__ = [
     "IgnoreUnknown",
     "LazyMethod",
     "Message",
+    "MessageField",
     "MessageInfo",
     "MethodInfo",
     "NanoDatetime",
     "NanoTimedelta",
+    "Options",
     "ServiceBase",
     "ServiceInfo",
     "ServiceStub",
@@ -62,7 +65,15 @@ if TYPE_CHECKING:
     from tfmsgs import serving as serving
     from tfmsgs._runtime.binary.codec import CODEC
     from tfmsgs._runtime.copies import replace
-    from tfmsgs._runtime.declare import DurationField, TimestampField, enum, field, message
+    from tfmsgs._runtime.declare import (
+        ConvertingField,
+        DurationField,
+        MessageField,
+        TimestampField,
+        enum,
+        field,
+        message,
+    )
     from tfmsgs._runtime.diff import Difference, diff
     from tfmsgs._runtime.enums import Enum, EnumInfo
     from tfmsgs._runtime.errors import DecodeError, EncodeError, Error, UnknownTypeError
@@ -73,6 +84,7 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.interop.json_schema import json_schema
     from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
     from tfmsgs._runtime.message import Message
+    from tfmsgs._runtime.options import Options
     from tfmsgs._runtime.registry import find, register
     from tfmsgs._runtime.services.info import MethodInfo, ServiceInfo
     from tfmsgs._runtime.services.server import ServiceBase
@@ -92,7 +104,10 @@ else:
         "betterproto": ["SIZE_DELIMITED", "Casing"],
         "._runtime.binary.codec": ["CODEC"],
         "._runtime.copies": ["replace"],
-        "._runtime.declare": ["DurationField", "TimestampField", "enum", "field", "message"],
+        "._runtime.declare": [
+            *("ConvertingField", "DurationField", "MessageField", "TimestampField"),
+            *("enum", "field", "message"),
+        ],
         "._runtime.diff": ["Difference", "diff"],
         "._runtime.enums": ["Enum", "EnumInfo", "_restore_enum"],
         "._runtime.errors": ["DecodeError", "EncodeError", "Error", "UnknownTypeError"],
@@ -103,6 +118,7 @@ else:
         "._runtime.interop.json_schema": ["json_schema"],
         "._runtime.lazy": ["LazyMethod", "lazy_exports"],
         "._runtime.message": ["Message", "_restore_message"],
+        "._runtime.options": ["Options"],
         "._runtime.registry": ["find", "register"],
         "._runtime.services.info": ["MethodInfo", "ServiceInfo"],
         "._runtime.services.server": ["ServiceBase"],

@@ -12,8 +12,10 @@ text = AutotuningLog.parse(data).to_json()
 assert bytes(AutotuningLog.from_json(text)) == data
 print(f"{len(data)} bytes became this JSON, and back again ({tfmsgs.CODEC} codec):\n{text}\n")
 
-for result in log.failures():
+for result in log.results:
     failure = result.failure
+    if failure is None:
+        continue
     match failure.key:
         case AutotuneResult.ConvKey(algorithm=algorithm):
             reference = f"compared with convolution algorithm {algorithm}"

@@ -50,7 +50,7 @@ def test_comments_become_docstrings_as_they_are(shop, sample):
     source = inspect.getsource(sample().Bare)
     assert '(1)\n    """Said above."""' in source
     assert '(2)\n    """Said beside."""' in source
-    assert '(5)\n    """Deprecated."""' in inspect.getsource(shop.Article)
+    assert 'True})\n    """Deprecated."""' in inspect.getsource(shop.Article)
 
 
 def test_the_highest_number_of_a_cycle_is_optional_unless_a_comment_chooses(shop):
@@ -85,8 +85,8 @@ def test_reserved_names_are_known(sample):
     assert tfmsgs.describe(sample("odd.legacy").Defaults).reserved == {"gone"}
 
 
-def test_groups_and_extensions_are_generated_and_options_pass_in_silence(generated, sample):
+def test_groups_and_extensions_are_generated_and_so_are_custom_options(generated, sample):
     legacy = sample("odd.legacy")
     message = legacy.Grouped.parse(data := bytes.fromhex("0801 13180514 a00607"))
     assert (message.part.size, message.extensions[legacy.extra], bytes(message)) == (5, 7, data)
-    assert ("unit" in dir(legacy), generated[1]) == (False, [])
+    assert ("unit" in dir(legacy), generated[1]) == (True, [])

@@ -62,7 +62,7 @@ def test_a_negative_margin_is_refused():
 
 def test_reading_a_failure_does_not_make_one():
     log = AutotuningLog(results=[AutotuneResult()])
-    assert log.results[0].failure.msg == ""
+    assert log.results[0].failure is None
     assert log.failures() == []
 
 

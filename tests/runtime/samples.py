@@ -23,6 +23,7 @@ _pool = pool_of(compile_protos(_PROTOS))
 M, Kind, ConvKey, GemmKey = _package.M, _package.Kind, _package.ConvKey, _package.GemmKey
 Holder, Old, Color = _package.Holder, _package.Old, _package.Color
 Grouped = _package.Grouped
+rules = _package  # the messages and extensions of rules.proto
 
 
 def google(cls):

@@ -6,7 +6,8 @@ import pytest
 import tfmsgs
 from tests.runtime.samples import Color, ConvKey, GemmKey, Holder, M, Old
 from tests.runtime.wire import delimited, read_everything
-from tfmsgs.tensorflow import ConfigProto
+from tfmsgs.tensorflow import ConfigProto, OpDef
+from tfmsgs.xla import AutotuneResult, WhileLoopBackendConfig
 
 
 def test_reading_leaves_a_message_empty():
@@ -162,3 +163,16 @@ def test_a_failed_merge_changes_nothing():
 def test_only_bytes_can_be_parsed(data):
     with pytest.raises(TypeError):
         M.parse(data)
+
+
+def test_a_success_has_no_failure():
+    ok = AutotuneResult.from_text("scratch_bytes: 64 run_time { nanos: 900 }")
+    assert ok.failure is None
+    match ok:
+        case AutotuneResult(failure=AutotuneResult.FailureResult()):
+            pytest.fail("a success matched")
+    assert AutotuneResult.from_text("failure {}").failure == AutotuneResult.FailureResult()
+
+
+def test_so_is_every_other_field_whose_presence_is_the_answer():
+    assert OpDef().deprecation is WhileLoopBackendConfig().known_trip_count is None

@@ -25,6 +25,8 @@ METHODS: dict[str, dict[str, str]] = {
         "select": "field_masks.select",
         "apply": "field_masks.apply",
     },
+    "google.protobuf.Duration": {"to_timedelta": "times.to_timedelta"},
+    "google.protobuf.Timestamp": {"to_datetime": "times.to_datetime"},
     "tensorboard.DataType": {"to_numpy": "dtypes.to_numpy"},
     "tensorflow.AttrValue": {"to_python": "attrs.to_python"},
     "tensorflow.DataType": {"to_numpy": "dtypes.to_numpy"},
@@ -85,6 +87,8 @@ METHODS: dict[str, dict[str, str]] = {
 CLASS_METHODS: dict[str, dict[str, str]] = {
     "google.protobuf.Any": {"pack": "anys.pack"},
     "google.protobuf.FieldMask": {"between": "field_masks.between"},
+    "google.protobuf.Duration": {"from_timedelta": "times.from_timedelta"},
+    "google.protobuf.Timestamp": {"from_datetime": "times.from_datetime"},
     "tensorflow.AttrValue": {"from_python": "attrs.from_python"},
     "tensorflow.DataType": {"from_numpy": "dtypes.data_type"},
     "tensorflow.Example": {"from_features": "features.example_from_features"},

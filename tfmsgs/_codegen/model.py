@@ -20,12 +20,16 @@ class Field:
     """The source of that function's arguments."""
     item: str
     """The symbol of the type that a value, a list item or a map value reads as."""
+    plain_item: str | None
+    """The symbol of the plain type that a list or map of times or wrappers takes as well."""
     key: str | None
     """The symbol of a map's key type."""
     of: str | None
     """The symbol of the message or enum class."""
     optional: bool
     """Whether the field reads None when it is unset."""
+    has_placeholder: bool
+    """Whether it reads as an empty message then."""
     options: dict[str, object]
     """The keywords of `tfmsgs.field` that differ from their defaults, apart from `of`."""
     former_attributes: list[str]
@@ -38,8 +42,8 @@ class Extension:
     number: int
     extended: str
     """The full name of the extended message."""
-    extends: str
-    """The symbol of its class."""
+    extends: str | None
+    """The symbol of its class; `None` for one of tfmsgs's that holds options."""
     field: Field
 
 

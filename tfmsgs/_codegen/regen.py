@@ -15,7 +15,9 @@ HAND_WRITTEN = frozenset({"_codegen", "_runtime", "cli", "ext", "io", "serving"}
 # code of users, so a new cycle stops the generator until its new field is listed here.
 OPTIONAL_EDGES = frozenset({"xla.LayoutProto.physical_shape"})
 
-ADDITIONS = Additions(methods.METHODS, methods.CLASS_METHODS, OPTIONAL_EDGES)
+ADDITIONS = Additions(
+    methods.METHODS, methods.CLASS_METHODS, OPTIONAL_EDGES, optional_verdicts=True
+)
 
 
 def package_files(proto_dir: Path, additions: Additions = ADDITIONS) -> dict[str, bytes]:

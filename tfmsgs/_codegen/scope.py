@@ -85,18 +85,30 @@ class Scope:
 
     def annotation(self, field: model.Field) -> str:
         """Return the annotation of a field in a dataclass."""
-        return self(_TIMES[field.item][0]) if field.item in _TIMES else self._value_type(field)
+        if field.item in _TIMES:
+            return self(_TIMES[field.item][0])
+        read = self._value_type(field)
+        if field.has_placeholder:
+            return f"{self('tfmsgs:MessageField')}[{read}]"
+        if not field.plain_item:
+            return read
+        item = f"{self(field.item)} | {self(field.plain_item)}"
+        if field.key:
+            given = f"{self('collections.abc:Mapping')}[{self(field.key)}, {item}]"
+        else:
+            given = f"{self('collections.abc:Sequence')}[{item}]"
+        return f"{self('tfmsgs:ConvertingField')}[{read}, {given}]"
 
-    def read_from(self, oneof: model.Oneof) -> str:
-        """Return the type that a oneof reads as."""
-        items = dict.fromkeys(member.item for member in oneof.members)
-        names = (self(_TIMES[i][1], for_checkers=True) if i in _TIMES else self(i) for i in items)
-        return " | ".join([*names, "None"])
-
-    def assigned_to(self, oneof: model.Oneof) -> str:
-        """Return the type that a oneof takes: that of any member which has it alone."""
+    def oneof(self, oneof: model.Oneof) -> str:
+        """Return a oneof as a field for checkers. It takes the types that one member has alone."""
         items = [member.item for member in oneof.members]
-        return " | ".join([*(self(item) for item in items if items.count(item) == 1), "None"])
+        names = (self(_TIMES[i][1], for_checkers=True) if i in _TIMES else self(i) for i in items)
+        read = " | ".join([*dict.fromkeys(names), "None"])
+        given = " | ".join([*(self(item) for item in items if items.count(item) == 1), "None"])
+        if read == given:
+            return f"{oneof.attribute}: {read} = None"
+        annotation = f"{self('tfmsgs:ConvertingField')}[{read}, {given}]"
+        return f"{oneof.attribute}: {annotation} = {self('tfmsgs:field')}(...)"
 
     def _value_type(self, field: model.Field) -> str:
         item = self(field.item)
@@ -119,7 +131,11 @@ class Scope:
     def extension(self, extension: model.Extension) -> str:
         field = extension.field
         arguments = [repr(extension.full_name), str(extension.number)]
-        arguments += [f"lambda: {self.module.scope()(extension.extends)}", self.declaration(field)]
+        if extension.extends:
+            arguments.append(f"lambda: {self.module.scope()(extension.extends)}")
+        else:
+            arguments.append(repr(extension.extended))
+        arguments.append(self.declaration(field))
         kind = f"{self('tfmsgs:Extension')}[{self._value_type(field)}]"
         if "." in extension.symbol.partition(":")[2]:  # in a dataclass, yet no field
             kind = f"{self('typing:ClassVar')}[{kind}]"

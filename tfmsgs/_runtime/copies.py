@@ -15,7 +15,7 @@ M = TypeVar("M", bound=codec.Storage)
 def shallow(message: M) -> M:
     """Return a copy that shares its sub-messages, lists and dicts."""
     twin: M = codec.decode(type(message), b"")
-    for field, value in codec.set_fields(message, True):
+    for field, value in codec.set_fields(message):
         _set(twin, field.attribute, value)
     codec.set_unknown_fields(twin, codec.unknown_fields(message))
     _copy_presence(message, twin)

@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar, dataclass_transform
 
 from tfmsgs._runtime import copies, registry, upward
 from tfmsgs._runtime.binary import codec
@@ -20,20 +20,39 @@ from tfmsgs._runtime.message import Message
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
 
-# The annotations of Duration and Timestamp fields, which read as a subclass of what they take.
+# The annotations of fields that take more than they read as. At run time each is a plain type.
 if TYPE_CHECKING:
     from tfmsgs._runtime.times import NanoDatetime, NanoTimedelta
 
     Read = TypeVar("Read")
     Given = TypeVar("Given")
 
-    class _Converting(Generic[Read, Given]):
-        def __get__(self, message: object, cls: object = None) -> Read | None: ...
-        def __set__(self, message: object, value: Given | None) -> None: ...
+    class ConvertingField(Generic[Read, Given]):
+        """The annotation of a field that reads as `Read`, and takes `Given`. For generated code."""
 
-    DurationField: TypeAlias = _Converting[NanoTimedelta, timedelta]
-    TimestampField: TypeAlias = _Converting[NanoDatetime, datetime]
+        def __get__(self, message: object, cls: object = None) -> Read: ...
+        def __set__(self, message: object, value: Given) -> None: ...
+        def __delete__(self, message: object) -> None: ...
+
+    class _Duration(Protocol):
+        def to_timedelta(self) -> timedelta: ...
+
+    class _Timestamp(Protocol):
+        def to_datetime(self) -> datetime: ...
+
+    MessageField: TypeAlias = ConvertingField[Read, Read | None]
+    """The annotation of a sub-message, which always reads as a message. `None` clears it."""
+    DurationField: TypeAlias = ConvertingField[NanoTimedelta | None, timedelta | _Duration | None]
+    TimestampField: TypeAlias = ConvertingField[NanoDatetime | None, datetime | _Timestamp | None]
 else:
+
+    class ConvertingField:
+        __module__ = "tfmsgs"
+
+        def __class_getitem__(cls, types):
+            return types[0] if isinstance(types, tuple) else types
+
+    MessageField = ConvertingField
     DurationField, TimestampField = timedelta | None, datetime | None
 
 
@@ -52,6 +71,9 @@ def field(
     retired: bool = False,
     delimited: bool = False,
     text_name: str | None = None,
+    required: bool = False,
+    debug_redact: bool = False,
+    options: Mapping[str, object] | None = None,
 ) -> Any:
     """Add to a `betterproto.*_field` what it cannot say. For generated code.
 
@@ -69,6 +91,9 @@ def field(
         retired: Only older schemas have the field.
         delimited: A message is written as a group.
         text_name: The name in the text format, where it is not the name in the schema.
+        required: The message cannot be written while the field is unset.
+        debug_redact: `repr` hides the value.
+        options: The schema's options, as `Options` takes them.
     """
     details = {
         "of": of,
@@ -83,7 +108,12 @@ def field(
         "retired": retired,
         "delimited": delimited,
         "text_name": text_name,
+        "required": required,
+        "debug_redact": debug_redact,
+        "options": options,
     }
+    if debug_redact:
+        declaration.repr = False  # for a subclass whose `repr` is that of `dataclass`
     declaration.metadata = MappingProxyType({**declaration.metadata, "tfmsgs": details})
     return declaration
 
@@ -95,6 +125,8 @@ def message(
     reserved: tuple[str, ...] = (),
     extendable: bool = False,
     message_set: bool = False,
+    options: Mapping[str, object] | None = None,
+    oneof_options: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Callable[[type[M]], type[M]]:
     """Make a subclass of `Message` the dataclass of a proto message. For generated code.
 
@@ -103,11 +135,15 @@ def message(
         reserved: Field names that the schema has withdrawn.
         extendable: The message has a range of numbers for extensions.
         message_set: Its extensions are written in the message-set format.
+        options: The schema's options, as `Options` takes them.
+        oneof_options: Those of each oneof that has some.
     """
 
     def declare(cls: type[M]) -> type[M]:
         _make_dataclass(cls)
-        info = MessageInfo(full_name, cls, reserved, extendable, message_set)
+        info = MessageInfo(
+            full_name, cls, reserved, extendable, message_set, options, oneof_options
+        )
         members = {
             **_accessors(cls, info),
             "_tfmsgs_info": info,
@@ -170,7 +206,12 @@ def _accessors(cls: type[Message], info: MessageInfo) -> Mapping[str, object]:
 
 
 def enum(
-    full_name: str, *, closed: bool = False, names: Mapping[str, str] | None = None
+    full_name: str,
+    *,
+    closed: bool = False,
+    names: Mapping[str, str] | None = None,
+    options: Mapping[str, object] | None = None,
+    value_options: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Callable[[type[E]], type[E]]:
     """Make a subclass of `Enum` that of a proto enum. For generated code.
 
@@ -178,10 +219,12 @@ def enum(
         full_name: The enum's name in the schema.
         closed: Numbers without a name are refused.
         names: The proto name of each member whose Python name differs.
+        options: The schema's options, as `Options` takes them.
+        value_options: Those of each member that has some, by its proto name.
     """
 
     def declare(cls: type[E]) -> type[E]:
-        cls._tfmsgs_info = EnumInfo(full_name, cls, closed, names or {})
+        cls._tfmsgs_info = EnumInfo(full_name, cls, closed, names or {}, options, value_options)
         _register(full_name, cls)
         return cls
 

@@ -62,8 +62,15 @@ class Change(NamedTuple):
     """`None` for the bytes of unknown fields."""
     parents: tuple[Message, Message]
     """The messages that have the field."""
+    secret: str | None = None
+    """The path of the outermost field on the way that is marked `debug_redact`, if there is one."""
 
     def difference(self) -> Difference:
+        if self.secret is not None:
+            a, b = (None if value is None else display.REDACTED for value in (self.a, self.b))
+            if self.secret != self.path:  # the change lies within
+                a = b = display.REDACTED
+            return Difference(self.secret, a, b)
         if self.field is None:
             return Difference(self.path, self.a, self.b)
         a, b = (display.as_read(self.field, value) for value in (self.a, self.b))
@@ -76,6 +83,7 @@ def diff(a: Message, b: Message) -> list[Difference]:
 
     Nodes, functions and ops are matched by name, so their order does not count. Other lists are
     matched by position, after their equal starts and ends. An Any is compared by what it holds.
+    The values of a field that is marked `debug_redact` are hidden.
     """
     if not (isinstance(a, Message) and isinstance(b, Message) and describe(a) is describe(b)):
         first, second = import_name(type(a)), import_name(type(b))
@@ -99,15 +107,32 @@ class Comparison:
         ours, theirs = dict(our_fields), dict(their_fields)
         for field in sorted({*ours, *theirs}, key=lambda field: (field.number, field.name)):
             left, right = (side.get(field, _unset(field)) for side in (ours, theirs))
-            for place, x, y in self._pairs(field, left, right):
-                here = start + field.name + ("" if place is None else f"[{place!r}]")
-                if field.type == "message" and x is not None and y is not None:
-                    yield from self.messages(here, x, y, depth + 1)
-                elif not _same(field, x, y):
-                    yield Change(here, x, y, field, (a, b))
+            changes = self._field(start + field.name, field, (left, right), (a, b), depth)
+            if display.is_secret(a, field) or display.is_secret(b, field):
+                # One is enough: their number would tell of the value too.
+                first = itertools.islice(changes, 1)
+                changes = (change._replace(secret=start + field.name) for change in first)
+            yield from changes
         if our_rest != their_rest:
             path = f"{start}<unknown fields>"
             yield Change(path, our_rest or None, their_rest or None, None, (a, b))
+
+    def _field(
+        self,
+        path: str,
+        field: FieldInfo,
+        sides: tuple[Any, Any],
+        parents: tuple[Message, Message],
+        depth: int,
+    ) -> Iterator[Change]:
+        if field._well_known:  # a list may have been given plain values since it was assigned
+            sides = values.assignable(field, sides[0]), values.assignable(field, sides[1])
+        for place, x, y in self._pairs(field, *sides):
+            here = path if place is None else f"{path}[{place!r}]"
+            if field.type == "message" and x is not None and y is not None:
+                yield from self.messages(here, x, y, depth + 1)
+            elif not _same(field, x, y):
+                yield Change(here, x, y, field, parents)
 
     def _pairs(self, field: FieldInfo, a: Any, b: Any) -> Iterator[tuple[object, Any, Any]]:
         """Return the values to compare, each pair after its key or index if it has one."""

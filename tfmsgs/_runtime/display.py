@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 
+from tfmsgs._runtime import registry
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.extensions import handed_out
@@ -22,6 +23,26 @@ _MOST_ITEMS = 10
 _LONGEST_TEXT = 100
 _LONGEST_REPR = 400  # of any other object
 _DEEPEST = 12
+
+
+class _Redacted:
+    def __repr__(self) -> str:
+        return "<redacted>"
+
+    def __reduce__(self) -> str:
+        return "REDACTED"
+
+
+REDACTED: object = _Redacted()
+"""Stands for the value of a field that the schema marks `debug_redact`."""
+
+
+def is_secret(parent: Message, field: FieldInfo) -> bool:
+    """Return whether a field's value must not be shown. An Any's bytes may hold such a value."""
+    if describe(parent).full_name != "google.protobuf.Any" or field.name != "value":
+        return field.debug_redact
+    packed = registry.class_of_url(parent.type_url)  # type: ignore[attr-defined]
+    return packed is not None and not registry.is_ours(packed) and describe(packed)._holds_redacted
 
 
 def as_read(field: FieldInfo, stored: object) -> object:
@@ -41,10 +62,11 @@ def shown_fields(message: Message) -> Iterator[tuple[str, object]]:
         fields, unknown = [field for each in holders for field in codec.set_fields(each)], b""
     own, extensions = describe(message).by_number, {}
     for field, value in fields:
-        if field.number in own:
-            yield field.attribute, as_read(field, value)
+        shown = REDACTED if is_secret(message, field) else as_read(field, value)
+        if own.get(field.number) is field:
+            yield field.attribute, shown
         else:
-            extensions[field.name.strip("[]")] = as_read(field, value)
+            extensions[field.name.strip("[]")] = shown
     if extensions:
         yield "extensions", extensions
     if unknown:

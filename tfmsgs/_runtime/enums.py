@@ -7,10 +7,20 @@ import operator
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from tfmsgs._runtime import registry
+from tfmsgs._runtime import registry, upward
 from tfmsgs._runtime.errors import did_you_mean
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.pb2_names import missing
+
+if TYPE_CHECKING:
+    from tfmsgs._runtime.options import Options
+
+
+def options_of(kind: str, settings: Mapping[str, object] | None, owner: type) -> Options:
+    """Return the options that generated code gave to a class, or to a part of it."""
+    from tfmsgs._runtime.options import Options  # importing a class does not need it
+
+    return Options(kind, settings, owner.__module__)
 
 
 class EnumInfo:
@@ -27,12 +37,32 @@ class EnumInfo:
     """The first proto name of each number."""
 
     def __init__(
-        self, full_name: str, cls: type[Enum], closed: bool, renamed: Mapping[str, str]
+        self,
+        full_name: str,
+        cls: type[Enum],
+        closed: bool,
+        renamed: Mapping[str, str],
+        options: Mapping[str, object] | None = None,
+        value_options: Mapping[str, Mapping[str, object]] | None = None,
     ) -> None:
+        self._class = cls
+        self._options = options
+        self._value_options = value_options
         self.full_name = full_name
         self.closed = closed
         self.by_name = {renamed.get(name, name): m for name, m in cls.__members__.items()}
         self.names = {int(member): renamed.get(member.name, member.name) for member in cls}
+
+    @property
+    def options(self) -> Options:
+        """The options that the schema sets on the enum, custom ones included."""
+        return options_of("EnumOptions", self._options, self._class)
+
+    @property
+    def value_options(self) -> Mapping[str, Options]:
+        """The options of each member, by its proto name."""
+        given = self._value_options or {}
+        return {n: options_of("EnumValueOptions", given.get(n), self._class) for n in self.by_name}
 
     def __repr__(self) -> str:
         return f"<enum {self.full_name}>"
@@ -79,6 +109,10 @@ class Enum(enum.IntEnum):
         @classmethod
         def Value(cls, name):
             raise missing(cls, "Value", f"{cls.__qualname__}[name]")
+
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return upward.pydantic_schema.schema(cls)
 
     def __repr__(self) -> str:
         owner = type(self).__qualname__

@@ -8,11 +8,16 @@ import pkgutil
 from collections.abc import Iterable
 from typing import Any, Protocol, TypeAlias
 
-from tfmsgs._runtime.fields import MessageInfo
 from tfmsgs._runtime.lazy import public
 
 Entry: TypeAlias = tuple[str, int, str, str]
 """The extended message's full name; the extension's number, full name and `module:Name`."""
+
+
+class Extended(Protocol):
+    """A `MessageInfo`."""
+
+    full_name: str
 
 
 class Declared(Protocol):
@@ -48,7 +53,7 @@ def _register_ours() -> None:
     register_extensions(importlib.import_module("tfmsgs._index").EXTENSIONS)
 
 
-def find(info: MessageInfo, key: int | str) -> Declared | None:
+def find(info: Extended, key: int | str) -> Declared | None:
     """Return a message's extension with a number or a full name."""
     _register_ours()
     for place in _places.get((info.full_name, key), ()):
@@ -58,7 +63,16 @@ def find(info: MessageInfo, key: int | str) -> Declared | None:
     return None
 
 
-def names(info: MessageInfo) -> list[str]:
+def nearest(extended: str, full_name: str, module: str) -> Declared | None:
+    """Return an extension as the generated package of a module has it."""
+    places = _places.get((extended, full_name), [])
+    while module := module.rpartition(".")[0]:
+        if near := [place for place in places if place.startswith(f"{module}.")]:
+            return pkgutil.resolve_name(near[0])  # type: ignore[no-any-return]
+    return pkgutil.resolve_name(places[0]) if places else None
+
+
+def names(info: Extended) -> list[str]:
     """Return the full names of a message's extensions."""
     _register_ours()
     return [key for name, key in _places if name == info.full_name and isinstance(key, str)]

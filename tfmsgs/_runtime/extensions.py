@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast, overload
 
-from tfmsgs._runtime import declare, extension_registry, limits
-from tfmsgs._runtime.binary import codec, extension_records
+from tfmsgs._runtime import declare, extension_registry, limits, registry
+from tfmsgs._runtime.binary import codec, extension_records, extension_values
 from tfmsgs._runtime.errors import EncodeError, did_you_mean, import_name
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.message import Message
@@ -25,7 +25,8 @@ class Extension(Generic[V]):
     Args:
         full_name: The extension's name in the schema.
         number: Its field number.
-        extends: Returns the class of the extended message.
+        extends: Returns the class of the extended message. For a custom option it is the full
+            name of that message, whose class is then imported only on use.
         declaration: What `tfmsgs.field` returned for it.
     """
 
@@ -35,7 +36,11 @@ class Extension(Generic[V]):
     number: int
 
     def __init__(
-        self, full_name: str, number: int, extends: Callable[[], type[Message]], declaration: Any
+        self,
+        full_name: str,
+        number: int,
+        extends: Callable[[], type[Message]] | str,
+        declaration: Any,
     ) -> None:
         self.full_name = full_name
         self.number = number
@@ -45,7 +50,7 @@ class Extension(Generic[V]):
     @property
     def extends(self) -> type[Message]:
         """The class of the extended message."""
-        return self._extends()
+        return registry.find(self._extends) if isinstance(self._extends, str) else self._extends()
 
     @property
     def field(self) -> FieldInfo:
@@ -63,6 +68,9 @@ class Extension(Generic[V]):
             attribute: self._declaration,
         }
         return declare.message(self.full_name)(type("Holder", (Message,), body))
+
+    def _value_in(self, holder: Message) -> V:
+        return cast(V, getattr(holder, self.field.attribute))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.extends, self.full_name)
@@ -88,7 +96,7 @@ class Extensions:
     def __getitem__(self, key: str) -> Any: ...
     def __getitem__(self, key: Extension[Any] | str) -> Any:
         extension = self._extension(key)
-        return getattr(_store(self._message).holder(extension), extension.field.attribute)
+        return extension._value_in(_store(self._message).holder(extension))
 
     @overload
     def __setitem__(self, key: Extension[V], value: V) -> None: ...
@@ -147,20 +155,13 @@ def split(message: Message) -> tuple[list[tuple[Extension[Any], Message]], bytes
     info, unknown = describe(message), codec.unknown_fields(message)
     if not info.extendable:
         return [], unknown
-    parts: dict[Extension[Any], list[bytes]] = {}
-    rest = []
-    for number, encoded, record in extension_records.by_number(unknown, info.message_set):
-        if extension := None if number is None else find(info, number):
-            parts.setdefault(extension, []).append(encoded)
-        else:
-            rest.append(record)
-    present = []
-    for extension in sorted(parts, key=lambda extension: extension.number):
-        holder = codec.decode(extension._holder, b"".join(parts[extension]))
+    holders, others = extension_values.holders(info, unknown)
+    present, rest = [], [others]
+    for extension, holder in holders:
         rest.append(codec.unknown_fields(holder))  # a wrong wire type, or a closed enum's stranger
         codec.set_unknown_fields(holder, b"")
         if codec.has_field(holder, 0):
-            present.append((extension, holder))
+            present.append((cast("Extension[Any]", extension), holder))
     return present, b"".join(rest)
 
 
@@ -262,13 +263,13 @@ class _Store:
     def __iadd__(self, more: bytes) -> _Store:
         """Take the unknown fields of a merge, which the holders that are out must see too."""
         parts = list(extension_records.by_number(bytes(more), self._message_set))
-        if any(number in self._holders for number, _, _ in parts):
-            self._data = bytearray(bytes(self))
-            for number, encoded, _ in parts:
-                if number in self._holders:
-                    codec.decode(self._holders[number][0], encoded)
-            self._holders = {
-                n: (held, codec.encode(held)) for n, (held, _) in self._holders.items()
-            }
+        touched = {n: self._holders[n] for n, _, _ in parts if n in self._holders}
+        now = {number: codec.encode(held) for number, (held, _) in touched.items()}
+        if changed := {number: now[number] for number in now if now[number] != touched[number][1]}:
+            self._data = bytearray(self._with(changed))
+        for number, encoded, _ in parts:
+            if number in touched:
+                codec.decode(touched[number][0], encoded)
+        self._holders |= {n: (held, codec.encode(held)) for n, (held, _) in touched.items()}
         self._data += more
         return self

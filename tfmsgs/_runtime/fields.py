@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import builtins
 import dataclasses
 import keyword
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, overload
 
-from tfmsgs._runtime.enums import Enum, EnumInfo
+from tfmsgs._runtime.enums import Enum, EnumInfo, options_of
 from tfmsgs._runtime.lazy import public
 
+if TYPE_CHECKING:
+    from tfmsgs._runtime.options import Options
+
 T = TypeVar("T")
+Info = TypeVar("Info", covariant=True)
 
 _ZEROS = {"bool": False, "float": 0.0, "double": 0.0, "string": "", "bytes": b"", "message": None}
 
@@ -49,15 +54,13 @@ class FieldInfo:
     retired: bool
     """Whether the newest release has dropped the field. It is then written only when it is set."""
 
-    def __init__(self, owner: str, declared: dataclasses.Field[Any], index: int) -> None:
+    def __init__(self, owner: builtins.type, declared: dataclasses.Field[Any], index: int) -> None:
         basics = declared.metadata["betterproto"]
         details = declared.metadata.get("tfmsgs", {})
-        self._owner = owner
-        self._target: Callable[[], type] | None = details.get("of")
-        self._default = details.get("default")
+        self._class = owner
+        self._details: Mapping[str, Any] = details
         self.attribute = declared.name
         self.name = details.get("name") or declared.name
-        self._json_name: str | None = details.get("json_name")
         self.number = basics.number
         self.index = index
         self.key_type, self.type = basics.map_types or (None, basics.proto_type)
@@ -76,30 +79,54 @@ class FieldInfo:
             self._always_optional or self.type == "message" or details.get("presence", False)
         )
 
+    @property
+    def _owner(self) -> str:
+        return self._class.__qualname__
+
     @cached_property
     def json_name(self) -> str:
         """The name in JSON."""
-        return self._json_name or _camel_case(self.name)
+        return self._details.get("json_name") or _camel_case(self.name)
+
+    @cached_property
+    def required(self) -> bool:
+        """Whether the message cannot be written while the field is unset, as in proto2."""
+        return bool(self._details.get("required"))
+
+    @cached_property
+    def debug_redact(self) -> bool:
+        """Whether `repr` and differences hide the value."""
+        return bool(self._details.get("debug_redact"))
+
+    @property
+    def options(self) -> Options:
+        """The options that the schema sets on the field, custom ones included."""
+        return options_of("FieldOptions", self._details.get("options"), self._class)
 
     @cached_property
     def of(self) -> Any:
         """The class of a message or enum field, or of a map's values; else `None`."""
-        return self._target() if self._target else None
+        target: Callable[[], type] | None = self._details.get("of")
+        return target() if target else None
 
     @cached_property
     def default(self) -> Any:
         """The default of a scalar or enum."""
+        default = self._details.get("default")
         if self.type == "enum":
-            return next(iter(self.of)) if self._default is None else self.of(self._default)
-        return _ZEROS.get(self.type, 0) if self._default is None else self._default
+            return next(iter(self.of)) if default is None else self.of(default)
+        return _ZEROS.get(self.type, 0) if default is None else default
+
+    @cached_property
+    def _well_known(self) -> str | None:
+        """The well-known type's name, where a plain Python value can stand for the message."""
+        name = describe(self.of).full_name if self.type == "message" else None
+        return name if name in _PLAIN_TYPES else None
 
     @cached_property
     def _plain_type(self) -> str | None:
         """The well-known type's name, where the field reads as a plain Python value."""
-        if self.type != "message" or not self._singular:
-            return None
-        name: str = describe(self.of).full_name
-        return name if name in _PLAIN_TYPES else None
+        return self._well_known if self._singular else None
 
     @cached_property
     def optional(self) -> bool:
@@ -151,12 +178,17 @@ class MessageInfo:
         reserved: tuple[str, ...],
         extendable: bool,
         message_set: bool,
+        options: Mapping[str, object] | None = None,
+        oneof_options: Mapping[str, Mapping[str, object]] | None = None,
     ) -> None:
         declared = sorted(dataclasses.fields(cls), key=lambda f: f.metadata["betterproto"].number)
+        self._class = cls
+        self._options = options
+        self._oneof_options = oneof_options
         self.full_name = full_name
         self.extendable = extendable
         self.message_set = message_set
-        self.fields = tuple(FieldInfo(cls.__qualname__, f, i) for i, f in enumerate(declared))
+        self.fields = tuple(FieldInfo(cls, f, i) for i, f in enumerate(declared))
         self.oneofs = {
             name: tuple(field for field in self.fields if field.oneof == name)
             for name in dict.fromkeys(field.oneof for field in self.fields)
@@ -181,14 +213,93 @@ class MessageInfo:
     def by_number(self) -> Mapping[int, FieldInfo]:
         return {field.number: field for field in self.fields}
 
+    @property
+    def options(self) -> Options:
+        """The options that the schema sets on the message, custom ones included."""
+        return options_of("MessageOptions", self._options, self._class)
+
+    @property
+    def oneof_options(self) -> Mapping[str, Options]:
+        """The options of each oneof."""
+        given = self._oneof_options or {}
+        return {n: options_of("OneofOptions", given.get(n), self._class) for n in self.oneofs}
+
+    @cached_property
+    def _oneofs_by_keyword(self) -> Mapping[str, str]:
+        """The oneofs' names by their attribute, unless a field has that."""
+        spelt = {python_name(name): name for name in self.oneofs}
+        return {key: name for key, name in spelt.items() if key not in self._by_keyword}
+
+    @cached_property
+    def _with_placeholders(self) -> tuple[FieldInfo, ...]:
+        """The fields that read as an empty message while they are unset."""
+        return tuple(
+            f for f in self.fields if f.type == "message" and f._singular and not f.optional
+        )
+
+    @property
+    def _holds_extensions(self) -> bool:
+        return _reaches(self, _is_extendable)
+
+    @property
+    def _holds_required(self) -> bool:
+        return _reaches(self, _may_require)
+
+    @property
+    def _holds_redacted(self) -> bool:
+        return _reaches(self, _may_redact)
+
+    @cached_property
+    def _reached(self) -> dict[Callable[[MessageInfo], bool], bool]:
+        return {}
+
     def __repr__(self) -> str:
         return f"<message {self.full_name}>"
+
+
+def _reaches(root: MessageInfo, test: Callable[[MessageInfo], bool]) -> bool:
+    """Return whether a message type, or any that it can hold, passes a test."""
+    if test in root._reached:
+        return root._reached[test]
+    seen, waiting = {root}, [root]
+    while waiting:
+        info = waiting.pop()
+        if info._reached.get(test) or test(info):
+            root._reached[test] = True
+            return True
+        children = {describe(field.of) for field in info.fields if field.type == "message"}
+        new = {child for child in children - seen if child._reached.get(test, True)}
+        seen |= new
+        waiting += new
+    for info in seen:  # so one search answers for a whole schema
+        info._reached[test] = False
+    return False
+
+
+def _is_extendable(info: MessageInfo) -> bool:
+    return info.extendable
+
+
+def _may_require(info: MessageInfo) -> bool:
+    return info.extendable or any(field._details.get("required") for field in info.fields)
+
+
+def _may_redact(info: MessageInfo) -> bool:
+    is_open = info.extendable or info.full_name == "google.protobuf.Any"
+    return is_open or any(field.debug_redact for field in info.fields)
 
 
 class Described(Protocol):
     """A message, as the modules below `Message` know it."""
 
     _tfmsgs_info: ClassVar[MessageInfo]
+
+
+class _Service(Protocol[Info]):
+    """A generated stub or server, or its class."""
+
+    @property
+    def _tfmsgs_service(self) -> Info: ...
 
 
 def declaring_class(cls: type[T]) -> type[T]:
@@ -200,12 +311,19 @@ def declaring_class(cls: type[T]) -> type[T]:
 def describe(subject: Described | type[Described]) -> MessageInfo: ...
 @overload
 def describe(subject: Enum | type[Enum]) -> EnumInfo: ...
+@overload
+def describe(subject: _Service[T]) -> T: ...
 @public("tfmsgs")
-def describe(subject: Any) -> MessageInfo | EnumInfo:
-    """Return the schema's account of a message or enum, given its class or an instance."""
+def describe(subject: Any) -> Any:
+    """Return the schema's account of a message, enum or service, given its class or an instance.
+
+    A service is given by its stub or its server, and gives a `ServiceInfo`.
+    """
     try:
-        return subject._tfmsgs_info  # type: ignore[no-any-return]
+        return subject._tfmsgs_info
     except AttributeError:
+        if hasattr(subject, "_tfmsgs_service"):
+            return subject._tfmsgs_service
         cls = subject if isinstance(subject, type) else type(subject)
         problem = f"{cls.__qualname__} is not a tfmsgs message or enum"
         if hasattr(cls, "DESCRIPTOR"):

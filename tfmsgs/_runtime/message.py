@@ -13,7 +13,7 @@ import betterproto
 from betterproto import SIZE_DELIMITED, Casing
 
 from tfmsgs._runtime import copies, registry, upward
-from tfmsgs._runtime.binary import codec, values, wire
+from tfmsgs._runtime.binary import attributes, codec, values, wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.lazy import public
@@ -109,6 +109,8 @@ class Message(_Base):
                         f"{cls.__qualname__}.{name}: a subclass cannot add proto fields; "
                         "add them to a .proto file and run `tfmsgs generate`"
                     )
+        for watcher in registry.watchers:
+            watcher(cls)
 
     # Bytes
 
@@ -321,18 +323,21 @@ class Message(_Base):
         _serialized_on_wire = property(codec.is_filled, codec.set_written)
         _group_current = property(lambda self: _ChosenMembers(self))
 
-    def __post_init__(self) -> None:
-        pass
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None: ...
+    else:
+        __post_init__ = attributes.no_post_init
 
 
 @public("tfmsgs")
 def _restore_message(
-    reference: type | str, data: bytes, attributes: Mapping[str, object] | None = None
+    reference: type | str, data: bytes, own: Mapping[str, object] | None = None
 ) -> Message:
     """Stored pickles name this function."""
     message: Message = codec.decode(registry.unpickled(reference), data)
-    if attributes:
-        vars(message).update(attributes)
+    if own:
+        vars(message).update(own)
     return message
 
 

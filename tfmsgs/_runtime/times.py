@@ -9,7 +9,12 @@ import operator
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from fractions import Fraction
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+
+from tfmsgs._runtime import upward
+from tfmsgs._runtime.errors import DecodeError
+
+T = TypeVar("T", "NanoTimedelta", "NanoDatetime")
 
 _MICROSECOND = timedelta(microseconds=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,6 +31,29 @@ def timestamp_nanoseconds(value: datetime) -> int:
         raise ValueError("a datetime needs a time zone, such as tzinfo=datetime.UTC")
     microseconds = datetime.__sub__(value, _EPOCH) // _MICROSECOND
     return microseconds * 1000 + int(getattr(value, "nanosecond", 0))
+
+
+def duration_fields(value: timedelta) -> dict[str, int]:
+    """Return the fields of a Duration, which have one sign."""
+    count = duration_nanoseconds(value)
+    sign = -1 if count < 0 else 1
+    seconds, nanos = divmod(abs(count), 10**9)
+    return {"seconds": sign * seconds, "nanos": sign * nanos}
+
+
+def timestamp_fields(value: datetime) -> dict[str, int]:
+    """Return the fields of a Timestamp, whose nanoseconds count forwards."""
+    seconds, nanos = divmod(timestamp_nanoseconds(value), 10**9)
+    return {"seconds": seconds, "nanos": nanos}
+
+
+def from_fields(cls: type[T], seconds: int, nanos: int) -> T:
+    """Return the value of a Duration or a Timestamp."""
+    try:
+        return cls.from_nanoseconds(seconds * 10**9 + nanos)
+    except OverflowError:
+        problem = f"{seconds} seconds are out of range for Python's {cls.__mro__[1].__name__}"
+        raise DecodeError(problem) from None
 
 
 def _compare_durations(compare: Callable[[int, int], bool]) -> Any:
@@ -61,7 +89,8 @@ class NanoTimedelta(timedelta):
     """A `timedelta` that keeps nanoseconds, also in comparisons, sums and ratios."""
 
     __module__ = "tfmsgs"
-    _nanoseconds = 0
+    __slots__ = ("__weakref__", "_nanoseconds")  # or `vars` would pass them off as the value
+    _nanoseconds: int
 
     @classmethod
     def from_nanoseconds(cls, count: int) -> Self:
@@ -74,7 +103,7 @@ class NanoTimedelta(timedelta):
     @property
     def nanoseconds(self) -> int:
         """The nanoseconds after `microseconds`, from 0 to 999."""
-        return self._nanoseconds
+        return getattr(self, "_nanoseconds", 0)
 
     def total_nanoseconds(self) -> int:
         """Return the exact length."""
@@ -164,12 +193,19 @@ class NanoTimedelta(timedelta):
             return text
         return f"{text}{'' if self.microseconds else '.000000'}{self.nanoseconds:03}"
 
+    if not TYPE_CHECKING:
+
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return upward.pydantic_schema.schema(cls)
+
 
 class NanoDatetime(datetime):
     """A `datetime` that keeps nanoseconds, also in comparisons, differences and other zones."""
 
     __module__ = "tfmsgs"
-    _nanosecond = 0
+    __slots__ = ("__weakref__", "_nanosecond")
+    _nanosecond: int
 
     @classmethod
     def from_nanoseconds(cls, count: int, tz: tzinfo = UTC) -> Self:
@@ -190,7 +226,7 @@ class NanoDatetime(datetime):
     @property
     def nanosecond(self) -> int:
         """The nanoseconds after `microsecond`, from 0 to 999."""
-        return self._nanosecond
+        return getattr(self, "_nanosecond", 0)
 
     def timestamp_nanoseconds(self) -> int:
         """Return the exact time since the start of 1970 in UTC."""
@@ -233,3 +269,9 @@ class NanoDatetime(datetime):
     def __repr__(self) -> str:
         plain = repr(self._plain())
         return f"<{plain} + {self.nanosecond} ns>" if self.nanosecond else plain
+
+    if not TYPE_CHECKING:
+
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source, handler):
+            return upward.pydantic_schema.schema(cls)

@@ -45,7 +45,7 @@ def xla_choice(
     eligible = [
         result
         for result in log.results
-        if not _failed(result) or (wrong_results and result.failure.kind.name == "WRONG_RESULT")
+        if result.failure is None or (wrong_results and result.failure.kind.name == "WRONG_RESULT")
     ]
     limit = min(map(_nanoseconds, eligible), default=0) + duration_nanoseconds(within)
     close = (result for result in eligible if _nanoseconds(result) <= limit)
@@ -65,7 +65,7 @@ def failures(log: AutotuningLog) -> list[AutotuneResult]:
 def explain(result: AutotuneResult) -> str:
     """Return one line: the configuration tried, and its time or how it failed."""
     tried = configuration(result.key_case, result.key) or "an unnamed configuration"
-    if _failed(result):
+    if result.failure is not None:
         return f"{tried} failed with {explain_failure(result.failure)}"
     if result.run_time is None:
         return f"{tried} was not timed"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..xla._autotune_results import AutotuneResults
 from ._cuda_compute_capability import CudaComputeCapabilityProto
@@ -39,27 +39,13 @@ class GpuComputeCapabilityProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def compute_capability(
-            self,
-        ) -> (
+        compute_capability: (
             CudaComputeCapabilityProto
             | RocmComputeCapabilityProto
             | OneAPIComputeCapabilityProto
             | None
-        ):
-            """The value of the member of `compute_capability` that is set."""
-            ...
-
-        @compute_capability.setter
-        def compute_capability(
-            self,
-            value: CudaComputeCapabilityProto
-            | RocmComputeCapabilityProto
-            | OneAPIComputeCapabilityProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `compute_capability` that is set."""
 
         @property
         def compute_capability_case(
@@ -139,10 +125,10 @@ class GpuDeviceInfoProto(Message):
     )
     registers_per_core_limit: int = betterproto.int64_field(18)
     registers_per_block_limit: int = betterproto.int64_field(19)
-    scalar_unit_description: ExecutionUnitDescriptionProto = field(
+    scalar_unit_description: MessageField[ExecutionUnitDescriptionProto] = field(
         betterproto.message_field(20), of=lambda: ExecutionUnitDescriptionProto
     )
-    matrix_unit_description: ExecutionUnitDescriptionProto = field(
+    matrix_unit_description: MessageField[ExecutionUnitDescriptionProto] = field(
         betterproto.message_field(21), of=lambda: ExecutionUnitDescriptionProto
     )
     driver_version: str = betterproto.string_field(23)
@@ -151,7 +137,7 @@ class GpuDeviceInfoProto(Message):
     compile_time_toolkit_version: str = betterproto.string_field(26)
     dnn_version: str = betterproto.string_field(27)
     cub_version: str = betterproto.string_field(28)
-    device_interconnect_info: DeviceInterconnectInfoProto = field(
+    device_interconnect_info: MessageField[DeviceInterconnectInfoProto] = field(
         betterproto.message_field(29), of=lambda: DeviceInterconnectInfoProto
     )
     numa_node: int = betterproto.int32_field(36)
@@ -167,27 +153,13 @@ class GpuDeviceInfoProto(Message):
     collective_memory_granularity: int = betterproto.int64_field(46)
 
     if TYPE_CHECKING:
-
-        @property
-        def compute_capability(
-            self,
-        ) -> (
+        compute_capability: (
             CudaComputeCapabilityProto
             | RocmComputeCapabilityProto
             | OneAPIComputeCapabilityProto
             | None
-        ):
-            """The value of the member of `compute_capability` that is set."""
-            ...
-
-        @compute_capability.setter
-        def compute_capability(
-            self,
-            value: CudaComputeCapabilityProto
-            | RocmComputeCapabilityProto
-            | OneAPIComputeCapabilityProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `compute_capability` that is set."""
 
         @property
         def compute_capability_case(
@@ -218,14 +190,14 @@ class RuntimeVersionProto(Message):
 class GpuTargetConfigProto(Message):
     """The `stream_executor.GpuTargetConfigProto` message."""
 
-    gpu_device_info: GpuDeviceInfoProto = field(
+    gpu_device_info: MessageField[GpuDeviceInfoProto] = field(
         betterproto.message_field(1), of=lambda: GpuDeviceInfoProto
     )
     platform_name: str = betterproto.string_field(4)
-    runtime_version: RuntimeVersionProto = field(
+    runtime_version: MessageField[RuntimeVersionProto] = field(
         betterproto.message_field(8), of=lambda: RuntimeVersionProto
     )
-    autotune_results: AutotuneResults = field(
+    autotune_results: MessageField[AutotuneResults] = field(
         betterproto.message_field(6), of=lambda: AutotuneResults
     )
     device_description_str: str = betterproto.string_field(7)

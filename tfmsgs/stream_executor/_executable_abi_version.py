@@ -29,16 +29,8 @@ class ExecutableAbiVersionProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def platform_specific_version(self) -> ExecutableAbiVersionProto.CudaPlatformVersion | None:
-            """The value of the member of `platform_specific_version` that is set."""
-            ...
-
-        @platform_specific_version.setter
-        def platform_specific_version(
-            self, value: ExecutableAbiVersionProto.CudaPlatformVersion | None
-        ) -> None: ...
+        platform_specific_version: ExecutableAbiVersionProto.CudaPlatformVersion | None = None
+        """The value of the member of `platform_specific_version` that is set."""
 
         @property
         def platform_specific_version_case(self) -> Literal["cuda_platform_version"] | None:

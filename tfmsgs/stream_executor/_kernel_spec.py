@@ -53,16 +53,8 @@ class KernelLoaderSpecProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def payload(self) -> CudaPtxProto | CudaCubinProto | InProcessSymbolProto | None:
-            """The value of the member of `payload` that is set."""
-            ...
-
-        @payload.setter
-        def payload(
-            self, value: CudaPtxProto | CudaCubinProto | InProcessSymbolProto | None
-        ) -> None: ...
+        payload: CudaPtxProto | CudaCubinProto | InProcessSymbolProto | None = None
+        """The value of the member of `payload` that is set."""
 
         @property
         def payload_case(self) -> Literal["ptx", "cubin", "in_process_symbol"] | None:

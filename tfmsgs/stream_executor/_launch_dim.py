@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("stream_executor.Dim3DProto")
@@ -21,18 +21,24 @@ class Dim3DProto(Message):
 class ThreadDimProto(Message):
     """The `stream_executor.ThreadDimProto` message."""
 
-    coordinates: Dim3DProto = field(betterproto.message_field(1), of=lambda: Dim3DProto)
+    coordinates: MessageField[Dim3DProto] = field(
+        betterproto.message_field(1), of=lambda: Dim3DProto
+    )
 
 
 @message("stream_executor.BlockDimProto")
 class BlockDimProto(Message):
     """The `stream_executor.BlockDimProto` message."""
 
-    coordinates: Dim3DProto = field(betterproto.message_field(2), of=lambda: Dim3DProto)
+    coordinates: MessageField[Dim3DProto] = field(
+        betterproto.message_field(2), of=lambda: Dim3DProto
+    )
 
 
 @message("stream_executor.ClusterDimProto")
 class ClusterDimProto(Message):
     """The `stream_executor.ClusterDimProto` message."""
 
-    coordinates: Dim3DProto = field(betterproto.message_field(3), of=lambda: Dim3DProto)
+    coordinates: MessageField[Dim3DProto] = field(
+        betterproto.message_field(3), of=lambda: Dim3DProto
+    )

@@ -17,5 +17,9 @@ class HistogramProto(Message):
     num: float = betterproto.double_field(3)
     sum: float = betterproto.double_field(4)
     sum_squares: float = betterproto.double_field(5)
-    bucket_limit: list[float] = field(betterproto.double_field(6), repeated=True)
-    bucket: list[float] = field(betterproto.double_field(7), repeated=True)
+    bucket_limit: list[float] = field(
+        betterproto.double_field(6), repeated=True, options={"packed": True}
+    )
+    bucket: list[float] = field(
+        betterproto.double_field(7), repeated=True, options={"packed": True}
+    )

@@ -23,14 +23,8 @@ class Chart(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def content(self) -> MultilineChartContent | MarginChartContent | None:
-            """The value of the member of `content` that is set."""
-            ...
-
-        @content.setter
-        def content(self, value: MultilineChartContent | MarginChartContent | None) -> None: ...
+        content: MultilineChartContent | MarginChartContent | None = None
+        """The value of the member of `content` that is set."""
 
         @property
         def content_case(self) -> Literal["multiline", "margin"] | None:

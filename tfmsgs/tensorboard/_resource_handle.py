@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor_shape import TensorShapeProto
 from ._types import DataType
@@ -20,7 +20,9 @@ class ResourceHandleProto(Message):
         """The `tensorboard.ResourceHandleProto.DtypeAndShape` message."""
 
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-        shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(2), of=lambda: TensorShapeProto
+        )
 
     device: str = betterproto.string_field(1)
     container: str = betterproto.string_field(2)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._histogram import HistogramProto
 from ._tensor import TensorProto
@@ -41,7 +41,7 @@ class SummaryMetadata(Message):
         plugin_name: str = betterproto.string_field(1)
         content: bytes = betterproto.bytes_field(2)
 
-    plugin_data: SummaryMetadata.PluginData = field(
+    plugin_data: MessageField[SummaryMetadata.PluginData] = field(
         betterproto.message_field(1), of=lambda: SummaryMetadata.PluginData
     )
     display_name: str = betterproto.string_field(2)
@@ -78,7 +78,9 @@ class Summary(Message):
 
         node_name: str = betterproto.string_field(7)
         tag: str = betterproto.string_field(1)
-        metadata: SummaryMetadata = field(betterproto.message_field(9), of=lambda: SummaryMetadata)
+        metadata: MessageField[SummaryMetadata] = field(
+            betterproto.message_field(9), of=lambda: SummaryMetadata
+        )
         simple_value: float | None = betterproto.float_field(2, group="value")
         obsolete_old_style_histogram: bytes | None = betterproto.bytes_field(3, group="value")
         image: Summary.Image | None = field(
@@ -95,27 +97,10 @@ class Summary(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def value(
-                self,
-            ) -> (
+            value: (
                 float | bytes | Summary.Image | HistogramProto | Summary.Audio | TensorProto | None
-            ):
-                """The value of the member of `value` that is set."""
-                ...
-
-            @value.setter
-            def value(
-                self,
-                value: float
-                | bytes
-                | Summary.Image
-                | HistogramProto
-                | Summary.Audio
-                | TensorProto
-                | None,
-            ) -> None: ...
+            ) = None
+            """The value of the member of `value` that is set."""
 
             @property
             def value_case(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ._resource_handle import ResourceHandleProto
@@ -23,28 +23,46 @@ class TensorProto(Message):
     """The `tensorboard.TensorProto` message."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto
     )
     version_number: int = betterproto.int32_field(3)
     tensor_content: bytes = betterproto.bytes_field(4)
-    half_val: list[int] = field(betterproto.int32_field(13), repeated=True)
-    float_val: list[float] = field(betterproto.float_field(5), repeated=True)
-    double_val: list[float] = field(betterproto.double_field(6), repeated=True)
-    int_val: list[int] = field(betterproto.int32_field(7), repeated=True)
+    half_val: list[int] = field(
+        betterproto.int32_field(13), repeated=True, options={"packed": True}
+    )
+    float_val: list[float] = field(
+        betterproto.float_field(5), repeated=True, options={"packed": True}
+    )
+    double_val: list[float] = field(
+        betterproto.double_field(6), repeated=True, options={"packed": True}
+    )
+    int_val: list[int] = field(betterproto.int32_field(7), repeated=True, options={"packed": True})
     string_val: list[bytes] = field(betterproto.bytes_field(8), repeated=True)
-    scomplex_val: list[float] = field(betterproto.float_field(9), repeated=True)
-    int64_val: list[int] = field(betterproto.int64_field(10), repeated=True)
-    bool_val: list[bool] = field(betterproto.bool_field(11), repeated=True)
-    dcomplex_val: list[float] = field(betterproto.double_field(12), repeated=True)
+    scomplex_val: list[float] = field(
+        betterproto.float_field(9), repeated=True, options={"packed": True}
+    )
+    int64_val: list[int] = field(
+        betterproto.int64_field(10), repeated=True, options={"packed": True}
+    )
+    bool_val: list[bool] = field(
+        betterproto.bool_field(11), repeated=True, options={"packed": True}
+    )
+    dcomplex_val: list[float] = field(
+        betterproto.double_field(12), repeated=True, options={"packed": True}
+    )
     resource_handle_val: list[ResourceHandleProto] = field(
         betterproto.message_field(14), of=lambda: ResourceHandleProto, repeated=True
     )
     variant_val: list[VariantTensorDataProto] = field(
         betterproto.message_field(15), of=lambda: VariantTensorDataProto, repeated=True
     )
-    uint32_val: list[int] = field(betterproto.uint32_field(16), repeated=True)
-    uint64_val: list[int] = field(betterproto.uint64_field(17), repeated=True)
+    uint32_val: list[int] = field(
+        betterproto.uint32_field(16), repeated=True, options={"packed": True}
+    )
+    uint64_val: list[int] = field(
+        betterproto.uint64_field(17), repeated=True, options={"packed": True}
+    )
     float8_val: bytes = betterproto.bytes_field(18)
 
     if TYPE_CHECKING:

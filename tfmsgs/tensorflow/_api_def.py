@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._attr_value import AttrValue
 
@@ -45,7 +45,9 @@ class ApiDef(Message):
 
         name: str = betterproto.string_field(1)
         rename_to: str = betterproto.string_field(2)
-        default_value: AttrValue = field(betterproto.message_field(3), of=lambda: AttrValue)
+        default_value: MessageField[AttrValue] = field(
+            betterproto.message_field(3), of=lambda: AttrValue
+        )
         description: str = betterproto.string_field(4)
 
     graph_op_name: str = betterproto.string_field(1)

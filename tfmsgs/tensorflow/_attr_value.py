@@ -29,16 +29,18 @@ class AttrValue(Message):
         s: list[bytes] = field(betterproto.bytes_field(2), repeated=True)
         """The items of a `list(string)`, as bytes."""
 
-        i: list[int] = field(betterproto.int64_field(3), repeated=True)
+        i: list[int] = field(betterproto.int64_field(3), repeated=True, options={"packed": True})
         """The items of a `list(int)`, such as `strides`."""
 
-        f: list[float] = field(betterproto.float_field(4), repeated=True)
+        f: list[float] = field(betterproto.float_field(4), repeated=True, options={"packed": True})
         """The items of a `list(float)`."""
 
-        b: list[bool] = field(betterproto.bool_field(5), repeated=True)
+        b: list[bool] = field(betterproto.bool_field(5), repeated=True, options={"packed": True})
         """The items of a `list(bool)`."""
 
-        type: list[DataType] = field(betterproto.enum_field(6), of=lambda: DataType, repeated=True)
+        type: list[DataType] = field(
+            betterproto.enum_field(6), of=lambda: DataType, repeated=True, options={"packed": True}
+        )
         """The items of a `list(type)`, such as the dtypes of a call's arguments."""
 
         shape: list[TensorShapeProto] = field(
@@ -98,10 +100,7 @@ class AttrValue(Message):
         to_python = attrs.to_python
         from_python = classmethod(attrs.from_python)
 
-        @property
-        def value(
-            self,
-        ) -> (
+        value: (
             bytes
             | int
             | float
@@ -113,25 +112,8 @@ class AttrValue(Message):
             | NameAttrList
             | str
             | None
-        ):
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(
-            self,
-            value: bytes
-            | int
-            | float
-            | bool
-            | DataType
-            | TensorShapeProto
-            | TensorProto
-            | AttrValue.ListValue
-            | NameAttrList
-            | str
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.MemAllocatorStats")
@@ -65,4 +65,6 @@ class MemoryDump(Message):
     snap_shot: list[SnapShot] = field(
         betterproto.message_field(4), of=lambda: SnapShot, repeated=True
     )
-    stats: MemAllocatorStats = field(betterproto.message_field(5), of=lambda: MemAllocatorStats)
+    stats: MessageField[MemAllocatorStats] = field(
+        betterproto.message_field(5), of=lambda: MemAllocatorStats
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._struct import TypeSpecProto
 
@@ -14,4 +14,6 @@ from ._struct import TypeSpecProto
 class CompositeTensorVariantMetadata(Message):
     """The `tensorflow.CompositeTensorVariantMetadata` message."""
 
-    type_spec_proto: TypeSpecProto = field(betterproto.message_field(1), of=lambda: TypeSpecProto)
+    type_spec_proto: MessageField[TypeSpecProto] = field(
+        betterproto.message_field(1), of=lambda: TypeSpecProto
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._cluster import ClusterDef
 from ._coordination_config import CoordinationServiceConfig
@@ -140,7 +140,7 @@ class GPUOptions(Message):
         node_id: int = betterproto.int32_field(18)
         """This process's number among all tasks of all jobs, for such a client."""
 
-        stream_merge_options: GPUOptions.Experimental.StreamMergeOptions = field(
+        stream_merge_options: MessageField[GPUOptions.Experimental.StreamMergeOptions] = field(
             betterproto.message_field(19), of=lambda: GPUOptions.Experimental.StreamMergeOptions
         )
         """Which copies go on the stream that runs kernels."""
@@ -175,7 +175,7 @@ class GPUOptions(Message):
     cannot page that memory out.
     """
 
-    experimental: GPUOptions.Experimental = field(
+    experimental: MessageField[GPUOptions.Experimental] = field(
         betterproto.message_field(9), of=lambda: GPUOptions.Experimental
     )
     """Settings that may change or go in any release."""
@@ -250,7 +250,7 @@ class GraphOptions(Message):
     ignored, though the distributed master of TensorFlow 1 reads it.
     """
 
-    optimizer_options: OptimizerOptions = field(
+    optimizer_options: MessageField[OptimizerOptions] = field(
         betterproto.message_field(3), of=lambda: OptimizerOptions
     )
     """The runtime's basic passes, and XLA's automatic clustering."""
@@ -281,7 +281,7 @@ class GraphOptions(Message):
     master ignores it.
     """
 
-    rewrite_options: RewriterConfig = field(
+    rewrite_options: MessageField[RewriterConfig] = field(
         betterproto.message_field(10), of=lambda: RewriterConfig
     )
     """Which of Grappler's passes run."""
@@ -321,7 +321,13 @@ class ConfigProto(Message):
     class Experimental(Message):
         """Session settings that may change or go in any release."""
 
-        @enum("tensorflow.ConfigProto.Experimental.MlirBridgeRollout")
+        @enum(
+            "tensorflow.ConfigProto.Experimental.MlirBridgeRollout",
+            value_options={
+                "MLIR_BRIDGE_ROLLOUT_SAFE_MODE_ENABLED": {"deprecated": True},
+                "MLIR_BRIDGE_ROLLOUT_SAFE_MODE_FALLBACK_ENABLED": {"deprecated": True},
+            },
+        )
         class MlirBridgeRollout(Enum):
             """When MLIR, and not the older converter, prepares a graph for XLA."""
 
@@ -377,7 +383,7 @@ class ConfigProto(Message):
         share_cluster_devices_in_session: bool = betterproto.bool_field(10)
         """The older place of the `ConfigProto` field of this name."""
 
-        session_metadata: SessionMetadata = field(
+        session_metadata: MessageField[SessionMetadata] = field(
             betterproto.message_field(11), of=lambda: SessionMetadata
         )
         """A label for metrics and logs, which local sessions and eager mode pass to ops."""
@@ -441,7 +447,7 @@ class ConfigProto(Message):
         xla_prefer_single_graph_cluster: bool = betterproto.bool_field(22)
         """Ask XLA to compile as much of the graph as it can in one piece."""
 
-        coordination_config: CoordinationServiceConfig = field(
+        coordination_config: MessageField[CoordinationServiceConfig] = field(
             betterproto.message_field(23), of=lambda: CoordinationServiceConfig
         )
         """How the tasks of a cluster synchronize and notice failures."""
@@ -499,10 +505,12 @@ class ConfigProto(Message):
     device_filters: list[str] = field(betterproto.string_field(4), repeated=True)
     """If not empty, use only the devices that match one of these."""
 
-    gpu_options: GPUOptions = field(betterproto.message_field(6), of=lambda: GPUOptions)
+    gpu_options: MessageField[GPUOptions] = field(
+        betterproto.message_field(6), of=lambda: GPUOptions
+    )
     """Which GPUs to use, and how to take their memory."""
 
-    pluggable_device_options: GPUOptions = field(
+    pluggable_device_options: MessageField[GPUOptions] = field(
         betterproto.message_field(18), of=lambda: GPUOptions
     )
     """The same settings for devices that a plug-in provides."""
@@ -513,16 +521,22 @@ class ConfigProto(Message):
     log_device_placement: bool = betterproto.bool_field(8)
     """Log the device chosen for each operation."""
 
-    graph_options: GraphOptions = field(betterproto.message_field(10), of=lambda: GraphOptions)
+    graph_options: MessageField[GraphOptions] = field(
+        betterproto.message_field(10), of=lambda: GraphOptions
+    )
     """How graphs are optimized before they run."""
 
     operation_timeout_in_ms: int = betterproto.int64_field(11)
     """How long a blocking operation may wait; 0 is for ever."""
 
-    rpc_options: RPCOptions = field(betterproto.message_field(13), of=lambda: RPCOptions)
+    rpc_options: MessageField[RPCOptions] = field(
+        betterproto.message_field(13), of=lambda: RPCOptions
+    )
     """Compression and connections, for a session that spans processes."""
 
-    cluster_def: ClusterDef = field(betterproto.message_field(14), of=lambda: ClusterDef)
+    cluster_def: MessageField[ClusterDef] = field(
+        betterproto.message_field(14), of=lambda: ClusterDef
+    )
     """The workers of a distributed session."""
 
     isolate_session_state: bool = betterproto.bool_field(15)
@@ -535,7 +549,7 @@ class ConfigProto(Message):
     over them.
     """
 
-    experimental: ConfigProto.Experimental = field(
+    experimental: MessageField[ConfigProto.Experimental] = field(
         betterproto.message_field(16), of=lambda: ConfigProto.Experimental
     )
     """Settings that TensorFlow may change or drop in any release."""
@@ -582,8 +596,11 @@ class RunOptions(Message):
         times when serving on CPUs.
         """
 
-        run_handler_pool_options: RunOptions.Experimental.RunHandlerPoolOptions = field(
-            betterproto.message_field(3), of=lambda: RunOptions.Experimental.RunHandlerPoolOptions
+        run_handler_pool_options: MessageField[RunOptions.Experimental.RunHandlerPoolOptions] = (
+            field(
+                betterproto.message_field(3),
+                of=lambda: RunOptions.Experimental.RunHandlerPoolOptions,
+            )
         )
         """How that scheduler treats this run."""
 
@@ -603,13 +620,15 @@ class RunOptions(Message):
     output_partition_graphs: bool = betterproto.bool_field(5)
     """Return the graph that each device ran."""
 
-    debug_options: DebugOptions = field(betterproto.message_field(6), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(6), of=lambda: DebugOptions
+    )
     """Tensors for the debugger, tfdbg, to report on."""
 
     report_tensor_allocations_upon_oom: bool = betterproto.bool_field(7)
     """If memory runs out, list the live tensors in the error. Tracking them costs time."""
 
-    experimental: RunOptions.Experimental = field(
+    experimental: MessageField[RunOptions.Experimental] = field(
         betterproto.message_field(8), of=lambda: RunOptions.Experimental
     )
     """Settings that may change or go in any release."""
@@ -628,16 +647,22 @@ class RunMetadata(Message):
         )
         """The part that each device ran."""
 
-        pre_optimization_graph: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+        pre_optimization_graph: MessageField[GraphDef] = field(
+            betterproto.message_field(2), of=lambda: GraphDef
+        )
         """As it was traced, which is closest to the source."""
 
-        post_optimization_graph: GraphDef = field(betterproto.message_field(3), of=lambda: GraphDef)
+        post_optimization_graph: MessageField[GraphDef] = field(
+            betterproto.message_field(3), of=lambda: GraphDef
+        )
         """After rewriting. Its nodes are those that `step_stats` names."""
 
-    step_stats: StepStats = field(betterproto.message_field(1), of=lambda: StepStats)
+    step_stats: MessageField[StepStats] = field(betterproto.message_field(1), of=lambda: StepStats)
     """The time and memory of each operation, if the run was traced."""
 
-    cost_graph: CostGraphDef = field(betterproto.message_field(2), of=lambda: CostGraphDef)
+    cost_graph: MessageField[CostGraphDef] = field(
+        betterproto.message_field(2), of=lambda: CostGraphDef
+    )
     """Each node's time and memory, if `GraphOptions.build_cost_model` asked for them."""
 
     partition_graphs: list[GraphDef] = field(
@@ -650,7 +675,7 @@ class RunMetadata(Message):
     )
     """An entry for each `tf.function` that was traced, with its graph at several stages."""
 
-    session_metadata: SessionMetadata = field(
+    session_metadata: MessageField[SessionMetadata] = field(
         betterproto.message_field(5), of=lambda: SessionMetadata
     )
     """The label of the session that made the run."""
@@ -671,7 +696,9 @@ class CallableOptions(Message):
     feed: list[str] = field(betterproto.string_field(1), repeated=True)
     fetch: list[str] = field(betterproto.string_field(2), repeated=True)
     target: list[str] = field(betterproto.string_field(3), repeated=True)
-    run_options: RunOptions = field(betterproto.message_field(4), of=lambda: RunOptions)
+    run_options: MessageField[RunOptions] = field(
+        betterproto.message_field(4), of=lambda: RunOptions
+    )
     tensor_connection: list[TensorConnection] = field(
         betterproto.message_field(5), of=lambda: TensorConnection, repeated=True
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 
@@ -43,14 +43,8 @@ class ControlFlowContextDef(Message):
     """A `tf.while_loop`."""
 
     if TYPE_CHECKING:
-
-        @property
-        def ctxt(self) -> CondContextDef | WhileContextDef | None:
-            """The value of the member of `ctxt` that is set."""
-            ...
-
-        @ctxt.setter
-        def ctxt(self, value: CondContextDef | WhileContextDef | None) -> None: ...
+        ctxt: CondContextDef | WhileContextDef | None = None
+        """The value of the member of `ctxt` that is set."""
 
         @property
         def ctxt_case(self) -> Literal["cond_ctxt", "while_ctxt"] | None:
@@ -76,7 +70,7 @@ class CondContextDef(Message):
     branch: int = betterproto.int32_field(4)
     """1 for the true branch, 0 for the false one."""
 
-    values_def: ValuesDef = field(betterproto.message_field(5), of=lambda: ValuesDef)
+    values_def: MessageField[ValuesDef] = field(betterproto.message_field(5), of=lambda: ValuesDef)
     """The tensors that the branch makes and uses."""
 
     nested_contexts: list[ControlFlowContextDef] = field(
@@ -127,7 +121,7 @@ class WhileContextDef(Message):
     loop_enter_names: list[str] = field(betterproto.string_field(10), repeated=True)
     """The outputs of the `Enter` nodes: the first value of each loop variable."""
 
-    values_def: ValuesDef = field(betterproto.message_field(9), of=lambda: ValuesDef)
+    values_def: MessageField[ValuesDef] = field(betterproto.message_field(9), of=lambda: ValuesDef)
     """The tensors that the loop makes and uses."""
 
     maximum_iterations_name: str = betterproto.string_field(11)

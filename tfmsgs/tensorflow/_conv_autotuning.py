@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..stream_executor.dnn._dnn import (
     ActivationMode,
@@ -21,16 +21,16 @@ class ConvolutionProto(Message):
     """The `tensorflow.ConvolutionProto` message."""
 
     kind: ConvolutionKind = field(betterproto.enum_field(1), of=lambda: ConvolutionKind)
-    input: TensorDescriptorProto = field(
+    input: MessageField[TensorDescriptorProto] = field(
         betterproto.message_field(2), of=lambda: TensorDescriptorProto
     )
-    filter: TensorDescriptorProto = field(
+    filter: MessageField[TensorDescriptorProto] = field(
         betterproto.message_field(3), of=lambda: TensorDescriptorProto
     )
-    output: TensorDescriptorProto = field(
+    output: MessageField[TensorDescriptorProto] = field(
         betterproto.message_field(4), of=lambda: TensorDescriptorProto
     )
-    conv_desc: ConvolutionDescriptorProto = field(
+    conv_desc: MessageField[ConvolutionDescriptorProto] = field(
         betterproto.message_field(5), of=lambda: ConvolutionDescriptorProto
     )
     conv_scale: float = betterproto.double_field(6)

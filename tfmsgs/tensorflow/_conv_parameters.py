@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..stream_executor.dnn._dnn import ActivationMode
 from ._types import DataType
@@ -40,7 +40,7 @@ class ConvParametersProto(Message):
     dtype: DataType = field(betterproto.enum_field(10), of=lambda: DataType)
     group_count: int = betterproto.int32_field(11)
     device_identifier: str = betterproto.string_field(12)
-    fusion: ConvParametersProto.Fusion = field(
+    fusion: MessageField[ConvParametersProto.Fusion] = field(
         betterproto.message_field(13), of=lambda: ConvParametersProto.Fusion
     )
     version: int = betterproto.int32_field(14)

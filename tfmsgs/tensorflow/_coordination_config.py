@@ -68,7 +68,9 @@ class CoordinationServiceConfig(Message):
     poll_for_error_from_service_at_startup: bool = betterproto.bool_field(13)
     """Each task keeps a request open to the service, and learns of failures through it."""
 
-    coordinated_jobs: list[str] = field(betterproto.string_field(6), repeated=True, retired=True)
+    coordinated_jobs: list[str] = field(
+        betterproto.string_field(6), repeated=True, retired=True, options={"deprecated": True}
+    )
     """The names of the jobs that take part. `coordinated_job_list` replaces it.
 
     Deprecated: the newest release has dropped it.

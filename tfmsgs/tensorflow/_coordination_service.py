@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ..xla._protocol import GlobalTopologyProto
@@ -39,7 +39,9 @@ class CoordinationServiceError(Message):
     """The `tensorflow.CoordinationServiceError` message."""
 
     is_reported_error: bool = betterproto.bool_field(3)
-    source_task: CoordinatedTask = field(betterproto.message_field(4), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(4), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.BarrierError")
@@ -54,13 +56,15 @@ class BarrierError(Message):
 class CoordinatedTaskStateInfo(Message):
     """The `tensorflow.CoordinatedTaskStateInfo` message."""
 
-    task: CoordinatedTask = field(betterproto.message_field(1), of=lambda: CoordinatedTask)
+    task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(1), of=lambda: CoordinatedTask
+    )
     incarnation: int = betterproto.fixed64_field(6)
     state: CoordinatedTaskState = field(betterproto.enum_field(2), of=lambda: CoordinatedTaskState)
     error_code: int = betterproto.int32_field(3)
     error_message: str = betterproto.string_field(4)
-    error_payload: CoordinationServiceError = field(
-        betterproto.message_field(5), of=lambda: CoordinationServiceError
+    error_payload: CoordinationServiceError | None = field(
+        betterproto.message_field(5, optional=True), of=lambda: CoordinationServiceError
     )
 
 
@@ -76,7 +80,9 @@ class RegisterTaskRequest(Message):
     """The `tensorflow.RegisterTaskRequest` message."""
 
     incarnation: int = betterproto.fixed64_field(3)
-    source_task: CoordinatedTask = field(betterproto.message_field(5), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(5), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.RegisterTaskResponse")
@@ -91,7 +97,9 @@ class HeartbeatRequest(Message):
     """The `tensorflow.HeartbeatRequest` message."""
 
     incarnation: int = betterproto.fixed64_field(3)
-    source_task: CoordinatedTask = field(betterproto.message_field(4), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(4), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.HeartbeatResponse")
@@ -105,7 +113,9 @@ class HeartbeatResponse(Message):
 class PollForErrorRequest(Message):
     """The `tensorflow.PollForErrorRequest` message."""
 
-    source_task: CoordinatedTask = field(betterproto.message_field(1), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(1), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.PollForErrorResponse")
@@ -117,10 +127,17 @@ class PollForErrorResponse(Message):
 class WaitForAllTasksRequest(Message):
     """The `tensorflow.WaitForAllTasksRequest` message."""
 
-    source_task: CoordinatedTask = field(betterproto.message_field(5), of=lambda: CoordinatedTask)
-    device_info: DeviceInfo = field(betterproto.message_field(6), of=lambda: DeviceInfo)
-    local_device_info: CoordinationServiceDeviceInfo = field(
-        betterproto.message_field(4), of=lambda: CoordinationServiceDeviceInfo, retired=True
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(5), of=lambda: CoordinatedTask
+    )
+    device_info: MessageField[DeviceInfo] = field(
+        betterproto.message_field(6), of=lambda: DeviceInfo
+    )
+    local_device_info: MessageField[CoordinationServiceDeviceInfo] = field(
+        betterproto.message_field(4),
+        of=lambda: CoordinationServiceDeviceInfo,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -130,9 +147,14 @@ class WaitForAllTasksResponse(Message):
     """The `tensorflow.WaitForAllTasksResponse` message."""
 
     leader_incarnation: int = betterproto.fixed64_field(1)
-    device_info: DeviceInfo = field(betterproto.message_field(4), of=lambda: DeviceInfo)
-    cluster_device_info: CoordinationServiceDeviceInfo = field(
-        betterproto.message_field(3), of=lambda: CoordinationServiceDeviceInfo, retired=True
+    device_info: MessageField[DeviceInfo] = field(
+        betterproto.message_field(4), of=lambda: DeviceInfo
+    )
+    cluster_device_info: MessageField[CoordinationServiceDeviceInfo] = field(
+        betterproto.message_field(3),
+        of=lambda: CoordinationServiceDeviceInfo,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -141,7 +163,9 @@ class WaitForAllTasksResponse(Message):
 class ShutdownTaskRequest(Message):
     """The `tensorflow.ShutdownTaskRequest` message."""
 
-    source_task: CoordinatedTask = field(betterproto.message_field(1), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(1), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.ShutdownTaskResponse")
@@ -153,7 +177,9 @@ class ShutdownTaskResponse(Message):
 class ResetTaskRequest(Message):
     """The `tensorflow.ResetTaskRequest` message."""
 
-    source_task: CoordinatedTask = field(betterproto.message_field(1), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(1), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.ResetTaskResponse")
@@ -167,8 +193,8 @@ class ReportErrorToTaskRequest(Message):
 
     error_code: int = betterproto.int32_field(1)
     error_message: str = betterproto.string_field(2)
-    error_payload: CoordinationServiceError = field(
-        betterproto.message_field(5), of=lambda: CoordinationServiceError
+    error_payload: CoordinationServiceError | None = field(
+        betterproto.message_field(5, optional=True), of=lambda: CoordinationServiceError
     )
 
 
@@ -183,7 +209,9 @@ class ReportErrorToServiceRequest(Message):
 
     error_code: int = betterproto.int32_field(1)
     error_message: str = betterproto.string_field(2)
-    error_origin: CoordinatedTask = field(betterproto.message_field(5), of=lambda: CoordinatedTask)
+    error_origin: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(5), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.ReportErrorToServiceResponse")
@@ -239,7 +267,7 @@ class KeyValueEntry(Message):
 class InsertKeyValueRequest(Message):
     """The `tensorflow.InsertKeyValueRequest` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
     allow_overwrite: bool = betterproto.bool_field(2)
 
 
@@ -259,7 +287,7 @@ class GetKeyValueRequest(Message):
 class GetKeyValueResponse(Message):
     """The `tensorflow.GetKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("tensorflow.TryGetKeyValueRequest")
@@ -273,7 +301,7 @@ class TryGetKeyValueRequest(Message):
 class TryGetKeyValueResponse(Message):
     """The `tensorflow.TryGetKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("tensorflow.IncrementKeyValueRequest")
@@ -288,7 +316,7 @@ class IncrementKeyValueRequest(Message):
 class IncrementKeyValueResponse(Message):
     """The `tensorflow.IncrementKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("tensorflow.GetKeyValueDirRequest")
@@ -330,7 +358,9 @@ class BarrierRequest(Message):
     tasks: list[CoordinatedTask] = field(
         betterproto.message_field(3), of=lambda: CoordinatedTask, repeated=True
     )
-    source_task: CoordinatedTask = field(betterproto.message_field(4), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(4), of=lambda: CoordinatedTask
+    )
     counter: int = betterproto.int64_field(5)
 
 
@@ -345,7 +375,7 @@ class BarrierResponse(Message):
 class GetAliveTasksRequest(Message):
     """The `tensorflow.GetAliveTasksRequest` message."""
 
-    requesting_task: CoordinatedTask = field(
+    requesting_task: MessageField[CoordinatedTask] = field(
         betterproto.message_field(1), of=lambda: CoordinatedTask
     )
     tasks: list[CoordinatedTask] = field(
@@ -369,7 +399,9 @@ class CancelBarrierRequest(Message):
 
     barrier_id: str = betterproto.string_field(1)
     counter: int = betterproto.int64_field(3)
-    source_task: CoordinatedTask = field(betterproto.message_field(2), of=lambda: CoordinatedTask)
+    source_task: MessageField[CoordinatedTask] = field(
+        betterproto.message_field(2), of=lambda: CoordinatedTask
+    )
 
 
 @message("tensorflow.CancelBarrierResponse")
@@ -377,7 +409,7 @@ class CancelBarrierResponse(Message):
     """The `tensorflow.CancelBarrierResponse` message."""
 
 
-@message("tensorflow.TfDeviceList")
+@message("tensorflow.TfDeviceList", options={"deprecated": True})
 class TfDeviceList(Message):
     """The `tensorflow.TfDeviceList` message.
 
@@ -389,19 +421,19 @@ class TfDeviceList(Message):
     )
 
 
-@message("tensorflow.XlaDeviceList")
+@message("tensorflow.XlaDeviceList", options={"deprecated": True})
 class XlaDeviceList(Message):
     """The `tensorflow.XlaDeviceList` message.
 
     Deprecated.
     """
 
-    devices: GlobalTopologyProto = field(
+    devices: MessageField[GlobalTopologyProto] = field(
         betterproto.message_field(1), of=lambda: GlobalTopologyProto
     )
 
 
-@message("tensorflow.CoordinationServiceDeviceInfo")
+@message("tensorflow.CoordinationServiceDeviceInfo", options={"deprecated": True})
 class CoordinationServiceDeviceInfo(Message):
     """The `tensorflow.CoordinationServiceDeviceInfo` message.
 
@@ -416,14 +448,8 @@ class CoordinationServiceDeviceInfo(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def type(self) -> TfDeviceList | XlaDeviceList | None:
-            """The value of the member of `type` that is set."""
-            ...
-
-        @type.setter
-        def type(self, value: TfDeviceList | XlaDeviceList | None) -> None: ...
+        type: TfDeviceList | XlaDeviceList | None = None
+        """The value of the member of `type` that is set."""
 
         @property
         def type_case(self) -> Literal["tf", "xla"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor_shape import TensorShapeProto
 from ._types import DataType
@@ -39,7 +39,7 @@ class CostGraphDef(Message):
             alias_input_port: int = betterproto.int64_field(2)
             """The input whose memory it shares. Negative if it has its own."""
 
-            shape: TensorShapeProto = field(
+            shape: MessageField[TensorShapeProto] = field(
                 betterproto.message_field(3), of=lambda: TensorShapeProto
             )
             """Its dimensions, as far as they are known."""
@@ -72,19 +72,25 @@ class CostGraphDef(Message):
         persistent_memory_size: int = betterproto.int64_field(12)
         """Bytes that the kernel keeps from one step to the next."""
 
-        host_temp_memory_size: int = betterproto.int64_field(10)
+        host_temp_memory_size: int = field(
+            betterproto.int64_field(10), options={"deprecated": True}
+        )
         """Scratch bytes on the host. `temporary_memory_size` replaces it.
 
         Deprecated.
         """
 
-        device_temp_memory_size: int = betterproto.int64_field(11)
+        device_temp_memory_size: int = field(
+            betterproto.int64_field(11), options={"deprecated": True}
+        )
         """Scratch bytes on the device. `temporary_memory_size` replaces it.
 
         Deprecated.
         """
 
-        device_persistent_memory_size: int = betterproto.int64_field(16)
+        device_persistent_memory_size: int = field(
+            betterproto.int64_field(16), options={"deprecated": True}
+        )
         """Lasting bytes on the device. `persistent_memory_size` replaces it.
 
         Deprecated.

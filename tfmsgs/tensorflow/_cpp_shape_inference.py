@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._full_type import FullTypeDef
 from ._tensor_shape import TensorShapeProto
@@ -24,11 +24,18 @@ class CppShapeInferenceResult(Message):
     class HandleShapeAndType(Message):
         """The `tensorflow.CppShapeInferenceResult.HandleShapeAndType` message."""
 
-        shape: TensorShapeProto = field(betterproto.message_field(1), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(1), of=lambda: TensorShapeProto
+        )
         dtype: DataType = field(betterproto.enum_field(2), of=lambda: DataType)
-        type: FullTypeDef = field(betterproto.message_field(4), of=lambda: FullTypeDef)
+        type: MessageField[FullTypeDef] = field(
+            betterproto.message_field(4), of=lambda: FullTypeDef
+        )
         specialized_type: SpecializedType = field(
-            betterproto.enum_field(3), of=lambda: SpecializedType, retired=True
+            betterproto.enum_field(3),
+            of=lambda: SpecializedType,
+            retired=True,
+            options={"deprecated": True},
         )
         """Deprecated: the newest release has dropped it."""
 
@@ -43,8 +50,10 @@ class CppShapeInferenceResult(Message):
             repeated=True,
         )
 
-    shape: TensorShapeProto = field(betterproto.message_field(1), of=lambda: TensorShapeProto)
-    handle_data: CppShapeInferenceResult.HandleData = field(
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(1), of=lambda: TensorShapeProto
+    )
+    handle_data: MessageField[CppShapeInferenceResult.HandleData] = field(
         betterproto.message_field(4), of=lambda: CppShapeInferenceResult.HandleData
     )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._graph_debug_info import GraphDebugInfo
 from ._tensor import TensorProto
@@ -61,11 +61,7 @@ class DebugEvent(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def what(
-            self,
-        ) -> (
+        what: (
             DebugMetadata
             | SourceFile
             | StackFrameWithId
@@ -76,24 +72,8 @@ class DebugEvent(Message):
             | str
             | DebuggedDevice
             | None
-        ):
-            """The value of the member of `what` that is set."""
-            ...
-
-        @what.setter
-        def what(
-            self,
-            value: DebugMetadata
-            | SourceFile
-            | StackFrameWithId
-            | GraphOpCreation
-            | DebuggedGraph
-            | Execution
-            | GraphExecutionTrace
-            | str
-            | DebuggedDevice
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `what` that is set."""
 
         @property
         def what_case(
@@ -139,7 +119,7 @@ class StackFrameWithId(Message):
     """The `tensorflow.StackFrameWithId` message."""
 
     id: str = betterproto.string_field(1)
-    file_line_col: GraphDebugInfo.FileLineCol = field(
+    file_line_col: MessageField[GraphDebugInfo.FileLineCol] = field(
         betterproto.message_field(2), of=lambda: GraphDebugInfo.FileLineCol
     )
 
@@ -163,7 +143,9 @@ class GraphOpCreation(Message):
     device_name: str = betterproto.string_field(5)
     input_names: list[str] = field(betterproto.string_field(6), repeated=True)
     num_outputs: int = betterproto.int32_field(7)
-    code_location: CodeLocation = field(betterproto.message_field(8), of=lambda: CodeLocation)
+    code_location: MessageField[CodeLocation] = field(
+        betterproto.message_field(8), of=lambda: CodeLocation
+    )
     output_tensor_ids: list[int] = field(betterproto.int32_field(9), repeated=True)
 
 
@@ -202,7 +184,9 @@ class Execution(Message):
     tensor_protos: list[TensorProto] = field(
         betterproto.message_field(7), of=lambda: TensorProto, repeated=True
     )
-    code_location: CodeLocation = field(betterproto.message_field(8), of=lambda: CodeLocation)
+    code_location: MessageField[CodeLocation] = field(
+        betterproto.message_field(8), of=lambda: CodeLocation
+    )
     output_tensor_device_ids: list[int] = field(betterproto.int32_field(9), repeated=True)
 
 
@@ -216,5 +200,7 @@ class GraphExecutionTrace(Message):
     tensor_debug_mode: TensorDebugMode = field(
         betterproto.enum_field(4), of=lambda: TensorDebugMode
     )
-    tensor_proto: TensorProto = field(betterproto.message_field(5), of=lambda: TensorProto)
+    tensor_proto: MessageField[TensorProto] = field(
+        betterproto.message_field(5), of=lambda: TensorProto
+    )
     device_name: str = betterproto.string_field(6)

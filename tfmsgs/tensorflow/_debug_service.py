@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._tensor import TensorProto
 from .tfprof._tfprof_log import CodeDef, OpLogProto
@@ -38,7 +38,7 @@ class EventReply(Message):
     debug_op_state_changes: list[EventReply.DebugOpStateChange] = field(
         betterproto.message_field(1), of=lambda: EventReply.DebugOpStateChange, repeated=True
     )
-    tensor: TensorProto = field(betterproto.message_field(2), of=lambda: TensorProto)
+    tensor: MessageField[TensorProto] = field(betterproto.message_field(2), of=lambda: TensorProto)
 
 
 @message("tensorflow.CallTraceback")
@@ -57,9 +57,11 @@ class CallTraceback(Message):
         betterproto.enum_field(1), of=lambda: CallTraceback.CallType
     )
     call_key: str = betterproto.string_field(2)
-    origin_stack: CodeDef = field(betterproto.message_field(3), of=lambda: CodeDef)
+    origin_stack: MessageField[CodeDef] = field(betterproto.message_field(3), of=lambda: CodeDef)
     origin_id_to_string: dict[int, str] = betterproto.map_field(
         4, betterproto.TYPE_INT64, betterproto.TYPE_STRING
     )
-    graph_traceback: OpLogProto = field(betterproto.message_field(5), of=lambda: OpLogProto)
+    graph_traceback: MessageField[OpLogProto] = field(
+        betterproto.message_field(5), of=lambda: OpLogProto
+    )
     graph_version: int = betterproto.int64_field(6)

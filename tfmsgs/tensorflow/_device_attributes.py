@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.InterconnectLink")
@@ -32,7 +32,7 @@ class DeviceLocality(Message):
 
     bus_id: int = betterproto.int32_field(1)
     numa_node: int = betterproto.int32_field(2)
-    links: LocalLinks = field(betterproto.message_field(3), of=lambda: LocalLinks)
+    links: MessageField[LocalLinks] = field(betterproto.message_field(3), of=lambda: LocalLinks)
 
 
 @message("tensorflow.DeviceAttributes")
@@ -42,7 +42,9 @@ class DeviceAttributes(Message):
     name: str = betterproto.string_field(1)
     device_type: str = betterproto.string_field(2)
     memory_limit: int = betterproto.int64_field(4)
-    locality: DeviceLocality = field(betterproto.message_field(5), of=lambda: DeviceLocality)
+    locality: MessageField[DeviceLocality] = field(
+        betterproto.message_field(5), of=lambda: DeviceLocality
+    )
     incarnation: int = betterproto.fixed64_field(6)
     physical_device_desc: str = betterproto.string_field(7)
     xla_global_id: int = betterproto.int64_field(8)

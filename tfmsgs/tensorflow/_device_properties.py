@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.DeviceProperties")
@@ -34,4 +34,6 @@ class NamedDevice(Message):
     """The `tensorflow.NamedDevice` message."""
 
     name: str = betterproto.string_field(1)
-    properties: DeviceProperties = field(betterproto.message_field(2), of=lambda: DeviceProperties)
+    properties: MessageField[DeviceProperties] = field(
+        betterproto.message_field(2), of=lambda: DeviceProperties
+    )

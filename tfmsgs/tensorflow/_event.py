@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ._summary import Summary
 
@@ -52,7 +52,9 @@ class Event(Message):
     """The values logged."""
 
     log_message: LogMessage | None = field(
-        betterproto.message_field(6, group="what"), of=lambda: LogMessage
+        betterproto.message_field(6, group="what"),
+        of=lambda: LogMessage,
+        options={"deprecated": True},
     )
     """A line of text from a logging module that TensorFlow no longer has.
 
@@ -72,24 +74,17 @@ class Event(Message):
     meta_graph_def: bytes | None = betterproto.bytes_field(9, group="what")
     """An encoded `MetaGraphDef`."""
 
-    source_metadata: SourceMetadata = field(
+    source_metadata: MessageField[SourceMetadata] = field(
         betterproto.message_field(10), of=lambda: SourceMetadata
     )
     """In a file's first record: what wrote the file."""
 
     if TYPE_CHECKING:
-
-        @property
-        def what(
-            self,
-        ) -> str | bytes | Summary | LogMessage | SessionLog | TaggedRunMetadata | None:
-            """The value of the member of `what` that is set."""
-            ...
-
-        @what.setter
-        def what(
-            self, value: str | Summary | LogMessage | SessionLog | TaggedRunMetadata | None
-        ) -> None: ...
+        what: ConvertingField[
+            str | bytes | Summary | LogMessage | SessionLog | TaggedRunMetadata | None,
+            str | Summary | LogMessage | SessionLog | TaggedRunMetadata | None,
+        ] = field(...)
+        """The value of the member of `what` that is set."""
 
         @property
         def what_case(
@@ -118,14 +113,14 @@ class SourceMetadata(Message):
     """The writing module, as a dotted name."""
 
 
-@message("tensorflow.LogMessage")
+@message("tensorflow.LogMessage", options={"deprecated": True})
 class LogMessage(Message):
     """A line of text in an event file, from a logging module that TensorFlow no longer has.
 
     Deprecated.
     """
 
-    @enum("tensorflow.LogMessage.Level")
+    @enum("tensorflow.LogMessage.Level", options={"deprecated": True})
     class Level(Enum):
         """Severities, with the numbers of Python's `logging`.
 
@@ -210,8 +205,12 @@ class WorkerHeartbeatRequest(Message):
     shutdown_mode: WorkerShutdownMode = field(
         betterproto.enum_field(1), of=lambda: WorkerShutdownMode
     )
-    watchdog_config: WatchdogConfig = field(betterproto.message_field(2), of=lambda: WatchdogConfig)
-    exit_code: RequestedExitCode = field(betterproto.message_field(3), of=lambda: RequestedExitCode)
+    watchdog_config: MessageField[WatchdogConfig] = field(
+        betterproto.message_field(2), of=lambda: WatchdogConfig
+    )
+    exit_code: MessageField[RequestedExitCode] = field(
+        betterproto.message_field(3), of=lambda: RequestedExitCode
+    )
 
 
 @message("tensorflow.WorkerHeartbeatResponse")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ._feature import FeatureLists, Features
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Example(Message):
     """One record of a data set: named lists of bytes, floats or integers."""
 
-    features: Features = field(betterproto.message_field(1), of=lambda: Features)
+    features: MessageField[Features] = field(betterproto.message_field(1), of=lambda: Features)
     """The record's named columns, each a list of bytes, floats or integers."""
 
     if TYPE_CHECKING:
@@ -36,10 +36,12 @@ class Example(Message):
 class SequenceExample(Message):
     """One record of a data set whose features vary over a sequence of steps."""
 
-    context: Features = field(betterproto.message_field(1), of=lambda: Features)
+    context: MessageField[Features] = field(betterproto.message_field(1), of=lambda: Features)
     """The features that hold for the whole sequence."""
 
-    feature_lists: FeatureLists = field(betterproto.message_field(2), of=lambda: FeatureLists)
+    feature_lists: MessageField[FeatureLists] = field(
+        betterproto.message_field(2), of=lambda: FeatureLists
+    )
     """The features that have a value at each step."""
 
     if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor import TensorProto
 from ._tensor_shape import TensorShapeProto
@@ -29,8 +29,12 @@ class FixedLenFeatureProto(Message):
     """The `tensorflow.FixedLenFeatureProto` message."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
-    default_value: TensorProto = field(betterproto.message_field(3), of=lambda: TensorProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
+    default_value: MessageField[TensorProto] = field(
+        betterproto.message_field(3), of=lambda: TensorProto
+    )
     values_output_tensor_name: str = betterproto.string_field(4)
 
 
@@ -46,14 +50,8 @@ class FeatureConfiguration(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def config(self) -> FixedLenFeatureProto | VarLenFeatureProto | None:
-            """The value of the member of `config` that is set."""
-            ...
-
-        @config.setter
-        def config(self, value: FixedLenFeatureProto | VarLenFeatureProto | None) -> None: ...
+        config: FixedLenFeatureProto | VarLenFeatureProto | None = None
+        """The value of the member of `config` that is set."""
 
         @property
         def config_case(self) -> Literal["fixed_len_feature", "var_len_feature"] | None:

@@ -27,7 +27,7 @@ class BytesList(Message):
 class FloatList(Message):
     """The values of a feature of 32-bit floats."""
 
-    value: list[float] = field(betterproto.float_field(1), repeated=True)
+    value: list[float] = field(betterproto.float_field(1), repeated=True, options={"packed": True})
     """The items, as float32. An array is stored flat, without its shape."""
 
 
@@ -35,7 +35,9 @@ class FloatList(Message):
 class Int64List(Message):
     """The values of a feature of integers."""
 
-    value: list[int] = field(betterproto.int64_field(1), repeated=True)
+    value: list[int] = field(
+        betterproto.int64_field(1), repeated=True, options={"packed": True, "jstype": b"0\x01"}
+    )
     """The items. Booleans and narrower integers are stored here too."""
 
 
@@ -62,13 +64,8 @@ class Feature(Message):
         to_python = features.to_python
         from_python = classmethod(features.from_python)
 
-        @property
-        def kind(self) -> BytesList | FloatList | Int64List | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(self, value: BytesList | FloatList | Int64List | None) -> None: ...
+        kind: BytesList | FloatList | Int64List | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["bytes_list", "float_list", "int64_list"] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._versions import VersionDef
 
@@ -22,7 +22,7 @@ class FingerprintDef(Message):
     saved_object_graph_hash: int = betterproto.uint64_field(4)
     checkpoint_hash: int = betterproto.uint64_field(5)
     uuid: str = betterproto.string_field(7)
-    version: VersionDef = field(betterproto.message_field(6), of=lambda: VersionDef)
+    version: MessageField[VersionDef] = field(betterproto.message_field(6), of=lambda: VersionDef)
 
     if TYPE_CHECKING:
         graph_def_hash: int = saved_model_checksum

@@ -116,14 +116,8 @@ class FullTypeDef(Message):
     """A number that belongs to the constructor, such as the value of a `TFT_LITERAL`."""
 
     if TYPE_CHECKING:
-
-        @property
-        def attr(self) -> str | int | None:
-            """The value of the member of `attr` that is set."""
-            ...
-
-        @attr.setter
-        def attr(self, value: str | int | None) -> None: ...
+        attr: str | int | None = None
+        """The value of the member of `attr` that is set."""
 
         @property
         def attr_case(self) -> Literal["s", "i"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import AttrValue
 from ._node_def import NodeDef
@@ -48,7 +48,7 @@ class FunctionDef(Message):
         )
         """By name, such as `_output_shapes` and `_user_specified_name`."""
 
-    signature: OpDef = field(betterproto.message_field(1), of=lambda: OpDef)
+    signature: MessageField[OpDef] = field(betterproto.message_field(1), of=lambda: OpDef)
     """The function's name, arguments and results."""
 
     attr: dict[str, AttrValue] = field(

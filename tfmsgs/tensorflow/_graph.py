@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ._function import FunctionDefLibrary
@@ -26,19 +26,23 @@ class GraphDef(Message):
     node: list[NodeDef] = field(betterproto.message_field(1), of=lambda: NodeDef, repeated=True)
     """The operations, in no particular order."""
 
-    versions: VersionDef = field(betterproto.message_field(4), of=lambda: VersionDef)
+    versions: MessageField[VersionDef] = field(betterproto.message_field(4), of=lambda: VersionDef)
     """Which TensorFlow wrote the graph, and which may read it."""
 
-    version: int = betterproto.int32_field(3)
+    version: int = field(betterproto.int32_field(3), options={"deprecated": True})
     """Ignored; see `versions`.
 
     Deprecated.
     """
 
-    library: FunctionDefLibrary = field(betterproto.message_field(2), of=lambda: FunctionDefLibrary)
+    library: MessageField[FunctionDefLibrary] = field(
+        betterproto.message_field(2), of=lambda: FunctionDefLibrary
+    )
     """The functions that nodes call by name."""
 
-    debug_info: GraphDebugInfo = field(betterproto.message_field(5), of=lambda: GraphDebugInfo)
+    debug_info: MessageField[GraphDebugInfo] = field(
+        betterproto.message_field(5), of=lambda: GraphDebugInfo
+    )
     """Where in the user's source each node was made."""
 
     if TYPE_CHECKING:

@@ -40,7 +40,9 @@ class GraphDebugInfo(Message):
         )
         """The older form, with each frame written out."""
 
-        frame_id: list[int] = field(betterproto.fixed64_field(2), repeated=True)
+        frame_id: list[int] = field(
+            betterproto.fixed64_field(2), repeated=True, options={"packed": True}
+        )
         """The frames, as keys of `GraphDebugInfo.frames_by_id`."""
 
     files: list[str] = field(betterproto.string_field(1), repeated=True, utf8=False)

@@ -27,8 +27,12 @@ class HistogramProto(Message):
     sum_squares: float = betterproto.double_field(5)
     """The total of their squares, from which the variance follows."""
 
-    bucket_limit: list[float] = field(betterproto.double_field(6), repeated=True)
+    bucket_limit: list[float] = field(
+        betterproto.double_field(6), repeated=True, options={"packed": True}
+    )
     """The upper edge of each bucket, rising."""
 
-    bucket: list[float] = field(betterproto.double_field(7), repeated=True)
+    bucket: list[float] = field(
+        betterproto.double_field(7), repeated=True, options={"packed": True}
+    )
     """The count in each bucket."""

@@ -24,19 +24,25 @@ class HParamDef(Message):
     class FloatList(Message):
         """The `tensorflow.HParamDef.FloatList` message."""
 
-        value: list[float] = field(betterproto.float_field(1), repeated=True)
+        value: list[float] = field(
+            betterproto.float_field(1), repeated=True, options={"packed": True}
+        )
 
     @message("tensorflow.HParamDef.Int64List")
     class Int64List(Message):
         """The `tensorflow.HParamDef.Int64List` message."""
 
-        value: list[int] = field(betterproto.int64_field(1), repeated=True)
+        value: list[int] = field(
+            betterproto.int64_field(1), repeated=True, options={"packed": True}
+        )
 
     @message("tensorflow.HParamDef.BoolList")
     class BoolList(Message):
         """The `tensorflow.HParamDef.BoolList` message."""
 
-        value: list[bool] = field(betterproto.bool_field(1), repeated=True)
+        value: list[bool] = field(
+            betterproto.bool_field(1), repeated=True, options={"packed": True}
+        )
 
     @message("tensorflow.HParamDef.HParamType")
     class HParamType(Message):
@@ -60,11 +66,7 @@ class HParamDef(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def kind(
-                self,
-            ) -> (
+            kind: (
                 int
                 | float
                 | bytes
@@ -74,23 +76,8 @@ class HParamDef(Message):
                 | HParamDef.BytesList
                 | HParamDef.BoolList
                 | None
-            ):
-                """The value of the member of `kind` that is set."""
-                ...
-
-            @kind.setter
-            def kind(
-                self,
-                value: int
-                | float
-                | bytes
-                | bool
-                | HParamDef.Int64List
-                | HParamDef.FloatList
-                | HParamDef.BytesList
-                | HParamDef.BoolList
-                | None,
-            ) -> None: ...
+            ) = None
+            """The value of the member of `kind` that is set."""
 
             @property
             def kind_case(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import AttrValue
 
@@ -19,7 +19,9 @@ class KernelDef(Message):
         """The `tensorflow.KernelDef.AttrConstraint` message."""
 
         name: str = betterproto.string_field(1)
-        allowed_values: AttrValue = field(betterproto.message_field(2), of=lambda: AttrValue)
+        allowed_values: MessageField[AttrValue] = field(
+            betterproto.message_field(2), of=lambda: AttrValue
+        )
 
     op: str = betterproto.string_field(1)
     device_type: str = betterproto.string_field(2)

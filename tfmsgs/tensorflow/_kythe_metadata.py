@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tensorflow.GeneratedCodeInfo")
@@ -50,13 +50,13 @@ class MappingRule(Message):
 
     type: MappingRule.Type = field(betterproto.enum_field(1), of=lambda: MappingRule.Type)
     edge: str = betterproto.string_field(2)
-    vname: VName = field(betterproto.message_field(3), of=lambda: VName)
+    vname: MessageField[VName] = field(betterproto.message_field(3), of=lambda: VName)
     begin: int = betterproto.uint32_field(4)
     end: int = betterproto.uint32_field(5)
     semantic: MappingRule.Semantic = field(
         betterproto.enum_field(11), of=lambda: MappingRule.Semantic
     )
-    source_vname: VName = field(betterproto.message_field(6), of=lambda: VName)
+    source_vname: MessageField[VName] = field(betterproto.message_field(6), of=lambda: VName)
     source_begin: int = betterproto.uint32_field(7)
     source_end: int = betterproto.uint32_field(8)
     target_begin: int = betterproto.uint32_field(9)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor_description import TensorDescription
 
@@ -24,7 +24,9 @@ class MemoryLogTensorAllocation(Message):
 
     step_id: int = betterproto.int64_field(1)
     kernel_name: str = betterproto.string_field(2)
-    tensor: TensorDescription = field(betterproto.message_field(3), of=lambda: TensorDescription)
+    tensor: MessageField[TensorDescription] = field(
+        betterproto.message_field(3), of=lambda: TensorDescription
+    )
 
 
 @message("tensorflow.MemoryLogTensorDeallocation")
@@ -42,7 +44,9 @@ class MemoryLogTensorOutput(Message):
     step_id: int = betterproto.int64_field(1)
     kernel_name: str = betterproto.string_field(2)
     index: int = betterproto.int32_field(3)
-    tensor: TensorDescription = field(betterproto.message_field(4), of=lambda: TensorDescription)
+    tensor: MessageField[TensorDescription] = field(
+        betterproto.message_field(4), of=lambda: TensorDescription
+    )
 
 
 @message("tensorflow.MemoryLogRawAllocation")

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._config import CallableOptions, ConfigProto, RunMetadata, RunOptions
 from ._device_attributes import DeviceAttributes
@@ -19,8 +19,8 @@ from .error._error_codes import Code
 class CreateSessionRequest(Message):
     """The `tensorflow.CreateSessionRequest` message."""
 
-    graph_def: GraphDef = field(betterproto.message_field(1), of=lambda: GraphDef)
-    config: ConfigProto = field(betterproto.message_field(2), of=lambda: ConfigProto)
+    graph_def: MessageField[GraphDef] = field(betterproto.message_field(1), of=lambda: GraphDef)
+    config: MessageField[ConfigProto] = field(betterproto.message_field(2), of=lambda: ConfigProto)
     target: str = betterproto.string_field(3)
 
 
@@ -37,7 +37,7 @@ class ExtendSessionRequest(Message):
     """The `tensorflow.ExtendSessionRequest` message."""
 
     session_handle: str = betterproto.string_field(1)
-    graph_def: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+    graph_def: MessageField[GraphDef] = field(betterproto.message_field(2), of=lambda: GraphDef)
     current_graph_version: int = betterproto.int64_field(3)
 
 
@@ -58,7 +58,7 @@ class RunStepRequest(Message):
     )
     fetch: list[str] = field(betterproto.string_field(3), repeated=True)
     target: list[str] = field(betterproto.string_field(4), repeated=True)
-    options: RunOptions = field(betterproto.message_field(5), of=lambda: RunOptions)
+    options: MessageField[RunOptions] = field(betterproto.message_field(5), of=lambda: RunOptions)
     partial_run_handle: str = betterproto.string_field(6)
     store_errors_in_response_body: bool = betterproto.bool_field(7)
     request_id: int = betterproto.int64_field(8)
@@ -71,7 +71,9 @@ class RunStepResponse(Message):
     tensor: list[NamedTensorProto] = field(
         betterproto.message_field(1), of=lambda: NamedTensorProto, repeated=True
     )
-    metadata: RunMetadata = field(betterproto.message_field(2), of=lambda: RunMetadata)
+    metadata: MessageField[RunMetadata] = field(
+        betterproto.message_field(2), of=lambda: RunMetadata
+    )
     status_code: Code = field(betterproto.enum_field(3), of=lambda: Code)
     status_error_message: str = betterproto.string_field(4)
 
@@ -143,7 +145,9 @@ class MakeCallableRequest(Message):
     """The `tensorflow.MakeCallableRequest` message."""
 
     session_handle: str = betterproto.string_field(1)
-    options: CallableOptions = field(betterproto.message_field(2), of=lambda: CallableOptions)
+    options: MessageField[CallableOptions] = field(
+        betterproto.message_field(2), of=lambda: CallableOptions
+    )
     request_id: int = betterproto.int64_field(3)
 
 
@@ -173,7 +177,9 @@ class RunCallableResponse(Message):
     fetch: list[TensorProto] = field(
         betterproto.message_field(1), of=lambda: TensorProto, repeated=True
     )
-    metadata: RunMetadata = field(betterproto.message_field(2), of=lambda: RunMetadata)
+    metadata: MessageField[RunMetadata] = field(
+        betterproto.message_field(2), of=lambda: RunMetadata
+    )
 
 
 @message("tensorflow.ReleaseCallableRequest")

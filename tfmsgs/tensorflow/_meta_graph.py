@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ..google.protobuf._any import Any
@@ -39,10 +39,12 @@ class MetaGraphDef(Message):
         interpret it.
         """
 
-        stripped_op_list: OpList = field(betterproto.message_field(2), of=lambda: OpList)
+        stripped_op_list: MessageField[OpList] = field(
+            betterproto.message_field(2), of=lambda: OpList
+        )
         """The definitions of just the operations that the graph uses."""
 
-        any_info: Any = field(betterproto.message_field(3), of=lambda: Any)
+        any_info: MessageField[Any] = field(betterproto.message_field(3), of=lambda: Any)
         """Any message that the author wants to keep with the graph."""
 
         tags: list[str] = field(betterproto.string_field(4), repeated=True)
@@ -66,15 +68,15 @@ class MetaGraphDef(Message):
         `SaveOptions(function_aliases=)` gave it.
         """
 
-    meta_info_def: MetaGraphDef.MetaInfoDef = field(
+    meta_info_def: MessageField[MetaGraphDef.MetaInfoDef] = field(
         betterproto.message_field(1), of=lambda: MetaGraphDef.MetaInfoDef
     )
     """The tags by which a loader picks this graph, and what wrote it."""
 
-    graph_def: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+    graph_def: MessageField[GraphDef] = field(betterproto.message_field(2), of=lambda: GraphDef)
     """The nodes and functions."""
 
-    saver_def: SaverDef = field(betterproto.message_field(3), of=lambda: SaverDef)
+    saver_def: MessageField[SaverDef] = field(betterproto.message_field(3), of=lambda: SaverDef)
     """The nodes that save and restore the variables."""
 
     collection_def: dict[str, CollectionDef] = field(
@@ -94,7 +96,7 @@ class MetaGraphDef(Message):
     )
     """The files that the graph reads, such as vocabularies."""
 
-    object_graph_def: SavedObjectGraph = field(
+    object_graph_def: MessageField[SavedObjectGraph] = field(
         betterproto.message_field(7), of=lambda: SavedObjectGraph
     )
     """The Python objects that TensorFlow 2 rebuilds on loading."""
@@ -135,14 +137,18 @@ class CollectionDef(Message):
     class Int64List(Message):
         """A collection of whole numbers."""
 
-        value: list[int] = field(betterproto.int64_field(1), repeated=True)
+        value: list[int] = field(
+            betterproto.int64_field(1), repeated=True, options={"packed": True}
+        )
         """The members, oldest first."""
 
     @message("tensorflow.CollectionDef.FloatList")
     class FloatList(Message):
         """A collection of real numbers."""
 
-        value: list[float] = field(betterproto.float_field(1), repeated=True)
+        value: list[float] = field(
+            betterproto.float_field(1), repeated=True, options={"packed": True}
+        )
         """The members, rounded to float32."""
 
     @message("tensorflow.CollectionDef.AnyList")
@@ -180,31 +186,15 @@ class CollectionDef(Message):
     """
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(
-            self,
-        ) -> (
+        kind: (
             CollectionDef.NodeList
             | CollectionDef.BytesList
             | CollectionDef.Int64List
             | CollectionDef.FloatList
             | CollectionDef.AnyList
             | None
-        ):
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self,
-            value: CollectionDef.NodeList
-            | CollectionDef.BytesList
-            | CollectionDef.Int64List
-            | CollectionDef.FloatList
-            | CollectionDef.AnyList
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(
@@ -235,7 +225,9 @@ class TensorInfo(Message):
     class CompositeTensor(Message):
         """A ragged tensor or other value that is fed or fetched as several graph tensors."""
 
-        type_spec: TypeSpecProto = field(betterproto.message_field(1), of=lambda: TypeSpecProto)
+        type_spec: MessageField[TypeSpecProto] = field(
+            betterproto.message_field(1), of=lambda: TypeSpecProto
+        )
         """What the parts make up."""
 
         components: list[TensorInfo] = field(
@@ -259,7 +251,7 @@ class TensorInfo(Message):
     dtype: DataType = field(betterproto.enum_field(2), of=lambda: DataType)
     """The element type; for a sparse tensor, that of its values."""
 
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(3), of=lambda: TensorShapeProto
     )
     """The dimensions as far as the graph knows them, with -1 for one that varies, such as
@@ -267,16 +259,8 @@ class TensorInfo(Message):
     """
 
     if TYPE_CHECKING:
-
-        @property
-        def encoding(self) -> str | TensorInfo.CooSparse | TensorInfo.CompositeTensor | None:
-            """The value of the member of `encoding` that is set."""
-            ...
-
-        @encoding.setter
-        def encoding(
-            self, value: str | TensorInfo.CooSparse | TensorInfo.CompositeTensor | None
-        ) -> None: ...
+        encoding: str | TensorInfo.CooSparse | TensorInfo.CompositeTensor | None = None
+        """The value of the member of `encoding` that is set."""
 
         @property
         def encoding_case(self) -> Literal["name", "coo_sparse", "composite_tensor"] | None:
@@ -314,7 +298,9 @@ class SignatureDef(Message):
 class AssetFileDef(Message):
     """A file that a model needs."""
 
-    tensor_info: TensorInfo = field(betterproto.message_field(1), of=lambda: TensorInfo)
+    tensor_info: MessageField[TensorInfo] = field(
+        betterproto.message_field(1), of=lambda: TensorInfo
+    )
     """The tensor that is fed the file's path."""
 
     filename: str = betterproto.string_field(2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._worker import RecvTensorResponse
 
@@ -14,7 +14,7 @@ from ._worker import RecvTensorResponse
 class MPIRecvTensorResponse(Message):
     """The `tensorflow.MPIRecvTensorResponse` message."""
 
-    response: RecvTensorResponse = field(
+    response: MessageField[RecvTensorResponse] = field(
         betterproto.message_field(1), of=lambda: RecvTensorResponse
     )
     singleSend: bool = betterproto.bool_field(2)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor import TensorProto
 
@@ -17,5 +17,5 @@ class NamedTensorProto(Message):
     name: str = betterproto.string_field(1)
     """The graph's tensor, such as `x:0`."""
 
-    tensor: TensorProto = field(betterproto.message_field(2), of=lambda: TensorProto)
+    tensor: MessageField[TensorProto] = field(betterproto.message_field(2), of=lambda: TensorProto)
     """Its dtype, shape and elements."""

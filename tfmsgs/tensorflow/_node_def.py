@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import AttrValue
 from ._full_type import FullTypeDef
@@ -49,10 +49,12 @@ class NodeDef(Message):
     )
     """The settings fixed when the graph was built, such as `T` or `strides`."""
 
-    experimental_debug_info: NodeDef.ExperimentalDebugInfo = field(
+    experimental_debug_info: MessageField[NodeDef.ExperimentalDebugInfo] = field(
         betterproto.message_field(6), of=lambda: NodeDef.ExperimentalDebugInfo
     )
     """Where the node came from, if an optimizer made it."""
 
-    experimental_type: FullTypeDef = field(betterproto.message_field(7), of=lambda: FullTypeDef)
+    experimental_type: MessageField[FullTypeDef] = field(
+        betterproto.message_field(7), of=lambda: FullTypeDef
+    )
     """A `TFT_PRODUCT` with the full type of each output, where that is known."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import AttrValue
 from ._full_type import FullTypeDef
@@ -57,7 +57,7 @@ class OpDef(Message):
         a copy of its value.
         """
 
-        experimental_full_type: FullTypeDef = field(
+        experimental_full_type: MessageField[FullTypeDef] = field(
             betterproto.message_field(17), of=lambda: FullTypeDef
         )
         """The type as an expression, in which a `TFT_VAR` stands for an attribute."""
@@ -74,7 +74,9 @@ class OpDef(Message):
         on.
         """
 
-        default_value: AttrValue = field(betterproto.message_field(3), of=lambda: AttrValue)
+        default_value: MessageField[AttrValue] = field(
+            betterproto.message_field(3), of=lambda: AttrValue
+        )
         """Used where a node lacks the attribute. Without it, every node must have one."""
 
         description: str = betterproto.string_field(4)
@@ -86,7 +88,9 @@ class OpDef(Message):
         minimum: int = betterproto.int64_field(6)
         """The least value of an `int`, or the fewest items of a list."""
 
-        allowed_values: AttrValue = field(betterproto.message_field(7), of=lambda: AttrValue)
+        allowed_values: MessageField[AttrValue] = field(
+            betterproto.message_field(7), of=lambda: AttrValue
+        )
         """A list of the only dtypes or strings that are valid. Unset allows all."""
 
     name: str = betterproto.string_field(1)
@@ -114,7 +118,9 @@ class OpDef(Message):
     )
     """The settings that a node fixes when the graph is built."""
 
-    deprecation: OpDeprecation = field(betterproto.message_field(8), of=lambda: OpDeprecation)
+    deprecation: OpDeprecation | None = field(
+        betterproto.message_field(8, optional=True), of=lambda: OpDeprecation
+    )
     """Present if newer graphs may not use the op."""
 
     summary: str = betterproto.string_field(5)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import AttrValue
 from ._device_properties import DeviceProperties
@@ -32,8 +32,12 @@ class OpInfo(Message):
         """The `tensorflow.OpInfo.TensorProperties` message."""
 
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-        shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
-        value: TensorProto = field(betterproto.message_field(3), of=lambda: TensorProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(2), of=lambda: TensorShapeProto
+        )
+        value: MessageField[TensorProto] = field(
+            betterproto.message_field(3), of=lambda: TensorProto
+        )
 
     op: str = betterproto.string_field(1)
     attr: dict[str, AttrValue] = field(
@@ -46,8 +50,12 @@ class OpInfo(Message):
     outputs: list[OpInfo.TensorProperties] = field(
         betterproto.message_field(5), of=lambda: OpInfo.TensorProperties, repeated=True
     )
-    device: DeviceProperties = field(betterproto.message_field(4), of=lambda: DeviceProperties)
-    session_info: SessionInfo = field(betterproto.message_field(6), of=lambda: SessionInfo)
+    device: MessageField[DeviceProperties] = field(
+        betterproto.message_field(4), of=lambda: DeviceProperties
+    )
+    session_info: MessageField[SessionInfo] = field(
+        betterproto.message_field(6), of=lambda: SessionInfo
+    )
 
 
 @message("tensorflow.NormalDistribution")
@@ -77,14 +85,18 @@ class OpPerformance(Message):
         output_memory: list[int] = field(betterproto.int64_field(1), repeated=True)
         temp_memory: int = betterproto.int64_field(2)
         persistent_memory: int = betterproto.int64_field(4)
-        device_temp_memory: int = betterproto.int64_field(3)
+        device_temp_memory: int = field(betterproto.int64_field(3), options={"deprecated": True})
         """Deprecated."""
 
-        device_persistent_memory: int = betterproto.int64_field(5)
+        device_persistent_memory: int = field(
+            betterproto.int64_field(5), options={"deprecated": True}
+        )
         """Deprecated."""
 
-    op: OpInfo = field(betterproto.message_field(1), of=lambda: OpInfo)
-    session_info: SessionInfo = field(betterproto.message_field(12), of=lambda: SessionInfo)
+    op: MessageField[OpInfo] = field(betterproto.message_field(1), of=lambda: OpInfo)
+    session_info: MessageField[SessionInfo] = field(
+        betterproto.message_field(12), of=lambda: SessionInfo, options={"deprecated": True}
+    )
     """Deprecated."""
 
     node: str = betterproto.string_field(5)
@@ -100,21 +112,13 @@ class OpPerformance(Message):
     execution_time_log_normal: LogNormalDistribution | None = field(
         betterproto.message_field(11, group="execution_time"), of=lambda: LogNormalDistribution
     )
-    op_memory: OpPerformance.OpMemory = field(
+    op_memory: MessageField[OpPerformance.OpMemory] = field(
         betterproto.message_field(9), of=lambda: OpPerformance.OpMemory
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def execution_time(self) -> NormalDistribution | LogNormalDistribution | None:
-            """The value of the member of `execution_time` that is set."""
-            ...
-
-        @execution_time.setter
-        def execution_time(
-            self, value: NormalDistribution | LogNormalDistribution | None
-        ) -> None: ...
+        execution_time: NormalDistribution | LogNormalDistribution | None = None
+        """The value of the member of `execution_time` that is set."""
 
         @property
         def execution_time_case(

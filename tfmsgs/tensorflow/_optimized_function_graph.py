@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._graph import GraphDef
 from ._types import DataType
@@ -24,7 +24,9 @@ class OptimizedFunctionGraph(Message):
         JIT = 2
 
     name: str = betterproto.string_field(1)
-    function_graph: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+    function_graph: MessageField[GraphDef] = field(
+        betterproto.message_field(2), of=lambda: GraphDef
+    )
     node_name_to_control_ret: dict[str, str] = betterproto.map_field(
         3, betterproto.TYPE_STRING, betterproto.TYPE_STRING
     )

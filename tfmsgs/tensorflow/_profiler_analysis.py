@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._profiler_service import ProfileRequest
 
@@ -14,7 +14,9 @@ from ._profiler_service import ProfileRequest
 class NewProfileSessionRequest(Message):
     """The `tensorflow.NewProfileSessionRequest` message."""
 
-    request: ProfileRequest = field(betterproto.message_field(1), of=lambda: ProfileRequest)
+    request: MessageField[ProfileRequest] = field(
+        betterproto.message_field(1), of=lambda: ProfileRequest
+    )
     repository_root: str = betterproto.string_field(2)
     hosts: list[str] = field(betterproto.string_field(3), repeated=True)
     session_id: str = betterproto.string_field(4)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tensorflow.ProfileOptions")
@@ -39,14 +39,8 @@ class ProfileOptions(Message):
         int64_value: int | None = betterproto.int64_field(3, group="value")
 
         if TYPE_CHECKING:
-
-            @property
-            def value(self) -> str | bool | int | None:
-                """The value of the member of `value` that is set."""
-                ...
-
-            @value.setter
-            def value(self, value: str | bool | int | None) -> None: ...
+            value: str | bool | int | None = None
+            """The value of the member of `value` that is set."""
 
             @property
             def value_case(self) -> Literal["string_value", "bool_value", "int64_value"] | None:
@@ -65,7 +59,7 @@ class ProfileOptions(Message):
     start_timestamp_ns: int = betterproto.uint64_field(8)
     duration_ms: int = betterproto.uint64_field(9)
     repository_path: str = betterproto.string_field(10)
-    trace_options: ProfileOptions.TraceOptions = field(
+    trace_options: MessageField[ProfileOptions.TraceOptions] = field(
         betterproto.message_field(11), of=lambda: ProfileOptions.TraceOptions
     )
     advanced_configuration: dict[str, ProfileOptions.AdvancedConfigValue] = field(
@@ -81,7 +75,7 @@ class ProfileOptions(Message):
 class RemoteProfilerSessionManagerOptions(Message):
     """The `tensorflow.RemoteProfilerSessionManagerOptions` message."""
 
-    profiler_options: ProfileOptions = field(
+    profiler_options: MessageField[ProfileOptions] = field(
         betterproto.message_field(1), of=lambda: ProfileOptions
     )
     service_addresses: list[str] = field(betterproto.string_field(2), repeated=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._config import RunMetadata
 from ._graph import GraphDef
@@ -34,7 +34,9 @@ class ProfileRequest(Message):
         betterproto.map_field(8, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: ToolRequestOptions,
     )
-    opts: ProfileOptions = field(betterproto.message_field(4), of=lambda: ProfileOptions)
+    opts: MessageField[ProfileOptions] = field(
+        betterproto.message_field(4), of=lambda: ProfileOptions
+    )
     repository_root: str = betterproto.string_field(5)
     session_id: str = betterproto.string_field(6)
     host_name: str = betterproto.string_field(7)
@@ -57,21 +59,32 @@ class ProfileResponse(Message):
         betterproto.message_field(6), of=lambda: ProfileToolData, repeated=True
     )
     empty_trace: bool = betterproto.bool_field(7)
-    xspace: XSpace = field(betterproto.message_field(8), of=lambda: XSpace)
+    xspace: MessageField[XSpace] = field(betterproto.message_field(8), of=lambda: XSpace)
     computation_graph: list[GraphDef] = field(
-        betterproto.message_field(2), of=lambda: GraphDef, repeated=True, retired=True
+        betterproto.message_field(2),
+        of=lambda: GraphDef,
+        repeated=True,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
-    hlo_metadata: RunMetadata = field(
-        betterproto.message_field(5), of=lambda: RunMetadata, retired=True
+    hlo_metadata: MessageField[RunMetadata] = field(
+        betterproto.message_field(5),
+        of=lambda: RunMetadata,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
-    encoded_trace: bytes = field(betterproto.bytes_field(3), retired=True)
+    encoded_trace: bytes = field(
+        betterproto.bytes_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    op_profile: Profile = field(betterproto.message_field(4), of=lambda: Profile, retired=True)
+    op_profile: MessageField[Profile] = field(
+        betterproto.message_field(4), of=lambda: Profile, retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -123,6 +136,6 @@ class MonitorResponse(Message):
     """The `tensorflow.MonitorResponse` message."""
 
     data: str = betterproto.string_field(1)
-    monitor_result: ProfilerServiceMonitorResult = field(
+    monitor_result: MessageField[ProfilerServiceMonitorResult] = field(
         betterproto.message_field(10), of=lambda: ProfilerServiceMonitorResult
     )

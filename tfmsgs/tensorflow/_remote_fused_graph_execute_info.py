@@ -5,21 +5,23 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._graph import GraphDef
 from ._tensor_shape import TensorShapeProto
 from ._types import DataType
 
 
-@message("tensorflow.RemoteFusedGraphExecuteInfo")
+@message("tensorflow.RemoteFusedGraphExecuteInfo", options={"deprecated": True})
 class RemoteFusedGraphExecuteInfo(Message):
     """The `tensorflow.RemoteFusedGraphExecuteInfo` message.
 
     Deprecated.
     """
 
-    @message("tensorflow.RemoteFusedGraphExecuteInfo.TensorShapeTypeProto")
+    @message(
+        "tensorflow.RemoteFusedGraphExecuteInfo.TensorShapeTypeProto", options={"deprecated": True}
+    )
     class TensorShapeTypeProto(Message):
         """The `tensorflow.RemoteFusedGraphExecuteInfo.TensorShapeTypeProto` message.
 
@@ -27,9 +29,11 @@ class RemoteFusedGraphExecuteInfo(Message):
         """
 
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-        shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(2), of=lambda: TensorShapeProto
+        )
 
-    remote_graph: GraphDef = field(betterproto.message_field(1), of=lambda: GraphDef)
+    remote_graph: MessageField[GraphDef] = field(betterproto.message_field(1), of=lambda: GraphDef)
     graph_input_node_name: list[str] = field(betterproto.string_field(2), repeated=True)
     graph_output_node_name: list[str] = field(betterproto.string_field(3), repeated=True)
     executor_name: str = betterproto.string_field(4)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._master import (
     CloseSessionRequest,
@@ -37,7 +37,7 @@ from ._master import (
 class NewReplaySession(Message):
     """The `tensorflow.NewReplaySession` message."""
 
-    devices: ListDevicesResponse = field(
+    devices: MessageField[ListDevicesResponse] = field(
         betterproto.message_field(1), of=lambda: ListDevicesResponse
     )
     session_handle: str = betterproto.string_field(2)
@@ -114,11 +114,7 @@ class ReplayOp(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def op(
-            self,
-        ) -> (
+        op: (
             CreateSessionRequest
             | ExtendSessionRequest
             | PartialRunSetupRequest
@@ -131,26 +127,8 @@ class ReplayOp(Message):
             | ReleaseCallableRequest
             | NewReplaySession
             | None
-        ):
-            """The value of the member of `op` that is set."""
-            ...
-
-        @op.setter
-        def op(
-            self,
-            value: CreateSessionRequest
-            | ExtendSessionRequest
-            | PartialRunSetupRequest
-            | RunStepRequest
-            | CloseSessionRequest
-            | ListDevicesRequest
-            | ResetRequest
-            | MakeCallableRequest
-            | RunCallableRequest
-            | ReleaseCallableRequest
-            | NewReplaySession
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `op` that is set."""
 
         @property
         def op_case(
@@ -174,10 +152,7 @@ class ReplayOp(Message):
             """The name of the member of `op` that is set."""
             ...
 
-        @property
-        def response(
-            self,
-        ) -> (
+        response: (
             CreateSessionResponse
             | ExtendSessionResponse
             | PartialRunSetupResponse
@@ -189,25 +164,8 @@ class ReplayOp(Message):
             | RunCallableResponse
             | ReleaseCallableResponse
             | None
-        ):
-            """The value of the member of `response` that is set."""
-            ...
-
-        @response.setter
-        def response(
-            self,
-            value: CreateSessionResponse
-            | ExtendSessionResponse
-            | PartialRunSetupResponse
-            | RunStepResponse
-            | CloseSessionResponse
-            | ListDevicesResponse
-            | ResetResponse
-            | MakeCallableResponse
-            | RunCallableResponse
-            | ReleaseCallableResponse
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `response` that is set."""
 
         @property
         def response_case(

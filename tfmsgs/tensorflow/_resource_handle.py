@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor_shape import TensorShapeProto
 from ._types import DataType
@@ -24,7 +24,9 @@ class ResourceHandleProto(Message):
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
         """Its element type."""
 
-        shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(2), of=lambda: TensorShapeProto
+        )
         """Its dimensions, of which some may be unknown."""
 
     device: str = betterproto.string_field(1)

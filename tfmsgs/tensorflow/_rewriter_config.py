@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._attr_value import AttrValue
 from ._verifier_config import VerifierConfig
@@ -279,7 +279,7 @@ class RewriterConfig(Message):
     limit.
     """
 
-    auto_parallel: AutoParallelOptions = field(
+    auto_parallel: MessageField[AutoParallelOptions] = field(
         betterproto.message_field(5), of=lambda: AutoParallelOptions
     )
     """Copies a training graph onto several devices."""
@@ -289,7 +289,7 @@ class RewriterConfig(Message):
     pass.
     """
 
-    scoped_allocator_opts: ScopedAllocatorOptions = field(
+    scoped_allocator_opts: MessageField[ScopedAllocatorOptions] = field(
         betterproto.message_field(16), of=lambda: ScopedAllocatorOptions
     )
     """Which ops `scoped_allocator_optimization` applies to."""
@@ -306,12 +306,12 @@ class RewriterConfig(Message):
     )
     """Passes that the program has registered. Those not named in `optimizers` run last."""
 
-    inter_optimizer_verifier_config: VerifierConfig = field(
+    inter_optimizer_verifier_config: MessageField[VerifierConfig] = field(
         betterproto.message_field(300), of=lambda: VerifierConfig
     )
     """Checks to make between passes."""
 
-    post_optimization_verifier_config: VerifierConfig = field(
+    post_optimization_verifier_config: MessageField[VerifierConfig] = field(
         betterproto.message_field(301), of=lambda: VerifierConfig
     )
     """Checks to make once, on the final graph."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ._struct import StructuredValue
@@ -116,7 +116,7 @@ class SavedObject(Message):
     class falls back on `kind`.
     """
 
-    serialized_user_proto: Any = field(betterproto.message_field(14), of=lambda: Any)
+    serialized_user_proto: MessageField[Any] = field(betterproto.message_field(14), of=lambda: Any)
     """What that class stored in order to rebuild the object."""
 
     registered_saver: str = betterproto.string_field(16)
@@ -125,11 +125,7 @@ class SavedObject(Message):
     """
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(
-            self,
-        ) -> (
+        kind: (
             SavedUserObject
             | SavedAsset
             | SavedFunction
@@ -139,23 +135,8 @@ class SavedObject(Message):
             | SavedResource
             | CapturedTensor
             | None
-        ):
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self,
-            value: SavedUserObject
-            | SavedAsset
-            | SavedFunction
-            | SavedVariable
-            | SavedBareConcreteFunction
-            | SavedConstant
-            | SavedResource
-            | CapturedTensor
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(
@@ -184,10 +165,10 @@ class SavedUserObject(Message):
     identifier: str = betterproto.string_field(1)
     """Tells the loader what to make, such as `_generic_user_object` or `_tf_keras_layer`."""
 
-    version: VersionDef = field(betterproto.message_field(2), of=lambda: VersionDef)
+    version: MessageField[VersionDef] = field(betterproto.message_field(2), of=lambda: VersionDef)
     """Which revision of that kind of object wrote it, and which can read it."""
 
-    metadata: str = betterproto.string_field(3)
+    metadata: str = field(betterproto.string_field(3), options={"deprecated": True})
     """JSON in which old Keras kept a layer's configuration. It moved to
     `keras_metadata.pb`.
 
@@ -210,7 +191,9 @@ class SavedFunction(Message):
     concrete_functions: list[str] = field(betterproto.string_field(1), repeated=True)
     """The traces, as keys of `SavedObjectGraph.concrete_functions`."""
 
-    function_spec: FunctionSpec = field(betterproto.message_field(2), of=lambda: FunctionSpec)
+    function_spec: MessageField[FunctionSpec] = field(
+        betterproto.message_field(2), of=lambda: FunctionSpec
+    )
     """The Python parameters, by which a call's arguments are matched."""
 
 
@@ -234,12 +217,12 @@ class SavedConcreteFunction(Message):
     passed after the caller's arguments.
     """
 
-    canonicalized_input_signature: StructuredValue = field(
+    canonicalized_input_signature: MessageField[StructuredValue] = field(
         betterproto.message_field(3), of=lambda: StructuredValue
     )
     """The `(args, kwargs)` that it was traced for, with specs in place of tensors."""
 
-    output_signature: StructuredValue = field(
+    output_signature: MessageField[StructuredValue] = field(
         betterproto.message_field(4), of=lambda: StructuredValue
     )
     """The nesting into which its flat results are put back."""
@@ -258,7 +241,9 @@ class SavedBareConcreteFunction(Message):
     allowed_positional_arguments: int = betterproto.int64_field(3)
     """How many of the first inputs a caller may pass without a keyword."""
 
-    function_spec: FunctionSpec = field(betterproto.message_field(4), of=lambda: FunctionSpec)
+    function_spec: MessageField[FunctionSpec] = field(
+        betterproto.message_field(4), of=lambda: FunctionSpec
+    )
     """The original Python parameters. Without them it takes only a flat list of tensors."""
 
 
@@ -277,7 +262,9 @@ class SavedVariable(Message):
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
     """Its element type."""
 
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     """Its declared dimensions, of which some may be unknown."""
 
     trainable: bool = betterproto.bool_field(3)
@@ -324,13 +311,15 @@ class FunctionSpec(Message):
         OFF = 2
         """`False`: not on its own account."""
 
-    fullargspec: StructuredValue = field(betterproto.message_field(1), of=lambda: StructuredValue)
+    fullargspec: MessageField[StructuredValue] = field(
+        betterproto.message_field(1), of=lambda: StructuredValue
+    )
     """The parameters' names and defaults, as a `FullArgSpec` named tuple."""
 
     is_method: bool = betterproto.bool_field(2)
     """Whether the first parameter is `self`, which callers do not pass."""
 
-    input_signature: StructuredValue = field(
+    input_signature: MessageField[StructuredValue] = field(
         betterproto.message_field(5), of=lambda: StructuredValue
     )
     """The specs given as `tf.function(input_signature=)`, or `None`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._tensor import TensorProto
 from ._tensor_shape import TensorShapeProto
@@ -19,7 +19,9 @@ class SavedSliceMeta(Message):
     """The `tensorflow.SavedSliceMeta` message."""
 
     name: str = betterproto.string_field(1)
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     type: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
     slice: list[TensorSliceProto] = field(
         betterproto.message_field(4), of=lambda: TensorSliceProto, repeated=True
@@ -33,7 +35,7 @@ class SavedTensorSliceMeta(Message):
     tensor: list[SavedSliceMeta] = field(
         betterproto.message_field(1), of=lambda: SavedSliceMeta, repeated=True
     )
-    versions: VersionDef = field(betterproto.message_field(2), of=lambda: VersionDef)
+    versions: MessageField[VersionDef] = field(betterproto.message_field(2), of=lambda: VersionDef)
 
 
 @message("tensorflow.SavedSlice")
@@ -41,15 +43,17 @@ class SavedSlice(Message):
     """The `tensorflow.SavedSlice` message."""
 
     name: str = betterproto.string_field(1)
-    slice: TensorSliceProto = field(betterproto.message_field(2), of=lambda: TensorSliceProto)
-    data: TensorProto = field(betterproto.message_field(3), of=lambda: TensorProto)
+    slice: MessageField[TensorSliceProto] = field(
+        betterproto.message_field(2), of=lambda: TensorSliceProto
+    )
+    data: MessageField[TensorProto] = field(betterproto.message_field(3), of=lambda: TensorProto)
 
 
 @message("tensorflow.SavedTensorSlices")
 class SavedTensorSlices(Message):
     """The `tensorflow.SavedTensorSlices` message."""
 
-    meta: SavedTensorSliceMeta = field(
+    meta: MessageField[SavedTensorSliceMeta] = field(
         betterproto.message_field(1), of=lambda: SavedTensorSliceMeta
     )
-    data: SavedSlice = field(betterproto.message_field(2), of=lambda: SavedSlice)
+    data: MessageField[SavedSlice] = field(betterproto.message_field(2), of=lambda: SavedSlice)

@@ -8,7 +8,7 @@ import betterproto
 from tfmsgs import Message, field, message
 
 
-@message("tensorflow.DerivedStatus")
+@message("tensorflow.DerivedStatus", options={"deprecated": True})
 class DerivedStatus(Message):
     """The `tensorflow.DerivedStatus` message.
 
@@ -16,14 +16,14 @@ class DerivedStatus(Message):
     """
 
 
-@message("tensorflow.StackTracePayload")
+@message("tensorflow.StackTracePayload", options={"deprecated": True})
 class StackTracePayload(Message):
     """The `tensorflow.StackTracePayload` message.
 
     Deprecated.
     """
 
-    @message("tensorflow.StackTracePayload.StackFrame")
+    @message("tensorflow.StackTracePayload.StackFrame", options={"deprecated": True})
     class StackFrame(Message):
         """The `tensorflow.StackTracePayload.StackFrame` message.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._allocation_description import AllocationDescription
 from ._tensor_description import TensorDescription
@@ -54,7 +54,7 @@ class NodeOutput(Message):
     slot: int = betterproto.int32_field(1)
     """Which output it is: the `1` of `node:1`."""
 
-    tensor_description: TensorDescription = field(
+    tensor_description: MessageField[TensorDescription] = field(
         betterproto.message_field(3), of=lambda: TensorDescription
     )
     """Its type, shape and memory."""
@@ -73,19 +73,23 @@ class MemoryStats(Message):
     persistent_tensor_alloc_ids: list[int] = field(betterproto.int64_field(5), repeated=True)
     """The `allocation_id` of each block that it keeps."""
 
-    device_temp_memory_size: int = betterproto.int64_field(2)
+    device_temp_memory_size: int = field(betterproto.int64_field(2), options={"deprecated": True})
     """Scratch bytes on the device. `temp_memory_size` replaces it.
 
     Deprecated.
     """
 
-    device_persistent_memory_size: int = betterproto.int64_field(4)
+    device_persistent_memory_size: int = field(
+        betterproto.int64_field(4), options={"deprecated": True}
+    )
     """Lasting bytes on the device. `persistent_memory_size` replaces it.
 
     Deprecated.
     """
 
-    device_persistent_tensor_alloc_ids: list[int] = field(betterproto.int64_field(6), repeated=True)
+    device_persistent_tensor_alloc_ids: list[int] = field(
+        betterproto.int64_field(6), repeated=True, options={"deprecated": True}
+    )
     """Lasting blocks on the device. `persistent_tensor_alloc_ids` replaces it.
 
     Deprecated.
@@ -139,7 +143,9 @@ class NodeExecStats(Message):
     )
     """Memory that had to stay alive until the device had finished the op."""
 
-    memory_stats: MemoryStats = field(betterproto.message_field(12), of=lambda: MemoryStats)
+    memory_stats: MessageField[MemoryStats] = field(
+        betterproto.message_field(12), of=lambda: MemoryStats
+    )
     """Its scratch and lasting memory."""
 
     all_start_nanos: int = betterproto.int64_field(13)

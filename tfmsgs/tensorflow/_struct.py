@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ._tensor import TensorProto
 from ._tensor_shape import TensorShapeProto
@@ -93,11 +93,7 @@ class StructuredValue(Message):
     """A numpy array, with its elements."""
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(
-            self,
-        ) -> (
+        kind: ConvertingField[
             NoneValue
             | float
             | int
@@ -113,15 +109,8 @@ class StructuredValue(Message):
             | DictValue
             | NamedTupleValue
             | TensorProto
-            | None
-        ):
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self,
-            value: NoneValue
+            | None,
+            NoneValue
             | float
             | int
             | str
@@ -136,7 +125,8 @@ class StructuredValue(Message):
             | DictValue
             | NamedTupleValue
             | None,
-        ) -> None: ...
+        ] = field(...)
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(
@@ -209,7 +199,9 @@ class PairValue(Message):
     key: str = betterproto.string_field(1)
     """The field's name."""
 
-    value: StructuredValue = field(betterproto.message_field(2), of=lambda: StructuredValue)
+    value: MessageField[StructuredValue] = field(
+        betterproto.message_field(2), of=lambda: StructuredValue
+    )
     """What the field holds."""
 
 
@@ -233,7 +225,9 @@ class TensorSpecProto(Message):
     name: str = betterproto.string_field(1)
     """A label, often that of the argument. It may be empty."""
 
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     """The dimensions, with -1 where any length fits."""
 
     dtype: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
@@ -247,16 +241,18 @@ class BoundedTensorSpecProto(Message):
     name: str = betterproto.string_field(1)
     """A label, which may be empty."""
 
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     """The dimensions, with -1 where any length fits."""
 
     dtype: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
     """The element type."""
 
-    minimum: TensorProto = field(betterproto.message_field(4), of=lambda: TensorProto)
+    minimum: MessageField[TensorProto] = field(betterproto.message_field(4), of=lambda: TensorProto)
     """The least allowed value, inclusive. It is broadcast to `shape`."""
 
-    maximum: TensorProto = field(betterproto.message_field(5), of=lambda: TensorProto)
+    maximum: MessageField[TensorProto] = field(betterproto.message_field(5), of=lambda: TensorProto)
     """The greatest allowed value, inclusive. It is broadcast to `shape`."""
 
 
@@ -264,7 +260,10 @@ class BoundedTensorSpecProto(Message):
 class TypeSpecProto(Message):
     """Describes a value made of several tensors, such as a ragged tensor or a data set."""
 
-    @enum("tensorflow.TypeSpecProto.TypeSpecClass")
+    @enum(
+        "tensorflow.TypeSpecProto.TypeSpecClass",
+        value_options={"NDARRAY_SPEC": {"deprecated": True}},
+    )
     class TypeSpecClass(Enum):
         """The kinds of composite value that a saved function can take or return."""
 
@@ -315,7 +314,9 @@ class TypeSpecProto(Message):
     )
     """Which subclass of `tf.TypeSpec` it is."""
 
-    type_state: StructuredValue = field(betterproto.message_field(2), of=lambda: StructuredValue)
+    type_state: MessageField[StructuredValue] = field(
+        betterproto.message_field(2), of=lambda: StructuredValue
+    )
     """The arguments from which that class rebuilds the spec, such as shape and dtype."""
 
     type_spec_class_name: str = betterproto.string_field(3)

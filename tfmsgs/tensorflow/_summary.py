@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._histogram import HistogramProto
 from ._tensor import TensorProto
@@ -53,7 +53,7 @@ class SummaryMetadata(Message):
         content: bytes = betterproto.bytes_field(2)
         """The plugin's own settings, usually an encoded message."""
 
-    plugin_data: SummaryMetadata.PluginData = field(
+    plugin_data: MessageField[SummaryMetadata.PluginData] = field(
         betterproto.message_field(1), of=lambda: SummaryMetadata.PluginData
     )
     """Which of TensorBoard's dashboards shows the series, and its settings for it."""
@@ -117,7 +117,9 @@ class Summary(Message):
         tag: str = betterproto.string_field(1)
         """The name of its series, such as `loss`."""
 
-        metadata: SummaryMetadata = field(betterproto.message_field(9), of=lambda: SummaryMetadata)
+        metadata: MessageField[SummaryMetadata] = field(
+            betterproto.message_field(9), of=lambda: SummaryMetadata
+        )
         """How to show the series. Often only the first value of a tag has it."""
 
         simple_value: float | None = betterproto.float_field(2, group="value")
@@ -147,27 +149,10 @@ class Summary(Message):
         """A value of any kind, as TensorFlow 2 writes it; `metadata` says which."""
 
         if TYPE_CHECKING:
-
-            @property
-            def value(
-                self,
-            ) -> (
+            value: (
                 float | bytes | Summary.Image | HistogramProto | Summary.Audio | TensorProto | None
-            ):
-                """The value of the member of `value` that is set."""
-                ...
-
-            @value.setter
-            def value(
-                self,
-                value: float
-                | bytes
-                | Summary.Image
-                | HistogramProto
-                | Summary.Audio
-                | TensorProto
-                | None,
-            ) -> None: ...
+            ) = None
+            """The value of the member of `value` that is set."""
 
             @property
             def value_case(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ._resource_handle import ResourceHandleProto
@@ -30,7 +30,7 @@ class TensorProto(Message):
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
     """The element type."""
 
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto
     )
     """The dimensions. With none, the tensor is a scalar."""
@@ -43,33 +43,47 @@ class TensorProto(Message):
     tensor_content: bytes = betterproto.bytes_field(4)
     """All elements in row-major order, as they lie in memory."""
 
-    half_val: list[int] = field(betterproto.int32_field(13), repeated=True)
+    half_val: list[int] = field(
+        betterproto.int32_field(13), repeated=True, options={"packed": True}
+    )
     """The bits of each float16 or bfloat16."""
 
-    float_val: list[float] = field(betterproto.float_field(5), repeated=True)
+    float_val: list[float] = field(
+        betterproto.float_field(5), repeated=True, options={"packed": True}
+    )
     """Elements of float32. Here and in the other lists, the last element repeats until
     the shape is full.
     """
 
-    double_val: list[float] = field(betterproto.double_field(6), repeated=True)
+    double_val: list[float] = field(
+        betterproto.double_field(6), repeated=True, options={"packed": True}
+    )
     """Elements of float64."""
 
-    int_val: list[int] = field(betterproto.int32_field(7), repeated=True)
+    int_val: list[int] = field(betterproto.int32_field(7), repeated=True, options={"packed": True})
     """Elements of int32, and of every narrower integer type."""
 
     string_val: list[bytes] = field(betterproto.bytes_field(8), repeated=True)
     """Elements of a string tensor, each as raw bytes."""
 
-    scomplex_val: list[float] = field(betterproto.float_field(9), repeated=True)
+    scomplex_val: list[float] = field(
+        betterproto.float_field(9), repeated=True, options={"packed": True}
+    )
     """Elements of complex64: a real part, then an imaginary one."""
 
-    int64_val: list[int] = field(betterproto.int64_field(10), repeated=True)
+    int64_val: list[int] = field(
+        betterproto.int64_field(10), repeated=True, options={"packed": True}
+    )
     """Elements of int64, unless `tensor_content` has them."""
 
-    bool_val: list[bool] = field(betterproto.bool_field(11), repeated=True)
+    bool_val: list[bool] = field(
+        betterproto.bool_field(11), repeated=True, options={"packed": True}
+    )
     """Elements of bool, unless `tensor_content` has them."""
 
-    dcomplex_val: list[float] = field(betterproto.double_field(12), repeated=True)
+    dcomplex_val: list[float] = field(
+        betterproto.double_field(12), repeated=True, options={"packed": True}
+    )
     """Elements of complex128: a real part, then an imaginary one."""
 
     resource_handle_val: list[ResourceHandleProto] = field(
@@ -82,10 +96,14 @@ class TensorProto(Message):
     )
     """Elements of `DT_VARIANT`."""
 
-    uint32_val: list[int] = field(betterproto.uint32_field(16), repeated=True)
+    uint32_val: list[int] = field(
+        betterproto.uint32_field(16), repeated=True, options={"packed": True}
+    )
     """Elements of uint32, unless `tensor_content` has them."""
 
-    uint64_val: list[int] = field(betterproto.uint64_field(17), repeated=True)
+    uint64_val: list[int] = field(
+        betterproto.uint64_field(17), repeated=True, options={"packed": True}
+    )
     """Elements of uint64, unless `tensor_content` has them."""
 
     float8_val: bytes = betterproto.bytes_field(18)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._tensor_shape import TensorShapeProto
 from ._tensor_slice import TensorSliceProto
@@ -30,7 +30,7 @@ class BundleHeaderProto(Message):
     endianness: BundleHeaderProto.Endianness = field(
         betterproto.enum_field(2), of=lambda: BundleHeaderProto.Endianness
     )
-    version: VersionDef = field(betterproto.message_field(3), of=lambda: VersionDef)
+    version: MessageField[VersionDef] = field(betterproto.message_field(3), of=lambda: VersionDef)
 
 
 @message("tensorflow.BundleEntryProto")
@@ -38,7 +38,9 @@ class BundleEntryProto(Message):
     """The entry of a checkpoint's index that says where one tensor lies."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     shard_id: int = betterproto.int32_field(3)
     """Which data file holds it."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._allocation_description import AllocationDescription
 from ._tensor_shape import TensorShapeProto
@@ -19,10 +19,12 @@ class TensorDescription(Message):
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
     """Its element type."""
 
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     """The dimensions that it had in this run."""
 
-    allocation_description: AllocationDescription = field(
+    allocation_description: MessageField[AllocationDescription] = field(
         betterproto.message_field(4), of=lambda: AllocationDescription
     )
     """The size and origin of its memory."""

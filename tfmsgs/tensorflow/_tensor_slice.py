@@ -22,14 +22,8 @@ class TensorSliceProto(Message):
         length: int | None = betterproto.int64_field(2, group="has_length_hack")
 
         if TYPE_CHECKING:
-
-            @property
-            def has_length_hack(self) -> int | None:
-                """The value of the member of `has_length_hack` that is set."""
-                ...
-
-            @has_length_hack.setter
-            def has_length_hack(self, value: int | None) -> None: ...
+            has_length_hack: int | None = None
+            """The value of the member of `has_length_hack` that is set."""
 
             @property
             def has_length_hack_case(self) -> Literal["length"] | None:

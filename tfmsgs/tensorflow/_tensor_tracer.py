@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._graph import GraphDef
 
@@ -57,14 +57,14 @@ class TensorTracerReport(Message):
         trace_point_name: str = betterproto.string_field(3)
         is_traced: bool = betterproto.bool_field(4)
         explanation: str = betterproto.string_field(5)
-        op_stack_info: TensorTracerReport.TracedTensorDef.Stack = field(
+        op_stack_info: MessageField[TensorTracerReport.TracedTensorDef.Stack] = field(
             betterproto.message_field(6), of=lambda: TensorTracerReport.TracedTensorDef.Stack
         )
 
-    config: TensorTracerReport.TensorTracerConfig = field(
+    config: MessageField[TensorTracerReport.TensorTracerConfig] = field(
         betterproto.message_field(1), of=lambda: TensorTracerReport.TensorTracerConfig
     )
-    graphdef: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
+    graphdef: MessageField[GraphDef] = field(betterproto.message_field(2), of=lambda: GraphDef)
     tensordef: dict[str, TensorTracerReport.TracedTensorDef] = field(
         betterproto.map_field(3, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: TensorTracerReport.TracedTensorDef,
@@ -73,6 +73,6 @@ class TensorTracerReport(Message):
     concrete_function_name: str = betterproto.string_field(5)
     last_common_frame_no: int = betterproto.int32_field(6)
     outputs: list[str] = field(betterproto.string_field(7), repeated=True)
-    tracing_stats: TensorTracerReport.TracingStats = field(
+    tracing_stats: MessageField[TensorTracerReport.TracingStats] = field(
         betterproto.message_field(8), of=lambda: TensorTracerReport.TracingStats
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._cluster import ClusterDef
 from ._config import ConfigProto
@@ -16,15 +16,15 @@ from ._device_filters import ClusterDeviceFilters
 class ServerDef(Message):
     """The `tensorflow.ServerDef` message."""
 
-    cluster: ClusterDef = field(betterproto.message_field(1), of=lambda: ClusterDef)
+    cluster: MessageField[ClusterDef] = field(betterproto.message_field(1), of=lambda: ClusterDef)
     job_name: str = betterproto.string_field(2)
     replica: int = betterproto.int32_field(8)
     task_index: int = betterproto.int32_field(3)
-    default_session_config: ConfigProto = field(
+    default_session_config: MessageField[ConfigProto] = field(
         betterproto.message_field(4), of=lambda: ConfigProto
     )
     protocol: str = betterproto.string_field(5)
     port: int = betterproto.int32_field(6)
-    cluster_device_filters: ClusterDeviceFilters = field(
+    cluster_device_filters: MessageField[ClusterDeviceFilters] = field(
         betterproto.message_field(7), of=lambda: ClusterDeviceFilters
     )

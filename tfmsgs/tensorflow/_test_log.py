@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ..google.protobuf._wrappers import DoubleValue
@@ -21,14 +21,8 @@ class EntryValue(Message):
     string_value: str | None = betterproto.string_field(2, group="kind")
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> float | str | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(self, value: float | str | None) -> None: ...
+        kind: float | str | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["double_value", "string_value"] | None:
@@ -96,14 +90,8 @@ class CommitId(Message):
     pending_changelist: int = betterproto.int64_field(4)
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> int | str | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(self, value: int | str | None) -> None: ...
+        kind: int | str | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["changelist", "hash"] | None:
@@ -170,13 +158,17 @@ class MachineConfiguration(Message):
 
     hostname: str = betterproto.string_field(1)
     serial_identifier: str = betterproto.string_field(7)
-    platform_info: PlatformInfo = field(betterproto.message_field(2), of=lambda: PlatformInfo)
-    cpu_info: CPUInfo = field(betterproto.message_field(3), of=lambda: CPUInfo)
+    platform_info: MessageField[PlatformInfo] = field(
+        betterproto.message_field(2), of=lambda: PlatformInfo
+    )
+    cpu_info: MessageField[CPUInfo] = field(betterproto.message_field(3), of=lambda: CPUInfo)
     device_info: list[Any] = field(betterproto.message_field(4), of=lambda: Any, repeated=True)
     available_device_info: list[AvailableDeviceInfo] = field(
         betterproto.message_field(5), of=lambda: AvailableDeviceInfo, repeated=True
     )
-    memory_info: MemoryInfo = field(betterproto.message_field(6), of=lambda: MemoryInfo)
+    memory_info: MessageField[MemoryInfo] = field(
+        betterproto.message_field(6), of=lambda: MemoryInfo
+    )
 
 
 @message("tensorflow.RunConfiguration")
@@ -205,17 +197,19 @@ class TestResults(Message):
         IOS_BENCHMARK = 5
 
     target: str = betterproto.string_field(1)
-    entries: BenchmarkEntries = field(betterproto.message_field(2), of=lambda: BenchmarkEntries)
-    build_configuration: BuildConfiguration = field(
+    entries: MessageField[BenchmarkEntries] = field(
+        betterproto.message_field(2), of=lambda: BenchmarkEntries
+    )
+    build_configuration: MessageField[BuildConfiguration] = field(
         betterproto.message_field(3), of=lambda: BuildConfiguration
     )
-    commit_id: CommitId = field(betterproto.message_field(4), of=lambda: CommitId)
+    commit_id: MessageField[CommitId] = field(betterproto.message_field(4), of=lambda: CommitId)
     start_time: int = betterproto.int64_field(5)
     run_time: float = betterproto.double_field(6)
-    machine_configuration: MachineConfiguration = field(
+    machine_configuration: MessageField[MachineConfiguration] = field(
         betterproto.message_field(7), of=lambda: MachineConfiguration
     )
-    run_configuration: RunConfiguration = field(
+    run_configuration: MessageField[RunConfiguration] = field(
         betterproto.message_field(8), of=lambda: RunConfiguration
     )
     name: str = betterproto.string_field(9)

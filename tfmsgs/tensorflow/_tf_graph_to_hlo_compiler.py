@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._attr_value import NameAttrList
 from ._function import FunctionDefLibrary
@@ -17,7 +17,7 @@ class TfGraphToHloCompilerOptions(Message):
     """The `tensorflow.TfGraphToHloCompilerOptions` message."""
 
     device_type: str = betterproto.string_field(1)
-    flib_def: FunctionDefLibrary = field(
+    flib_def: MessageField[FunctionDefLibrary] = field(
         betterproto.message_field(2), of=lambda: FunctionDefLibrary
     )
     graph_def_version: int = betterproto.int32_field(3)
@@ -28,8 +28,12 @@ class TfGraphToHloCompilerCompileCallArgs(Message):
     """The `tensorflow.TfGraphToHloCompilerCompileCallArgs` message."""
 
     compile_options: str = betterproto.string_field(1)
-    function: NameAttrList = field(betterproto.message_field(2), of=lambda: NameAttrList)
-    xla_arguments: list[str] = field(betterproto.string_field(3), repeated=True)
+    function: MessageField[NameAttrList] = field(
+        betterproto.message_field(2), of=lambda: NameAttrList
+    )
+    xla_arguments: list[str] = field(
+        betterproto.string_field(3), repeated=True, options={"deprecated": True}
+    )
     """Deprecated."""
 
     xla_args: list[XlaArgumentProto] = field(

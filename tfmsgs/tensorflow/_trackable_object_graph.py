@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..google.protobuf._wrappers import BoolValue
 
@@ -41,7 +41,9 @@ class TrackableObjectGraph(Message):
             `w/.ATTRIBUTES/VARIABLE_VALUE`.
             """
 
-            optional_restore: bool = field(betterproto.bool_field(4), retired=True)
+            optional_restore: bool = field(
+                betterproto.bool_field(4), retired=True, options={"deprecated": True}
+            )
             """Deprecated: the newest release has dropped it."""
 
         @message("tensorflow.TrackableObjectGraph.TrackableObject.SlotVariableReference")
@@ -72,7 +74,7 @@ class TrackableObjectGraph(Message):
             of=lambda: TrackableObjectGraph.TrackableObject.SlotVariableReference,
             repeated=True,
         )
-        registered_saver: RegisteredSaver = field(
+        registered_saver: MessageField[RegisteredSaver] = field(
             betterproto.message_field(4), of=lambda: RegisteredSaver
         )
         has_checkpoint_values: bool | None = field(

@@ -152,7 +152,7 @@ class DataType(Enum):
         from_numpy = LazyMethod("dtypes.data_type")
 
 
-@enum("tensorflow.SpecializedType")
+@enum("tensorflow.SpecializedType", options={"deprecated": True})
 class SpecializedType(Enum):
     """The `tensorflow.SpecializedType` enum.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @enum("tensorflow.VariableSynchronization")
@@ -50,7 +50,7 @@ class VariableDef(Message):
     initial_value_name: str = betterproto.string_field(6)
     initializer_name: str = betterproto.string_field(2)
     snapshot_name: str = betterproto.string_field(3)
-    save_slice_info_def: SaveSliceInfoDef = field(
+    save_slice_info_def: MessageField[SaveSliceInfoDef] = field(
         betterproto.message_field(4), of=lambda: SaveSliceInfoDef
     )
     is_resource: bool = betterproto.bool_field(5)

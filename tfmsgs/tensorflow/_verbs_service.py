@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.Channel")
@@ -32,7 +32,7 @@ class GetRemoteAddressRequest(Message):
     """The `tensorflow.GetRemoteAddressRequest` message."""
 
     host_name: str = betterproto.string_field(1)
-    channel: Channel = field(betterproto.message_field(2), of=lambda: Channel)
+    channel: MessageField[Channel] = field(betterproto.message_field(2), of=lambda: Channel)
     mr: list[MemoryRegion] = field(
         betterproto.message_field(3), of=lambda: MemoryRegion, repeated=True
     )
@@ -43,7 +43,7 @@ class GetRemoteAddressResponse(Message):
     """The `tensorflow.GetRemoteAddressResponse` message."""
 
     host_name: str = betterproto.string_field(1)
-    channel: Channel = field(betterproto.message_field(2), of=lambda: Channel)
+    channel: MessageField[Channel] = field(betterproto.message_field(2), of=lambda: Channel)
     mr: list[MemoryRegion] = field(
         betterproto.message_field(3), of=lambda: MemoryRegion, repeated=True
     )

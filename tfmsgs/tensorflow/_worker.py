@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..google.protobuf._any import Any
 from ._config import ConfigProto, GraphOptions
@@ -45,7 +45,7 @@ class CreateWorkerSessionRequest(Message):
     """The `tensorflow.CreateWorkerSessionRequest` message."""
 
     session_handle: str = betterproto.string_field(1)
-    server_def: ServerDef = field(betterproto.message_field(2), of=lambda: ServerDef)
+    server_def: MessageField[ServerDef] = field(betterproto.message_field(2), of=lambda: ServerDef)
     isolate_session_state: bool = betterproto.bool_field(3)
     cluster_device_attributes: list[DeviceAttributes] = field(
         betterproto.message_field(4), of=lambda: DeviceAttributes, repeated=True
@@ -77,14 +77,20 @@ class RegisterGraphRequest(Message):
 
     session_handle: str = betterproto.string_field(1)
     create_worker_session_called: bool = betterproto.bool_field(6)
-    graph_def: GraphDef = field(betterproto.message_field(2), of=lambda: GraphDef)
-    has_control_flow: bool = betterproto.bool_field(3)
+    graph_def: MessageField[GraphDef] = field(betterproto.message_field(2), of=lambda: GraphDef)
+    has_control_flow: bool = field(betterproto.bool_field(3), options={"deprecated": True})
     """Deprecated."""
 
-    graph_options: GraphOptions = field(betterproto.message_field(4), of=lambda: GraphOptions)
-    debug_options: DebugOptions = field(betterproto.message_field(5), of=lambda: DebugOptions)
+    graph_options: MessageField[GraphOptions] = field(
+        betterproto.message_field(4), of=lambda: GraphOptions
+    )
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(5), of=lambda: DebugOptions
+    )
     collective_graph_key: int = betterproto.int64_field(7)
-    config_proto: ConfigProto = field(betterproto.message_field(8), of=lambda: ConfigProto)
+    config_proto: MessageField[ConfigProto] = field(
+        betterproto.message_field(8), of=lambda: ConfigProto
+    )
 
 
 @message("tensorflow.RegisterGraphResponse")
@@ -138,7 +144,9 @@ class RunGraphRequest(Message):
     create_worker_session_called: bool = betterproto.bool_field(10)
     graph_handle: str = betterproto.string_field(1)
     step_id: int = betterproto.int64_field(2)
-    exec_opts: ExecutorOpts = field(betterproto.message_field(5), of=lambda: ExecutorOpts)
+    exec_opts: MessageField[ExecutorOpts] = field(
+        betterproto.message_field(5), of=lambda: ExecutorOpts
+    )
     send: list[NamedTensorProto] = field(
         betterproto.message_field(3), of=lambda: NamedTensorProto, repeated=True
     )
@@ -156,8 +164,10 @@ class RunGraphResponse(Message):
     recv: list[NamedTensorProto] = field(
         betterproto.message_field(1), of=lambda: NamedTensorProto, repeated=True
     )
-    step_stats: StepStats = field(betterproto.message_field(2), of=lambda: StepStats)
-    cost_graph: CostGraphDef = field(betterproto.message_field(3), of=lambda: CostGraphDef)
+    step_stats: MessageField[StepStats] = field(betterproto.message_field(2), of=lambda: StepStats)
+    cost_graph: MessageField[CostGraphDef] = field(
+        betterproto.message_field(3), of=lambda: CostGraphDef
+    )
     partition_graph: list[GraphDef] = field(
         betterproto.message_field(4), of=lambda: GraphDef, repeated=True
     )
@@ -184,9 +194,13 @@ class RecvTensorRequest(Message):
     step_id: int = betterproto.int64_field(1)
     rendezvous_key: str = betterproto.string_field(2)
     dma_ok: bool = betterproto.bool_field(3)
-    client_locality: DeviceLocality = field(betterproto.message_field(4), of=lambda: DeviceLocality)
-    server_locality: DeviceLocality = field(betterproto.message_field(5), of=lambda: DeviceLocality)
-    transport_options: Any = field(betterproto.message_field(6), of=lambda: Any)
+    client_locality: MessageField[DeviceLocality] = field(
+        betterproto.message_field(4), of=lambda: DeviceLocality
+    )
+    server_locality: MessageField[DeviceLocality] = field(
+        betterproto.message_field(5), of=lambda: DeviceLocality
+    )
+    transport_options: MessageField[Any] = field(betterproto.message_field(6), of=lambda: Any)
     request_id: int = betterproto.int64_field(7)
 
 
@@ -194,10 +208,10 @@ class RecvTensorRequest(Message):
 class RecvTensorResponse(Message):
     """The `tensorflow.RecvTensorResponse` message."""
 
-    tensor: TensorProto = field(betterproto.message_field(1), of=lambda: TensorProto)
+    tensor: MessageField[TensorProto] = field(betterproto.message_field(1), of=lambda: TensorProto)
     is_dead: bool = betterproto.bool_field(2)
     send_start_micros: int = betterproto.int64_field(3)
-    transport_options: Any = field(betterproto.message_field(4), of=lambda: Any)
+    transport_options: MessageField[Any] = field(betterproto.message_field(4), of=lambda: Any)
     require_ack: bool = betterproto.bool_field(5)
 
 
@@ -228,7 +242,7 @@ class LabeledStepStats(Message):
     """The `tensorflow.LabeledStepStats` message."""
 
     step_id: int = betterproto.int64_field(1)
-    step_stats: StepStats = field(betterproto.message_field(2), of=lambda: StepStats)
+    step_stats: MessageField[StepStats] = field(betterproto.message_field(2), of=lambda: StepStats)
 
 
 @message("tensorflow.LoggingResponse")
@@ -256,7 +270,7 @@ class TraceOpts(Message):
 class TracingRequest(Message):
     """The `tensorflow.TracingRequest` message."""
 
-    options: TraceOpts = field(betterproto.message_field(1), of=lambda: TraceOpts)
+    options: MessageField[TraceOpts] = field(betterproto.message_field(1), of=lambda: TraceOpts)
 
 
 @message("tensorflow.TracingResponse")
@@ -272,9 +286,13 @@ class RecvBufRequest(Message):
     buf_rendezvous_key: str = betterproto.string_field(2)
     num_bytes: int = betterproto.int64_field(3)
     buf_ptr: int = betterproto.fixed64_field(4)
-    client_locality: DeviceLocality = field(betterproto.message_field(5), of=lambda: DeviceLocality)
-    server_locality: DeviceLocality = field(betterproto.message_field(6), of=lambda: DeviceLocality)
-    transport_options: Any = field(betterproto.message_field(7), of=lambda: Any)
+    client_locality: MessageField[DeviceLocality] = field(
+        betterproto.message_field(5), of=lambda: DeviceLocality
+    )
+    server_locality: MessageField[DeviceLocality] = field(
+        betterproto.message_field(6), of=lambda: DeviceLocality
+    )
+    transport_options: MessageField[Any] = field(betterproto.message_field(7), of=lambda: Any)
     src_device: str = betterproto.string_field(8)
     dst_device: str = betterproto.string_field(9)
     request_id: int = betterproto.int64_field(10)
@@ -288,7 +306,7 @@ class RecvBufResponse(Message):
     buf_ptr: int = betterproto.fixed64_field(1)
     num_bytes: int = betterproto.int64_field(2)
     is_dead: bool = betterproto.bool_field(3)
-    transport_options: Any = field(betterproto.message_field(4), of=lambda: Any)
+    transport_options: MessageField[Any] = field(betterproto.message_field(4), of=lambda: Any)
     send_start_micros: int = betterproto.int64_field(5)
     require_ack: bool = betterproto.bool_field(6)
 
@@ -301,10 +319,12 @@ class CompleteGroupRequest(Message):
     group_size: int = betterproto.int32_field(2)
     device_type: str = betterproto.string_field(3)
     collective_type: int = betterproto.int32_field(5)
-    device_attributes: DeviceAttributes = field(
+    device_attributes: MessageField[DeviceAttributes] = field(
         betterproto.message_field(6), of=lambda: DeviceAttributes
     )
-    device_name: list[str] = field(betterproto.string_field(4), repeated=True, retired=True)
+    device_name: list[str] = field(
+        betterproto.string_field(4), repeated=True, retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -320,10 +340,14 @@ class CompleteGroupResponse(Message):
     device_attributes: list[DeviceAttributes] = field(
         betterproto.message_field(8), of=lambda: DeviceAttributes, repeated=True
     )
-    device_name: list[str] = field(betterproto.string_field(5), repeated=True, retired=True)
+    device_name: list[str] = field(
+        betterproto.string_field(5), repeated=True, retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    task_name: list[str] = field(betterproto.string_field(6), repeated=True, retired=True)
+    task_name: list[str] = field(
+        betterproto.string_field(6), repeated=True, retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -334,7 +358,9 @@ class CompleteInstanceRequest(Message):
     name: str = betterproto.string_field(1)
     type: int = betterproto.int32_field(2)
     data_type: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
-    shape: TensorShapeProto = field(betterproto.message_field(4), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(4), of=lambda: TensorShapeProto
+    )
     group_key: int = betterproto.int32_field(5)
     group_size: int = betterproto.int32_field(6)
     instance_key: int = betterproto.int32_field(7)

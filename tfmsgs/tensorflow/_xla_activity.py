@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._config import OptimizerOptions
 
@@ -51,7 +51,7 @@ class XlaAutoClusteringActivity(Message):
         betterproto.enum_field(1), of=lambda: OptimizerOptions.GlobalJitLevel
     )
     cpu_global_jit_enabled: bool = betterproto.bool_field(2)
-    summary: XlaAutoClusteringSummary = field(
+    summary: MessageField[XlaAutoClusteringSummary] = field(
         betterproto.message_field(3), of=lambda: XlaAutoClusteringSummary
     )
 

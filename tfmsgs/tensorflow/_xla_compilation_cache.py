@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..xla._hlo import HloModuleProto
 
@@ -25,8 +25,10 @@ class XlaSerializedCacheKey(Message):
 class XlaSerializedCacheEntry(Message):
     """The `tensorflow.XlaSerializedCacheEntry` message."""
 
-    key: XlaSerializedCacheKey = field(
+    key: MessageField[XlaSerializedCacheKey] = field(
         betterproto.message_field(1), of=lambda: XlaSerializedCacheKey
     )
-    hlo_module: HloModuleProto = field(betterproto.message_field(2), of=lambda: HloModuleProto)
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(2), of=lambda: HloModuleProto
+    )
     executable: bytes = betterproto.bytes_field(3)

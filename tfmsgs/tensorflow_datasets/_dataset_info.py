@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..tensorflow.metadata.v0._schema import Schema
 from ..tensorflow.metadata.v0._statistics import DatasetFeatureStatistics
@@ -30,7 +30,7 @@ class SplitInfo(Message):
     num_shards: int = betterproto.int64_field(2)
     shard_lengths: list[int] = field(betterproto.int64_field(4), repeated=True)
     num_bytes: int = betterproto.int64_field(5)
-    statistics: DatasetFeatureStatistics = field(
+    statistics: MessageField[DatasetFeatureStatistics] = field(
         betterproto.message_field(3), of=lambda: DatasetFeatureStatistics
     )
     filepath_template: str = betterproto.string_field(6)
@@ -70,29 +70,21 @@ class SupervisedKeys(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def nest(self) -> str | SupervisedKeys.Tuple | SupervisedKeys.Dict | None:
-                """The value of the member of `nest` that is set."""
-                ...
-
-            @nest.setter
-            def nest(
-                self, value: str | SupervisedKeys.Tuple | SupervisedKeys.Dict | None
-            ) -> None: ...
+            nest: str | SupervisedKeys.Tuple | SupervisedKeys.Dict | None = None
+            """The value of the member of `nest` that is set."""
 
             @property
             def nest_case(self) -> Literal["feature_key", "tuple", "dict"] | None:
                 """The name of the member of `nest` that is set."""
                 ...
 
-    input: str = betterproto.string_field(1)
+    input: str = field(betterproto.string_field(1), options={"deprecated": True})
     """Deprecated."""
 
-    output: str = betterproto.string_field(2)
+    output: str = field(betterproto.string_field(2), options={"deprecated": True})
     """Deprecated."""
 
-    tuple: SupervisedKeys.Tuple = field(
+    tuple: MessageField[SupervisedKeys.Tuple] = field(
         betterproto.message_field(3), of=lambda: SupervisedKeys.Tuple
     )
 
@@ -118,17 +110,11 @@ class DataSourceAccess(Message):
     tfds_dataset: TfdsDatasetReference | None = field(
         betterproto.message_field(4, group="source"), of=lambda: TfdsDatasetReference
     )
-    url: Url = field(betterproto.message_field(5), of=lambda: Url)
+    url: MessageField[Url] = field(betterproto.message_field(5), of=lambda: Url)
 
     if TYPE_CHECKING:
-
-        @property
-        def source(self) -> FileSystem | SqlQuery | TfdsDatasetReference | None:
-            """The value of the member of `source` that is set."""
-            ...
-
-        @source.setter
-        def source(self, value: FileSystem | SqlQuery | TfdsDatasetReference | None) -> None: ...
+        source: FileSystem | SqlQuery | TfdsDatasetReference | None = None
+        """The value of the member of `source` that is set."""
 
         @property
         def source_case(self) -> Literal["file_system", "sql_query", "tfds_dataset"] | None:
@@ -185,24 +171,29 @@ class DatasetInfo(Message):
     config_name: str = betterproto.string_field(13)
     config_description: str = betterproto.string_field(14)
     config_tags: list[str] = field(betterproto.string_field(21), repeated=True)
-    features: Feature = field(betterproto.message_field(19), of=lambda: Feature)
+    features: MessageField[Feature] = field(betterproto.message_field(19), of=lambda: Feature)
     citation: str = betterproto.string_field(3)
-    size_in_bytes: int = betterproto.int64_field(4)
+    size_in_bytes: int = field(betterproto.int64_field(4), options={"deprecated": True})
     """Deprecated."""
 
     download_size: int = betterproto.int64_field(12)
-    location: DatasetLocation = field(betterproto.message_field(5), of=lambda: DatasetLocation)
-    download_checksums: dict[str, str] = betterproto.map_field(
-        10, betterproto.TYPE_STRING, betterproto.TYPE_STRING
+    location: MessageField[DatasetLocation] = field(
+        betterproto.message_field(5), of=lambda: DatasetLocation
+    )
+    download_checksums: dict[str, str] = field(
+        betterproto.map_field(10, betterproto.TYPE_STRING, betterproto.TYPE_STRING),
+        options={"deprecated": True},
     )
     """Deprecated."""
 
-    schema: Schema = field(betterproto.message_field(6), of=lambda: Schema)
+    schema: MessageField[Schema] = field(betterproto.message_field(6), of=lambda: Schema)
     splits: list[SplitInfo] = field(
         betterproto.message_field(7), of=lambda: SplitInfo, repeated=True
     )
-    supervised_keys: SupervisedKeys = field(betterproto.message_field(8), of=lambda: SupervisedKeys)
-    redistribution_info: RedistributionInfo = field(
+    supervised_keys: MessageField[SupervisedKeys] = field(
+        betterproto.message_field(8), of=lambda: SupervisedKeys
+    )
+    redistribution_info: MessageField[RedistributionInfo] = field(
         betterproto.message_field(11), of=lambda: RedistributionInfo
     )
     module_name: str = betterproto.string_field(15)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow_datasets.FeaturesDict")
@@ -64,11 +64,7 @@ class Feature(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def content(
-            self,
-        ) -> (
+        content: (
             JsonFeature
             | FeaturesDict
             | TensorFeature
@@ -81,26 +77,8 @@ class Feature(Message):
             | TranslationFeature
             | Sequence
             | None
-        ):
-            """The value of the member of `content` that is set."""
-            ...
-
-        @content.setter
-        def content(
-            self,
-            value: JsonFeature
-            | FeaturesDict
-            | TensorFeature
-            | ClassLabel
-            | ImageFeature
-            | VideoFeature
-            | AudioFeature
-            | BoundingBoxFeature
-            | TextFeature
-            | TranslationFeature
-            | Sequence
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `content` that is set."""
 
         @property
         def content_case(
@@ -143,7 +121,7 @@ class Shape(Message):
 class TensorFeature(Message):
     """The `tensorflow_datasets.TensorFeature` message."""
 
-    shape: Shape = field(betterproto.message_field(1), of=lambda: Shape)
+    shape: MessageField[Shape] = field(betterproto.message_field(1), of=lambda: Shape)
     dtype: str = betterproto.string_field(2)
     encoding: str = betterproto.string_field(3)
     minimum: int | None = betterproto.int64_field(4, optional=True)
@@ -162,18 +140,18 @@ class ClassLabel(Message):
 class ImageFeature(Message):
     """The `tensorflow_datasets.ImageFeature` message."""
 
-    shape: Shape = field(betterproto.message_field(1), of=lambda: Shape)
+    shape: MessageField[Shape] = field(betterproto.message_field(1), of=lambda: Shape)
     dtype: str = betterproto.string_field(2)
     encoding_format: str = betterproto.string_field(3)
     use_colormap: bool = betterproto.bool_field(4)
-    label: ClassLabel = field(betterproto.message_field(5), of=lambda: ClassLabel)
+    label: MessageField[ClassLabel] = field(betterproto.message_field(5), of=lambda: ClassLabel)
 
 
 @message("tensorflow_datasets.VideoFeature")
 class VideoFeature(Message):
     """The `tensorflow_datasets.VideoFeature` message."""
 
-    shape: Shape = field(betterproto.message_field(1), of=lambda: Shape)
+    shape: MessageField[Shape] = field(betterproto.message_field(1), of=lambda: Shape)
     dtype: str = betterproto.string_field(2)
     encoding_format: str = betterproto.string_field(3)
     use_colormap: bool = betterproto.bool_field(4)
@@ -184,7 +162,7 @@ class VideoFeature(Message):
 class AudioFeature(Message):
     """The `tensorflow_datasets.AudioFeature` message."""
 
-    shape: Shape = field(betterproto.message_field(1), of=lambda: Shape)
+    shape: MessageField[Shape] = field(betterproto.message_field(1), of=lambda: Shape)
     dtype: str = betterproto.string_field(2)
     file_format: str = betterproto.string_field(3)
     sample_rate: int = betterproto.int64_field(4)
@@ -196,7 +174,7 @@ class AudioFeature(Message):
 class BoundingBoxFeature(Message):
     """The `tensorflow_datasets.BoundingBoxFeature` message."""
 
-    shape: Shape = field(betterproto.message_field(1), of=lambda: Shape)
+    shape: MessageField[Shape] = field(betterproto.message_field(1), of=lambda: Shape)
     dtype: str = betterproto.string_field(2)
     bbox_format: str = betterproto.string_field(3)
 
@@ -218,5 +196,5 @@ class TranslationFeature(Message):
 class Sequence(Message):
     """The `tensorflow_datasets.Sequence` message."""
 
-    feature: Feature = field(betterproto.message_field(1), of=lambda: Feature)
+    feature: MessageField[Feature] = field(betterproto.message_field(1), of=lambda: Feature)
     length: int = betterproto.int64_field(2)

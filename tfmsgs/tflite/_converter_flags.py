@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..tensorflow.converter._debug_options import DebugOptions
 from ._types import IODataType
@@ -71,7 +71,9 @@ class ConverterFlags(Message):
     quantize_to_float16: bool = field(betterproto.bool_field(29), presence=True, default=False)
     allow_dynamic_tensors: bool = field(betterproto.bool_field(30), presence=True, default=True)
     conversion_summary_dir: str = field(betterproto.string_field(31), presence=True, utf8=False)
-    custom_opdefs: list[str] = field(betterproto.string_field(32), repeated=True, utf8=False)
+    custom_opdefs: list[str] = field(
+        betterproto.string_field(32), repeated=True, utf8=False, options={"deprecated": True}
+    )
     """Deprecated."""
 
     select_user_tf_ops: list[str] = field(betterproto.string_field(33), repeated=True, utf8=False)
@@ -116,11 +118,13 @@ class ConverterFlags(Message):
     )
     disable_fuse_mul_and_fc: bool = field(betterproto.bool_field(53), presence=True, default=False)
     enable_hlo_to_tf_conversion: bool = field(
-        betterproto.bool_field(55), presence=True, default=False
+        betterproto.bool_field(55), presence=True, default=False, options={"deprecated": True}
     )
     """Deprecated."""
 
-    debug_options: DebugOptions = field(betterproto.message_field(56), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(56), of=lambda: DebugOptions
+    )
     use_buffer_offset: bool = field(betterproto.bool_field(57), presence=True, default=False)
     legalize_custom_tensor_list_ops: bool = field(
         betterproto.bool_field(58), presence=True, default=False

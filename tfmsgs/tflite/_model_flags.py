@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._types import IODataType
 
@@ -23,7 +23,9 @@ class InputArray(Message):
     """The `tflite.InputArray` message."""
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    shape: InputArrayShape = field(betterproto.message_field(6), of=lambda: InputArrayShape)
+    shape: MessageField[InputArrayShape] = field(
+        betterproto.message_field(6), of=lambda: InputArrayShape
+    )
     mean_value: float = field(betterproto.float_field(3), presence=True)
     std_value: float = field(betterproto.float_field(4), presence=True, default=1.0)
     data_type: IODataType = field(betterproto.enum_field(5), of=lambda: IODataType, presence=True)
@@ -55,7 +57,9 @@ class ArraysExtraInfo(Message):
         data_type: IODataType = field(
             betterproto.enum_field(4), of=lambda: IODataType, presence=True
         )
-        shape: InputArrayShape = field(betterproto.message_field(5), of=lambda: InputArrayShape)
+        shape: MessageField[InputArrayShape] = field(
+            betterproto.message_field(5), of=lambda: InputArrayShape
+        )
         constant_float_value: float = field(betterproto.float_field(6), presence=True)
 
     entries: list[ArraysExtraInfo.Entry] = field(
@@ -101,7 +105,7 @@ class ModelFlags(Message):
     )
     allow_nonexistent_arrays: bool = field(betterproto.bool_field(16), presence=True)
     allow_nonascii_arrays: bool = field(betterproto.bool_field(17), presence=True)
-    arrays_extra_info: ArraysExtraInfo = field(
+    arrays_extra_info: MessageField[ArraysExtraInfo] = field(
         betterproto.message_field(18), of=lambda: ArraysExtraInfo
     )
     change_concat_input_ranges: bool = field(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..stablehlo.quantization._quantization_config import QuantizationConfig
 from ..stablehlo.quantization._quantization_options import QuantizationOptions
@@ -73,7 +73,9 @@ class TocoFlags(Message):
     quantize_to_float16: bool = field(betterproto.bool_field(29), presence=True, default=False)
     allow_dynamic_tensors: bool = field(betterproto.bool_field(30), presence=True, default=True)
     conversion_summary_dir: str = field(betterproto.string_field(31), presence=True, utf8=False)
-    custom_opdefs: list[str] = field(betterproto.string_field(32), repeated=True, utf8=False)
+    custom_opdefs: list[str] = field(
+        betterproto.string_field(32), repeated=True, utf8=False, options={"deprecated": True}
+    )
     """Deprecated."""
 
     select_user_tf_ops: list[str] = field(betterproto.string_field(33), repeated=True, utf8=False)
@@ -117,17 +119,19 @@ class TocoFlags(Message):
         betterproto.bool_field(52), presence=True, default=False
     )
     disable_fuse_mul_and_fc: bool = field(betterproto.bool_field(53), presence=True, default=False)
-    quantization_options: QuantizationOptions = field(
-        betterproto.message_field(54), of=lambda: QuantizationOptions
+    quantization_options: MessageField[QuantizationOptions] = field(
+        betterproto.message_field(54), of=lambda: QuantizationOptions, options={"deprecated": True}
     )
     """Deprecated."""
 
     enable_hlo_to_tf_conversion: bool = field(
-        betterproto.bool_field(55), presence=True, default=False
+        betterproto.bool_field(55), presence=True, default=False, options={"deprecated": True}
     )
     """Deprecated."""
 
-    debug_options: DebugOptions = field(betterproto.message_field(56), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(56), of=lambda: DebugOptions
+    )
     use_buffer_offset: bool = field(betterproto.bool_field(57), presence=True, default=False)
     legalize_custom_tensor_list_ops: bool = field(
         betterproto.bool_field(58), presence=True, default=False
@@ -136,7 +140,7 @@ class TocoFlags(Message):
     qdq_conversion_mode: str = field(
         betterproto.string_field(60), presence=True, default="NONE", utf8=False
     )
-    quantization_config: QuantizationConfig = field(
+    quantization_config: MessageField[QuantizationConfig] = field(
         betterproto.message_field(61), of=lambda: QuantizationConfig
     )
     disable_per_channel_quantization_for_dense_layers: bool = field(

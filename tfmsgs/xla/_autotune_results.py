@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._runtime.lazy import LazyMethod
 from ._autotuning import AutotuneResult, AutotuningLog
@@ -34,7 +34,9 @@ class AutotuneResults(Message):
         hlo: str = betterproto.string_field(2)
         """The instruction as canonical text, without the names that differ between modules."""
 
-        result: AutotuneResult = field(betterproto.message_field(3), of=lambda: AutotuneResult)
+        result: MessageField[AutotuneResult] = field(
+            betterproto.message_field(3), of=lambda: AutotuneResult
+        )
         """The chosen configuration. It may hold only for the cuBLAS and cuDNN that it was
         measured with.
         """

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import DurationField, Enum, Message, enum, field, message
+from tfmsgs import DurationField, Enum, Message, MessageField, enum, field, message
 
 from .._runtime.lazy import LazyMethod
 from ..google.protobuf._any import Any
@@ -33,19 +33,19 @@ class CudnnVersion(Message):
     patch_version: int = betterproto.int32_field(6)
     """The 0 of 9.1.0."""
 
-    major: int = field(betterproto.int32_field(1), retired=True)
+    major: int = field(betterproto.int32_field(1), retired=True, options={"deprecated": True})
     """The 7 of 7.6.5, in older logs.
 
     Deprecated: the newest release has dropped it.
     """
 
-    minor: int = field(betterproto.int32_field(2), retired=True)
+    minor: int = field(betterproto.int32_field(2), retired=True, options={"deprecated": True})
     """The 6 of 7.6.5, in older logs.
 
     Deprecated: the newest release has dropped it.
     """
 
-    patch: int = field(betterproto.int32_field(3), retired=True)
+    patch: int = field(betterproto.int32_field(3), retired=True, options={"deprecated": True})
     """The 5 of 7.6.5, in older logs.
 
     Deprecated: the newest release has dropped it.
@@ -64,13 +64,13 @@ class ComputeCapability(Message):
     minor_version: int = betterproto.int32_field(4)
     """The revision within it: the 6 of 8.6."""
 
-    major: int = field(betterproto.int32_field(1), retired=True)
+    major: int = field(betterproto.int32_field(1), retired=True, options={"deprecated": True})
     """The 7 of 7.5, in older logs.
 
     Deprecated: the newest release has dropped it.
     """
 
-    minor: int = field(betterproto.int32_field(2), retired=True)
+    minor: int = field(betterproto.int32_field(2), retired=True, options={"deprecated": True})
     """The 5 of 7.5, in older logs.
 
     Deprecated: the newest release has dropped it.
@@ -137,28 +137,14 @@ class AutotuneResult(Message):
         if TYPE_CHECKING:
             explain = autotuning.explain_failure
 
-            @property
-            def key(
-                self,
-            ) -> (
+            key: (
                 AutotuneResult.ConvKey
                 | AutotuneResult.GemmKey
                 | AutotuneResult.CudaConvPlanKey
                 | AlgorithmProto
                 | None
-            ):
-                """The value of the member of `key` that is set."""
-                ...
-
-            @key.setter
-            def key(
-                self,
-                value: AutotuneResult.ConvKey
-                | AutotuneResult.GemmKey
-                | AutotuneResult.CudaConvPlanKey
-                | AlgorithmProto
-                | None,
-            ) -> None: ...
+            ) = None
+            """The value of the member of `key` that is set."""
 
             @property
             def key_case(
@@ -219,7 +205,7 @@ class AutotuneResult(Message):
         block_k: int = betterproto.int64_field(3)
         """How much of the summed axis one step of its loop takes."""
 
-        split_k: int = betterproto.int64_field(4)
+        split_k: int = field(betterproto.int64_field(4), options={"deprecated": True})
         """Into how many parts the summed axis is cut, to run in parallel and be added
         afterwards. 1 does not cut it.
 
@@ -267,7 +253,7 @@ class AutotuneResult(Message):
         name: str = betterproto.string_field(1)
         """Which code generator."""
 
-        config: Any = field(betterproto.message_field(2), of=lambda: Any)
+        config: MessageField[Any] = field(betterproto.message_field(2), of=lambda: Any)
         """Its settings, as a message that it defines."""
 
     scratch_bytes: int = betterproto.int64_field(8)
@@ -276,8 +262,8 @@ class AutotuneResult(Message):
     run_time: DurationField = field(betterproto.message_field(9), of=lambda: Duration)
     """How long it took, to the nanosecond."""
 
-    failure: AutotuneResult.FailureResult = field(
-        betterproto.message_field(7), of=lambda: AutotuneResult.FailureResult
+    failure: AutotuneResult.FailureResult | None = field(
+        betterproto.message_field(7, optional=True), of=lambda: AutotuneResult.FailureResult
     )
     """Present only if the configuration could not run, or failed a check."""
 
@@ -319,10 +305,7 @@ class AutotuneResult(Message):
     if TYPE_CHECKING:
         explain = autotuning.explain
 
-        @property
-        def key(
-            self,
-        ) -> (
+        key: (
             AutotuneResult.ConvKey
             | AutotuneResult.GemmKey
             | AutotuneResult.TritonGemmKey
@@ -331,22 +314,8 @@ class AutotuneResult(Message):
             | AlgorithmProto
             | AutotuneResult.BackendConfigKey
             | None
-        ):
-            """The value of the member of `key` that is set."""
-            ...
-
-        @key.setter
-        def key(
-            self,
-            value: AutotuneResult.ConvKey
-            | AutotuneResult.GemmKey
-            | AutotuneResult.TritonGemmKey
-            | AutotuneResult.CudaConvPlanKey
-            | AutotuneResult.CustomKernelFusionKey
-            | AlgorithmProto
-            | AutotuneResult.BackendConfigKey
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `key` that is set."""
 
         @property
         def key_case(
@@ -382,7 +351,7 @@ class TritonGemmConfigsProto(Message):
 class AutotuningLog(Message):
     """Every configuration that was tried for one GPU operation, and on what."""
 
-    instr: Any = field(betterproto.message_field(1), of=lambda: Any)
+    instr: MessageField[Any] = field(betterproto.message_field(1), of=lambda: Any)
     """The operation that was tuned."""
 
     results: list[AutotuneResult] = field(
@@ -390,12 +359,14 @@ class AutotuningLog(Message):
     )
     """One for each configuration tried."""
 
-    cudnn_version: CudnnVersion = field(betterproto.message_field(3), of=lambda: CudnnVersion)
+    cudnn_version: MessageField[CudnnVersion] = field(
+        betterproto.message_field(3), of=lambda: CudnnVersion
+    )
     """The cuDNN that ran the candidates. Algorithm numbers can mean something else in
     another.
     """
 
-    compute_capability: ComputeCapability = field(
+    compute_capability: MessageField[ComputeCapability] = field(
         betterproto.message_field(4), of=lambda: ComputeCapability
     )
     """The generation of the GPU that ran them."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..stream_executor._device_description import GpuTargetConfigProto
 from ._gpu_topology import GpuTopologyProto
@@ -20,11 +20,15 @@ class ExecutableBuildOptionsProto(Message):
     """The `xla.ExecutableBuildOptionsProto` message."""
 
     device_ordinal: int = betterproto.int64_field(1)
-    result_layout: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
-    comp_envs: CompilationEnvironmentsProto = field(
+    result_layout: MessageField[ShapeProto] = field(
+        betterproto.message_field(2), of=lambda: ShapeProto
+    )
+    comp_envs: MessageField[CompilationEnvironmentsProto] = field(
         betterproto.message_field(13), of=lambda: CompilationEnvironmentsProto
     )
-    debug_options: DebugOptions = field(betterproto.message_field(3), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(3), of=lambda: DebugOptions
+    )
     num_replicas: int = betterproto.int64_field(4)
     num_partitions: int = betterproto.int64_field(5)
     use_spmd_partitioning: bool = betterproto.bool_field(6)
@@ -36,7 +40,7 @@ class ExecutableBuildOptionsProto(Message):
         betterproto.enum_field(25), of=lambda: ExecutionOptions.EffortLevel
     )
     deduplicate_hlo: bool = betterproto.bool_field(8)
-    device_assignment: DeviceAssignmentProto = field(
+    device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(9), of=lambda: DeviceAssignmentProto
     )
     alias_passthrough_params: bool = betterproto.bool_field(10)
@@ -54,7 +58,7 @@ class ExecutableBuildOptionsProto(Message):
     use_shardy_partitioner: bool = betterproto.bool_field(19)
     process_index: int = betterproto.int64_field(22)
     process_count: int = betterproto.int64_field(23)
-    gpu_topology: GpuTopologyProto = field(
+    gpu_topology: MessageField[GpuTopologyProto] = field(
         betterproto.message_field(27), of=lambda: GpuTopologyProto
     )
 
@@ -69,14 +73,8 @@ class OptionOverrideProto(Message):
     double_field: float | None = betterproto.double_field(4, group="value")
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> str | bool | int | float | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: str | bool | int | float | None) -> None: ...
+        value: str | bool | int | float | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(
@@ -94,7 +92,7 @@ class CompileOptionsProto(Message):
         betterproto.message_field(1), of=lambda: ShapeProto, repeated=True
     )
     parameter_is_tupled_arguments: bool = betterproto.bool_field(2)
-    executable_build_options: ExecutableBuildOptionsProto = field(
+    executable_build_options: MessageField[ExecutableBuildOptionsProto] = field(
         betterproto.message_field(3), of=lambda: ExecutableBuildOptionsProto
     )
     compile_portable_executable: bool = betterproto.bool_field(4)
@@ -104,14 +102,16 @@ class CompileOptionsProto(Message):
         betterproto.map_field(7, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: OptionOverrideProto,
     )
-    target_config: GpuTargetConfigProto = field(
+    target_config: MessageField[GpuTargetConfigProto] = field(
         betterproto.message_field(8), of=lambda: GpuTargetConfigProto
     )
     allow_in_place_mlir_modification: bool = betterproto.bool_field(9)
     matrix_unit_operand_precision: PrecisionConfig.Precision = field(
         betterproto.enum_field(10), of=lambda: PrecisionConfig.Precision
     )
-    compiler_variant: str | None = betterproto.string_field(11, optional=True)
+    compiler_variant: str | None = field(
+        betterproto.string_field(11, optional=True), options={"deprecated": True}
+    )
     """Deprecated."""
 
     individually_defined_output_indices: list[int] = field(
@@ -124,7 +124,7 @@ class ExecutableAndOptionsProto(Message):
     """The `xla.ExecutableAndOptionsProto` message."""
 
     serialized_executable: bytes = betterproto.bytes_field(1)
-    compile_options: CompileOptionsProto = field(
+    compile_options: MessageField[CompileOptionsProto] = field(
         betterproto.message_field(2), of=lambda: CompileOptionsProto
     )
     pjrt_client_name: str = betterproto.string_field(3)

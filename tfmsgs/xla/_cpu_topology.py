@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .cpu._executable import TargetMachineOptionsProto
 
@@ -24,6 +24,6 @@ class CpuTopologyProto(Message):
     cpu_devices: list[CpuTopologyProto.CpuDevice] = field(
         betterproto.message_field(1), of=lambda: CpuTopologyProto.CpuDevice, repeated=True
     )
-    target_machine_options: TargetMachineOptionsProto = field(
+    target_machine_options: MessageField[TargetMachineOptionsProto] = field(
         betterproto.message_field(5), of=lambda: TargetMachineOptionsProto
     )

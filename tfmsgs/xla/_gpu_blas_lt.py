@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._blas import BlasComputationTypeProto, BlasTransposeProto
 from ._xla_data import PrecisionConfig, PrimitiveType
@@ -67,16 +67,16 @@ class GemmConfigProto(Message):
         )
         dtype: PrimitiveType = field(betterproto.enum_field(8), of=lambda: PrimitiveType)
 
-    lhs_layout: GemmConfigProto.MatrixLayout = field(
+    lhs_layout: MessageField[GemmConfigProto.MatrixLayout] = field(
         betterproto.message_field(1), of=lambda: GemmConfigProto.MatrixLayout
     )
-    rhs_layout: GemmConfigProto.MatrixLayout = field(
+    rhs_layout: MessageField[GemmConfigProto.MatrixLayout] = field(
         betterproto.message_field(2), of=lambda: GemmConfigProto.MatrixLayout
     )
-    c_layout: GemmConfigProto.MatrixLayout = field(
+    c_layout: MessageField[GemmConfigProto.MatrixLayout] = field(
         betterproto.message_field(3), of=lambda: GemmConfigProto.MatrixLayout
     )
-    output_layout: GemmConfigProto.MatrixLayout = field(
+    output_layout: MessageField[GemmConfigProto.MatrixLayout] = field(
         betterproto.message_field(4), of=lambda: GemmConfigProto.MatrixLayout
     )
     alpha_real: float = betterproto.double_field(5)

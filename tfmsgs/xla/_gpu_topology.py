@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..stream_executor._device_description import GpuTargetConfigProto
 from .cpu._executable import TargetMachineOptionsProto
@@ -19,10 +19,10 @@ class GpuTopologyProto(Message):
     num_partitions: int = betterproto.int32_field(4)
     num_hosts_per_partition: int = betterproto.int32_field(5)
     num_devices_per_host: int = betterproto.int32_field(6)
-    gpu_target_config: GpuTargetConfigProto = field(
+    gpu_target_config: MessageField[GpuTargetConfigProto] = field(
         betterproto.message_field(8), of=lambda: GpuTargetConfigProto
     )
-    host_target_machine_options: TargetMachineOptionsProto = field(
+    host_target_machine_options: MessageField[TargetMachineOptionsProto] = field(
         betterproto.message_field(9), of=lambda: TargetMachineOptionsProto
     )
     num_devices_per_process: int | None = betterproto.int32_field(10, optional=True)

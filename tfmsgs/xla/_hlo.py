@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._runtime.lazy import LazyMethod
 from ..google.protobuf._any import Any
@@ -175,13 +175,15 @@ class HloInstructionProto(Message):
     decides which other fields count.
     """
 
-    shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(3), of=lambda: ShapeProto)
     """The type, dimensions and layout of the result."""
 
-    metadata: OpMetadata = field(betterproto.message_field(7), of=lambda: OpMetadata)
+    metadata: MessageField[OpMetadata] = field(betterproto.message_field(7), of=lambda: OpMetadata)
     """The framework op and source line that it came from."""
 
-    literal: LiteralProto = field(betterproto.message_field(8), of=lambda: LiteralProto)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(8), of=lambda: LiteralProto
+    )
     """The value of a `constant`. A `custom-call` can carry one too."""
 
     parameter_number: int = betterproto.int64_field(9)
@@ -198,12 +200,12 @@ class HloInstructionProto(Message):
     `transpose`, where a `broadcast` puts its operand's, and so on.
     """
 
-    window: Window = field(betterproto.message_field(15), of=lambda: Window)
+    window: MessageField[Window] = field(betterproto.message_field(15), of=lambda: Window)
     """The size, stride and padding of a `convolution`, `reduce-window` or
     `select-and-scatter`.
     """
 
-    convolution_dimension_numbers: ConvolutionDimensionNumbers = field(
+    convolution_dimension_numbers: MessageField[ConvolutionDimensionNumbers] = field(
         betterproto.message_field(16), of=lambda: ConvolutionDimensionNumbers
     )
     """Which axes of a `convolution` are batch, channels and space."""
@@ -234,7 +236,9 @@ class HloInstructionProto(Message):
     start.
     """
 
-    padding_config: PaddingConfig = field(betterproto.message_field(21), of=lambda: PaddingConfig)
+    padding_config: MessageField[PaddingConfig] = field(
+        betterproto.message_field(21), of=lambda: PaddingConfig
+    )
     """For a `pad`, how much to add around and between the elements of each axis."""
 
     outfeed_config: bytes = betterproto.bytes_field(22)
@@ -266,15 +270,17 @@ class HloInstructionProto(Message):
     `__cublas$gemm`.
     """
 
-    outfeed_shape: ShapeProto = field(betterproto.message_field(29), of=lambda: ShapeProto)
+    outfeed_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(29), of=lambda: ShapeProto
+    )
     """For an `outfeed`, the shape and layout in which the host gets the data."""
 
-    dot_dimension_numbers: DotDimensionNumbers = field(
+    dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(30), of=lambda: DotDimensionNumbers
     )
     """For a `dot`, which axes are summed over and which are batches."""
 
-    ragged_dot_dimension_numbers: RaggedDotDimensionNumbers = field(
+    ragged_dot_dimension_numbers: MessageField[RaggedDotDimensionNumbers] = field(
         betterproto.message_field(90), of=lambda: RaggedDotDimensionNumbers
     )
     """For a `ragged-dot`, those axes and the ones that form groups."""
@@ -290,7 +296,7 @@ class HloInstructionProto(Message):
     comparison_direction: str = betterproto.string_field(63)
     """For `compare`, the relation: `EQ`, `NE`, `LT`, `LE`, `GT` or `GE`."""
 
-    gather_dimension_numbers: GatherDimensionNumbers = field(
+    gather_dimension_numbers: MessageField[GatherDimensionNumbers] = field(
         betterproto.message_field(33), of=lambda: GatherDimensionNumbers
     )
     """For a `gather`, how indices select slices, and how the output holds them."""
@@ -314,7 +320,7 @@ class HloInstructionProto(Message):
     body and then its condition.
     """
 
-    sharding: OpSharding = field(betterproto.message_field(40), of=lambda: OpSharding)
+    sharding: MessageField[OpSharding] = field(betterproto.message_field(40), of=lambda: OpSharding)
     """How the result is spread over devices. Unset leaves that to the compiler."""
 
     backend_config: bytes = betterproto.bytes_field(43)
@@ -322,18 +328,23 @@ class HloInstructionProto(Message):
     and GPU write JSON here.
     """
 
-    backend_config_payload: Payload = field(betterproto.message_field(99), of=lambda: Payload)
+    backend_config_payload: MessageField[Payload] = field(
+        betterproto.message_field(99), of=lambda: Payload
+    )
     """The same settings, in a form that lets instructions share one copy."""
 
     replica_groups: list[ReplicaGroup] = field(
-        betterproto.message_field(49), of=lambda: ReplicaGroup, repeated=True
+        betterproto.message_field(49),
+        of=lambda: ReplicaGroup,
+        repeated=True,
+        options={"deprecated": True},
     )
     """The older place of `collective_device_list.replica_groups`.
 
     Deprecated.
     """
 
-    all_reduce_id: int = betterproto.int64_field(45)
+    all_reduce_id: int = field(betterproto.int64_field(45), options={"deprecated": True})
     """What an `all-reduce` had before `channel_id`. 0 or less means none.
 
     Deprecated.
@@ -350,12 +361,12 @@ class HloInstructionProto(Message):
     is_stable: bool = betterproto.bool_field(60)
     """For a `sort`, equal elements keep their order."""
 
-    scatter_dimension_numbers: ScatterDimensionNumbers = field(
+    scatter_dimension_numbers: MessageField[ScatterDimensionNumbers] = field(
         betterproto.message_field(48), of=lambda: ScatterDimensionNumbers
     )
     """For a `scatter`, how indices and updates map onto the operand."""
 
-    precision_config: PrecisionConfig = field(
+    precision_config: MessageField[PrecisionConfig] = field(
         betterproto.message_field(51), of=lambda: PrecisionConfig
     )
     """For a `dot` or `convolution`, how much accuracy may be given up for speed."""
@@ -365,10 +376,14 @@ class HloInstructionProto(Message):
     )
     """For a `collective-permute`, who sends to whom."""
 
-    domain_entry_sharding: OpSharding = field(betterproto.message_field(54), of=lambda: OpSharding)
+    domain_entry_sharding: MessageField[OpSharding] = field(
+        betterproto.message_field(54), of=lambda: OpSharding
+    )
     """For a `domain`, which is a border between shardings, the one on its operand's side."""
 
-    domain_exit_sharding: OpSharding = field(betterproto.message_field(55), of=lambda: OpSharding)
+    domain_exit_sharding: MessageField[OpSharding] = field(
+        betterproto.message_field(55), of=lambda: OpSharding
+    )
     """For a `domain`, the sharding on its users' side."""
 
     constrain_layout: bool = betterproto.bool_field(56)
@@ -383,17 +398,17 @@ class HloInstructionProto(Message):
     operand.
     """
 
-    triangular_solve_options: TriangularSolveOptions = field(
+    triangular_solve_options: MessageField[TriangularSolveOptions] = field(
         betterproto.message_field(59), of=lambda: TriangularSolveOptions
     )
     """For a `triangular-solve`, the side, triangle and transposition of the matrix."""
 
-    cholesky_options: CholeskyOptions = field(
+    cholesky_options: MessageField[CholeskyOptions] = field(
         betterproto.message_field(62), of=lambda: CholeskyOptions
     )
     """For `cholesky`, which triangle it works on."""
 
-    parameter_replication: ParameterReplication = field(
+    parameter_replication: MessageField[ParameterReplication] = field(
         betterproto.message_field(61), of=lambda: ParameterReplication
     )
     """For a `parameter`, which of its arrays are equal on all replicas."""
@@ -422,7 +437,7 @@ class HloInstructionProto(Message):
     code.
     """
 
-    frontend_attributes: FrontendAttributes = field(
+    frontend_attributes: MessageField[FrontendAttributes] = field(
         betterproto.message_field(68), of=lambda: FrontendAttributes
     )
     """Hints that the framework attached for the compiler."""
@@ -438,7 +453,9 @@ class HloInstructionProto(Message):
     `UNSIGNED`. Empty goes by the element type.
     """
 
-    is_cross_program_prefetch: bool = betterproto.bool_field(73)
+    is_cross_program_prefetch: bool = field(
+        betterproto.bool_field(73), options={"deprecated": True}
+    )
     """Marks a `copy-start` as a prefetch that outlasts the run.
     `cross_program_prefetch_index` replaces it.
 
@@ -473,7 +490,9 @@ class HloInstructionProto(Message):
     largest: bool = betterproto.bool_field(85)
     """For `topk`, keep the greatest elements, and not the least."""
 
-    statistics_viz: StatisticsViz = field(betterproto.message_field(82), of=lambda: StatisticsViz)
+    statistics_viz: MessageField[StatisticsViz] = field(
+        betterproto.message_field(82), of=lambda: StatisticsViz
+    )
     """Figures to show on it when the graph is drawn."""
 
     collective_device_list: CollectiveDeviceListProto | None = field(
@@ -494,7 +513,7 @@ class HloInstructionProto(Message):
     )
     """Those groups as axes of a device mesh."""
 
-    original_value: OriginalValueProto = field(
+    original_value: MessageField[OriginalValueProto] = field(
         betterproto.message_field(88), of=lambda: OriginalValueProto
     )
     """What its result was called before optimization."""
@@ -504,7 +523,7 @@ class HloInstructionProto(Message):
     directly.
     """
 
-    result_accuracy: ResultAccuracy = field(
+    result_accuracy: MessageField[ResultAccuracy] = field(
         betterproto.message_field(91), of=lambda: ResultAccuracy
     )
     """For a function such as `exponential`, how exact it has to be."""
@@ -521,7 +540,7 @@ class HloInstructionProto(Message):
     conv_kind: ConvolutionKind = field(betterproto.enum_field(97), of=lambda: ConvolutionKind)
     """For a `convolution`, whether it is a forward pass or one of the two gradients."""
 
-    sparsity_config: SparsityConfig = field(
+    sparsity_config: MessageField[SparsityConfig] = field(
         betterproto.message_field(98), of=lambda: SparsityConfig
     )
     """For a `convolution`, the operands that are stored without their regular zeros."""
@@ -531,7 +550,7 @@ class HloInstructionProto(Message):
     and is not the first member of each group.
     """
 
-    block_scaling_config: BlockScalingConfig = field(
+    block_scaling_config: MessageField[BlockScalingConfig] = field(
         betterproto.message_field(101), of=lambda: BlockScalingConfig
     )
     """For a `convolution`, the operands that come with a scale for each block."""
@@ -539,21 +558,27 @@ class HloInstructionProto(Message):
     comparison_order: str = betterproto.string_field(102)
     """For `compare`, whether the order is total, or partial so that NaN is unordered."""
 
-    channel_name: str = field(betterproto.string_field(41), retired=True)
+    channel_name: str = field(
+        betterproto.string_field(41), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    cost_estimate_ns: int = field(betterproto.int64_field(42), retired=True)
+    cost_estimate_ns: int = field(
+        betterproto.int64_field(42), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
     outer_dimension_partitions: list[int] = field(
-        betterproto.int64_field(64), repeated=True, retired=True
+        betterproto.int64_field(64), repeated=True, retired=True, options={"deprecated": True}
     )
     """Into how many parallel tasks the CPU backend cut each outer axis, in old modules.
 
     Deprecated: the newest release has dropped it.
     """
 
-    async_group_id: int = field(betterproto.int64_field(78), retired=True)
+    async_group_id: int = field(
+        betterproto.int64_field(78), retired=True, options={"deprecated": True}
+    )
     """Tied together the start, updates and end of one asynchronous op, in old modules.
 
     Deprecated: the newest release has dropped it.
@@ -564,13 +589,8 @@ class HloInstructionProto(Message):
         custom_call_output_operand_aliasing: list[OutputOperandAliasing] = output_operand_aliasing
         """The former name of `output_operand_aliasing`."""
 
-        @property
-        def optional_cross_program_prefetch_index(self) -> int | None:
-            """The value of the member of `optional_cross_program_prefetch_index` that is set."""
-            ...
-
-        @optional_cross_program_prefetch_index.setter
-        def optional_cross_program_prefetch_index(self, value: int | None) -> None: ...
+        optional_cross_program_prefetch_index: int | None = None
+        """The value of the member of `optional_cross_program_prefetch_index` that is set."""
 
         @property
         def optional_cross_program_prefetch_index_case(
@@ -579,26 +599,13 @@ class HloInstructionProto(Message):
             """The name of the member of `optional_cross_program_prefetch_index` that is set."""
             ...
 
-        @property
-        def replica_group_list(
-            self,
-        ) -> (
+        replica_group_list: (
             CollectiveDeviceListProto
             | IotaReplicaGroupListProto
             | MeshAxesReplicaGroupListProto
             | None
-        ):
-            """The value of the member of `replica_group_list` that is set."""
-            ...
-
-        @replica_group_list.setter
-        def replica_group_list(
-            self,
-            value: CollectiveDeviceListProto
-            | IotaReplicaGroupListProto
-            | MeshAxesReplicaGroupListProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `replica_group_list` that is set."""
 
         @property
         def replica_group_list_case(
@@ -629,7 +636,7 @@ class HloComputationProto(Message):
     )
     """The body. No instruction comes before one that it uses."""
 
-    program_shape: ProgramShapeProto = field(
+    program_shape: MessageField[ProgramShapeProto] = field(
         betterproto.message_field(4), of=lambda: ProgramShapeProto
     )
     """The shapes and layouts of its parameters and its result."""
@@ -855,7 +862,7 @@ class HloModuleProto(Message):
     that it calls.
     """
 
-    host_program_shape: ProgramShapeProto = field(
+    host_program_shape: MessageField[ProgramShapeProto] = field(
         betterproto.message_field(4), of=lambda: ProgramShapeProto
     )
     """The shapes and layouts in which the caller passes arguments and gets the result."""
@@ -870,10 +877,12 @@ class HloModuleProto(Message):
     message. Saved executables leave it out.
     """
 
-    schedule: HloScheduleProto = field(betterproto.message_field(7), of=lambda: HloScheduleProto)
+    schedule: MessageField[HloScheduleProto] = field(
+        betterproto.message_field(7), of=lambda: HloScheduleProto
+    )
     """The order in which instructions run. Unset until the compiler has chosen it."""
 
-    input_output_alias: HloInputOutputAliasProto = field(
+    input_output_alias: MessageField[HloInputOutputAliasProto] = field(
         betterproto.message_field(8), of=lambda: HloInputOutputAliasProto
     )
     """The results that overwrite arguments."""
@@ -881,7 +890,7 @@ class HloModuleProto(Message):
     payloads: list[bytes] = field(betterproto.bytes_field(22), repeated=True)
     """Byte strings that instructions share, to which `Payload.id` refers by position."""
 
-    buffer_donor: HloBufferDonorProto = field(
+    buffer_donor: MessageField[HloBufferDonorProto] = field(
         betterproto.message_field(18), of=lambda: HloBufferDonorProto
     )
     """The arguments whose memory any result may take."""
@@ -894,7 +903,9 @@ class HloModuleProto(Message):
     is_dynamic: bool = betterproto.bool_field(11)
     """Some sizes in it are known only at run time."""
 
-    spmd_output_sharding: OpSharding = field(betterproto.message_field(12), of=lambda: OpSharding)
+    spmd_output_sharding: MessageField[OpSharding] = field(
+        betterproto.message_field(12), of=lambda: OpSharding
+    )
     """After partitioning, how the devices' results make up the whole one."""
 
     spmd_parameters_shardings: list[OpSharding] = field(
@@ -910,22 +921,22 @@ class HloModuleProto(Message):
     )
     """The stored tuning results that were applied to the module."""
 
-    device_assignment: DeviceAssignmentProto = field(
+    device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(15), of=lambda: DeviceAssignmentProto
     )
     """Which device runs each partition of each replica, if that is fixed."""
 
-    stack_frame_index: StackFrameIndexProto = field(
+    stack_frame_index: MessageField[StackFrameIndexProto] = field(
         betterproto.message_field(17), of=lambda: StackFrameIndexProto
     )
     """The Python stacks that instructions' metadata refers to."""
 
-    frontend_attributes: FrontendAttributes = field(
+    frontend_attributes: MessageField[FrontendAttributes] = field(
         betterproto.message_field(19), of=lambda: FrontendAttributes
     )
     """Hints that the framework attached to the module as a whole."""
 
-    original_value_recovery_table: OriginalValueRecoveryTableProto = field(
+    original_value_recovery_table: MessageField[OriginalValueRecoveryTableProto] = field(
         betterproto.message_field(20), of=lambda: OriginalValueRecoveryTableProto
     )
     """How to compute values that optimization removed from those that remain."""
@@ -938,8 +949,11 @@ class HloModuleProto(Message):
     )
     """The values of the unoptimized module that are to be logged as it runs."""
 
-    dynamic_parameter_binding: DynamicParameterBindingProto = field(
-        betterproto.message_field(9), of=lambda: DynamicParameterBindingProto, retired=True
+    dynamic_parameter_binding: MessageField[DynamicParameterBindingProto] = field(
+        betterproto.message_field(9),
+        of=lambda: DynamicParameterBindingProto,
+        retired=True,
+        options={"deprecated": True},
     )
     """Which arguments give the run-time sizes of others, in old modules.
 
@@ -962,7 +976,7 @@ class LogicalBufferProto(Message):
     class Location(Message):
         """One array in the result of an instruction."""
 
-        instruction_name: str = betterproto.string_field(2)
+        instruction_name: str = field(betterproto.string_field(2), options={"deprecated": True})
         """The instruction's `name`. Newer dumps give `instruction_id`.
 
         Deprecated.
@@ -974,7 +988,9 @@ class LogicalBufferProto(Message):
         shape_index: list[int] = field(betterproto.int64_field(3), repeated=True)
         """The path through nested tuples to the array. Empty means the result itself."""
 
-        computation_name: str = field(betterproto.string_field(1), retired=True)
+        computation_name: str = field(
+            betterproto.string_field(1), retired=True, options={"deprecated": True}
+        )
         """The computation that has the instruction, in old dumps.
 
         Deprecated: the newest release has dropped it.
@@ -986,7 +1002,7 @@ class LogicalBufferProto(Message):
     size: int = betterproto.int64_field(2)
     """In bytes."""
 
-    defined_at: LogicalBufferProto.Location = field(
+    defined_at: MessageField[LogicalBufferProto.Location] = field(
         betterproto.message_field(3), of=lambda: LogicalBufferProto.Location
     )
     """The instruction that produces it."""
@@ -1167,7 +1183,7 @@ class BufferAssignmentProto(Message):
         source_buffer_id: int = betterproto.int64_field(1)
         """That array, by its `id` in `logical_buffers`."""
 
-        location: LogicalBufferProto.Location = field(
+        location: MessageField[LogicalBufferProto.Location] = field(
             betterproto.message_field(2), of=lambda: LogicalBufferProto.Location
         )
         """Where it appears again."""
@@ -1212,10 +1228,12 @@ class BufferAssignmentProto(Message):
 class HloProto(Message):
     """An XLA program, with the buffers assigned to it if it was compiled."""
 
-    hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
     """The program."""
 
-    buffer_assignment: BufferAssignmentProto = field(
+    buffer_assignment: MessageField[BufferAssignmentProto] = field(
         betterproto.message_field(3), of=lambda: BufferAssignmentProto
     )
     """Its memory plan, which only a dump from after compilation has."""
@@ -1234,11 +1252,13 @@ class HloProto(Message):
 class HloSnapshot(Message):
     """The `xla.HloSnapshot` message."""
 
-    hlo: HloProto = field(betterproto.message_field(1), of=lambda: HloProto)
+    hlo: MessageField[HloProto] = field(betterproto.message_field(1), of=lambda: HloProto)
     arguments: list[LiteralProto] = field(
         betterproto.message_field(2), of=lambda: LiteralProto, repeated=True
     )
-    result: LiteralProto = field(betterproto.message_field(3), of=lambda: LiteralProto)
+    result: MessageField[LiteralProto] = field(
+        betterproto.message_field(3), of=lambda: LiteralProto
+    )
     execution_platform: str = betterproto.string_field(4)
 
 
@@ -1265,7 +1285,9 @@ class HloInputs(Message):
 class HloUnoptimizedSnapshot(Message):
     """The `xla.HloUnoptimizedSnapshot` message."""
 
-    hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
     partitions: list[HloInputs] = field(
         betterproto.message_field(2), of=lambda: HloInputs, repeated=True
     )
@@ -1298,7 +1320,7 @@ class HloPassMetadata(Message):
     module_group_module_ids: list[int] = field(betterproto.int64_field(7), repeated=True)
     start_timestamp_usec: int = betterproto.int64_field(8)
     end_timestamp_usec: int = betterproto.int64_field(9)
-    custom_metadata: Any = field(betterproto.message_field(10), of=lambda: Any)
+    custom_metadata: MessageField[Any] = field(betterproto.message_field(10), of=lambda: Any)
     kv_metrics: list[KeyValueMetric] = field(
         betterproto.message_field(11), of=lambda: KeyValueMetric, repeated=True
     )
@@ -1346,14 +1368,16 @@ class DebugAttributesProto(Message):
     """The log gets the whole value, even if the compiler has spread it over devices."""
 
     operands_sharding: str = betterproto.string_field(5)
-    x64_config: X64ConfigProto = field(betterproto.message_field(6), of=lambda: X64ConfigProto)
+    x64_config: MessageField[X64ConfigProto] = field(
+        betterproto.message_field(6), of=lambda: X64ConfigProto
+    )
 
 
 @message("xla.DebugAttributeTableEntryProto")
 class DebugAttributeTableEntryProto(Message):
     """The requests to log one value."""
 
-    original_array: OriginalArrayProto = field(
+    original_array: MessageField[OriginalArrayProto] = field(
         betterproto.message_field(1), of=lambda: OriginalArrayProto
     )
     """The value, as the unoptimized module names it."""
@@ -1372,17 +1396,17 @@ class OriginalValueRecoveryTableProto(Message):
     class Entry(Message):
         """How to get one removed value from the one that replaced it."""
 
-        old_original_array: OriginalArrayProto = field(
+        old_original_array: MessageField[OriginalArrayProto] = field(
             betterproto.message_field(1), of=lambda: OriginalArrayProto
         )
         """The value that is gone."""
 
-        new_original_array: OriginalArrayProto = field(
+        new_original_array: MessageField[OriginalArrayProto] = field(
             betterproto.message_field(2), of=lambda: OriginalArrayProto
         )
         """The value that took its place."""
 
-        recovery_module: HloModuleProto = field(
+        recovery_module: MessageField[HloModuleProto] = field(
             betterproto.message_field(3), of=lambda: HloModuleProto
         )
         """A program from the new value to the old. Unset if they are equal."""
@@ -1395,14 +1419,14 @@ class OriginalValueRecoveryTableProto(Message):
     """One for each such value."""
 
 
-@message("xla.DynamicParameterBindingProto")
+@message("xla.DynamicParameterBindingProto", options={"deprecated": True})
 class DynamicParameterBindingProto(Message):
     """Which arguments of an old module give the run-time sizes of others.
 
     Deprecated.
     """
 
-    @message("xla.DynamicParameterBindingProto.Binding")
+    @message("xla.DynamicParameterBindingProto.Binding", options={"deprecated": True})
     class Binding(Message):
         """Ties one dimension of an argument to a scalar argument that has its real size.
 
@@ -1430,14 +1454,14 @@ class DynamicParameterBindingProto(Message):
     """One for each dynamic dimension."""
 
 
-@message("xla.EntryFunctionAttributes")
+@message("xla.EntryFunctionAttributes", options={"deprecated": True})
 class EntryFunctionAttributes(Message):
     """The `xla.EntryFunctionAttributes` message.
 
     Deprecated.
     """
 
-    @message("xla.EntryFunctionAttributes.ShapeIndex")
+    @message("xla.EntryFunctionAttributes.ShapeIndex", options={"deprecated": True})
     class ShapeIndex(Message):
         """The `xla.EntryFunctionAttributes.ShapeIndex` message.
 
@@ -1446,7 +1470,7 @@ class EntryFunctionAttributes(Message):
 
         indices: list[int] = field(betterproto.int64_field(1), repeated=True)
 
-    @message("xla.EntryFunctionAttributes.BufferParameterAttributes")
+    @message("xla.EntryFunctionAttributes.BufferParameterAttributes", options={"deprecated": True})
     class BufferParameterAttributes(Message):
         """The `xla.EntryFunctionAttributes.BufferParameterAttributes` message.
 
@@ -1455,12 +1479,12 @@ class EntryFunctionAttributes(Message):
 
         lmhlo_params: int = betterproto.int64_field(1)
         lmhlo_params_present: bool = betterproto.bool_field(6)
-        lmhlo_param_shape_index: EntryFunctionAttributes.ShapeIndex = field(
+        lmhlo_param_shape_index: MessageField[EntryFunctionAttributes.ShapeIndex] = field(
             betterproto.message_field(2), of=lambda: EntryFunctionAttributes.ShapeIndex
         )
         lmhlo_constant_name: str = betterproto.string_field(3)
         lmhlo_must_alias: bool = betterproto.bool_field(4)
-        lmhlo_output_index: EntryFunctionAttributes.ShapeIndex = field(
+        lmhlo_output_index: MessageField[EntryFunctionAttributes.ShapeIndex] = field(
             betterproto.message_field(5), of=lambda: EntryFunctionAttributes.ShapeIndex
         )
 
@@ -1472,17 +1496,17 @@ class EntryFunctionAttributes(Message):
     result_xla_shape: str = betterproto.string_field(2)
 
 
-@message("xla.GpuBefExecutableProto")
+@message("xla.GpuBefExecutableProto", options={"deprecated": True})
 class GpuBefExecutableProto(Message):
     """The `xla.GpuBefExecutableProto` message.
 
     Deprecated.
     """
 
-    hlo_module_proto: HloModuleProto = field(
+    hlo_module_proto: MessageField[HloModuleProto] = field(
         betterproto.message_field(1), of=lambda: HloModuleProto
     )
     bef: bytes = betterproto.bytes_field(2)
-    entry_func_attrs: EntryFunctionAttributes = field(
+    entry_func_attrs: MessageField[EntryFunctionAttributes] = field(
         betterproto.message_field(3), of=lambda: EntryFunctionAttributes
     )

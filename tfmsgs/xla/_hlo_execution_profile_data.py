@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._hlo_profile_printer_data import HloProfilePrinterData
 
@@ -14,7 +14,7 @@ from ._hlo_profile_printer_data import HloProfilePrinterData
 class HloExecutionProfileData(Message):
     """The `xla.HloExecutionProfileData` message."""
 
-    printer_data: HloProfilePrinterData = field(
+    printer_data: MessageField[HloProfilePrinterData] = field(
         betterproto.message_field(1), of=lambda: HloProfilePrinterData
     )
     profile_counters: list[int] = field(betterproto.int64_field(2), repeated=True)

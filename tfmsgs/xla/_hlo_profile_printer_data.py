@@ -24,7 +24,9 @@ class HloProfilePrinterData(Message):
         bytes_accessed: int = betterproto.int64_field(9)
         optimal_seconds: float = betterproto.float_field(7)
         profile_index: int = betterproto.int64_field(8)
-        bytes_accessed_6: float = field(betterproto.float_field(6), retired=True)
+        bytes_accessed_6: float = field(
+            betterproto.float_field(6), retired=True, options={"deprecated": True}
+        )
         """Deprecated: the newest release has dropped it."""
 
     @message("xla.HloProfilePrinterData.HloComputationInfo")

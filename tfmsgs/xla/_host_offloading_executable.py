@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._hlo import HloModuleProto
 from .cpu._executable import CompilationResultProto
@@ -23,7 +23,9 @@ class HostOffloadingExecutableProto(Message):
         EXECUTABLE_TYPE_PJRT = 1
         EXECUTABLE_TYPE_NANORT = 2
 
-    hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
     executable_type: HostOffloadingExecutableProto.ExecutableType = field(
         betterproto.enum_field(2), of=lambda: HostOffloadingExecutableProto.ExecutableType
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..google.protobuf._any import Any
 from ._memory_scheduler import MemorySchedulerProto
@@ -20,7 +20,7 @@ class MetricsForSingleMemoryScheduler(Message):
     )
     peak_memory: int | None = betterproto.int64_field(2, optional=True)
     valid_schedule: bool | None = betterproto.bool_field(3, optional=True)
-    params: Any = field(betterproto.message_field(4), of=lambda: Any)
+    params: MessageField[Any] = field(betterproto.message_field(4), of=lambda: Any)
 
 
 @message("xla.MemorySchedulerMetrics")

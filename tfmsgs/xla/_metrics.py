@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import DurationField, Enum, Message, TimestampField, enum, field, message
+from tfmsgs import DurationField, Enum, Message, MessageField, TimestampField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ..google.protobuf._duration import Duration
@@ -27,7 +27,7 @@ class PassMetrics(Message):
     module_id: int = betterproto.uint64_field(1)
     pass_name: str = betterproto.string_field(2)
     pass_duration: DurationField = field(betterproto.message_field(3), of=lambda: Duration)
-    custom_metrics: Any = field(betterproto.message_field(4), of=lambda: Any)
+    custom_metrics: MessageField[Any] = field(betterproto.message_field(4), of=lambda: Any)
     kv_metrics: list[KeyValueMetric] = field(
         betterproto.message_field(5), of=lambda: KeyValueMetric, repeated=True
     )
@@ -79,10 +79,10 @@ class CompilationLogEntry(Message):
         betterproto.message_field(5), of=lambda: PassMetrics, repeated=True
     )
     module_ids: list[int] = field(betterproto.uint64_field(6), repeated=True)
-    job_info: JobInfo = field(betterproto.message_field(7), of=lambda: JobInfo)
+    job_info: MessageField[JobInfo] = field(betterproto.message_field(7), of=lambda: JobInfo)
     hlo_module_name: str = betterproto.string_field(8)
     tag: list[TagMetric] = field(betterproto.message_field(9), of=lambda: TagMetric, repeated=True)
-    compiler_build_info: CompilerBuildInfo = field(
+    compiler_build_info: MessageField[CompilerBuildInfo] = field(
         betterproto.message_field(10), of=lambda: CompilerBuildInfo
     )
 

@@ -29,16 +29,8 @@ class PjRtValueTypeProto(Message):
     float_value: float | None = betterproto.float_field(5, group="value")
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> str | bool | int | PjRtValueTypeProto.IntVector | float | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(
-            self, value: str | bool | int | PjRtValueTypeProto.IntVector | float | None
-        ) -> None: ...
+        value: str | bool | int | PjRtValueTypeProto.IntVector | float | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(

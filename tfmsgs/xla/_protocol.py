@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("xla.IntValuesProto")
@@ -30,14 +30,8 @@ class DeviceAttributeProto(Message):
     float_value: float | None = betterproto.float_field(5, group="attribute")
 
     if TYPE_CHECKING:
-
-        @property
-        def attribute(self) -> str | bool | int | IntValuesProto | float | None:
-            """The value of the member of `attribute` that is set."""
-            ...
-
-        @attribute.setter
-        def attribute(self, value: str | bool | int | IntValuesProto | float | None) -> None: ...
+        attribute: str | bool | int | IntValuesProto | float | None = None
+        """The value of the member of `attribute` that is set."""
 
         @property
         def attribute_case(
@@ -104,7 +98,7 @@ class GlobalTopologyProto(Message):
         """The former name of `processes`."""
 
 
-@message("xla.ConnectRequest")
+@message("xla.ConnectRequest", options={"deprecated": True})
 class ConnectRequest(Message):
     """The `xla.ConnectRequest` message.
 
@@ -117,7 +111,7 @@ class ConnectRequest(Message):
     client_id: int = betterproto.uint64_field(4)
 
 
-@message("xla.ConnectResponse")
+@message("xla.ConnectResponse", options={"deprecated": True})
 class ConnectResponse(Message):
     """The `xla.ConnectResponse` message.
 
@@ -127,7 +121,7 @@ class ConnectResponse(Message):
     session_id: int = betterproto.uint64_field(1)
 
 
-@message("xla.EnumerateDevicesRequest")
+@message("xla.EnumerateDevicesRequest", options={"deprecated": True})
 class EnumerateDevicesRequest(Message):
     """The `xla.EnumerateDevicesRequest` message.
 
@@ -135,24 +129,24 @@ class EnumerateDevicesRequest(Message):
     """
 
     session_id: int = betterproto.uint64_field(1)
-    local_topology: LocalTopologyProto = field(
+    local_topology: MessageField[LocalTopologyProto] = field(
         betterproto.message_field(3), of=lambda: LocalTopologyProto
     )
 
 
-@message("xla.EnumerateDevicesResponse")
+@message("xla.EnumerateDevicesResponse", options={"deprecated": True})
 class EnumerateDevicesResponse(Message):
     """The `xla.EnumerateDevicesResponse` message.
 
     Deprecated.
     """
 
-    global_topology: GlobalTopologyProto = field(
+    global_topology: MessageField[GlobalTopologyProto] = field(
         betterproto.message_field(1), of=lambda: GlobalTopologyProto
     )
 
 
-@message("xla.KeyValueGetRequest")
+@message("xla.KeyValueGetRequest", options={"deprecated": True})
 class KeyValueGetRequest(Message):
     """The `xla.KeyValueGetRequest` message.
 
@@ -164,7 +158,7 @@ class KeyValueGetRequest(Message):
     timeout_milliseconds: int = betterproto.int32_field(3)
 
 
-@message("xla.KeyValueGetResponse")
+@message("xla.KeyValueGetResponse", options={"deprecated": True})
 class KeyValueGetResponse(Message):
     """The `xla.KeyValueGetResponse` message.
 
@@ -175,7 +169,7 @@ class KeyValueGetResponse(Message):
     value: bytes = betterproto.bytes_field(2)
 
 
-@message("xla.KeyValueSetRequest")
+@message("xla.KeyValueSetRequest", options={"deprecated": True})
 class KeyValueSetRequest(Message):
     """The `xla.KeyValueSetRequest` message.
 
@@ -187,7 +181,7 @@ class KeyValueSetRequest(Message):
     value: bytes = betterproto.bytes_field(3)
 
 
-@message("xla.KeyValueSetResponse")
+@message("xla.KeyValueSetResponse", options={"deprecated": True})
 class KeyValueSetResponse(Message):
     """The `xla.KeyValueSetResponse` message.
 
@@ -195,7 +189,7 @@ class KeyValueSetResponse(Message):
     """
 
 
-@message("xla.WaitAtBarrierRequest")
+@message("xla.WaitAtBarrierRequest", options={"deprecated": True})
 class WaitAtBarrierRequest(Message):
     """The `xla.WaitAtBarrierRequest` message.
 
@@ -208,7 +202,7 @@ class WaitAtBarrierRequest(Message):
     timeout_milliseconds: int = betterproto.int32_field(4)
 
 
-@message("xla.WaitAtBarrierResponse")
+@message("xla.WaitAtBarrierResponse", options={"deprecated": True})
 class WaitAtBarrierResponse(Message):
     """The `xla.WaitAtBarrierResponse` message.
 
@@ -216,7 +210,7 @@ class WaitAtBarrierResponse(Message):
     """
 
 
-@message("xla.HeartbeatRequest")
+@message("xla.HeartbeatRequest", options={"deprecated": True})
 class HeartbeatRequest(Message):
     """The `xla.HeartbeatRequest` message.
 
@@ -227,7 +221,7 @@ class HeartbeatRequest(Message):
     node_id: int = betterproto.int32_field(2)
 
 
-@message("xla.HeartbeatResponse")
+@message("xla.HeartbeatResponse", options={"deprecated": True})
 class HeartbeatResponse(Message):
     """The `xla.HeartbeatResponse` message.
 
@@ -235,7 +229,7 @@ class HeartbeatResponse(Message):
     """
 
 
-@message("xla.ShutdownRequest")
+@message("xla.ShutdownRequest", options={"deprecated": True})
 class ShutdownRequest(Message):
     """The `xla.ShutdownRequest` message.
 
@@ -246,7 +240,7 @@ class ShutdownRequest(Message):
     node_id: int = betterproto.int32_field(2)
 
 
-@message("xla.ShutdownResponse")
+@message("xla.ShutdownResponse", options={"deprecated": True})
 class ShutdownResponse(Message):
     """The `xla.ShutdownResponse` message.
 

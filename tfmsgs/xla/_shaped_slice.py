@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._xla_data import ShapeProto
 from .buffer_assignment._buffer_assignment import BufferAllocationSliceProto
@@ -15,10 +15,10 @@ from .buffer_assignment._buffer_assignment import BufferAllocationSliceProto
 class ShapedSliceProto(Message):
     """The `xla.ShapedSliceProto` message."""
 
-    slice: BufferAllocationSliceProto = field(
+    slice: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
-    shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(2), of=lambda: ShapeProto)
 
 
 @message("xla.NullableShapedSliceProto")

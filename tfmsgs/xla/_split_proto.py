@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, enum, field, message
 
 
 @message("xla.SplitProtoManifest")
@@ -47,14 +47,8 @@ class Record(Message):
             int_map_key: int | None = betterproto.int64_field(4, group="index")
 
             if TYPE_CHECKING:
-
-                @property
-                def index(self) -> int | str | None:
-                    """The value of the member of `index` that is set."""
-                    ...
-
-                @index.setter
-                def index(self, value: str | None) -> None: ...
+                index: ConvertingField[int | str | None, str | None] = field(...)
+                """The value of the member of `index` that is set."""
 
                 @property
                 def index_case(
@@ -80,16 +74,8 @@ class Record(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def record_type(self) -> Record.ProtoMergeRecord | Record.FieldOverrideRecord | None:
-            """The value of the member of `record_type` that is set."""
-            ...
-
-        @record_type.setter
-        def record_type(
-            self, value: Record.ProtoMergeRecord | Record.FieldOverrideRecord | None
-        ) -> None: ...
+        record_type: Record.ProtoMergeRecord | Record.FieldOverrideRecord | None = None
+        """The value of the member of `record_type` that is set."""
 
         @property
         def record_type_case(self) -> Literal["proto_merge_record", "field_override_record"] | None:

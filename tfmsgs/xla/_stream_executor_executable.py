@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._compile_options import CompileOptionsProto
 
@@ -14,7 +14,7 @@ from ._compile_options import CompileOptionsProto
 class StreamExecutorExecutableProto(Message):
     """The `xla.StreamExecutorExecutableProto` message."""
 
-    compile_options: CompileOptionsProto = field(
+    compile_options: MessageField[CompileOptionsProto] = field(
         betterproto.message_field(1), of=lambda: CompileOptionsProto
     )
     executables: list[bytes] = field(betterproto.bytes_field(2), repeated=True)

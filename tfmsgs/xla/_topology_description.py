@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..google.protobuf._any import Any
 
@@ -18,4 +18,6 @@ class PjRtTopologyDescriptionProto(Message):
     platform_name: str = betterproto.string_field(2)
     platform_version: str = betterproto.string_field(3)
     is_subslice_topology: bool = betterproto.bool_field(4)
-    platform_specific_topology: Any = field(betterproto.message_field(9), of=lambda: Any)
+    platform_specific_topology: MessageField[Any] = field(
+        betterproto.message_field(9), of=lambda: Any
+    )

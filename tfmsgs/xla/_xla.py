@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..google.protobuf._any import Any
 from ._hlo import HloModuleProto
@@ -421,8 +421,8 @@ class DebugOptions(Message):
         337, optional=True
     )
     xla_cpu_emitter_verification_level: int | None = betterproto.int32_field(395, optional=True)
-    xla_cpu_enable_concurrency_optimized_scheduler: bool | None = betterproto.bool_field(
-        307, optional=True
+    xla_cpu_enable_concurrency_optimized_scheduler: bool | None = field(
+        betterproto.bool_field(307, optional=True), options={"deprecated": True}
     )
     """Deprecated."""
 
@@ -517,7 +517,9 @@ class DebugOptions(Message):
     )
     xla_gpu_autotune_gemm_rtol: float | None = betterproto.float_field(316, optional=True)
     xla_gpu_autotune_level: int | None = betterproto.int32_field(123, optional=True)
-    xla_gpu_autotune_max_solutions: int | None = betterproto.int64_field(288, optional=True)
+    xla_gpu_autotune_max_solutions: int | None = field(
+        betterproto.int64_field(288, optional=True), options={"deprecated": True}
+    )
     """Deprecated."""
 
     xla_gpu_blas_max_algorithms: int | None = betterproto.int64_field(523, optional=True)
@@ -570,7 +572,9 @@ class DebugOptions(Message):
     xla_gpu_dot_merger_threshold_mb: int | None = betterproto.int32_field(331, optional=True)
     xla_gpu_dump_autotune_logs_to: str | None = betterproto.string_field(292, optional=True)
     xla_gpu_dump_autotune_results_to: str | None = betterproto.string_field(222, optional=True)
-    xla_gpu_dump_autotuned_gemm_fusions: bool | None = betterproto.bool_field(232, optional=True)
+    xla_gpu_dump_autotuned_gemm_fusions: bool | None = field(
+        betterproto.bool_field(232, optional=True), options={"deprecated": True}
+    )
     """Deprecated."""
 
     xla_gpu_dump_autotuned_instructions: bool | None = betterproto.bool_field(445, optional=True)
@@ -600,7 +604,9 @@ class DebugOptions(Message):
         betterproto.enum_field(258), of=lambda: DebugOptions.CommandBufferCmdType, repeated=True
     )
     xla_gpu_enable_cub_radix_sort: bool | None = betterproto.bool_field(259, optional=True)
-    xla_gpu_enable_cublaslt: bool | None = betterproto.bool_field(166, optional=True)
+    xla_gpu_enable_cublaslt: bool | None = field(
+        betterproto.bool_field(166, optional=True), options={"deprecated": True}
+    )
     """Deprecated."""
 
     xla_gpu_enable_cudnn_int8x32_convolution_reordering: bool | None = betterproto.bool_field(
@@ -620,8 +626,8 @@ class DebugOptions(Message):
         186, optional=True
     )
     xla_gpu_enable_libnvptxcompiler: bool | None = betterproto.bool_field(269, optional=True)
-    xla_gpu_enable_nccl_clique_optimization: bool | None = betterproto.bool_field(
-        244, optional=True
+    xla_gpu_enable_nccl_clique_optimization: bool | None = field(
+        betterproto.bool_field(244, optional=True), options={"deprecated": True}
     )
     """Deprecated."""
 
@@ -676,13 +682,13 @@ class DebugOptions(Message):
     xla_gpu_experimental_autotune_cache_mode: DebugOptions.AutotuneCacheMode | None = field(
         betterproto.enum_field(324, optional=True), of=lambda: DebugOptions.AutotuneCacheMode
     )
-    xla_gpu_experimental_autotune_post_fusion: bool | None = betterproto.bool_field(
-        481, optional=True
+    xla_gpu_experimental_autotune_post_fusion: bool | None = field(
+        betterproto.bool_field(481, optional=True), options={"deprecated": True}
     )
     """Deprecated."""
 
-    xla_gpu_experimental_autotuner_cache_dir: str | None = betterproto.string_field(
-        407, optional=True
+    xla_gpu_experimental_autotuner_cache_dir: str | None = field(
+        betterproto.string_field(407, optional=True), options={"deprecated": True}
     )
     """Deprecated."""
 
@@ -802,7 +808,9 @@ class DebugOptions(Message):
     xla_gpu_gemm_rewrite_size_threshold: int | None = betterproto.int64_field(283, optional=True)
     xla_gpu_generate_debug_info: bool | None = betterproto.bool_field(348, optional=True)
     xla_gpu_generate_line_info: bool | None = betterproto.bool_field(349, optional=True)
-    xla_gpu_graph_enable_concurrent_region: bool | None = betterproto.bool_field(215, optional=True)
+    xla_gpu_graph_enable_concurrent_region: bool | None = field(
+        betterproto.bool_field(215, optional=True), options={"deprecated": True}
+    )
     """Deprecated."""
 
     xla_gpu_graph_min_graph_size: int | None = betterproto.int32_field(208, optional=True)
@@ -898,8 +906,8 @@ class DebugOptions(Message):
     xla_gpu_unsupported_override_fast_interconnect_slice_size: int | None = betterproto.int64_field(
         416, optional=True
     )
-    xla_gpu_unsupported_use_all_reduce_one_shot_kernel: bool | None = betterproto.bool_field(
-        387, optional=True
+    xla_gpu_unsupported_use_all_reduce_one_shot_kernel: bool | None = field(
+        betterproto.bool_field(387, optional=True), options={"deprecated": True}
     )
     """Deprecated."""
 
@@ -1051,73 +1059,119 @@ class DebugOptions(Message):
         500, betterproto.TYPE_STRING, betterproto.TYPE_STRING
     )
     xla_enable_hlo_modules_upload: bool | None = betterproto.bool_field(535, optional=True)
-    xla_gpu_disable_multi_streaming: bool = field(betterproto.bool_field(63), retired=True)
+    xla_gpu_disable_multi_streaming: bool = field(
+        betterproto.bool_field(63), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_use_random_streams: bool = field(betterproto.bool_field(134), retired=True)
+    xla_gpu_use_random_streams: bool = field(
+        betterproto.bool_field(134), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_cpu_use_jitrt: bool = field(betterproto.bool_field(177), retired=True)
+    xla_cpu_use_jitrt: bool = field(
+        betterproto.bool_field(177), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_max_kernel_unroll_factor: int = field(betterproto.int32_field(98), retired=True)
+    xla_gpu_max_kernel_unroll_factor: int = field(
+        betterproto.int32_field(98), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_cpu_enable_mlir_lowering: bool = field(betterproto.bool_field(171), retired=True)
+    xla_cpu_enable_mlir_lowering: bool = field(
+        betterproto.bool_field(171), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_enable_mlir_lowering: bool = field(betterproto.bool_field(173), retired=True)
+    xla_gpu_enable_mlir_lowering: bool = field(
+        betterproto.bool_field(173), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_asm_extra_flags: str = field(betterproto.string_field(141), retired=True)
+    xla_gpu_asm_extra_flags: str = field(
+        betterproto.string_field(141), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_detailed_logging_and_dumping: bool = field(betterproto.bool_field(143), retired=True)
+    xla_detailed_logging_and_dumping: bool = field(
+        betterproto.bool_field(143), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_simplify_scatters: bool = field(betterproto.bool_field(176), retired=True)
+    xla_gpu_simplify_scatters: bool = field(
+        betterproto.bool_field(176), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_simplify_gathers: bool = field(betterproto.bool_field(178), retired=True)
+    xla_gpu_simplify_gathers: bool = field(
+        betterproto.bool_field(178), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_enable_async_all_reduce: bool = field(betterproto.bool_field(152), retired=True)
+    xla_gpu_enable_async_all_reduce: bool = field(
+        betterproto.bool_field(152), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_all_reduce_contiguous: bool = field(betterproto.bool_field(158), retired=True)
+    xla_gpu_all_reduce_contiguous: bool = field(
+        betterproto.bool_field(158), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_enable_cudnn_frontend: bool = field(betterproto.bool_field(160), retired=True)
+    xla_gpu_enable_cudnn_frontend: bool = field(
+        betterproto.bool_field(160), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_strict_conv_algorithm_picker: bool = field(betterproto.bool_field(156), retired=True)
+    xla_gpu_strict_conv_algorithm_picker: bool = field(
+        betterproto.bool_field(156), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_bef_executable: bool = field(betterproto.bool_field(161), retired=True)
+    xla_gpu_bef_executable: bool = field(
+        betterproto.bool_field(161), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_bef_thunk: bool = field(betterproto.bool_field(162), retired=True)
+    xla_gpu_bef_thunk: bool = field(
+        betterproto.bool_field(162), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_jitrt_executable: bool = field(betterproto.bool_field(169), retired=True)
+    xla_gpu_jitrt_executable: bool = field(
+        betterproto.bool_field(169), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_enable_shared_constants: bool = field(betterproto.bool_field(165), retired=True)
+    xla_gpu_enable_shared_constants: bool = field(
+        betterproto.bool_field(165), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_redzone_scratch_max_megabytes: int = field(betterproto.int64_field(167), retired=True)
+    xla_gpu_redzone_scratch_max_megabytes: int = field(
+        betterproto.int64_field(167), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_simplify_all_fp_conversions: bool = field(betterproto.bool_field(168), retired=True)
+    xla_gpu_simplify_all_fp_conversions: bool = field(
+        betterproto.bool_field(168), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_normalize_layouts: bool = field(betterproto.bool_field(172), retired=True)
+    xla_gpu_normalize_layouts: bool = field(
+        betterproto.bool_field(172), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_use_cudnn_batchnorm: bool = field(betterproto.bool_field(94), retired=True)
+    xla_gpu_use_cudnn_batchnorm: bool = field(
+        betterproto.bool_field(94), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    xla_gpu_deterministic_reductions: bool = field(betterproto.bool_field(130), retired=True)
+    xla_gpu_deterministic_reductions: bool = field(
+        betterproto.bool_field(130), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
     hlo_reduce_precision_options: list[HloReducePrecisionOptions] = field(
@@ -1125,6 +1179,7 @@ class DebugOptions(Message):
         of=lambda: HloReducePrecisionOptions,
         repeated=True,
         retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -1169,16 +1224,18 @@ class ExecutionOptions(Message):
         EFFORT_O2 = 29
         EFFORT_O3 = 39
 
-    shape_with_output_layout: ShapeProto = field(
+    shape_with_output_layout: MessageField[ShapeProto] = field(
         betterproto.message_field(2), of=lambda: ShapeProto
     )
     seed: int = betterproto.uint64_field(3)
-    debug_options: DebugOptions = field(betterproto.message_field(4), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(4), of=lambda: DebugOptions
+    )
     device_handles: list[DeviceHandle] = field(
         betterproto.message_field(5), of=lambda: DeviceHandle, repeated=True
     )
     num_replicas: int = betterproto.int32_field(6)
-    device_assignment: DeviceAssignmentProto = field(
+    device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(7), of=lambda: DeviceAssignmentProto
     )
     alias_passthrough_params: bool = betterproto.bool_field(8)
@@ -1188,10 +1245,12 @@ class ExecutionOptions(Message):
     use_auto_spmd_partitioning: bool = betterproto.bool_field(15)
     auto_spmd_partitioning_mesh_shape: list[int] = field(betterproto.int64_field(16), repeated=True)
     auto_spmd_partitioning_mesh_ids: list[int] = field(betterproto.int64_field(17), repeated=True)
-    exec_time_optimization_effort: float = betterproto.float_field(25)
+    exec_time_optimization_effort: float = field(
+        betterproto.float_field(25), options={"deprecated": True}
+    )
     """Deprecated."""
 
-    memory_fitting_effort: float = betterproto.float_field(26)
+    memory_fitting_effort: float = field(betterproto.float_field(26), options={"deprecated": True})
     """Deprecated."""
 
     optimization_level: ExecutionOptions.EffortLevel = field(
@@ -1251,7 +1310,7 @@ class HloModuleConfigProto(Message):
             betterproto.message_field(1), of=lambda: HloModuleConfigProto.Int64List, repeated=True
         )
 
-    entry_computation_layout: ProgramShapeProto = field(
+    entry_computation_layout: MessageField[ProgramShapeProto] = field(
         betterproto.message_field(1), of=lambda: ProgramShapeProto
     )
     seed: int = betterproto.uint64_field(2)
@@ -1265,10 +1324,12 @@ class HloModuleConfigProto(Message):
     use_auto_spmd_partitioning: bool = betterproto.bool_field(8)
     auto_spmd_partitioning_mesh_shape: list[int] = field(betterproto.int64_field(9), repeated=True)
     auto_spmd_partitioning_mesh_ids: list[int] = field(betterproto.int64_field(10), repeated=True)
-    exec_time_optimization_effort: float = betterproto.float_field(36)
+    exec_time_optimization_effort: float = field(
+        betterproto.float_field(36), options={"deprecated": True}
+    )
     """Deprecated."""
 
-    memory_fitting_effort: float = betterproto.float_field(37)
+    memory_fitting_effort: float = field(betterproto.float_field(37), options={"deprecated": True})
     """Deprecated."""
 
     optimization_level: ExecutionOptions.EffortLevel = field(
@@ -1280,11 +1341,13 @@ class HloModuleConfigProto(Message):
     deduplicate_hlo: bool = betterproto.bool_field(11)
     intra_op_parallelism_threads: int = betterproto.int64_field(12)
     device_type: str = betterproto.string_field(13)
-    debug_options: DebugOptions = field(betterproto.message_field(14), of=lambda: DebugOptions)
-    static_device_assignment: DeviceAssignmentProto = field(
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(14), of=lambda: DebugOptions
+    )
+    static_device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(15), of=lambda: DeviceAssignmentProto
     )
-    pre_simulation_device_assignment: DeviceAssignmentProto = field(
+    pre_simulation_device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(35), of=lambda: DeviceAssignmentProto
     )
     allow_separate_sharding_programs: bool = betterproto.bool_field(30)
@@ -1326,10 +1389,10 @@ class HloModuleConfigProto(Message):
     fdo_profile: bytes = betterproto.bytes_field(31)
     device_memory_size: int = betterproto.int64_field(32)
     use_shardy_partitioner: bool = betterproto.bool_field(34)
-    sharding_config: ShardingConfigProto = field(
+    sharding_config: MessageField[ShardingConfigProto] = field(
         betterproto.message_field(38), of=lambda: ShardingConfigProto
     )
-    schedule_config: ScheduleConfigProto = field(
+    schedule_config: MessageField[ScheduleConfigProto] = field(
         betterproto.message_field(41), of=lambda: ScheduleConfigProto
     )
     partition_size: int = betterproto.int64_field(42)
@@ -1340,8 +1403,10 @@ class HloModuleConfigProto(Message):
 class HloModuleProtoWithConfig(Message):
     """The `xla.HloModuleProtoWithConfig` message."""
 
-    hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
-    config: HloModuleConfigProto = field(
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
+    config: MessageField[HloModuleConfigProto] = field(
         betterproto.message_field(2), of=lambda: HloModuleConfigProto
     )
 
@@ -1386,12 +1451,14 @@ class ScheduleProto(Message):
         instructions: list[ScheduleProto.Instruction] = field(
             betterproto.message_field(2), of=lambda: ScheduleProto.Instruction, repeated=True
         )
-        scheduler_statistics: ScheduleProto.SchedulerStatisticsProto = field(
+        scheduler_statistics: MessageField[ScheduleProto.SchedulerStatisticsProto] = field(
             betterproto.message_field(3), of=lambda: ScheduleProto.SchedulerStatisticsProto
         )
         cycles_per_microsecond: int = betterproto.int64_field(4)
 
-    hlo_module: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    hlo_module: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
     computation_schedules: list[ScheduleProto.ComputationScheduleProto] = field(
         betterproto.message_field(2),
         of=lambda: ScheduleProto.ComputationScheduleProto,
@@ -1403,7 +1470,7 @@ class ScheduleProto(Message):
 class NodeShardingConfigProto(Message):
     """The `xla.NodeShardingConfigProto` message."""
 
-    sharding: OpSharding = field(betterproto.message_field(1), of=lambda: OpSharding)
+    sharding: MessageField[OpSharding] = field(betterproto.message_field(1), of=lambda: OpSharding)
     nodes: list[NodeShardingConfigProto] = field(
         betterproto.message_field(2), of=lambda: NodeShardingConfigProto, repeated=True
     )
@@ -1433,7 +1500,7 @@ class ScheduleConfigProto(Message):
     )
 
 
-@message("xla.GetDeviceHandlesRequest")
+@message("xla.GetDeviceHandlesRequest", options={"deprecated": True})
 class GetDeviceHandlesRequest(Message):
     """The `xla.GetDeviceHandlesRequest` message.
 
@@ -1443,7 +1510,7 @@ class GetDeviceHandlesRequest(Message):
     device_count: int = betterproto.int64_field(1)
 
 
-@message("xla.GetDeviceHandlesResponse")
+@message("xla.GetDeviceHandlesResponse", options={"deprecated": True})
 class GetDeviceHandlesResponse(Message):
     """The `xla.GetDeviceHandlesResponse` message.
 
@@ -1455,61 +1522,77 @@ class GetDeviceHandlesResponse(Message):
     )
 
 
-@message("xla.TransferToClientRequest")
+@message("xla.TransferToClientRequest", options={"deprecated": True})
 class TransferToClientRequest(Message):
     """The `xla.TransferToClientRequest` message.
 
     Deprecated.
     """
 
-    data: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
-    shape_with_layout: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    data: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
+    shape_with_layout: MessageField[ShapeProto] = field(
+        betterproto.message_field(2), of=lambda: ShapeProto
+    )
 
 
-@message("xla.TransferToClientResponse")
+@message("xla.TransferToClientResponse", options={"deprecated": True})
 class TransferToClientResponse(Message):
     """The `xla.TransferToClientResponse` message.
 
     Deprecated.
     """
 
-    literal: LiteralProto = field(betterproto.message_field(1), of=lambda: LiteralProto)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(1), of=lambda: LiteralProto
+    )
 
 
-@message("xla.TransferToServerRequest")
+@message("xla.TransferToServerRequest", options={"deprecated": True})
 class TransferToServerRequest(Message):
     """The `xla.TransferToServerRequest` message.
 
     Deprecated.
     """
 
-    literal: LiteralProto = field(betterproto.message_field(1), of=lambda: LiteralProto)
-    device_handle: DeviceHandle = field(betterproto.message_field(2), of=lambda: DeviceHandle)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(1), of=lambda: LiteralProto
+    )
+    device_handle: MessageField[DeviceHandle] = field(
+        betterproto.message_field(2), of=lambda: DeviceHandle
+    )
 
 
-@message("xla.TransferToServerResponse")
+@message("xla.TransferToServerResponse", options={"deprecated": True})
 class TransferToServerResponse(Message):
     """The `xla.TransferToServerResponse` message.
 
     Deprecated.
     """
 
-    data: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
+    data: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
 
 
-@message("xla.TransferToInfeedRequest")
+@message("xla.TransferToInfeedRequest", options={"deprecated": True})
 class TransferToInfeedRequest(Message):
     """The `xla.TransferToInfeedRequest` message.
 
     Deprecated.
     """
 
-    literal: LiteralProto = field(betterproto.message_field(1), of=lambda: LiteralProto)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(1), of=lambda: LiteralProto
+    )
     replica_id: int = betterproto.int64_field(2)
-    device_handle: DeviceHandle = field(betterproto.message_field(3), of=lambda: DeviceHandle)
+    device_handle: MessageField[DeviceHandle] = field(
+        betterproto.message_field(3), of=lambda: DeviceHandle
+    )
 
 
-@message("xla.TransferToInfeedResponse")
+@message("xla.TransferToInfeedResponse", options={"deprecated": True})
 class TransferToInfeedResponse(Message):
     """The `xla.TransferToInfeedResponse` message.
 
@@ -1517,39 +1600,47 @@ class TransferToInfeedResponse(Message):
     """
 
 
-@message("xla.TransferFromOutfeedRequest")
+@message("xla.TransferFromOutfeedRequest", options={"deprecated": True})
 class TransferFromOutfeedRequest(Message):
     """The `xla.TransferFromOutfeedRequest` message.
 
     Deprecated.
     """
 
-    shape_with_layout: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    shape_with_layout: MessageField[ShapeProto] = field(
+        betterproto.message_field(1), of=lambda: ShapeProto
+    )
     replica_id: int = betterproto.int64_field(2)
-    device_handle: DeviceHandle = field(betterproto.message_field(3), of=lambda: DeviceHandle)
+    device_handle: MessageField[DeviceHandle] = field(
+        betterproto.message_field(3), of=lambda: DeviceHandle
+    )
 
 
-@message("xla.TransferFromOutfeedResponse")
+@message("xla.TransferFromOutfeedResponse", options={"deprecated": True})
 class TransferFromOutfeedResponse(Message):
     """The `xla.TransferFromOutfeedResponse` message.
 
     Deprecated.
     """
 
-    literal: LiteralProto = field(betterproto.message_field(1), of=lambda: LiteralProto)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(1), of=lambda: LiteralProto
+    )
 
 
-@message("xla.ResetDeviceRequest")
+@message("xla.ResetDeviceRequest", options={"deprecated": True})
 class ResetDeviceRequest(Message):
     """The `xla.ResetDeviceRequest` message.
 
     Deprecated.
     """
 
-    device_handle: DeviceHandle = field(betterproto.message_field(1), of=lambda: DeviceHandle)
+    device_handle: MessageField[DeviceHandle] = field(
+        betterproto.message_field(1), of=lambda: DeviceHandle
+    )
 
 
-@message("xla.ResetDeviceResponse")
+@message("xla.ResetDeviceResponse", options={"deprecated": True})
 class ResetDeviceResponse(Message):
     """The `xla.ResetDeviceResponse` message.
 
@@ -1557,28 +1648,34 @@ class ResetDeviceResponse(Message):
     """
 
 
-@message("xla.ComputationGraphStatsRequest")
+@message("xla.ComputationGraphStatsRequest", options={"deprecated": True})
 class ComputationGraphStatsRequest(Message):
     """The `xla.ComputationGraphStatsRequest` message.
 
     Deprecated.
     """
 
-    computation: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
-    debug_options: DebugOptions = field(betterproto.message_field(2), of=lambda: DebugOptions)
+    computation: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(2), of=lambda: DebugOptions
+    )
 
 
-@message("xla.ComputationStatsResponse")
+@message("xla.ComputationStatsResponse", options={"deprecated": True})
 class ComputationStatsResponse(Message):
     """The `xla.ComputationStatsResponse` message.
 
     Deprecated.
     """
 
-    stats: ComputationStats = field(betterproto.message_field(1), of=lambda: ComputationStats)
+    stats: MessageField[ComputationStats] = field(
+        betterproto.message_field(1), of=lambda: ComputationStats
+    )
 
 
-@message("xla.CreateChannelHandleRequest")
+@message("xla.CreateChannelHandleRequest", options={"deprecated": True})
 class CreateChannelHandleRequest(Message):
     """The `xla.CreateChannelHandleRequest` message.
 
@@ -1590,17 +1687,19 @@ class CreateChannelHandleRequest(Message):
     )
 
 
-@message("xla.CreateChannelHandleResponse")
+@message("xla.CreateChannelHandleResponse", options={"deprecated": True})
 class CreateChannelHandleResponse(Message):
     """The `xla.CreateChannelHandleResponse` message.
 
     Deprecated.
     """
 
-    channel: ChannelHandle = field(betterproto.message_field(1), of=lambda: ChannelHandle)
+    channel: MessageField[ChannelHandle] = field(
+        betterproto.message_field(1), of=lambda: ChannelHandle
+    )
 
 
-@message("xla.UnregisterRequest")
+@message("xla.UnregisterRequest", options={"deprecated": True})
 class UnregisterRequest(Message):
     """The `xla.UnregisterRequest` message.
 
@@ -1612,7 +1711,7 @@ class UnregisterRequest(Message):
     )
 
 
-@message("xla.UnregisterResponse")
+@message("xla.UnregisterResponse", options={"deprecated": True})
 class UnregisterResponse(Message):
     """The `xla.UnregisterResponse` message.
 
@@ -1620,15 +1719,17 @@ class UnregisterResponse(Message):
     """
 
 
-@message("xla.CompileRequest")
+@message("xla.CompileRequest", options={"deprecated": True})
 class CompileRequest(Message):
     """The `xla.CompileRequest` message.
 
     Deprecated.
     """
 
-    computation: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
-    execution_options: ExecutionOptions = field(
+    computation: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
+    execution_options: MessageField[ExecutionOptions] = field(
         betterproto.message_field(2), of=lambda: ExecutionOptions
     )
     input_shape_with_layout: list[ShapeProto] = field(
@@ -1636,46 +1737,52 @@ class CompileRequest(Message):
     )
 
 
-@message("xla.CompileResponse")
+@message("xla.CompileResponse", options={"deprecated": True})
 class CompileResponse(Message):
     """The `xla.CompileResponse` message.
 
     Deprecated.
     """
 
-    handle: ExecutionHandle = field(betterproto.message_field(1), of=lambda: ExecutionHandle)
+    handle: MessageField[ExecutionHandle] = field(
+        betterproto.message_field(1), of=lambda: ExecutionHandle
+    )
 
 
-@message("xla.ExecuteRequest")
+@message("xla.ExecuteRequest", options={"deprecated": True})
 class ExecuteRequest(Message):
     """The `xla.ExecuteRequest` message.
 
     Deprecated.
     """
 
-    handle: ExecutionHandle = field(betterproto.message_field(1), of=lambda: ExecutionHandle)
+    handle: MessageField[ExecutionHandle] = field(
+        betterproto.message_field(1), of=lambda: ExecutionHandle
+    )
     arguments: list[GlobalDataHandle] = field(
         betterproto.message_field(2), of=lambda: GlobalDataHandle, repeated=True
     )
 
 
-@message("xla.ExecuteGraphRequest")
+@message("xla.ExecuteGraphRequest", options={"deprecated": True})
 class ExecuteGraphRequest(Message):
     """The `xla.ExecuteGraphRequest` message.
 
     Deprecated.
     """
 
-    computation: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
+    computation: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
     arguments: list[GlobalDataHandle] = field(
         betterproto.message_field(2), of=lambda: GlobalDataHandle, repeated=True
     )
-    execution_options: ExecutionOptions = field(
+    execution_options: MessageField[ExecutionOptions] = field(
         betterproto.message_field(3), of=lambda: ExecutionOptions
     )
 
 
-@message("xla.ExecuteGraphParallelRequest")
+@message("xla.ExecuteGraphParallelRequest", options={"deprecated": True})
 class ExecuteGraphParallelRequest(Message):
     """The `xla.ExecuteGraphParallelRequest` message.
 
@@ -1687,18 +1794,22 @@ class ExecuteGraphParallelRequest(Message):
     )
 
 
-@message("xla.ExecuteResponse")
+@message("xla.ExecuteResponse", options={"deprecated": True})
 class ExecuteResponse(Message):
     """The `xla.ExecuteResponse` message.
 
     Deprecated.
     """
 
-    output: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
-    profile: ExecutionProfile = field(betterproto.message_field(2), of=lambda: ExecutionProfile)
+    output: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
+    profile: MessageField[ExecutionProfile] = field(
+        betterproto.message_field(2), of=lambda: ExecutionProfile
+    )
 
 
-@message("xla.ExecuteParallelResponse")
+@message("xla.ExecuteParallelResponse", options={"deprecated": True})
 class ExecuteParallelResponse(Message):
     """The `xla.ExecuteParallelResponse` message.
 
@@ -1710,61 +1821,73 @@ class ExecuteParallelResponse(Message):
     )
 
 
-@message("xla.WaitForExecutionRequest")
+@message("xla.WaitForExecutionRequest", options={"deprecated": True})
 class WaitForExecutionRequest(Message):
     """The `xla.WaitForExecutionRequest` message.
 
     Deprecated.
     """
 
-    execution: ExecutionHandle = field(betterproto.message_field(1), of=lambda: ExecutionHandle)
+    execution: MessageField[ExecutionHandle] = field(
+        betterproto.message_field(1), of=lambda: ExecutionHandle
+    )
 
 
-@message("xla.WaitForExecutionResponse")
+@message("xla.WaitForExecutionResponse", options={"deprecated": True})
 class WaitForExecutionResponse(Message):
     """The `xla.WaitForExecutionResponse` message.
 
     Deprecated.
     """
 
-    output: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
-    profile: ExecutionProfile = field(betterproto.message_field(2), of=lambda: ExecutionProfile)
+    output: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
+    profile: MessageField[ExecutionProfile] = field(
+        betterproto.message_field(2), of=lambda: ExecutionProfile
+    )
 
 
-@message("xla.ComputeConstantGraphRequest")
+@message("xla.ComputeConstantGraphRequest", options={"deprecated": True})
 class ComputeConstantGraphRequest(Message):
     """The `xla.ComputeConstantGraphRequest` message.
 
     Deprecated.
     """
 
-    computation: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
-    output_layout: LayoutProto = field(betterproto.message_field(2), of=lambda: LayoutProto)
+    computation: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
+    output_layout: MessageField[LayoutProto] = field(
+        betterproto.message_field(2), of=lambda: LayoutProto
+    )
 
 
-@message("xla.ComputeConstantResponse")
+@message("xla.ComputeConstantResponse", options={"deprecated": True})
 class ComputeConstantResponse(Message):
     """The `xla.ComputeConstantResponse` message.
 
     Deprecated.
     """
 
-    literal: LiteralProto = field(betterproto.message_field(1), of=lambda: LiteralProto)
+    literal: MessageField[LiteralProto] = field(
+        betterproto.message_field(1), of=lambda: LiteralProto
+    )
 
 
-@message("xla.DeconstructTupleRequest")
+@message("xla.DeconstructTupleRequest", options={"deprecated": True})
 class DeconstructTupleRequest(Message):
     """The `xla.DeconstructTupleRequest` message.
 
     Deprecated.
     """
 
-    tuple_handle: GlobalDataHandle = field(
+    tuple_handle: MessageField[GlobalDataHandle] = field(
         betterproto.message_field(2), of=lambda: GlobalDataHandle
     )
 
 
-@message("xla.DeconstructTupleResponse")
+@message("xla.DeconstructTupleResponse", options={"deprecated": True})
 class DeconstructTupleResponse(Message):
     """The `xla.DeconstructTupleResponse` message.
 
@@ -1776,7 +1899,7 @@ class DeconstructTupleResponse(Message):
     )
 
 
-@message("xla.LoadDataRequest")
+@message("xla.LoadDataRequest", options={"deprecated": True})
 class LoadDataRequest(Message):
     """The `xla.LoadDataRequest` message.
 
@@ -1785,57 +1908,67 @@ class LoadDataRequest(Message):
 
     columnio_tablet_path: str = betterproto.string_field(1)
     columnio_field: str = betterproto.string_field(2)
-    element_shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
+    element_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(3), of=lambda: ShapeProto
+    )
     offset: int = betterproto.int64_field(4)
     limit: int = betterproto.int64_field(5)
     zip: bool = betterproto.bool_field(6)
 
 
-@message("xla.LoadDataResponse")
+@message("xla.LoadDataResponse", options={"deprecated": True})
 class LoadDataResponse(Message):
     """The `xla.LoadDataResponse` message.
 
     Deprecated.
     """
 
-    data: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
-    data_shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    data: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
+    data_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(2), of=lambda: ShapeProto
+    )
     available_rows: int = betterproto.int64_field(3)
     rows_loaded: int = betterproto.int64_field(4)
     nanoseconds: int = betterproto.int64_field(5)
 
 
-@message("xla.GetShapeRequest")
+@message("xla.GetShapeRequest", options={"deprecated": True})
 class GetShapeRequest(Message):
     """The `xla.GetShapeRequest` message.
 
     Deprecated.
     """
 
-    data: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
+    data: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
 
 
-@message("xla.GetShapeResponse")
+@message("xla.GetShapeResponse", options={"deprecated": True})
 class GetShapeResponse(Message):
     """The `xla.GetShapeResponse` message.
 
     Deprecated.
     """
 
-    shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(1), of=lambda: ShapeProto)
 
 
-@message("xla.UnpackRequest")
+@message("xla.UnpackRequest", options={"deprecated": True})
 class UnpackRequest(Message):
     """The `xla.UnpackRequest` message.
 
     Deprecated.
     """
 
-    data: GlobalDataHandle = field(betterproto.message_field(1), of=lambda: GlobalDataHandle)
+    data: MessageField[GlobalDataHandle] = field(
+        betterproto.message_field(1), of=lambda: GlobalDataHandle
+    )
 
 
-@message("xla.UnpackResponse")
+@message("xla.UnpackResponse", options={"deprecated": True})
 class UnpackResponse(Message):
     """The `xla.UnpackResponse` message.
 
@@ -1847,14 +1980,14 @@ class UnpackResponse(Message):
     )
 
 
-@message("xla.HloReducePrecisionOptions")
+@message("xla.HloReducePrecisionOptions", options={"deprecated": True})
 class HloReducePrecisionOptions(Message):
     """The `xla.HloReducePrecisionOptions` message.
 
     Deprecated.
     """
 
-    @enum("xla.HloReducePrecisionOptions.Location")
+    @enum("xla.HloReducePrecisionOptions.Location", options={"deprecated": True})
     class Location(Enum):
         """The `xla.HloReducePrecisionOptions.Location` enum.
 

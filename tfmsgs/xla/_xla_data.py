@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._runtime.lazy import LazyMethod
 
@@ -235,7 +235,7 @@ class RandomAlgorithm(Enum):
     """The counter-based Philox generator."""
 
 
-@enum("xla.Format")
+@enum("xla.Format", options={"deprecated": True}, value_options={"SPARSE": {"deprecated": True}})
 class Format(Enum):
     """Whether an array was dense or sparse, in layouts from before `dim_level_types`.
 
@@ -370,13 +370,17 @@ class LayoutProto(Message):
     )
     """Cuts that spread the array over several memories. Empty keeps it in one."""
 
-    format: Format = field(betterproto.enum_field(4), of=lambda: Format, retired=True)
+    format: Format = field(
+        betterproto.enum_field(4), of=lambda: Format, retired=True, options={"deprecated": True}
+    )
     """Dense or sparse, in old modules.
 
     Deprecated: the newest release has dropped it.
     """
 
-    max_sparse_elements: int = field(betterproto.int64_field(5), retired=True)
+    max_sparse_elements: int = field(
+        betterproto.int64_field(5), retired=True, options={"deprecated": True}
+    )
     """How many elements a sparse array had room for, in old modules.
 
     Deprecated: the newest release has dropped it.
@@ -405,7 +409,7 @@ class ShapeProto(Message):
     )
     """The members of a `TUPLE`, or the one array that a `BUFFER` holds."""
 
-    layout: LayoutProto = field(betterproto.message_field(5), of=lambda: LayoutProto)
+    layout: MessageField[LayoutProto] = field(betterproto.message_field(5), of=lambda: LayoutProto)
     """How the array lies in memory."""
 
     if TYPE_CHECKING:
@@ -427,7 +431,7 @@ class ProgramShapeProto(Message):
     )
     """The shape of each argument, by parameter number."""
 
-    result: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    result: MessageField[ShapeProto] = field(betterproto.message_field(2), of=lambda: ShapeProto)
     """The shape of the root instruction. Several results form a tuple."""
 
     parameter_names: list[str] = field(betterproto.string_field(3), repeated=True)
@@ -453,14 +457,8 @@ class Payload(Message):
     """A position in `HloModuleProto.payloads`, where they are."""
 
     if TYPE_CHECKING:
-
-        @property
-        def payload_source(self) -> bytes | int | None:
-            """The value of the member of `payload_source` that is set."""
-            ...
-
-        @payload_source.setter
-        def payload_source(self, value: bytes | int | None) -> None: ...
+        payload_source: bytes | int | None = None
+        """The value of the member of `payload_source` that is set."""
 
         @property
         def payload_source_case(self) -> Literal["value", "id"] | None:
@@ -523,7 +521,10 @@ class OpMetadata(Message):
     """The column where the expression ends."""
 
     profile_type: list[ProfileType] = field(
-        betterproto.enum_field(5), of=lambda: ProfileType, repeated=True
+        betterproto.enum_field(5),
+        of=lambda: ProfileType,
+        repeated=True,
+        options={"deprecated": True},
     )
     """The older place of `profile_info.profile_type`.
 
@@ -536,7 +537,7 @@ class OpMetadata(Message):
     size_of_memory_working_set_in_bytes: int = betterproto.int64_field(9)
     """How much of the device's fast scratch memory the instruction occupies."""
 
-    profile_info: OpMetadata.ProfileInfo = field(
+    profile_info: MessageField[OpMetadata.ProfileInfo] = field(
         betterproto.message_field(10), of=lambda: OpMetadata.ProfileInfo
     )
     """The stored tuning results that were applied to it."""
@@ -554,21 +555,29 @@ class OpMetadata(Message):
     scheduling_name: str = betterproto.string_field(16)
     """What the instruction was called when the module was scheduled."""
 
-    metadata_payload: Payload = field(betterproto.message_field(20), of=lambda: Payload)
-    creation_pass_id: int = field(betterproto.int64_field(6), retired=True)
+    metadata_payload: MessageField[Payload] = field(
+        betterproto.message_field(20), of=lambda: Payload
+    )
+    creation_pass_id: int = field(
+        betterproto.int64_field(6), retired=True, options={"deprecated": True}
+    )
     """The compiler pass that made the instruction, in old modules.
 
     Deprecated: the newest release has dropped it.
     """
 
-    logical_creation_pass_id: int = field(betterproto.int64_field(7), retired=True)
+    logical_creation_pass_id: int = field(
+        betterproto.int64_field(7), retired=True, options={"deprecated": True}
+    )
     """The pass that made the instruction which this one replaces or copies, in old
     modules.
 
     Deprecated: the newest release has dropped it.
     """
 
-    replaced_op: str = field(betterproto.string_field(11), retired=True)
+    replaced_op: str = field(
+        betterproto.string_field(11), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -658,7 +667,7 @@ class LiteralProto(Message):
     elements, and its layout gives their order.
     """
 
-    shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(1), of=lambda: ShapeProto)
     """The element type, dimensions and layout."""
 
     preds: list[bool] = field(betterproto.bool_field(2), repeated=True)
@@ -928,12 +937,12 @@ class SparsityConfig(Message):
         idx: int = betterproto.int32_field(5)
         """The instruction's operand that says which elements were kept."""
 
-    lhs: SparsityConfig.TensorSparsityConfig = field(
+    lhs: MessageField[SparsityConfig.TensorSparsityConfig] = field(
         betterproto.message_field(1), of=lambda: SparsityConfig.TensorSparsityConfig
     )
     """The pattern of the input. Unset if it is dense."""
 
-    rhs: SparsityConfig.TensorSparsityConfig = field(
+    rhs: MessageField[SparsityConfig.TensorSparsityConfig] = field(
         betterproto.message_field(2), of=lambda: SparsityConfig.TensorSparsityConfig
     )
     """The pattern of the kernel. Unset if it is dense."""
@@ -952,12 +961,12 @@ class BlockScalingConfig(Message):
         strides: list[int] = field(betterproto.int64_field(3), repeated=True)
         steps: list[int] = field(betterproto.int64_field(4), repeated=True)
 
-    lhs: BlockScalingConfig.TensorBlockScalingConfig = field(
+    lhs: MessageField[BlockScalingConfig.TensorBlockScalingConfig] = field(
         betterproto.message_field(1), of=lambda: BlockScalingConfig.TensorBlockScalingConfig
     )
     """The scaling of the input, if it has any."""
 
-    rhs: BlockScalingConfig.TensorBlockScalingConfig = field(
+    rhs: MessageField[BlockScalingConfig.TensorBlockScalingConfig] = field(
         betterproto.message_field(2), of=lambda: BlockScalingConfig.TensorBlockScalingConfig
     )
     """The scaling of the kernel, if it has any."""
@@ -988,7 +997,7 @@ class RaggedDotDimensionNumbers(Message):
     of experts.
     """
 
-    dot_dimension_numbers: DotDimensionNumbers = field(
+    dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(1), of=lambda: DotDimensionNumbers
     )
     """The summed and batch axes, as in a plain `dot`."""
@@ -1197,7 +1206,7 @@ class NamedShardingProto(Message):
         is_closed: bool = betterproto.bool_field(2)
         """The compiler may not add further axes."""
 
-    mesh: MeshProto = field(betterproto.message_field(2), of=lambda: MeshProto)
+    mesh: MessageField[MeshProto] = field(betterproto.message_field(2), of=lambda: MeshProto)
     """The grid of devices that the other fields refer to."""
 
     dim_shardings: list[NamedShardingProto.DimensionSharding] = field(
@@ -1275,7 +1284,9 @@ class OpSharding(Message):
     type: OpSharding.Type = field(betterproto.enum_field(1), of=lambda: OpSharding.Type)
     """The kind of spreading, which decides what other fields count."""
 
-    tile_shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    tile_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(2), of=lambda: ShapeProto
+    )
     """The part of the array that one device has."""
 
     tile_assignment_dimensions: list[int] = field(betterproto.int64_field(3), repeated=True)
@@ -1351,7 +1362,7 @@ class ReplicaGroup(Message):
 class MeshAxesReplicaGroupListProto(Message):
     """The groups of a collective op, given by the mesh axes that it runs along."""
 
-    mesh: MeshProto = field(betterproto.message_field(1), of=lambda: MeshProto)
+    mesh: MessageField[MeshProto] = field(betterproto.message_field(1), of=lambda: MeshProto)
     """The grid of all devices."""
 
     axes: list[AxisRefProto] = field(
@@ -1440,14 +1451,8 @@ class ResultAccuracy(Message):
     """Bounds that the chosen version has to meet."""
 
     if TYPE_CHECKING:
-
-        @property
-        def specs(self) -> ResultAccuracy.Mode | ResultAccuracy.Tolerance | None:
-            """The value of the member of `specs` that is set."""
-            ...
-
-        @specs.setter
-        def specs(self, value: ResultAccuracy.Mode | ResultAccuracy.Tolerance | None) -> None: ...
+        specs: ResultAccuracy.Mode | ResultAccuracy.Tolerance | None = None
+        """The value of the member of `specs` that is set."""
 
         @property
         def specs_case(self) -> Literal["mode", "tolerance"] | None:
@@ -1562,14 +1567,16 @@ class WhileLoopBackendConfig(Message):
         init: int | None = betterproto.int64_field(2, optional=True)
         step: int | None = betterproto.int64_field(3, optional=True)
 
-    known_trip_count: WhileLoopBackendConfig.KnownTripCount = field(
-        betterproto.message_field(1), of=lambda: WhileLoopBackendConfig.KnownTripCount
+    known_trip_count: WhileLoopBackendConfig.KnownTripCount | None = field(
+        betterproto.message_field(1, optional=True),
+        of=lambda: WhileLoopBackendConfig.KnownTripCount,
     )
-    known_init_step: WhileLoopBackendConfig.KnownInitStep = field(
-        betterproto.message_field(2), of=lambda: WhileLoopBackendConfig.KnownInitStep
+    known_init_step: WhileLoopBackendConfig.KnownInitStep | None = field(
+        betterproto.message_field(2, optional=True), of=lambda: WhileLoopBackendConfig.KnownInitStep
     )
-    known_induction_variable: WhileLoopBackendConfig.KnownInductionVariable = field(
-        betterproto.message_field(3), of=lambda: WhileLoopBackendConfig.KnownInductionVariable
+    known_induction_variable: WhileLoopBackendConfig.KnownInductionVariable | None = field(
+        betterproto.message_field(3, optional=True),
+        of=lambda: WhileLoopBackendConfig.KnownInductionVariable,
     )
     dynamic_variables: list[WhileLoopBackendConfig.DynamicVariable] = field(
         betterproto.message_field(5),
@@ -1610,7 +1617,7 @@ class OriginalValueElementProto(Message):
     shape_index: list[int] = field(betterproto.int64_field(1), repeated=True)
     """The path through nested tuples to the array, in the present result."""
 
-    original_array: OriginalArrayProto = field(
+    original_array: MessageField[OriginalArrayProto] = field(
         betterproto.message_field(2), of=lambda: OriginalArrayProto
     )
     """What it was before optimization. Unset if that is not known."""
@@ -1625,7 +1632,7 @@ class OriginalValueProto(Message):
     )
     """An entry for each array of the result."""
 
-    is_synthetic_call: bool = betterproto.bool_field(2)
+    is_synthetic_call: bool = field(betterproto.bool_field(2), options={"deprecated": True})
     """The instruction is a call that the compiler made up. An empty `call_hierarchy` now
     says so.
 

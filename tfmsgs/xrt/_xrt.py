@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, MessageField, field, message
 
 from ..tensorflow.tf2xla._host_compute_metadata import HostComputeMetadata
 from ..xla._hlo import HloSnapshot
@@ -46,36 +46,40 @@ class XLAComputationConfig(Message):
 
     num_replicas: int = betterproto.int32_field(1)
     num_cores_per_replica: int = betterproto.int32_field(2)
-    host_compute_metadata: HostComputeMetadata = field(
+    host_compute_metadata: MessageField[HostComputeMetadata] = field(
         betterproto.message_field(3), of=lambda: HostComputeMetadata
     )
-    program_shape: ProgramShapeProto = field(
+    program_shape: MessageField[ProgramShapeProto] = field(
         betterproto.message_field(4), of=lambda: ProgramShapeProto
     )
     per_core_program_shape: list[ProgramShapeProto] = field(
         betterproto.message_field(5), of=lambda: ProgramShapeProto, repeated=True
     )
-    device_assignment: DeviceAssignment = field(
+    device_assignment: MessageField[DeviceAssignment] = field(
         betterproto.message_field(6), of=lambda: DeviceAssignment
     )
-    debug_options: DebugOptions = field(betterproto.message_field(7), of=lambda: DebugOptions)
+    debug_options: MessageField[DebugOptions] = field(
+        betterproto.message_field(7), of=lambda: DebugOptions
+    )
 
 
 @message("xrt.XLAComputation")
 class XLAComputation(Message):
     """The `xrt.XLAComputation` message."""
 
-    config: XLAComputationConfig = field(
+    config: MessageField[XLAComputationConfig] = field(
         betterproto.message_field(1), of=lambda: XLAComputationConfig
     )
-    hlo_snapshot: HloSnapshot = field(betterproto.message_field(2), of=lambda: HloSnapshot)
+    hlo_snapshot: MessageField[HloSnapshot] = field(
+        betterproto.message_field(2), of=lambda: HloSnapshot
+    )
 
 
 @message("xrt.XLAAllocation")
 class XLAAllocation(Message):
     """The `xrt.XLAAllocation` message."""
 
-    value: LiteralProto = field(betterproto.message_field(2), of=lambda: LiteralProto)
+    value: MessageField[LiteralProto] = field(betterproto.message_field(2), of=lambda: LiteralProto)
 
 
 @message("xrt.XLATupleNode")
@@ -139,14 +143,8 @@ class XRTChainedExecuteOp(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def op_oneof(self) -> int | None:
-            """The value of the member of `op_oneof` that is set."""
-            ...
-
-        @op_oneof.setter
-        def op_oneof(self, value: None) -> None: ...
+        op_oneof: ConvertingField[int | None, None] = field(...)
+        """The value of the member of `op_oneof` that is set."""
 
         @property
         def op_oneof_case(self) -> Literal["data_handle", "computation_handle"] | None:

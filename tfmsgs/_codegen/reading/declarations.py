@@ -51,8 +51,9 @@ def _prepared(file: FileDescriptorProto, optional: Collection[str]) -> FileDescr
     copy = FileDescriptorProto(
         package=file.package, message_type=file.message_type, service=file.service
     )
-    for number, (_, extension) in enumerate(walk_extensions(file)):  # it knows only fields
-        copy.message_type.add(name=f"Holder{number}", field=[extension])
+    for number, (name, extension) in enumerate(walk_extensions(file)):  # it knows only fields
+        holder = copy.message_type.add(name=f"Holder{number}", field=[extension])
+        holder.field[0].proto3_optional |= name in optional
     for full_name, message in walk_messages(copy):
         message.ClearField("enum_type")
         for field in message.field:

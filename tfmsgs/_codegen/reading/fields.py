@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from betterproto.plugin.models import FieldCompiler
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FeatureSet, FieldDescriptorProto, FileDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
 
 from .. import model, names
 from ..comments import Comment
+from .options import is_redacted, read_options
 
 _TYPE_NAMES: dict[int, str] = {number: name for name, number in FieldDescriptorProto.Type.items()}
 _SCALARS = {
@@ -33,6 +35,7 @@ def read_field(
     declared: FieldCompiler,
     *,
     file: FileDescriptorProto,
+    pool: DescriptorPool,
     attribute: str,
     comment: Comment,
     symbols: Mapping[str, str],
@@ -56,6 +59,7 @@ def read_field(
     packable = field.cpp_type not in (field.CPPTYPE_STRING, field.CPPTYPE_MESSAGE)
     has_text = any(part and part.type == field.TYPE_STRING for part in (key, value))
     name, json_name, text_name = _spellings(field)
+    settings = read_options(proto, pool)
     number = _ITEM_PAYLOAD if _is_in_a_set(field) else field.number
     options = [
         ("repeated", True, repeated),
@@ -69,6 +73,9 @@ def read_field(
         ("utf8", False, has_text and not _validates_utf8(proto, file)),
         ("formerly", comment.formerly, comment.formerly),
         ("retired", True, comment.retired),
+        ("required", True, field.is_required),
+        ("debug_redact", True, is_redacted(proto, pool)),
+        ("options", settings, settings),
     ]
     return model.Field(
         attribute=attribute,
@@ -76,9 +83,11 @@ def read_field(
         function=f"{declared.field_type}_field",
         arguments=[str(number), *arguments],
         item=plain or of or _scalar_type(value),
+        plain_item=_plain_type(value) if is_repeated else None,
         key=_scalar_type(key) if key else None,
         of=of,
         optional=optional,
+        has_placeholder=bool(field.message_type) and not (is_repeated or optional),
         options={keyword: setting for keyword, setting, applies in options if applies},
         former_attributes=[],
     )
@@ -115,7 +124,7 @@ def _scalar_type(field: FieldDescriptor) -> str:
 
 
 def _plain_type(field: FieldDescriptor) -> str | None:
-    """Return the type that a singular wrapper, Duration or Timestamp reads as."""
+    """Return the type that stands for a wrapper, a Duration or a Timestamp."""
     if not field.message_type:
         return None
     if field.message_type.full_name in _WRAPPERS:

@@ -1,29 +1,37 @@
 """Build the model of a schema from protoc's descriptors."""
 
 import keyword
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
     EnumDescriptorProto,
+    EnumValueDescriptorProto,
     FileDescriptorProto,
+    OneofDescriptorProto,
 )
 from google.protobuf.descriptor_pool import DescriptorPool
 
 from .. import model, names
 from ..comments import Comment, read_comments
 from ..errors import GenerateError
-from ..layout import Layout, member_names
+from ..layout import Layout, member_names, walk_extensions
 from ..names import join
 from .cycles import Edge, closing_edges
 from .declarations import declare
 from .fields import read_field
+from .options import read_options
 from .services import read_service
 
 Path = tuple[int, ...]
 """The field numbers and indexes that lead from a file's descriptor to a part of it."""
+
+# A field whose presence is itself the answer. Its empty message would report a failure, a rejection
+# or a deprecation that never was, or pass a count of 0 off as known.
+_VERDICT = re.compile(r"failure|error_payload|deprecation|\w+_rejected|known_\w+")
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,10 @@ class Additions:
     class_methods: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     optional: Collection[str] = ()
     """Message fields that read None when unset, as if their comment said `@optional`."""
+    optional_verdicts: bool = False
+    """So do those whose name says that their presence is the answer, such as `failure`."""
+    optional_messages: bool = False
+    """So does every message field."""
 
 
 class Schema:
@@ -86,13 +98,29 @@ class _FileReader:
         found: FieldDescriptor = self.schema.pool.FindFieldByName(f"{message}.{name}")
         return found
 
+    def _options_by_name(
+        self, parts: Iterable[EnumValueDescriptorProto | OneofDescriptorProto]
+    ) -> dict[str, dict[str, object]]:
+        read = {part.name: read_options(part, self.schema.pool) for part in parts}
+        return {name: settings for name, settings in read.items() if settings}
+
     def _optional_fields(self) -> set[str]:
         """Return the message fields that read None though the schema does not declare them so."""
         edges = dict(self._edges(self.file, self.file.package, ()))
+        additions = self.schema.additions
+        if additions.optional_messages:
+            return {edge.field for edge in edges} | {
+                name
+                for name, extension in walk_extensions(self.file)
+                if self.schema.pool.FindExtensionByName(name).message_type
+                and extension.label != extension.LABEL_REPEATED
+            }
         pinned = {
             edge.field
             for edge, comment in edges.items()
-            if comment.optional or edge.field in self.schema.additions.optional
+            if comment.optional
+            or edge.field in additions.optional
+            or (additions.optional_verdicts and _VERDICT.fullmatch(edge.field.rpartition(".")[2]))
         }
         cut = closing_edges(edge for edge in edges if edge.field not in pinned)
         self.schema.cut_edges += cut
@@ -136,12 +164,13 @@ class _FileReader:
         full_name = join(scope, proto.name)
         comment = self._comment(path)
         kind = "message" if isinstance(proto, DescriptorProto) else "enum"
+        settings = read_options(proto, self.schema.pool)
         return model.Type(
             full_name=full_name,
             symbol=self.layout.symbols[full_name],
             doc=comment.doc(proto.options.deprecated, f"The `{full_name}` {kind}."),
             formerly=[*comment.formerly, *(f"{old}.{proto.name}" for old in old_scopes)],
-            options={},
+            options={"options": settings} if settings else {},
             methods=dict(self.schema.additions.methods.get(full_name, {})),
             class_methods=dict(self.schema.additions.class_methods.get(full_name, {})),
         )
@@ -164,6 +193,8 @@ class _FileReader:
             common.options["closed"] = True
         if renamed := {spelt[name]: name for name in values if spelt[name] != name}:
             common.options["names"] = renamed
+        if settings := self._options_by_name(proto.value):
+            common.options["value_options"] = settings
         _check_methods(common, spelt.values())
         members = [model.EnumMember(spelt[name], *value) for name, value in values.items()]
         return model.Enum(**vars(common), members=members)
@@ -179,6 +210,8 @@ class _FileReader:
             common.options["message_set"] = True
         if proto.reserved_name:
             common.options["reserved"] = tuple(proto.reserved_name)
+        if settings := self._options_by_name(proto.oneof_decl):
+            common.options["oneof_options"] = settings
 
         spelt = member_names(proto)
         taken = set(spelt.values())
@@ -201,6 +234,7 @@ class _FileReader:
                 written,
                 self.declared.fields[found.full_name],
                 file=self.file,
+                pool=self.schema.pool,
                 attribute=spelt[written.name],
                 comment=comment,
                 symbols=self.layout.symbols,
@@ -230,18 +264,20 @@ class _FileReader:
         for index, written in enumerate(parent.extension):
             full_name, extended = join(scope, written.name), written.extendee[1:]
             extends, symbol = self.layout.symbols[extended], self.layout.symbols[full_name]
-            if extends.startswith("tfmsgs.google."):
-                continue  # a custom option: it describes the schema, and is in no message
+            is_option = extends.startswith("tfmsgs.google.")
             read = read_field(
                 self.schema.pool.FindExtensionByName(full_name),
                 written,
                 self.declared.fields[full_name],
                 file=self.file,
+                pool=self.schema.pool,
                 attribute=symbol.partition(":")[2].rpartition(".")[2],
                 comment=self._comment((*path, parent.EXTENSION_FIELD_NUMBER, index)),
                 symbols=self.layout.symbols,
             )
-            yield model.Extension(full_name, symbol, written.number, extended, extends, read)
+            yield model.Extension(
+                full_name, symbol, written.number, extended, None if is_option else extends, read
+            )
 
 
 def _messages(

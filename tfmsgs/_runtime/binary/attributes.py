@@ -3,14 +3,39 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from tfmsgs._runtime.binary import values
 from tfmsgs._runtime.fields import Described, FieldInfo, describe, python_name
 
+ORIGINAL = "_tfmsgs_original"
+"""The keyword by which `dataclasses.replace` passes the original's `copies.carry_over`."""
+
+
+def other_keyword(message: Described, name: str, keywords: Mapping[str, Any]) -> bool:
+    """Take a constructor's keyword that is no field. Return whether that took all the rest too."""
+    info, value = describe(message), keywords[name]
+    if name == ORIGINAL:
+        value(message, keywords)
+        return True
+    if name not in info._oneofs_by_keyword:
+        raise unexpected_keyword(type(message), name)
+    members = info.oneofs[info._oneofs_by_keyword[name]]
+    if member := oneof_member(message, members[0].index, False, value):
+        for rival in members:
+            if getattr(message, rival.attribute) is not None:
+                raise rival_members(rival, info._by_keyword[member])
+        setattr(message, member, value)
+    return False
+
 
 def unexpected_keyword(cls: type[Described], name: str) -> TypeError:
     return TypeError(values.no_such_field(cls, name))
+
+
+def no_post_init(message: object) -> None:
+    """The `__post_init__` of a class that has none of its own. The constructor skips it."""
 
 
 def positional_arguments(cls: type[Described]) -> TypeError:
@@ -26,15 +51,20 @@ def rival_members(first: FieldInfo, second: FieldInfo) -> ValueError:
 
 def check_other_attribute(cls: type[Described], name: str) -> None:
     """Refuse to set what is no field, unless a user's subclass declares it or it is private."""
-    if name.startswith("_"):
+    if name.startswith("_") or is_subclass_s(cls, name):
         return
+    if not any(name in (python_name(oneof), f"{oneof}_case") for oneof in describe(cls).oneofs):
+        raise AttributeError(values.no_such_field(cls, name))
+
+
+def is_subclass_s(cls: type[Described], name: str) -> bool:
+    """Return whether a user's subclass declares an attribute that is no field."""
     for base in cls.__mro__:
         if "_tfmsgs_info" in vars(base):
             break
         if name in vars(base) or name in getattr(base, "__annotations__", ()):
-            return
-    if not any(name in (python_name(oneof), f"{oneof}_case") for oneof in describe(cls).oneofs):
-        raise AttributeError(values.no_such_field(cls, name))
+            return name not in describe(cls)._by_keyword
+    return False
 
 
 def oneof_member(message: Described, index: int, is_case: bool, value: object) -> str | None:

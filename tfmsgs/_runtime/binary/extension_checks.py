@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -84,14 +83,5 @@ def _messages_in(field: FieldInfo, data: bytes, record: extension_records.Record
     return [part.payload for part in entry if (part.number, part.wire_type) == (2, BYTES)]
 
 
-@functools.cache
 def _may_hold_extensions(field: FieldInfo) -> bool:
-    seen, waiting = set(), [field]
-    while waiting:
-        field = waiting.pop()
-        if field.type == "message" and field.of not in seen:
-            seen.add(field.of)
-            if field.of._tfmsgs_info.extendable:
-                return True
-            waiting += field.of._tfmsgs_info.fields
-    return False
+    return field.type == "message" and field.of._tfmsgs_info._holds_extensions

@@ -81,12 +81,22 @@ def assignable(field: FieldInfo, value: object) -> Value:
     if value is None and (field.optional or (field.has_presence and field.type == "message")):
         return None
     try:
-        if field.key_type:
-            return _dict(value)
-        return _list(value) if field.repeated else checked(field, value)
+        if field._singular:
+            return checked(field, value)
+        items = _dict(value) if field.key_type else _list(value)
+        return _as_messages(field, items) if field._well_known else items
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{field._owner}.{field.attribute}: {error}") from None
+
+
+def _as_messages(field: FieldInfo, items: Value) -> Value:
+    """Return a list or dict of times or wrappers; a copy, if any item is a plain value."""
+    if all(isinstance(item, field.of) for item in (items.values() if field.key_type else items)):
+        return items
+    if field.key_type:
+        return {key: _message(field, item) for key, item in items.items()}
+    return [_message(field, item) for item in items]
 
 
 def _wrong_type(expected: str, value: object) -> TypeError:
@@ -191,22 +201,18 @@ def _message(field: FieldInfo, value: object) -> Value:
     cls = field.of
     if issubclass(type(value), cls) and describe(value) is describe(cls):  # type: ignore[call-overload]
         return value
-    if field._plain_type is None:
+    if field._well_known is None:
         raise _wrong_message(cls, value)
     from tfmsgs._runtime import times
 
-    if field._plain_type.endswith(".Duration"):
+    if field._well_known.endswith(".Duration"):
         if not isinstance(value, timedelta):
             raise _wrong_message(cls, value, "a timedelta")
-        count = times.duration_nanoseconds(value)
-        sign = -1 if count < 0 else 1
-        seconds, nanos = divmod(abs(count), 10**9)
-        return cls(seconds=sign * seconds, nanos=sign * nanos)
-    if field._plain_type.endswith(".Timestamp"):
+        return cls(**times.duration_fields(value))
+    if field._well_known.endswith(".Timestamp"):
         if not isinstance(value, datetime):
             raise _wrong_message(cls, value, "a datetime")
-        seconds, nanos = divmod(times.timestamp_nanoseconds(value), 10**9)
-        return cls(seconds=seconds, nanos=nanos)
+        return cls(**times.timestamp_fields(value))
     if is_google_message(value):
         raise _wrong_message(cls, value)
     return cls(value=checked(describe(cls).fields[0], value))
@@ -219,14 +225,12 @@ def plain(field: FieldInfo, stored: Value) -> Value:
         return stored.value
     from tfmsgs._runtime import times
 
-    cls = times.NanoTimedelta if field._plain_type.endswith(".Duration") else times.NanoDatetime
+    is_duration = field._plain_type.endswith(".Duration")
+    cls: type[Value] = times.NanoTimedelta if is_duration else times.NanoDatetime
     try:
-        return cls.from_nanoseconds(stored.seconds * 10**9 + stored.nanos)
-    except OverflowError:
-        raise DecodeError(
-            f"{stored.seconds} seconds are out of range for Python's {cls.__mro__[1].__name__}",
-            path=f"{field._owner}.{field.attribute}",
-        ) from None
+        return times.from_fields(cls, stored.seconds, stored.nanos)
+    except DecodeError as error:
+        raise error._with(path=f"{field._owner}.{field.attribute}") from None
 
 
 def no_such_field(cls: type[Described], name: str) -> str:

@@ -38,7 +38,8 @@ def to_pydict(message: Message, casing: KeyCasing, defaults: bool) -> dict[str, 
         return value if value is None or field._plain_type else item(field, value)
 
     def item(field: FieldInfo, value: Any) -> object:
-        return as_dict(value) if field.type == "message" else values.checked(field, value)
+        clean = values.checked(field, value)
+        return as_dict(clean) if field.type == "message" else clean
 
     return as_dict(message)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Mapping
 
 from tfmsgs._runtime.fields import FieldInfo, declaring_class, describe
@@ -10,6 +11,8 @@ from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.message import Message
 
 _TIMES = {"DurationField": "timedelta | None", "TimestampField": "datetime | None"}
+_SUB_MESSAGE = re.compile(r"^(?:\w+\.)?MessageField\[(.*)\]$")
+_CONVERTING = re.compile(r"^(?:\w+\.)?ConvertingField\[(.*?\]), .*$")
 
 
 class _Code(str):
@@ -46,9 +49,14 @@ def attribute_doc(cls: type[Message], name: str) -> str:
 def _annotations(cls: type[Message]) -> Mapping[str, object]:
     written = inspect.get_annotations(declaring_class(cls))
     return {
-        name: _Code(_TIMES.get(text, text)) if isinstance(text, str) else text
-        for name, text in written.items()
+        name: _as_read(text) if isinstance(text, str) else text for name, text in written.items()
     }
+
+
+def _as_read(annotation: str) -> _Code:
+    """Return the type that a field reads as, without the wrapper that is only for checkers."""
+    wrapped = _SUB_MESSAGE.match(annotation) or _CONVERTING.match(annotation)
+    return _Code(wrapped[1] if wrapped else _TIMES.get(annotation, annotation))
 
 
 def _default(field: FieldInfo) -> object:

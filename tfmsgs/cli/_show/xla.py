@@ -126,8 +126,7 @@ def _result(index: int, result: AutotuneResult) -> Result:
         "run_time_ns": None if time is None else round(time.total_seconds() * 1e9),
         "scratch_bytes": result.scratch_bytes,
     }
-    if result.has_field("failure"):
-        failure = result.failure
+    if (failure := result.failure) is not None:
         reference = autotuning.configuration(failure.key_case, failure.key)
         facts["failure"] = failure.kind.name or str(int(failure.kind))
         facts["reference"] = reference.removeprefix("reference_") or None

@@ -3,9 +3,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import betterproto
 
 from tfmsgs import Message, message
+
+from ..._runtime.lazy import LazyMethod
+
+if TYPE_CHECKING:
+    from ...ext import times
 
 
 @message("google.protobuf.Duration")
@@ -14,3 +21,10 @@ class Duration(Message):
 
     seconds: int = betterproto.int64_field(1)
     nanos: int = betterproto.int32_field(2)
+
+    if TYPE_CHECKING:
+        to_timedelta = times.to_timedelta
+        from_timedelta = classmethod(times.from_timedelta)
+    else:
+        to_timedelta = LazyMethod("times.to_timedelta")
+        from_timedelta = LazyMethod("times.from_timedelta", on_class=True)

@@ -45,16 +45,8 @@ class Value(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> NullValue | float | str | bool | Struct | ListValue | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self, value: NullValue | float | str | bool | Struct | ListValue | None
-        ) -> None: ...
+        kind: NullValue | float | str | bool | Struct | ListValue | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(

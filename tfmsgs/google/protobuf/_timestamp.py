@@ -3,9 +3,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import betterproto
 
 from tfmsgs import Message, message
+
+from ..._runtime.lazy import LazyMethod
+
+if TYPE_CHECKING:
+    from ...ext import times
 
 
 @message("google.protobuf.Timestamp")
@@ -14,3 +21,10 @@ class Timestamp(Message):
 
     seconds: int = betterproto.int64_field(1)
     nanos: int = betterproto.int32_field(2)
+
+    if TYPE_CHECKING:
+        to_datetime = times.to_datetime
+        from_datetime = classmethod(times.from_datetime)
+    else:
+        to_datetime = LazyMethod("times.to_datetime")
+        from_datetime = LazyMethod("times.from_datetime", on_class=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, MessageField, field, message
 
 
 @message("mlir.quant.QuantizationInfo")
@@ -41,18 +41,8 @@ class QuantizationInfo(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def params_oneof(
-                self,
-            ) -> QuantizationInfo.MinMax | QuantizationInfo.AffineParams | None:
-                """The value of the member of `params_oneof` that is set."""
-                ...
-
-            @params_oneof.setter
-            def params_oneof(
-                self, value: QuantizationInfo.MinMax | QuantizationInfo.AffineParams | None
-            ) -> None: ...
+            params_oneof: QuantizationInfo.MinMax | QuantizationInfo.AffineParams | None = None
+            """The value of the member of `params_oneof` that is set."""
 
             @property
             def params_oneof_case(self) -> Literal["min_max", "affine_params"] | None:
@@ -77,19 +67,13 @@ class QuantizationInfo(Message):
         params: list[QuantizationInfo.PerAxisParams] = field(
             betterproto.message_field(3), of=lambda: QuantizationInfo.PerAxisParams, repeated=True
         )
-        meta: QuantizationInfo.Metadata = field(
+        meta: MessageField[QuantizationInfo.Metadata] = field(
             betterproto.message_field(5), of=lambda: QuantizationInfo.Metadata
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def name_oneof(self) -> str | None:
-                """The value of the member of `name_oneof` that is set."""
-                ...
-
-            @name_oneof.setter
-            def name_oneof(self, value: None) -> None: ...
+            name_oneof: ConvertingField[str | None, None] = field(...)
+            """The value of the member of `name_oneof` that is set."""
 
             @property
             def name_oneof_case(self) -> Literal["name", "name_regex"] | None:

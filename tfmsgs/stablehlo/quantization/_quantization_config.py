@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("stablehlo.quantization.TfRecordFile")
@@ -27,14 +27,8 @@ class RepresentativeDatasetConfig(Message):
     signature_key: str | None = betterproto.string_field(2, optional=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def file(self) -> TfRecordFile | None:
-            """The value of the member of `file` that is set."""
-            ...
-
-        @file.setter
-        def file(self, value: TfRecordFile | None) -> None: ...
+        file: TfRecordFile | None = None
+        """The value of the member of `file` that is set."""
 
         @property
         def file_case(self) -> Literal["tf_record"] | None:
@@ -49,7 +43,9 @@ class StaticRangePtqPreset(Message):
     representative_datasets: list[RepresentativeDatasetConfig] = field(
         betterproto.message_field(1), of=lambda: RepresentativeDatasetConfig, repeated=True
     )
-    enable_per_channel_quantized_weight: bool = betterproto.bool_field(2)
+    enable_per_channel_quantized_weight: bool = field(
+        betterproto.bool_field(2), options={"deprecated": True}
+    )
     """Deprecated."""
 
     enable_full_int_quantization: bool = betterproto.bool_field(3)
@@ -86,10 +82,10 @@ class QuantizableUnit(Message):
 class QuantizationResult(Message):
     """The `stablehlo.quantization.QuantizationResult` message."""
 
-    quantizable_unit: QuantizableUnit = field(
+    quantizable_unit: MessageField[QuantizableUnit] = field(
         betterproto.message_field(1), of=lambda: QuantizableUnit
     )
-    method: Method = field(betterproto.message_field(2), of=lambda: Method)
+    method: MessageField[Method] = field(betterproto.message_field(2), of=lambda: Method)
 
 
 @message("stablehlo.quantization.QuantizationResults")
@@ -125,14 +121,8 @@ class QuantizedType(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def type(self) -> QuantizedDimension | PerTensor | None:
-            """The value of the member of `type` that is set."""
-            ...
-
-        @type.setter
-        def type(self, value: QuantizedDimension | PerTensor | None) -> None: ...
+        type: QuantizedDimension | PerTensor | None = None
+        """The value of the member of `type` that is set."""
 
         @property
         def type_case(self) -> Literal["dimension_specs", "per_tensor"] | None:
@@ -176,7 +166,7 @@ class FunctionNameMatcherSpec(Message):
 class MatcherSpec(Message):
     """The `stablehlo.quantization.MatcherSpec` message."""
 
-    function_name: FunctionNameMatcherSpec = field(
+    function_name: MessageField[FunctionNameMatcherSpec] = field(
         betterproto.message_field(1), of=lambda: FunctionNameMatcherSpec
     )
 
@@ -196,14 +186,8 @@ class Method(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def method(self) -> NoQuantization | StaticRangePtq | WeightOnlyPtq | None:
-            """The value of the member of `method` that is set."""
-            ...
-
-        @method.setter
-        def method(self, value: NoQuantization | StaticRangePtq | WeightOnlyPtq | None) -> None: ...
+        method: NoQuantization | StaticRangePtq | WeightOnlyPtq | None = None
+        """The value of the member of `method` that is set."""
 
         @property
         def method_case(
@@ -217,8 +201,8 @@ class Method(Message):
 class QuantizationSpec(Message):
     """The `stablehlo.quantization.QuantizationSpec` message."""
 
-    matcher: MatcherSpec = field(betterproto.message_field(1), of=lambda: MatcherSpec)
-    method: Method = field(betterproto.message_field(2), of=lambda: Method)
+    matcher: MessageField[MatcherSpec] = field(betterproto.message_field(1), of=lambda: MatcherSpec)
+    method: MessageField[Method] = field(betterproto.message_field(2), of=lambda: Method)
 
 
 @message("stablehlo.quantization.QuantizationSpecs")
@@ -277,7 +261,7 @@ class CalibrationOptions(Message):
     calibration_method: CalibrationOptions.CalibrationMethod = field(
         betterproto.enum_field(1), of=lambda: CalibrationOptions.CalibrationMethod
     )
-    calibration_parameters: CalibrationOptions.CalibrationParameters = field(
+    calibration_parameters: MessageField[CalibrationOptions.CalibrationParameters] = field(
         betterproto.message_field(2), of=lambda: CalibrationOptions.CalibrationParameters
     )
     representative_datasets: list[RepresentativeDatasetConfig] = field(
@@ -297,26 +281,26 @@ class QuantizationConfig(Message):
     weight_only_ptq_preset: WeightOnlyPtqPreset | None = field(
         betterproto.message_field(7, group="preset"), of=lambda: WeightOnlyPtqPreset
     )
-    tf_saved_model: TfSavedModelConfig = field(
+    tf_saved_model: MessageField[TfSavedModelConfig] = field(
         betterproto.message_field(2), of=lambda: TfSavedModelConfig
     )
-    pipeline_config: PipelineConfig = field(betterproto.message_field(3), of=lambda: PipelineConfig)
-    specs: QuantizationSpecs = field(betterproto.message_field(4), of=lambda: QuantizationSpecs)
-    debugger_config: DebuggerConfig = field(betterproto.message_field(5), of=lambda: DebuggerConfig)
-    calibration_options: CalibrationOptions = field(
+    pipeline_config: MessageField[PipelineConfig] = field(
+        betterproto.message_field(3), of=lambda: PipelineConfig
+    )
+    specs: MessageField[QuantizationSpecs] = field(
+        betterproto.message_field(4), of=lambda: QuantizationSpecs
+    )
+    debugger_config: MessageField[DebuggerConfig] = field(
+        betterproto.message_field(5), of=lambda: DebuggerConfig
+    )
+    calibration_options: MessageField[CalibrationOptions] = field(
         betterproto.message_field(6), of=lambda: CalibrationOptions
     )
     report_file_path: str | None = betterproto.string_field(8, optional=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def preset(self) -> StaticRangePtqPreset | WeightOnlyPtqPreset | None:
-            """The value of the member of `preset` that is set."""
-            ...
-
-        @preset.setter
-        def preset(self, value: StaticRangePtqPreset | WeightOnlyPtqPreset | None) -> None: ...
+        preset: StaticRangePtqPreset | WeightOnlyPtqPreset | None = None
+        """The value of the member of `preset` that is set."""
 
         @property
         def preset_case(

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("stablehlo.quantization.QuantizationOptions")
 class QuantizationOptions(Message):
     """The `stablehlo.quantization.QuantizationOptions` message."""
 
-    quantization_method: QuantizationMethod = field(
+    quantization_method: MessageField[QuantizationMethod] = field(
         betterproto.message_field(1), of=lambda: QuantizationMethod
     )
 
@@ -33,16 +33,8 @@ class QuantizationMethod(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def quantization_method(self) -> PresetQuantizationMethod | CustomQuantizationMethod | None:
-            """The value of the member of `quantization_method` that is set."""
-            ...
-
-        @quantization_method.setter
-        def quantization_method(
-            self, value: PresetQuantizationMethod | CustomQuantizationMethod | None
-        ) -> None: ...
+        quantization_method: PresetQuantizationMethod | CustomQuantizationMethod | None = None
+        """The value of the member of `quantization_method` that is set."""
 
         @property
         def quantization_method_case(

@@ -139,14 +139,8 @@ class TensorDescriptorProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def layout_oneof(self) -> DataLayout | FilterLayout | None:
-            """The value of the member of `layout_oneof` that is set."""
-            ...
-
-        @layout_oneof.setter
-        def layout_oneof(self, value: DataLayout | FilterLayout | None) -> None: ...
+        layout_oneof: DataLayout | FilterLayout | None = None
+        """The value of the member of `layout_oneof` that is set."""
 
         @property
         def layout_oneof_case(self) -> Literal["data_layout", "filter_layout"] | None:
@@ -181,7 +175,7 @@ class AlgorithmProto(Message):
     )
     """The settings of a cuDNN engine, by the number of each knob."""
 
-    is_cudnn_frontend: bool = betterproto.bool_field(5)
+    is_cudnn_frontend: bool = field(betterproto.bool_field(5), options={"deprecated": True})
     """Told engines of cuDNN's graph interface from the older fixed algorithms. XLA now
     ignores it, and always uses engines.
 
@@ -210,40 +204,24 @@ class AlgorithmConfigProto(Message):
     scratch_size: int | None = betterproto.int64_field(3, group="optional_scratch_size")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_algorithm(self) -> AlgorithmProto | None:
-            """The value of the member of `optional_algorithm` that is set."""
-            ...
-
-        @optional_algorithm.setter
-        def optional_algorithm(self, value: AlgorithmProto | None) -> None: ...
+        optional_algorithm: AlgorithmProto | None = None
+        """The value of the member of `optional_algorithm` that is set."""
 
         @property
         def optional_algorithm_case(self) -> Literal["algorithm"] | None:
             """The name of the member of `optional_algorithm` that is set."""
             ...
 
-        @property
-        def optional_algorithm_no_scratch(self) -> AlgorithmProto | None:
-            """The value of the member of `optional_algorithm_no_scratch` that is set."""
-            ...
-
-        @optional_algorithm_no_scratch.setter
-        def optional_algorithm_no_scratch(self, value: AlgorithmProto | None) -> None: ...
+        optional_algorithm_no_scratch: AlgorithmProto | None = None
+        """The value of the member of `optional_algorithm_no_scratch` that is set."""
 
         @property
         def optional_algorithm_no_scratch_case(self) -> Literal["algorithm_no_scratch"] | None:
             """The name of the member of `optional_algorithm_no_scratch` that is set."""
             ...
 
-        @property
-        def optional_scratch_size(self) -> int | None:
-            """The value of the member of `optional_scratch_size` that is set."""
-            ...
-
-        @optional_scratch_size.setter
-        def optional_scratch_size(self, value: int | None) -> None: ...
+        optional_scratch_size: int | None = None
+        """The value of the member of `optional_scratch_size` that is set."""
 
         @property
         def optional_scratch_size_case(self) -> Literal["scratch_size"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, TimestampField, field, message
+from tfmsgs import Message, MessageField, TimestampField, field, message
 
 from ...google.protobuf._timestamp import Timestamp
 from .._summary import SummaryMetadata
@@ -40,8 +40,8 @@ class PluginFilter(Message):
 class RunTagFilter(Message):
     """The `tensorboard.data.RunTagFilter` message."""
 
-    runs: RunFilter = field(betterproto.message_field(1), of=lambda: RunFilter)
-    tags: TagFilter = field(betterproto.message_field(2), of=lambda: TagFilter)
+    runs: MessageField[RunFilter] = field(betterproto.message_field(1), of=lambda: RunFilter)
+    tags: MessageField[TagFilter] = field(betterproto.message_field(2), of=lambda: TagFilter)
 
 
 @message("tensorboard.data.RunFilter")
@@ -113,8 +113,12 @@ class ListScalarsRequest(Message):
     """The `tensorboard.data.ListScalarsRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
 
 
 @message("tensorboard.data.ListScalarsResponse")
@@ -135,7 +139,9 @@ class ListScalarsResponse(Message):
         """The `tensorboard.data.ListScalarsResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        metadata: ScalarMetadata = field(betterproto.message_field(2), of=lambda: ScalarMetadata)
+        metadata: MessageField[ScalarMetadata] = field(
+            betterproto.message_field(2), of=lambda: ScalarMetadata
+        )
 
     runs: list[ListScalarsResponse.RunEntry] = field(
         betterproto.message_field(1), of=lambda: ListScalarsResponse.RunEntry, repeated=True
@@ -148,7 +154,7 @@ class ScalarMetadata(Message):
 
     max_step: int = betterproto.int64_field(1)
     max_wall_time: float = betterproto.double_field(2)
-    summary_metadata: SummaryMetadata = field(
+    summary_metadata: MessageField[SummaryMetadata] = field(
         betterproto.message_field(3), of=lambda: SummaryMetadata
     )
 
@@ -158,9 +164,15 @@ class ReadScalarsRequest(Message):
     """The `tensorboard.data.ReadScalarsRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
-    downsample: Downsample = field(betterproto.message_field(4), of=lambda: Downsample)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
+    downsample: MessageField[Downsample] = field(
+        betterproto.message_field(4), of=lambda: Downsample
+    )
 
 
 @message("tensorboard.data.ReadScalarsResponse")
@@ -181,7 +193,7 @@ class ReadScalarsResponse(Message):
         """The `tensorboard.data.ReadScalarsResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        data: ScalarData = field(betterproto.message_field(2), of=lambda: ScalarData)
+        data: MessageField[ScalarData] = field(betterproto.message_field(2), of=lambda: ScalarData)
 
     runs: list[ReadScalarsResponse.RunEntry] = field(
         betterproto.message_field(1), of=lambda: ReadScalarsResponse.RunEntry, repeated=True
@@ -202,8 +214,12 @@ class ListTensorsRequest(Message):
     """The `tensorboard.data.ListTensorsRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
 
 
 @message("tensorboard.data.ListTensorsResponse")
@@ -224,7 +240,9 @@ class ListTensorsResponse(Message):
         """The `tensorboard.data.ListTensorsResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        metadata: TensorMetadata = field(betterproto.message_field(2), of=lambda: TensorMetadata)
+        metadata: MessageField[TensorMetadata] = field(
+            betterproto.message_field(2), of=lambda: TensorMetadata
+        )
 
     runs: list[ListTensorsResponse.RunEntry] = field(
         betterproto.message_field(1), of=lambda: ListTensorsResponse.RunEntry, repeated=True
@@ -237,7 +255,7 @@ class TensorMetadata(Message):
 
     max_step: int = betterproto.int64_field(1)
     max_wall_time: float = betterproto.double_field(2)
-    summary_metadata: SummaryMetadata = field(
+    summary_metadata: MessageField[SummaryMetadata] = field(
         betterproto.message_field(3), of=lambda: SummaryMetadata
     )
 
@@ -247,9 +265,15 @@ class ReadTensorsRequest(Message):
     """The `tensorboard.data.ReadTensorsRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
-    downsample: Downsample = field(betterproto.message_field(4), of=lambda: Downsample)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
+    downsample: MessageField[Downsample] = field(
+        betterproto.message_field(4), of=lambda: Downsample
+    )
 
 
 @message("tensorboard.data.ReadTensorsResponse")
@@ -270,7 +294,7 @@ class ReadTensorsResponse(Message):
         """The `tensorboard.data.ReadTensorsResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        data: TensorData = field(betterproto.message_field(2), of=lambda: TensorData)
+        data: MessageField[TensorData] = field(betterproto.message_field(2), of=lambda: TensorData)
 
     runs: list[ReadTensorsResponse.RunEntry] = field(
         betterproto.message_field(1), of=lambda: ReadTensorsResponse.RunEntry, repeated=True
@@ -293,8 +317,12 @@ class ListBlobSequencesRequest(Message):
     """The `tensorboard.data.ListBlobSequencesRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
 
 
 @message("tensorboard.data.ListBlobSequencesResponse")
@@ -317,7 +345,7 @@ class ListBlobSequencesResponse(Message):
         """The `tensorboard.data.ListBlobSequencesResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        metadata: BlobSequenceMetadata = field(
+        metadata: MessageField[BlobSequenceMetadata] = field(
             betterproto.message_field(2), of=lambda: BlobSequenceMetadata
         )
 
@@ -333,7 +361,7 @@ class BlobSequenceMetadata(Message):
     max_step: int = betterproto.int64_field(1)
     max_wall_time: float = betterproto.double_field(2)
     max_length: int = betterproto.int64_field(3)
-    summary_metadata: SummaryMetadata = field(
+    summary_metadata: MessageField[SummaryMetadata] = field(
         betterproto.message_field(4), of=lambda: SummaryMetadata
     )
 
@@ -343,9 +371,15 @@ class ReadBlobSequencesRequest(Message):
     """The `tensorboard.data.ReadBlobSequencesRequest` message."""
 
     experiment_id: str = betterproto.string_field(1)
-    plugin_filter: PluginFilter = field(betterproto.message_field(2), of=lambda: PluginFilter)
-    run_tag_filter: RunTagFilter = field(betterproto.message_field(3), of=lambda: RunTagFilter)
-    downsample: Downsample = field(betterproto.message_field(4), of=lambda: Downsample)
+    plugin_filter: MessageField[PluginFilter] = field(
+        betterproto.message_field(2), of=lambda: PluginFilter
+    )
+    run_tag_filter: MessageField[RunTagFilter] = field(
+        betterproto.message_field(3), of=lambda: RunTagFilter
+    )
+    downsample: MessageField[Downsample] = field(
+        betterproto.message_field(4), of=lambda: Downsample
+    )
 
 
 @message("tensorboard.data.ReadBlobSequencesResponse")
@@ -368,7 +402,9 @@ class ReadBlobSequencesResponse(Message):
         """The `tensorboard.data.ReadBlobSequencesResponse.TagEntry` message."""
 
         tag_name: str = betterproto.string_field(1)
-        data: BlobSequenceData = field(betterproto.message_field(2), of=lambda: BlobSequenceData)
+        data: MessageField[BlobSequenceData] = field(
+            betterproto.message_field(2), of=lambda: BlobSequenceData
+        )
 
     runs: list[ReadBlobSequencesResponse.RunEntry] = field(
         betterproto.message_field(1), of=lambda: ReadBlobSequencesResponse.RunEntry, repeated=True

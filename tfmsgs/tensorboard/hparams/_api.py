@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._struct import ListValue, Value
 
@@ -94,14 +94,8 @@ class HParamInfo(Message):
     differs: bool = betterproto.bool_field(7)
 
     if TYPE_CHECKING:
-
-        @property
-        def domain(self) -> ListValue | Interval | None:
-            """The value of the member of `domain` that is set."""
-            ...
-
-        @domain.setter
-        def domain(self, value: ListValue | Interval | None) -> None: ...
+        domain: ListValue | Interval | None = None
+        """The value of the member of `domain` that is set."""
 
         @property
         def domain_case(self) -> Literal["domain_discrete", "domain_interval"] | None:
@@ -129,7 +123,7 @@ class MetricName(Message):
 class MetricInfo(Message):
     """The `tensorboard.hparams.MetricInfo` message."""
 
-    name: MetricName = field(betterproto.message_field(1), of=lambda: MetricName)
+    name: MessageField[MetricName] = field(betterproto.message_field(1), of=lambda: MetricName)
     display_name: str = betterproto.string_field(3)
     description: str = betterproto.string_field(4)
     dataset_type: DatasetType = field(betterproto.enum_field(5), of=lambda: DatasetType)
@@ -155,7 +149,7 @@ class SessionGroup(Message):
 class MetricValue(Message):
     """The `tensorboard.hparams.MetricValue` message."""
 
-    name: MetricName = field(betterproto.message_field(1), of=lambda: MetricName)
+    name: MessageField[MetricName] = field(betterproto.message_field(1), of=lambda: MetricName)
     value: float = betterproto.double_field(2)
     training_step: int = betterproto.int32_field(3)
     wall_time_secs: float = betterproto.double_field(4)
@@ -197,7 +191,9 @@ class ListSessionGroupsRequest(Message):
         betterproto.message_field(1), of=lambda: ColParams, repeated=True
     )
     aggregation_type: AggregationType = field(betterproto.enum_field(2), of=lambda: AggregationType)
-    aggregation_metric: MetricName = field(betterproto.message_field(3), of=lambda: MetricName)
+    aggregation_metric: MessageField[MetricName] = field(
+        betterproto.message_field(3), of=lambda: MetricName
+    )
     start_index: int = betterproto.int32_field(4)
     slice_size: int = betterproto.int32_field(5)
     include_metrics: bool | None = betterproto.bool_field(8, optional=True)
@@ -224,27 +220,16 @@ class ColParams(Message):
     include_in_result: bool | None = betterproto.bool_field(9, optional=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def name(self) -> MetricName | str | None:
-            """The value of the member of `name` that is set."""
-            ...
-
-        @name.setter
-        def name(self, value: MetricName | str | None) -> None: ...
+        name: MetricName | str | None = None
+        """The value of the member of `name` that is set."""
 
         @property
         def name_case(self) -> Literal["metric", "hparam"] | None:
             """The name of the member of `name` that is set."""
             ...
 
-        @property
-        def filter(self) -> str | Interval | ListValue | None:
-            """The value of the member of `filter` that is set."""
-            ...
-
-        @filter.setter
-        def filter(self, value: str | Interval | ListValue | None) -> None: ...
+        filter: str | Interval | ListValue | None = None
+        """The value of the member of `filter` that is set."""
 
         @property
         def filter_case(
@@ -270,4 +255,6 @@ class ListMetricEvalsRequest(Message):
 
     experiment_name: str = betterproto.string_field(3)
     session_name: str = betterproto.string_field(1)
-    metric_name: MetricName = field(betterproto.message_field(2), of=lambda: MetricName)
+    metric_name: MessageField[MetricName] = field(
+        betterproto.message_field(2), of=lambda: MetricName
+    )

@@ -29,14 +29,8 @@ class HParamsPluginData(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def data(self) -> Experiment | SessionStartInfo | SessionEndInfo | None:
-            """The value of the member of `data` that is set."""
-            ...
-
-        @data.setter
-        def data(self, value: Experiment | SessionStartInfo | SessionEndInfo | None) -> None: ...
+        data: Experiment | SessionStartInfo | SessionEndInfo | None = None
+        """The value of the member of `data` that is set."""
 
         @property
         def data_case(

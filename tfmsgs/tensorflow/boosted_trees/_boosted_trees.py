@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
-@enum("tensorflow.boosted_trees.SplitTypeWithDefault")
+@enum("tensorflow.boosted_trees.SplitTypeWithDefault", options={"deprecated": True})
 class SplitTypeWithDefault(Enum):
     """The `tensorflow.boosted_trees.SplitTypeWithDefault` enum.
 
@@ -22,7 +22,7 @@ class SplitTypeWithDefault(Enum):
     EQUALITY_DEFAULT_RIGHT = 3
 
 
-@enum("tensorflow.boosted_trees.DefaultDirection")
+@enum("tensorflow.boosted_trees.DefaultDirection", options={"deprecated": True})
 class DefaultDirection(Enum):
     """The `tensorflow.boosted_trees.DefaultDirection` enum.
 
@@ -33,7 +33,7 @@ class DefaultDirection(Enum):
     DEFAULT_RIGHT = 1
 
 
-@message("tensorflow.boosted_trees.Node")
+@message("tensorflow.boosted_trees.Node", options={"deprecated": True})
 class Node(Message):
     """The `tensorflow.boosted_trees.Node` message.
 
@@ -50,19 +50,13 @@ class Node(Message):
     dense_split: DenseSplit | None = field(
         betterproto.message_field(4, group="node"), of=lambda: DenseSplit
     )
-    metadata: NodeMetadata = field(betterproto.message_field(777), of=lambda: NodeMetadata)
+    metadata: MessageField[NodeMetadata] = field(
+        betterproto.message_field(777), of=lambda: NodeMetadata
+    )
 
     if TYPE_CHECKING:
-
-        @property
-        def node(self) -> Leaf | BucketizedSplit | CategoricalSplit | DenseSplit | None:
-            """The value of the member of `node` that is set."""
-            ...
-
-        @node.setter
-        def node(
-            self, value: Leaf | BucketizedSplit | CategoricalSplit | DenseSplit | None
-        ) -> None: ...
+        node: Leaf | BucketizedSplit | CategoricalSplit | DenseSplit | None = None
+        """The value of the member of `node` that is set."""
 
         @property
         def node_case(
@@ -72,7 +66,7 @@ class Node(Message):
             ...
 
 
-@message("tensorflow.boosted_trees.NodeMetadata")
+@message("tensorflow.boosted_trees.NodeMetadata", options={"deprecated": True})
 class NodeMetadata(Message):
     """The `tensorflow.boosted_trees.NodeMetadata` message.
 
@@ -80,10 +74,10 @@ class NodeMetadata(Message):
     """
 
     gain: float = betterproto.float_field(1)
-    original_leaf: Leaf = field(betterproto.message_field(2), of=lambda: Leaf)
+    original_leaf: MessageField[Leaf] = field(betterproto.message_field(2), of=lambda: Leaf)
 
 
-@message("tensorflow.boosted_trees.Leaf")
+@message("tensorflow.boosted_trees.Leaf", options={"deprecated": True})
 class Leaf(Message):
     """The `tensorflow.boosted_trees.Leaf` message.
 
@@ -97,14 +91,8 @@ class Leaf(Message):
     scalar: float = betterproto.float_field(3)
 
     if TYPE_CHECKING:
-
-        @property
-        def leaf(self) -> Vector | SparseVector | None:
-            """The value of the member of `leaf` that is set."""
-            ...
-
-        @leaf.setter
-        def leaf(self, value: Vector | SparseVector | None) -> None: ...
+        leaf: Vector | SparseVector | None = None
+        """The value of the member of `leaf` that is set."""
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:
@@ -112,7 +100,7 @@ class Leaf(Message):
             ...
 
 
-@message("tensorflow.boosted_trees.Vector")
+@message("tensorflow.boosted_trees.Vector", options={"deprecated": True})
 class Vector(Message):
     """The `tensorflow.boosted_trees.Vector` message.
 
@@ -122,7 +110,7 @@ class Vector(Message):
     value: list[float] = field(betterproto.float_field(1), repeated=True)
 
 
-@message("tensorflow.boosted_trees.SparseVector")
+@message("tensorflow.boosted_trees.SparseVector", options={"deprecated": True})
 class SparseVector(Message):
     """The `tensorflow.boosted_trees.SparseVector` message.
 
@@ -133,7 +121,7 @@ class SparseVector(Message):
     value: list[float] = field(betterproto.float_field(2), repeated=True)
 
 
-@message("tensorflow.boosted_trees.BucketizedSplit")
+@message("tensorflow.boosted_trees.BucketizedSplit", options={"deprecated": True})
 class BucketizedSplit(Message):
     """The `tensorflow.boosted_trees.BucketizedSplit` message.
 
@@ -150,7 +138,7 @@ class BucketizedSplit(Message):
     right_id: int = betterproto.int32_field(4)
 
 
-@message("tensorflow.boosted_trees.CategoricalSplit")
+@message("tensorflow.boosted_trees.CategoricalSplit", options={"deprecated": True})
 class CategoricalSplit(Message):
     """The `tensorflow.boosted_trees.CategoricalSplit` message.
 
@@ -164,7 +152,7 @@ class CategoricalSplit(Message):
     right_id: int = betterproto.int32_field(4)
 
 
-@message("tensorflow.boosted_trees.DenseSplit")
+@message("tensorflow.boosted_trees.DenseSplit", options={"deprecated": True})
 class DenseSplit(Message):
     """The `tensorflow.boosted_trees.DenseSplit` message.
 
@@ -177,7 +165,7 @@ class DenseSplit(Message):
     right_id: int = betterproto.int32_field(4)
 
 
-@message("tensorflow.boosted_trees.Tree")
+@message("tensorflow.boosted_trees.Tree", options={"deprecated": True})
 class Tree(Message):
     """The `tensorflow.boosted_trees.Tree` message.
 
@@ -187,14 +175,16 @@ class Tree(Message):
     nodes: list[Node] = field(betterproto.message_field(1), of=lambda: Node, repeated=True)
 
 
-@message("tensorflow.boosted_trees.TreeMetadata")
+@message("tensorflow.boosted_trees.TreeMetadata", options={"deprecated": True})
 class TreeMetadata(Message):
     """The `tensorflow.boosted_trees.TreeMetadata` message.
 
     Deprecated.
     """
 
-    @message("tensorflow.boosted_trees.TreeMetadata.PostPruneNodeUpdate")
+    @message(
+        "tensorflow.boosted_trees.TreeMetadata.PostPruneNodeUpdate", options={"deprecated": True}
+    )
     class PostPruneNodeUpdate(Message):
         """The `tensorflow.boosted_trees.TreeMetadata.PostPruneNodeUpdate` message.
 
@@ -211,7 +201,7 @@ class TreeMetadata(Message):
     )
 
 
-@message("tensorflow.boosted_trees.GrowingMetadata")
+@message("tensorflow.boosted_trees.GrowingMetadata", options={"deprecated": True})
 class GrowingMetadata(Message):
     """The `tensorflow.boosted_trees.GrowingMetadata` message.
 
@@ -224,7 +214,7 @@ class GrowingMetadata(Message):
     last_layer_node_end: int = betterproto.int32_field(4)
 
 
-@message("tensorflow.boosted_trees.TreeEnsemble")
+@message("tensorflow.boosted_trees.TreeEnsemble", options={"deprecated": True})
 class TreeEnsemble(Message):
     """The `tensorflow.boosted_trees.TreeEnsemble` message.
 
@@ -236,12 +226,12 @@ class TreeEnsemble(Message):
     tree_metadata: list[TreeMetadata] = field(
         betterproto.message_field(3), of=lambda: TreeMetadata, repeated=True
     )
-    growing_metadata: GrowingMetadata = field(
+    growing_metadata: MessageField[GrowingMetadata] = field(
         betterproto.message_field(4), of=lambda: GrowingMetadata
     )
 
 
-@message("tensorflow.boosted_trees.DebugOutput")
+@message("tensorflow.boosted_trees.DebugOutput", options={"deprecated": True})
 class DebugOutput(Message):
     """The `tensorflow.boosted_trees.DebugOutput` message.
 

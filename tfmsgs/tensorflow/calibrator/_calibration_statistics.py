@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.calibrator.CalibrationStatistics")
@@ -37,13 +37,13 @@ class CalibrationStatistics(Message):
         lower_bound: float = betterproto.float_field(2)
         hist_freq: list[float] = field(betterproto.float_field(3), repeated=True)
 
-    min_max_statistics: CalibrationStatistics.MinMaxStatistics = field(
+    min_max_statistics: MessageField[CalibrationStatistics.MinMaxStatistics] = field(
         betterproto.message_field(1), of=lambda: CalibrationStatistics.MinMaxStatistics
     )
-    average_min_max_statistics: CalibrationStatistics.AverageMinMaxStatistics = field(
+    average_min_max_statistics: MessageField[CalibrationStatistics.AverageMinMaxStatistics] = field(
         betterproto.message_field(2), of=lambda: CalibrationStatistics.AverageMinMaxStatistics
     )
-    histogram_statistics: CalibrationStatistics.HistogramStatistics = field(
+    histogram_statistics: MessageField[CalibrationStatistics.HistogramStatistics] = field(
         betterproto.message_field(3), of=lambda: CalibrationStatistics.HistogramStatistics
     )
 

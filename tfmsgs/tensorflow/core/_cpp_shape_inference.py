@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._full_type import FullTypeDef
 from .._tensor_shape import TensorShapeProto
@@ -24,9 +24,13 @@ class CppShapeInferenceResult(Message):
     class HandleShapeAndType(Message):
         """The `tensorflow.core.CppShapeInferenceResult.HandleShapeAndType` message."""
 
-        shape: TensorShapeProto = field(betterproto.message_field(1), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(1), of=lambda: TensorShapeProto
+        )
         dtype: DataType = field(betterproto.enum_field(2), of=lambda: DataType)
-        type: FullTypeDef = field(betterproto.message_field(4), of=lambda: FullTypeDef)
+        type: MessageField[FullTypeDef] = field(
+            betterproto.message_field(4), of=lambda: FullTypeDef
+        )
 
     @message("tensorflow.core.CppShapeInferenceResult.HandleData")
     class HandleData(Message):
@@ -39,8 +43,10 @@ class CppShapeInferenceResult(Message):
             repeated=True,
         )
 
-    shape: TensorShapeProto = field(betterproto.message_field(1), of=lambda: TensorShapeProto)
-    handle_data: CppShapeInferenceResult.HandleData = field(
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(1), of=lambda: TensorShapeProto
+    )
+    handle_data: MessageField[CppShapeInferenceResult.HandleData] = field(
         betterproto.message_field(4), of=lambda: CppShapeInferenceResult.HandleData
     )
 

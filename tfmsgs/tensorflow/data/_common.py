@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._graph import GraphDef
 from .._status import StatusProto
@@ -29,7 +29,7 @@ class TargetWorkers(Enum):
 class DatasetDef(Message):
     """The `tensorflow.data.DatasetDef` message."""
 
-    graph: GraphDef = field(betterproto.message_field(1), of=lambda: GraphDef)
+    graph: MessageField[GraphDef] = field(betterproto.message_field(1), of=lambda: GraphDef)
 
 
 @message("tensorflow.data.IterationKeyDef")
@@ -53,7 +53,7 @@ class TaskDef(Message):
     iteration_id: int = field(betterproto.int64_field(5), formerly=("job_id",))
     num_split_providers: int = betterproto.int64_field(9)
     worker_address: str = betterproto.string_field(8)
-    processing_mode_def: ProcessingModeDef = field(
+    processing_mode_def: MessageField[ProcessingModeDef] = field(
         betterproto.message_field(10), of=lambda: ProcessingModeDef
     )
     num_consumers: int | None = betterproto.int64_field(7, group="optional_num_consumers")
@@ -65,26 +65,16 @@ class TaskDef(Message):
         job_id: int = iteration_id
         """The former name of `iteration_id`."""
 
-        @property
-        def dataset(self) -> DatasetDef | str | None:
-            """The value of the member of `dataset` that is set."""
-            ...
-
-        @dataset.setter
-        def dataset(self, value: DatasetDef | str | None) -> None: ...
+        dataset: DatasetDef | str | None = None
+        """The value of the member of `dataset` that is set."""
 
         @property
         def dataset_case(self) -> Literal["dataset_def", "path"] | None:
             """The name of the member of `dataset` that is set."""
             ...
 
-        @property
-        def optional_num_consumers(self) -> int | None:
-            """The value of the member of `optional_num_consumers` that is set."""
-            ...
-
-        @optional_num_consumers.setter
-        def optional_num_consumers(self, value: int | None) -> None: ...
+        optional_num_consumers: int | None = None
+        """The value of the member of `optional_num_consumers` that is set."""
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:
@@ -105,7 +95,9 @@ class TaskInfo(Message):
     iteration_id: int = field(betterproto.int64_field(3), formerly=("job_id",))
     worker_uid: int = betterproto.int64_field(7)
     starting_round: int = betterproto.int64_field(5)
-    transfer_address: str = field(betterproto.string_field(4), retired=True)
+    transfer_address: str = field(
+        betterproto.string_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
@@ -120,7 +112,7 @@ class SnapshotTaskDef(Message):
     base_path: str = betterproto.string_field(1)
     stream_index: int = betterproto.int64_field(2)
     num_sources: int = betterproto.int64_field(3)
-    metadata: DistributedSnapshotMetadata = field(
+    metadata: MessageField[DistributedSnapshotMetadata] = field(
         betterproto.message_field(4), of=lambda: DistributedSnapshotMetadata
     )
 
@@ -129,9 +121,11 @@ class SnapshotTaskDef(Message):
 class SnapshotTaskProgress(Message):
     """The `tensorflow.data.SnapshotTaskProgress` message."""
 
-    snapshot_task: SnapshotTaskDef = field(betterproto.message_field(1), of=lambda: SnapshotTaskDef)
+    snapshot_task: MessageField[SnapshotTaskDef] = field(
+        betterproto.message_field(1), of=lambda: SnapshotTaskDef
+    )
     completed: bool = betterproto.bool_field(2)
-    status: StatusProto = field(betterproto.message_field(3), of=lambda: StatusProto)
+    status: MessageField[StatusProto] = field(betterproto.message_field(3), of=lambda: StatusProto)
 
 
 @message("tensorflow.data.SnapshotStreamInfo")

@@ -60,14 +60,8 @@ class DataServiceMetadata(Message):
     cardinality: int = betterproto.int64_field(3)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_element_spec(self) -> bytes | None:
-            """The value of the member of `optional_element_spec` that is set."""
-            ...
-
-        @optional_element_spec.setter
-        def optional_element_spec(self, value: bytes | None) -> None: ...
+        optional_element_spec: bytes | None = None
+        """The value of the member of `optional_element_spec` that is set."""
 
         @property
         def optional_element_spec_case(self) -> Literal["element_spec"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._tensor import TensorProto
 from .._tensor_shape import TensorShapeProto
@@ -17,11 +17,13 @@ class CompressedComponentMetadata(Message):
     """The `tensorflow.data.CompressedComponentMetadata` message."""
 
     dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto
     )
     uncompressed_bytes: list[int] = field(betterproto.uint64_field(4), repeated=True)
-    tensor_size_bytes: int = field(betterproto.int64_field(3), retired=True)
+    tensor_size_bytes: int = field(
+        betterproto.int64_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .model._model import AutotuneAlgorithm
 
@@ -48,79 +48,48 @@ class AutotuneOptions(Message):
     min_parallelism: int | None = betterproto.int64_field(6, group="optional_min_parallelism")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_enabled(self) -> bool | None:
-            """The value of the member of `optional_enabled` that is set."""
-            ...
-
-        @optional_enabled.setter
-        def optional_enabled(self, value: bool | None) -> None: ...
+        optional_enabled: bool | None = None
+        """The value of the member of `optional_enabled` that is set."""
 
         @property
         def optional_enabled_case(self) -> Literal["enabled"] | None:
             """The name of the member of `optional_enabled` that is set."""
             ...
 
-        @property
-        def optional_cpu_budget(self) -> int | None:
-            """The value of the member of `optional_cpu_budget` that is set."""
-            ...
-
-        @optional_cpu_budget.setter
-        def optional_cpu_budget(self, value: int | None) -> None: ...
+        optional_cpu_budget: int | None = None
+        """The value of the member of `optional_cpu_budget` that is set."""
 
         @property
         def optional_cpu_budget_case(self) -> Literal["cpu_budget"] | None:
             """The name of the member of `optional_cpu_budget` that is set."""
             ...
 
-        @property
-        def optional_ram_budget(self) -> int | None:
-            """The value of the member of `optional_ram_budget` that is set."""
-            ...
-
-        @optional_ram_budget.setter
-        def optional_ram_budget(self, value: int | None) -> None: ...
+        optional_ram_budget: int | None = None
+        """The value of the member of `optional_ram_budget` that is set."""
 
         @property
         def optional_ram_budget_case(self) -> Literal["ram_budget"] | None:
             """The name of the member of `optional_ram_budget` that is set."""
             ...
 
-        @property
-        def optional_autotune_algorithm(self) -> AutotuneAlgorithm | None:
-            """The value of the member of `optional_autotune_algorithm` that is set."""
-            ...
-
-        @optional_autotune_algorithm.setter
-        def optional_autotune_algorithm(self, value: AutotuneAlgorithm | None) -> None: ...
+        optional_autotune_algorithm: AutotuneAlgorithm | None = None
+        """The value of the member of `optional_autotune_algorithm` that is set."""
 
         @property
         def optional_autotune_algorithm_case(self) -> Literal["autotune_algorithm"] | None:
             """The name of the member of `optional_autotune_algorithm` that is set."""
             ...
 
-        @property
-        def optional_initial_parallelism(self) -> int | None:
-            """The value of the member of `optional_initial_parallelism` that is set."""
-            ...
-
-        @optional_initial_parallelism.setter
-        def optional_initial_parallelism(self, value: int | None) -> None: ...
+        optional_initial_parallelism: int | None = None
+        """The value of the member of `optional_initial_parallelism` that is set."""
 
         @property
         def optional_initial_parallelism_case(self) -> Literal["initial_parallelism"] | None:
             """The name of the member of `optional_initial_parallelism` that is set."""
             ...
 
-        @property
-        def optional_min_parallelism(self) -> int | None:
-            """The value of the member of `optional_min_parallelism` that is set."""
-            ...
-
-        @optional_min_parallelism.setter
-        def optional_min_parallelism(self, value: int | None) -> None: ...
+        optional_min_parallelism: int | None = None
+        """The value of the member of `optional_min_parallelism` that is set."""
 
         @property
         def optional_min_parallelism_case(self) -> Literal["min_parallelism"] | None:
@@ -155,14 +124,8 @@ class DistributeOptions(Message):
     num_devices: int | None = betterproto.int32_field(2, group="optional_num_devices")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_num_devices(self) -> int | None:
-            """The value of the member of `optional_num_devices` that is set."""
-            ...
-
-        @optional_num_devices.setter
-        def optional_num_devices(self, value: int | None) -> None: ...
+        optional_num_devices: int | None = None
+        """The value of the member of `optional_num_devices` that is set."""
 
         @property
         def optional_num_devices_case(self) -> Literal["num_devices"] | None:
@@ -202,14 +165,8 @@ class OptimizationOptions(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_apply_default_optimizations(self) -> bool | None:
-            """The value of the member of `optional_apply_default_optimizations` that is set."""
-            ...
-
-        @optional_apply_default_optimizations.setter
-        def optional_apply_default_optimizations(self, value: bool | None) -> None: ...
+        optional_apply_default_optimizations: bool | None = None
+        """The value of the member of `optional_apply_default_optimizations` that is set."""
 
         @property
         def optional_apply_default_optimizations_case(
@@ -218,104 +175,64 @@ class OptimizationOptions(Message):
             """The name of the member of `optional_apply_default_optimizations` that is set."""
             ...
 
-        @property
-        def optional_filter_fusion(self) -> bool | None:
-            """The value of the member of `optional_filter_fusion` that is set."""
-            ...
-
-        @optional_filter_fusion.setter
-        def optional_filter_fusion(self, value: bool | None) -> None: ...
+        optional_filter_fusion: bool | None = None
+        """The value of the member of `optional_filter_fusion` that is set."""
 
         @property
         def optional_filter_fusion_case(self) -> Literal["filter_fusion"] | None:
             """The name of the member of `optional_filter_fusion` that is set."""
             ...
 
-        @property
-        def optional_map_and_batch_fusion(self) -> bool | None:
-            """The value of the member of `optional_map_and_batch_fusion` that is set."""
-            ...
-
-        @optional_map_and_batch_fusion.setter
-        def optional_map_and_batch_fusion(self, value: bool | None) -> None: ...
+        optional_map_and_batch_fusion: bool | None = None
+        """The value of the member of `optional_map_and_batch_fusion` that is set."""
 
         @property
         def optional_map_and_batch_fusion_case(self) -> Literal["map_and_batch_fusion"] | None:
             """The name of the member of `optional_map_and_batch_fusion` that is set."""
             ...
 
-        @property
-        def optional_map_and_filter_fusion(self) -> bool | None:
-            """The value of the member of `optional_map_and_filter_fusion` that is set."""
-            ...
-
-        @optional_map_and_filter_fusion.setter
-        def optional_map_and_filter_fusion(self, value: bool | None) -> None: ...
+        optional_map_and_filter_fusion: bool | None = None
+        """The value of the member of `optional_map_and_filter_fusion` that is set."""
 
         @property
         def optional_map_and_filter_fusion_case(self) -> Literal["map_and_filter_fusion"] | None:
             """The name of the member of `optional_map_and_filter_fusion` that is set."""
             ...
 
-        @property
-        def optional_map_fusion(self) -> bool | None:
-            """The value of the member of `optional_map_fusion` that is set."""
-            ...
-
-        @optional_map_fusion.setter
-        def optional_map_fusion(self, value: bool | None) -> None: ...
+        optional_map_fusion: bool | None = None
+        """The value of the member of `optional_map_fusion` that is set."""
 
         @property
         def optional_map_fusion_case(self) -> Literal["map_fusion"] | None:
             """The name of the member of `optional_map_fusion` that is set."""
             ...
 
-        @property
-        def optional_map_parallelization(self) -> bool | None:
-            """The value of the member of `optional_map_parallelization` that is set."""
-            ...
-
-        @optional_map_parallelization.setter
-        def optional_map_parallelization(self, value: bool | None) -> None: ...
+        optional_map_parallelization: bool | None = None
+        """The value of the member of `optional_map_parallelization` that is set."""
 
         @property
         def optional_map_parallelization_case(self) -> Literal["map_parallelization"] | None:
             """The name of the member of `optional_map_parallelization` that is set."""
             ...
 
-        @property
-        def optional_noop_elimination(self) -> bool | None:
-            """The value of the member of `optional_noop_elimination` that is set."""
-            ...
-
-        @optional_noop_elimination.setter
-        def optional_noop_elimination(self, value: bool | None) -> None: ...
+        optional_noop_elimination: bool | None = None
+        """The value of the member of `optional_noop_elimination` that is set."""
 
         @property
         def optional_noop_elimination_case(self) -> Literal["noop_elimination"] | None:
             """The name of the member of `optional_noop_elimination` that is set."""
             ...
 
-        @property
-        def optional_parallel_batch(self) -> bool | None:
-            """The value of the member of `optional_parallel_batch` that is set."""
-            ...
-
-        @optional_parallel_batch.setter
-        def optional_parallel_batch(self, value: bool | None) -> None: ...
+        optional_parallel_batch: bool | None = None
+        """The value of the member of `optional_parallel_batch` that is set."""
 
         @property
         def optional_parallel_batch_case(self) -> Literal["parallel_batch"] | None:
             """The name of the member of `optional_parallel_batch` that is set."""
             ...
 
-        @property
-        def optional_shuffle_and_repeat_fusion(self) -> bool | None:
-            """The value of the member of `optional_shuffle_and_repeat_fusion` that is set."""
-            ...
-
-        @optional_shuffle_and_repeat_fusion.setter
-        def optional_shuffle_and_repeat_fusion(self, value: bool | None) -> None: ...
+        optional_shuffle_and_repeat_fusion: bool | None = None
+        """The value of the member of `optional_shuffle_and_repeat_fusion` that is set."""
 
         @property
         def optional_shuffle_and_repeat_fusion_case(
@@ -324,39 +241,24 @@ class OptimizationOptions(Message):
             """The name of the member of `optional_shuffle_and_repeat_fusion` that is set."""
             ...
 
-        @property
-        def optional_filter_parallelization(self) -> bool | None:
-            """The value of the member of `optional_filter_parallelization` that is set."""
-            ...
-
-        @optional_filter_parallelization.setter
-        def optional_filter_parallelization(self, value: bool | None) -> None: ...
+        optional_filter_parallelization: bool | None = None
+        """The value of the member of `optional_filter_parallelization` that is set."""
 
         @property
         def optional_filter_parallelization_case(self) -> Literal["filter_parallelization"] | None:
             """The name of the member of `optional_filter_parallelization` that is set."""
             ...
 
-        @property
-        def optional_inject_prefetch(self) -> bool | None:
-            """The value of the member of `optional_inject_prefetch` that is set."""
-            ...
-
-        @optional_inject_prefetch.setter
-        def optional_inject_prefetch(self, value: bool | None) -> None: ...
+        optional_inject_prefetch: bool | None = None
+        """The value of the member of `optional_inject_prefetch` that is set."""
 
         @property
         def optional_inject_prefetch_case(self) -> Literal["inject_prefetch"] | None:
             """The name of the member of `optional_inject_prefetch` that is set."""
             ...
 
-        @property
-        def optional_seq_interleave_prefetch(self) -> bool | None:
-            """The value of the member of `optional_seq_interleave_prefetch` that is set."""
-            ...
-
-        @optional_seq_interleave_prefetch.setter
-        def optional_seq_interleave_prefetch(self, value: bool | None) -> None: ...
+        optional_seq_interleave_prefetch: bool | None = None
+        """The value of the member of `optional_seq_interleave_prefetch` that is set."""
 
         @property
         def optional_seq_interleave_prefetch_case(
@@ -373,14 +275,8 @@ class ServiceOptions(Message):
     pinned: bool | None = betterproto.bool_field(1, group="optional_pinned")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_pinned(self) -> bool | None:
-            """The value of the member of `optional_pinned` that is set."""
-            ...
-
-        @optional_pinned.setter
-        def optional_pinned(self, value: bool | None) -> None: ...
+        optional_pinned: bool | None = None
+        """The value of the member of `optional_pinned` that is set."""
 
         @property
         def optional_pinned_case(self) -> Literal["pinned"] | None:
@@ -400,14 +296,8 @@ class ThreadingOptions(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_max_intra_op_parallelism(self) -> int | None:
-            """The value of the member of `optional_max_intra_op_parallelism` that is set."""
-            ...
-
-        @optional_max_intra_op_parallelism.setter
-        def optional_max_intra_op_parallelism(self, value: int | None) -> None: ...
+        optional_max_intra_op_parallelism: int | None = None
+        """The value of the member of `optional_max_intra_op_parallelism` that is set."""
 
         @property
         def optional_max_intra_op_parallelism_case(
@@ -416,13 +306,8 @@ class ThreadingOptions(Message):
             """The name of the member of `optional_max_intra_op_parallelism` that is set."""
             ...
 
-        @property
-        def optional_private_threadpool_size(self) -> int | None:
-            """The value of the member of `optional_private_threadpool_size` that is set."""
-            ...
-
-        @optional_private_threadpool_size.setter
-        def optional_private_threadpool_size(self, value: int | None) -> None: ...
+        optional_private_threadpool_size: int | None = None
+        """The value of the member of `optional_private_threadpool_size` that is set."""
 
         @property
         def optional_private_threadpool_size_case(
@@ -439,20 +324,20 @@ class Options(Message):
     dataset_name: str | None = betterproto.string_field(10, group="optional_dataset_name")
     framework_type: list[str] = field(betterproto.string_field(11), repeated=True)
     deterministic: bool | None = betterproto.bool_field(1, group="optional_deterministic")
-    autotune_options: AutotuneOptions = field(
+    autotune_options: MessageField[AutotuneOptions] = field(
         betterproto.message_field(7), of=lambda: AutotuneOptions
     )
-    distribute_options: DistributeOptions = field(
+    distribute_options: MessageField[DistributeOptions] = field(
         betterproto.message_field(2), of=lambda: DistributeOptions
     )
-    optimization_options: OptimizationOptions = field(
+    optimization_options: MessageField[OptimizationOptions] = field(
         betterproto.message_field(3), of=lambda: OptimizationOptions
     )
-    service_options: ServiceOptions = field(
+    service_options: MessageField[ServiceOptions] = field(
         betterproto.message_field(12), of=lambda: ServiceOptions
     )
     slack: bool | None = betterproto.bool_field(4, group="optional_slack")
-    threading_options: ThreadingOptions = field(
+    threading_options: MessageField[ThreadingOptions] = field(
         betterproto.message_field(5), of=lambda: ThreadingOptions
     )
     external_state_policy: ExternalStatePolicy | None = field(
@@ -465,79 +350,48 @@ class Options(Message):
     warm_start: bool | None = betterproto.bool_field(9, group="optional_warm_start")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_dataset_name(self) -> str | None:
-            """The value of the member of `optional_dataset_name` that is set."""
-            ...
-
-        @optional_dataset_name.setter
-        def optional_dataset_name(self, value: str | None) -> None: ...
+        optional_dataset_name: str | None = None
+        """The value of the member of `optional_dataset_name` that is set."""
 
         @property
         def optional_dataset_name_case(self) -> Literal["dataset_name"] | None:
             """The name of the member of `optional_dataset_name` that is set."""
             ...
 
-        @property
-        def optional_deterministic(self) -> bool | None:
-            """The value of the member of `optional_deterministic` that is set."""
-            ...
-
-        @optional_deterministic.setter
-        def optional_deterministic(self, value: bool | None) -> None: ...
+        optional_deterministic: bool | None = None
+        """The value of the member of `optional_deterministic` that is set."""
 
         @property
         def optional_deterministic_case(self) -> Literal["deterministic"] | None:
             """The name of the member of `optional_deterministic` that is set."""
             ...
 
-        @property
-        def optional_slack(self) -> bool | None:
-            """The value of the member of `optional_slack` that is set."""
-            ...
-
-        @optional_slack.setter
-        def optional_slack(self, value: bool | None) -> None: ...
+        optional_slack: bool | None = None
+        """The value of the member of `optional_slack` that is set."""
 
         @property
         def optional_slack_case(self) -> Literal["slack"] | None:
             """The name of the member of `optional_slack` that is set."""
             ...
 
-        @property
-        def optional_external_state_policy(self) -> ExternalStatePolicy | None:
-            """The value of the member of `optional_external_state_policy` that is set."""
-            ...
-
-        @optional_external_state_policy.setter
-        def optional_external_state_policy(self, value: ExternalStatePolicy | None) -> None: ...
+        optional_external_state_policy: ExternalStatePolicy | None = None
+        """The value of the member of `optional_external_state_policy` that is set."""
 
         @property
         def optional_external_state_policy_case(self) -> Literal["external_state_policy"] | None:
             """The name of the member of `optional_external_state_policy` that is set."""
             ...
 
-        @property
-        def optional_symbolic_checkpoint(self) -> bool | None:
-            """The value of the member of `optional_symbolic_checkpoint` that is set."""
-            ...
-
-        @optional_symbolic_checkpoint.setter
-        def optional_symbolic_checkpoint(self, value: bool | None) -> None: ...
+        optional_symbolic_checkpoint: bool | None = None
+        """The value of the member of `optional_symbolic_checkpoint` that is set."""
 
         @property
         def optional_symbolic_checkpoint_case(self) -> Literal["symbolic_checkpoint"] | None:
             """The name of the member of `optional_symbolic_checkpoint` that is set."""
             ...
 
-        @property
-        def optional_warm_start(self) -> bool | None:
-            """The value of the member of `optional_warm_start` that is set."""
-            ...
-
-        @optional_warm_start.setter
-        def optional_warm_start(self, value: bool | None) -> None: ...
+        optional_warm_start: bool | None = None
+        """The value of the member of `optional_warm_start` that is set."""
 
         @property
         def optional_warm_start_case(self) -> Literal["warm_start"] | None:

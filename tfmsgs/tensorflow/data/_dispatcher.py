@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, MessageField, field, message
 
 from .._tensor import TensorProto
 from ._common import (
@@ -50,7 +50,9 @@ class WorkerHeartbeatRequest(Message):
     active_tasks: list[ActiveTask] = field(
         betterproto.message_field(8), of=lambda: ActiveTask, repeated=True
     )
-    transfer_address: str = field(betterproto.string_field(3), retired=True)
+    transfer_address: str = field(
+        betterproto.string_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -101,7 +103,9 @@ class GetDatasetDefRequest(Message):
 class GetDatasetDefResponse(Message):
     """The `tensorflow.data.GetDatasetDefResponse` message."""
 
-    dataset_def: DatasetDef = field(betterproto.message_field(1), of=lambda: DatasetDef)
+    dataset_def: MessageField[DatasetDef] = field(
+        betterproto.message_field(1), of=lambda: DatasetDef
+    )
 
 
 @message("tensorflow.data.GetSplitRequest")
@@ -121,7 +125,7 @@ class GetSplitRequest(Message):
 class GetSplitResponse(Message):
     """The `tensorflow.data.GetSplitResponse` message."""
 
-    split: TensorProto = field(betterproto.message_field(1), of=lambda: TensorProto)
+    split: MessageField[TensorProto] = field(betterproto.message_field(1), of=lambda: TensorProto)
     end_of_splits: bool = betterproto.bool_field(2)
 
 
@@ -141,21 +145,15 @@ class GetVersionResponse(Message):
 class GetOrRegisterDatasetRequest(Message):
     """The `tensorflow.data.GetOrRegisterDatasetRequest` message."""
 
-    dataset: DatasetDef = field(betterproto.message_field(1), of=lambda: DatasetDef)
-    metadata: DataServiceMetadata = field(
+    dataset: MessageField[DatasetDef] = field(betterproto.message_field(1), of=lambda: DatasetDef)
+    metadata: MessageField[DataServiceMetadata] = field(
         betterproto.message_field(3), of=lambda: DataServiceMetadata
     )
     dataset_id: str | None = betterproto.string_field(4, group="optional_dataset_id")
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_dataset_id(self) -> str | None:
-            """The value of the member of `optional_dataset_id` that is set."""
-            ...
-
-        @optional_dataset_id.setter
-        def optional_dataset_id(self, value: str | None) -> None: ...
+        optional_dataset_id: str | None = None
+        """The value of the member of `optional_dataset_id` that is set."""
 
         @property
         def optional_dataset_id_case(self) -> Literal["dataset_id"] | None:
@@ -181,7 +179,7 @@ class GetDataServiceMetadataRequest(Message):
 class GetDataServiceMetadataResponse(Message):
     """The `tensorflow.data.GetDataServiceMetadataResponse` message."""
 
-    metadata: DataServiceMetadata = field(
+    metadata: MessageField[DataServiceMetadata] = field(
         betterproto.message_field(1), of=lambda: DataServiceMetadata
     )
 
@@ -195,7 +193,9 @@ class GetDataServiceConfigRequest(Message):
 class GetDataServiceConfigResponse(Message):
     """The `tensorflow.data.GetDataServiceConfigResponse` message."""
 
-    config: DataServiceConfig = field(betterproto.message_field(1), of=lambda: DataServiceConfig)
+    config: MessageField[DataServiceConfig] = field(
+        betterproto.message_field(1), of=lambda: DataServiceConfig
+    )
 
 
 @message("tensorflow.data.GetOrCreateJobRequest")
@@ -203,7 +203,7 @@ class GetOrCreateJobRequest(Message):
     """The `tensorflow.data.GetOrCreateJobRequest` message."""
 
     dataset_id: str = betterproto.string_field(1)
-    processing_mode_def: ProcessingModeDef = field(
+    processing_mode_def: MessageField[ProcessingModeDef] = field(
         betterproto.message_field(2), of=lambda: ProcessingModeDef
     )
     job_name: str | None = betterproto.string_field(3, group="optional_job_name")
@@ -212,27 +212,16 @@ class GetOrCreateJobRequest(Message):
     target_workers: TargetWorkers = field(betterproto.enum_field(6), of=lambda: TargetWorkers)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_job_name(self) -> str | None:
-            """The value of the member of `optional_job_name` that is set."""
-            ...
-
-        @optional_job_name.setter
-        def optional_job_name(self, value: str | None) -> None: ...
+        optional_job_name: str | None = None
+        """The value of the member of `optional_job_name` that is set."""
 
         @property
         def optional_job_name_case(self) -> Literal["job_name"] | None:
             """The name of the member of `optional_job_name` that is set."""
             ...
 
-        @property
-        def optional_num_consumers(self) -> int | None:
-            """The value of the member of `optional_num_consumers` that is set."""
-            ...
-
-        @optional_num_consumers.setter
-        def optional_num_consumers(self, value: int | None) -> None: ...
+        optional_num_consumers: int | None = None
+        """The value of the member of `optional_num_consumers` that is set."""
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:
@@ -300,27 +289,16 @@ class ClientHeartbeatRequest(Message):
     target_processing_time_nsec: float = betterproto.double_field(5)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_current_round(self) -> int | None:
-            """The value of the member of `optional_current_round` that is set."""
-            ...
-
-        @optional_current_round.setter
-        def optional_current_round(self, value: int | None) -> None: ...
+        optional_current_round: int | None = None
+        """The value of the member of `optional_current_round` that is set."""
 
         @property
         def optional_current_round_case(self) -> Literal["current_round"] | None:
             """The name of the member of `optional_current_round` that is set."""
             ...
 
-        @property
-        def optional_blocked_round(self) -> int | None:
-            """The value of the member of `optional_blocked_round` that is set."""
-            ...
-
-        @optional_blocked_round.setter
-        def optional_blocked_round(self, value: int | None) -> None: ...
+        optional_blocked_round: int | None = None
+        """The value of the member of `optional_blocked_round` that is set."""
 
         @property
         def optional_blocked_round_case(self) -> Literal["blocked_round"] | None:
@@ -340,14 +318,8 @@ class ClientHeartbeatResponse(Message):
     deployment_mode: DeploymentMode = field(betterproto.enum_field(4), of=lambda: DeploymentMode)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_block_round(self) -> int | None:
-            """The value of the member of `optional_block_round` that is set."""
-            ...
-
-        @optional_block_round.setter
-        def optional_block_round(self, value: int | None) -> None: ...
+        optional_block_round: int | None = None
+        """The value of the member of `optional_block_round` that is set."""
 
         @property
         def optional_block_round_case(self) -> Literal["block_round"] | None:
@@ -360,7 +332,7 @@ class WorkerInfo(Message):
     """The `tensorflow.data.WorkerInfo` message."""
 
     address: str = betterproto.string_field(1)
-    id: int = field(betterproto.int64_field(2), retired=True)
+    id: int = field(betterproto.int64_field(2), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
 
@@ -382,9 +354,9 @@ class GetWorkersResponse(Message):
 class SnapshotRequest(Message):
     """The `tensorflow.data.SnapshotRequest` message."""
 
-    dataset: DatasetDef = field(betterproto.message_field(1), of=lambda: DatasetDef)
+    dataset: MessageField[DatasetDef] = field(betterproto.message_field(1), of=lambda: DatasetDef)
     path: str = betterproto.string_field(2)
-    metadata: DistributedSnapshotMetadata = field(
+    metadata: MessageField[DistributedSnapshotMetadata] = field(
         betterproto.message_field(3), of=lambda: DistributedSnapshotMetadata
     )
 
@@ -416,14 +388,8 @@ class GetSnapshotSplitResponse(Message):
     local_split_index: int = betterproto.int64_field(3)
 
     if TYPE_CHECKING:
-
-        @property
-        def response(self) -> TensorProto | bool | None:
-            """The value of the member of `response` that is set."""
-            ...
-
-        @response.setter
-        def response(self, value: TensorProto | bool | None) -> None: ...
+        response: TensorProto | bool | None = None
+        """The value of the member of `response` that is set."""
 
         @property
         def response_case(self) -> Literal["split", "end_of_splits"] | None:
@@ -463,14 +429,8 @@ class DisableCompressionAtRuntimeResponse(Message):
     no_compression_to_disable: bool | None = betterproto.bool_field(3, group="decision")
 
     if TYPE_CHECKING:
-
-        @property
-        def decision(self) -> bool | None:
-            """The value of the member of `decision` that is set."""
-            ...
-
-        @decision.setter
-        def decision(self, value: None) -> None: ...
+        decision: ConvertingField[bool | None, None] = field(...)
+        """The value of the member of `decision` that is set."""
 
         @property
         def decision_case(
@@ -480,7 +440,7 @@ class DisableCompressionAtRuntimeResponse(Message):
             ...
 
 
-@message("tensorflow.data.CreateJobRequest")
+@message("tensorflow.data.CreateJobRequest", options={"deprecated": True})
 class CreateJobRequest(Message):
     """The `tensorflow.data.CreateJobRequest` message.
 
@@ -490,7 +450,7 @@ class CreateJobRequest(Message):
     dataset_id: int = betterproto.int64_field(1)
 
 
-@message("tensorflow.data.CreateJobResponse")
+@message("tensorflow.data.CreateJobResponse", options={"deprecated": True})
 class CreateJobResponse(Message):
     """The `tensorflow.data.CreateJobResponse` message.
 
@@ -500,7 +460,7 @@ class CreateJobResponse(Message):
     job_client_id: int = betterproto.int64_field(1)
 
 
-@message("tensorflow.data.ReleaseJobClientRequest")
+@message("tensorflow.data.ReleaseJobClientRequest", options={"deprecated": True})
 class ReleaseJobClientRequest(Message):
     """The `tensorflow.data.ReleaseJobClientRequest` message.
 
@@ -510,7 +470,7 @@ class ReleaseJobClientRequest(Message):
     job_client_id: int = betterproto.int64_field(1)
 
 
-@message("tensorflow.data.ReleaseJobClientResponse")
+@message("tensorflow.data.ReleaseJobClientResponse", options={"deprecated": True})
 class ReleaseJobClientResponse(Message):
     """The `tensorflow.data.ReleaseJobClientResponse` message.
 
@@ -518,7 +478,7 @@ class ReleaseJobClientResponse(Message):
     """
 
 
-@message("tensorflow.data.GetTasksRequest")
+@message("tensorflow.data.GetTasksRequest", options={"deprecated": True})
 class GetTasksRequest(Message):
     """The `tensorflow.data.GetTasksRequest` message.
 
@@ -528,7 +488,7 @@ class GetTasksRequest(Message):
     job_client_id: int = betterproto.int64_field(1)
 
 
-@message("tensorflow.data.GetTasksResponse")
+@message("tensorflow.data.GetTasksResponse", options={"deprecated": True})
 class GetTasksResponse(Message):
     """The `tensorflow.data.GetTasksResponse` message.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._common import IterationKeyDef, TaskDef
 from ._data_service import ProcessingModeDef
@@ -22,10 +22,10 @@ class DispatcherStateExport(Message):
 
         dataset_id: str = betterproto.string_field(1)
         iteration_id: int = betterproto.int64_field(2)
-        iteration_key: IterationKeyDef = field(
+        iteration_key: MessageField[IterationKeyDef] = field(
             betterproto.message_field(3), of=lambda: IterationKeyDef
         )
-        processing_mode: ProcessingModeDef = field(
+        processing_mode: MessageField[ProcessingModeDef] = field(
             betterproto.message_field(4), of=lambda: ProcessingModeDef
         )
         num_consumers: int = betterproto.int64_field(6)
@@ -33,7 +33,7 @@ class DispatcherStateExport(Message):
         finished: bool = betterproto.bool_field(10)
         garbage_collected: bool = betterproto.bool_field(11)
 
-    dispatcher_config: DispatcherConfig = field(
+    dispatcher_config: MessageField[DispatcherConfig] = field(
         betterproto.message_field(1), of=lambda: DispatcherConfig
     )
     worker_addresses: list[str] = field(betterproto.string_field(2), repeated=True)
@@ -46,7 +46,9 @@ class DispatcherStateExport(Message):
 class WorkerStateExport(Message):
     """The `tensorflow.data.WorkerStateExport` message."""
 
-    worker_config: WorkerConfig = field(betterproto.message_field(1), of=lambda: WorkerConfig)
+    worker_config: MessageField[WorkerConfig] = field(
+        betterproto.message_field(1), of=lambda: WorkerConfig
+    )
     tasks: list[TaskDef] = field(betterproto.message_field(2), of=lambda: TaskDef, repeated=True)
     finished_task_ids: list[int] = field(betterproto.int64_field(3), repeated=True)
     deleted_task_ids: list[int] = field(betterproto.int64_field(4), repeated=True)
@@ -56,9 +58,9 @@ class WorkerStateExport(Message):
 class ServerStateExport(Message):
     """The `tensorflow.data.ServerStateExport` message."""
 
-    dispatcher_state_export: DispatcherStateExport = field(
+    dispatcher_state_export: MessageField[DispatcherStateExport] = field(
         betterproto.message_field(1), of=lambda: DispatcherStateExport
     )
-    worker_state_export: WorkerStateExport = field(
+    worker_state_export: MessageField[WorkerStateExport] = field(
         betterproto.message_field(2), of=lambda: WorkerStateExport
     )

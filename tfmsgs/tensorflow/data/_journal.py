@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._common import DataTransferServerInfo, TargetWorkers
 from ._data_service import DataServiceMetadata, ProcessingModeDef
@@ -65,11 +65,7 @@ class Update(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def update_type(
-            self,
-        ) -> (
+        update_type: (
             RegisterDatasetUpdate
             | RegisterWorkerUpdate
             | CreateJobUpdate
@@ -86,30 +82,8 @@ class Update(Message):
             | SnapshotUpdate
             | CompressionDisabledAtRuntimeUpdate
             | None
-        ):
-            """The value of the member of `update_type` that is set."""
-            ...
-
-        @update_type.setter
-        def update_type(
-            self,
-            value: RegisterDatasetUpdate
-            | RegisterWorkerUpdate
-            | CreateJobUpdate
-            | CreateIterationUpdate
-            | ProduceSplitUpdate
-            | AcquireIterationClientUpdate
-            | ReleaseIterationClientUpdate
-            | GarbageCollectIterationUpdate
-            | RemoveTaskUpdate
-            | CreatePendingTaskUpdate
-            | ClientHeartbeatUpdate
-            | CreateTaskUpdate
-            | FinishTaskUpdate
-            | SnapshotUpdate
-            | CompressionDisabledAtRuntimeUpdate
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `update_type` that is set."""
 
         @property
         def update_type_case(
@@ -144,7 +118,7 @@ class RegisterDatasetUpdate(Message):
 
     dataset_id: str = betterproto.string_field(1)
     fingerprint: int = betterproto.uint64_field(2)
-    metadata: DataServiceMetadata = field(
+    metadata: MessageField[DataServiceMetadata] = field(
         betterproto.message_field(3), of=lambda: DataServiceMetadata
     )
     dedupe_by_dataset_id: bool = betterproto.bool_field(4)
@@ -160,7 +134,9 @@ class RegisterWorkerUpdate(Message):
     )
     worker_tags: list[str] = field(betterproto.string_field(3), repeated=True)
     worker_uid: int = betterproto.int64_field(4)
-    transfer_address: str = field(betterproto.string_field(2), retired=True)
+    transfer_address: str = field(
+        betterproto.string_field(2), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -171,7 +147,7 @@ class CreateJobUpdate(Message):
     job_id: int = betterproto.int64_field(1)
     job_name: str = betterproto.string_field(2)
     dataset_id: str = betterproto.string_field(3)
-    processing_mode_def: ProcessingModeDef = field(
+    processing_mode_def: MessageField[ProcessingModeDef] = field(
         betterproto.message_field(4), of=lambda: ProcessingModeDef
     )
     num_consumers: int | None = betterproto.int64_field(6, group="optional_num_consumers")
@@ -179,14 +155,8 @@ class CreateJobUpdate(Message):
     use_cross_trainer_cache: bool = betterproto.bool_field(8)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_num_consumers(self) -> int | None:
-            """The value of the member of `optional_num_consumers` that is set."""
-            ...
-
-        @optional_num_consumers.setter
-        def optional_num_consumers(self, value: int | None) -> None: ...
+        optional_num_consumers: int | None = None
+        """The value of the member of `optional_num_consumers` that is set."""
 
         @property
         def optional_num_consumers_case(self) -> Literal["num_consumers"] | None:
@@ -257,7 +227,9 @@ class ClientHeartbeatUpdate(Message):
 
     iteration_client_id: int = betterproto.int64_field(1)
     task_accepted: bool = betterproto.bool_field(2)
-    task_rejected: TaskRejected = field(betterproto.message_field(3), of=lambda: TaskRejected)
+    task_rejected: TaskRejected | None = field(
+        betterproto.message_field(3, optional=True), of=lambda: TaskRejected
+    )
 
 
 @message("tensorflow.data.CreatePendingTaskUpdate")
@@ -273,7 +245,9 @@ class CreatePendingTaskUpdate(Message):
     worker_tags: list[str] = field(betterproto.string_field(6), repeated=True)
     worker_uid: int = betterproto.int64_field(7)
     starting_round: int = betterproto.int64_field(5)
-    transfer_address: str = field(betterproto.string_field(4), retired=True)
+    transfer_address: str = field(
+        betterproto.string_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -289,10 +263,12 @@ class CreateTaskUpdate(Message):
     )
     worker_tags: list[str] = field(betterproto.string_field(7), repeated=True)
     worker_uid: int = betterproto.int64_field(8)
-    transfer_address: str = field(betterproto.string_field(6), retired=True)
+    transfer_address: str = field(
+        betterproto.string_field(6), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    dataset_id: int = field(betterproto.int64_field(3), retired=True)
+    dataset_id: int = field(betterproto.int64_field(3), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
@@ -322,7 +298,7 @@ class CompressionDisabledAtRuntimeUpdate(Message):
     compression_disabled: bool = betterproto.bool_field(2)
 
 
-@message("tensorflow.data.NamedJobKeyDef")
+@message("tensorflow.data.NamedJobKeyDef", options={"deprecated": True})
 class NamedJobKeyDef(Message):
     """The `tensorflow.data.NamedJobKeyDef` message.
 
@@ -333,7 +309,7 @@ class NamedJobKeyDef(Message):
     index: int = betterproto.int64_field(2)
 
 
-@message("tensorflow.data.AcquireJobClientUpdate")
+@message("tensorflow.data.AcquireJobClientUpdate", options={"deprecated": True})
 class AcquireJobClientUpdate(Message):
     """The `tensorflow.data.AcquireJobClientUpdate` message.
 
@@ -344,7 +320,7 @@ class AcquireJobClientUpdate(Message):
     job_client_id: int = betterproto.int64_field(2)
 
 
-@message("tensorflow.data.ReleaseJobClientUpdate")
+@message("tensorflow.data.ReleaseJobClientUpdate", options={"deprecated": True})
 class ReleaseJobClientUpdate(Message):
     """The `tensorflow.data.ReleaseJobClientUpdate` message.
 

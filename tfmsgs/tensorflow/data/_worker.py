@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._common import SnapshotTaskProgress, TaskDef, TaskInfo
 from ._dataset import CompressedElement, UncompressedElement
@@ -17,7 +17,7 @@ from ._dataset import CompressedElement, UncompressedElement
 class ProcessTaskRequest(Message):
     """The `tensorflow.data.ProcessTaskRequest` message."""
 
-    task: TaskDef = field(betterproto.message_field(1), of=lambda: TaskDef)
+    task: MessageField[TaskDef] = field(betterproto.message_field(1), of=lambda: TaskDef)
 
 
 @message("tensorflow.data.ProcessTaskResponse")
@@ -37,27 +37,16 @@ class GetElementRequest(Message):
     trainer_id: str = betterproto.string_field(6)
 
     if TYPE_CHECKING:
-
-        @property
-        def optional_consumer_index(self) -> int | None:
-            """The value of the member of `optional_consumer_index` that is set."""
-            ...
-
-        @optional_consumer_index.setter
-        def optional_consumer_index(self, value: int | None) -> None: ...
+        optional_consumer_index: int | None = None
+        """The value of the member of `optional_consumer_index` that is set."""
 
         @property
         def optional_consumer_index_case(self) -> Literal["consumer_index"] | None:
             """The name of the member of `optional_consumer_index` that is set."""
             ...
 
-        @property
-        def optional_round_index(self) -> int | None:
-            """The value of the member of `optional_round_index` that is set."""
-            ...
-
-        @optional_round_index.setter
-        def optional_round_index(self, value: int | None) -> None: ...
+        optional_round_index: int | None = None
+        """The value of the member of `optional_round_index` that is set."""
 
         @property
         def optional_round_index_case(self) -> Literal["round_index"] | None:
@@ -85,13 +74,8 @@ class GetElementResponse(Message):
         compressed_element: CompressedElement | None = compressed
         """The former name of `compressed`."""
 
-        @property
-        def element(self) -> CompressedElement | UncompressedElement | None:
-            """The value of the member of `element` that is set."""
-            ...
-
-        @element.setter
-        def element(self, value: CompressedElement | UncompressedElement | None) -> None: ...
+        element: CompressedElement | UncompressedElement | None = None
+        """The value of the member of `element` that is set."""
 
         @property
         def element_case(self) -> Literal["compressed", "uncompressed"] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._any import Any
 from ...google.protobuf._wrappers import Int32Value, StringValue
@@ -27,14 +27,8 @@ class Model(Message):
     additional_data: list[Any] = field(betterproto.message_field(4), of=lambda: Any, repeated=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def model(self) -> DecisionTree | Ensemble | Any | None:
-            """The value of the member of `model` that is set."""
-            ...
-
-        @model.setter
-        def model(self, value: DecisionTree | Ensemble | Any | None) -> None: ...
+        model: DecisionTree | Ensemble | Any | None = None
+        """The value of the member of `model` that is set."""
 
         @property
         def model_case(self) -> Literal["decision_tree", "ensemble", "custom_model"] | None:
@@ -50,7 +44,9 @@ class ModelAndFeatures(Message):
     class Feature(Message):
         """The `tensorflow.decision_trees.ModelAndFeatures.Feature` message."""
 
-        feature_id: FeatureId = field(betterproto.message_field(1), of=lambda: FeatureId)
+        feature_id: MessageField[FeatureId] = field(
+            betterproto.message_field(1), of=lambda: FeatureId, options={"deprecated": True}
+        )
         """Deprecated."""
 
         additional_data: list[Any] = field(
@@ -61,7 +57,7 @@ class ModelAndFeatures(Message):
         betterproto.map_field(1, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: ModelAndFeatures.Feature,
     )
-    model: Model = field(betterproto.message_field(2), of=lambda: Model)
+    model: MessageField[Model] = field(betterproto.message_field(2), of=lambda: Model)
     additional_data: list[Any] = field(betterproto.message_field(3), of=lambda: Any, repeated=True)
 
 
@@ -73,7 +69,7 @@ class Ensemble(Message):
     class Member(Message):
         """The `tensorflow.decision_trees.Ensemble.Member` message."""
 
-        submodel: Model = field(betterproto.message_field(1), of=lambda: Model)
+        submodel: MessageField[Model] = field(betterproto.message_field(1), of=lambda: Model)
         submodel_id: int | None = field(
             betterproto.message_field(2, wraps=betterproto.TYPE_INT32), of=lambda: Int32Value
         )
@@ -96,14 +92,8 @@ class Ensemble(Message):
     additional_data: list[Any] = field(betterproto.message_field(4), of=lambda: Any, repeated=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def combination_technique(self) -> Summation | Averaging | Any | None:
-            """The value of the member of `combination_technique` that is set."""
-            ...
-
-        @combination_technique.setter
-        def combination_technique(self, value: Summation | Averaging | Any | None) -> None: ...
+        combination_technique: Summation | Averaging | Any | None = None
+        """The value of the member of `combination_technique` that is set."""
 
         @property
         def combination_technique_case(
@@ -165,14 +155,8 @@ class TreeNode(Message):
     additional_data: list[Any] = field(betterproto.message_field(7), of=lambda: Any, repeated=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def node_type(self) -> BinaryNode | Leaf | Any | None:
-            """The value of the member of `node_type` that is set."""
-            ...
-
-        @node_type.setter
-        def node_type(self, value: BinaryNode | Leaf | Any | None) -> None: ...
+        node_type: BinaryNode | Leaf | Any | None = None
+        """The value of the member of `node_type` that is set."""
 
         @property
         def node_type_case(self) -> Literal["binary_node", "leaf", "custom_node_type"] | None:
@@ -208,14 +192,8 @@ class BinaryNode(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def left_child_test(self) -> InequalityTest | Any | None:
-            """The value of the member of `left_child_test` that is set."""
-            ...
-
-        @left_child_test.setter
-        def left_child_test(self, value: InequalityTest | Any | None) -> None: ...
+        left_child_test: InequalityTest | Any | None = None
+        """The value of the member of `left_child_test` that is set."""
 
         @property
         def left_child_test_case(
@@ -252,14 +230,8 @@ class Leaf(Message):
     additional_data: list[Any] = field(betterproto.message_field(3), of=lambda: Any, repeated=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def leaf(self) -> Vector | SparseVector | None:
-            """The value of the member of `leaf` that is set."""
-            ...
-
-        @leaf.setter
-        def leaf(self, value: Vector | SparseVector | None) -> None: ...
+        leaf: Vector | SparseVector | None = None
+        """The value of the member of `leaf` that is set."""
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:
@@ -307,17 +279,11 @@ class InequalityTest(Message):
         betterproto.message_field(4, group="FeatureSum"), of=lambda: ObliqueFeatures
     )
     type: InequalityTest.Type = field(betterproto.enum_field(2), of=lambda: InequalityTest.Type)
-    threshold: Value = field(betterproto.message_field(3), of=lambda: Value)
+    threshold: MessageField[Value] = field(betterproto.message_field(3), of=lambda: Value)
 
     if TYPE_CHECKING:
-
-        @property
-        def FeatureSum(self) -> FeatureId | ObliqueFeatures | None:
-            """The value of the member of `FeatureSum` that is set."""
-            ...
-
-        @FeatureSum.setter
-        def FeatureSum(self, value: FeatureId | ObliqueFeatures | None) -> None: ...
+        FeatureSum: FeatureId | ObliqueFeatures | None = None
+        """The value of the member of `FeatureSum` that is set."""
 
         @property
         def FeatureSum_case(self) -> Literal["feature_id", "oblique"] | None:
@@ -336,14 +302,8 @@ class Value(Message):
     custom_value: Any | None = field(betterproto.message_field(5, group="value"), of=lambda: Any)
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> float | int | Any | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: Any | None) -> None: ...
+        value: ConvertingField[float | int | Any | None, Any | None] = field(...)
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._generic_tree_model import FeatureId, Value
 
@@ -14,7 +14,7 @@ from ._generic_tree_model import FeatureId, Value
 class MatchingValuesTest(Message):
     """The `tensorflow.decision_trees.MatchingValuesTest` message."""
 
-    feature_id: FeatureId = field(betterproto.message_field(1), of=lambda: FeatureId)
+    feature_id: MessageField[FeatureId] = field(betterproto.message_field(1), of=lambda: FeatureId)
     value: list[Value] = field(betterproto.message_field(2), of=lambda: Value, repeated=True)
     inverse: bool = betterproto.bool_field(3)
 
@@ -23,6 +23,6 @@ class MatchingValuesTest(Message):
 class ConstResultTest(Message):
     """The `tensorflow.decision_trees.ConstResultTest` message."""
 
-    feature_id: FeatureId = field(betterproto.message_field(1), of=lambda: FeatureId)
-    value_for_dtype: Value = field(betterproto.message_field(2), of=lambda: Value)
+    feature_id: MessageField[FeatureId] = field(betterproto.message_field(1), of=lambda: FeatureId)
+    value_for_dtype: MessageField[Value] = field(betterproto.message_field(2), of=lambda: Value)
     test_result: bool = betterproto.bool_field(3)

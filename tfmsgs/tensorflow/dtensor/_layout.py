@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tensorflow.dtensor.ShardingSpec")
@@ -39,7 +39,7 @@ class LayoutProto(Message):
     sharding_specs: list[ShardingSpec] = field(
         betterproto.message_field(1), of=lambda: ShardingSpec, repeated=True
     )
-    mesh_config: MeshProto = field(betterproto.message_field(2), of=lambda: MeshProto)
+    mesh_config: MessageField[MeshProto] = field(betterproto.message_field(2), of=lambda: MeshProto)
     type: LayoutProto.LayoutType = field(
         betterproto.enum_field(3), of=lambda: LayoutProto.LayoutType
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._attr_value import AttrValue
 from .._device_attributes import DeviceAttributes
@@ -35,14 +35,8 @@ class Operation(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def item(self) -> RemoteTensorHandle | TensorProto | None:
-                """The value of the member of `item` that is set."""
-                ...
-
-            @item.setter
-            def item(self, value: RemoteTensorHandle | TensorProto | None) -> None: ...
+            item: RemoteTensorHandle | TensorProto | None = None
+            """The value of the member of `item` that is set."""
 
             @property
             def item_case(self) -> Literal["remote_handle", "tensor"] | None:
@@ -64,7 +58,11 @@ class Operation(Message):
     func_step_id: int = betterproto.int64_field(8)
     is_function: bool = betterproto.bool_field(9)
     inputs: list[RemoteTensorHandle] = field(
-        betterproto.message_field(3), of=lambda: RemoteTensorHandle, repeated=True, retired=True
+        betterproto.message_field(3),
+        of=lambda: RemoteTensorHandle,
+        repeated=True,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -99,11 +97,7 @@ class QueueItem(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def item(
-            self,
-        ) -> (
+        item: (
             RemoteTensorHandle
             | Operation
             | SendTensorOp
@@ -113,23 +107,8 @@ class QueueItem(Message):
             | SendPackedHandleOp
             | RemoveFunctionOp
             | None
-        ):
-            """The value of the member of `item` that is set."""
-            ...
-
-        @item.setter
-        def item(
-            self,
-            value: RemoteTensorHandle
-            | Operation
-            | SendTensorOp
-            | RegisterFunctionOp
-            | CleanupFunctionOp
-            | SyncRemoteExecutorForStream
-            | SendPackedHandleOp
-            | RemoveFunctionOp
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `item` that is set."""
 
         @property
         def item_case(
@@ -168,10 +147,12 @@ class QueueResponse(Message):
 class CreateContextRequest(Message):
     """The `tensorflow.eager.CreateContextRequest` message."""
 
-    server_def: ServerDef = field(betterproto.message_field(1), of=lambda: ServerDef)
+    server_def: MessageField[ServerDef] = field(betterproto.message_field(1), of=lambda: ServerDef)
     async_: bool = field(betterproto.bool_field(2), name="async")
     keep_alive_secs: int = betterproto.int64_field(3)
-    version_def: VersionDef = field(betterproto.message_field(4), of=lambda: VersionDef)
+    version_def: MessageField[VersionDef] = field(
+        betterproto.message_field(4), of=lambda: VersionDef
+    )
     cluster_device_attributes: list[DeviceAttributes] = field(
         betterproto.message_field(6), of=lambda: DeviceAttributes, repeated=True
     )
@@ -194,7 +175,7 @@ class CreateContextResponse(Message):
 class UpdateContextRequest(Message):
     """The `tensorflow.eager.UpdateContextRequest` message."""
 
-    server_def: ServerDef = field(betterproto.message_field(1), of=lambda: ServerDef)
+    server_def: MessageField[ServerDef] = field(betterproto.message_field(1), of=lambda: ServerDef)
     cluster_device_attributes: list[DeviceAttributes] = field(
         betterproto.message_field(2), of=lambda: DeviceAttributes, repeated=True
     )
@@ -248,7 +229,7 @@ class RunComponentFunctionRequest(Message):
     """The `tensorflow.eager.RunComponentFunctionRequest` message."""
 
     context_id: int = betterproto.fixed64_field(1)
-    operation: Operation = field(betterproto.message_field(2), of=lambda: Operation)
+    operation: MessageField[Operation] = field(betterproto.message_field(2), of=lambda: Operation)
     output_num: list[int] = field(betterproto.int32_field(3), repeated=True)
 
 
@@ -295,9 +276,13 @@ class CloseContextResponse(Message):
 class RegisterFunctionOp(Message):
     """The `tensorflow.eager.RegisterFunctionOp` message."""
 
-    function_def: FunctionDef = field(betterproto.message_field(1), of=lambda: FunctionDef)
+    function_def: MessageField[FunctionDef] = field(
+        betterproto.message_field(1), of=lambda: FunctionDef
+    )
     is_component_function: bool = betterproto.bool_field(2)
-    library: FunctionDefLibrary = field(betterproto.message_field(3), of=lambda: FunctionDefLibrary)
+    library: MessageField[FunctionDefLibrary] = field(
+        betterproto.message_field(3), of=lambda: FunctionDefLibrary
+    )
 
 
 @message("tensorflow.eager.RemoveFunctionOp")
@@ -338,7 +323,9 @@ class SendPackedHandleOp(Message):
     class LocalTensorHandle(Message):
         """The `tensorflow.eager.SendPackedHandleOp.LocalTensorHandle` message."""
 
-        tensor: TensorProto = field(betterproto.message_field(1), of=lambda: TensorProto)
+        tensor: MessageField[TensorProto] = field(
+            betterproto.message_field(1), of=lambda: TensorProto
+        )
         device: str = betterproto.string_field(2)
 
     @message("tensorflow.eager.SendPackedHandleOp.Handle")
@@ -354,16 +341,8 @@ class SendPackedHandleOp(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def item(self) -> SendPackedHandleOp.LocalTensorHandle | RemoteTensorHandle | None:
-                """The value of the member of `item` that is set."""
-                ...
-
-            @item.setter
-            def item(
-                self, value: SendPackedHandleOp.LocalTensorHandle | RemoteTensorHandle | None
-            ) -> None: ...
+            item: SendPackedHandleOp.LocalTensorHandle | RemoteTensorHandle | None = None
+            """The value of the member of `item` that is set."""
 
             @property
             def item_case(self) -> Literal["local_handle", "remote_handle"] | None:
@@ -377,7 +356,7 @@ class SendPackedHandleOp(Message):
     device_name: str = betterproto.string_field(3)
 
 
-@message("tensorflow.eager.RegisterFunctionRequest")
+@message("tensorflow.eager.RegisterFunctionRequest", options={"deprecated": True})
 class RegisterFunctionRequest(Message):
     """The `tensorflow.eager.RegisterFunctionRequest` message.
 
@@ -385,10 +364,12 @@ class RegisterFunctionRequest(Message):
     """
 
     context_id: int = betterproto.fixed64_field(1)
-    function_def: FunctionDef = field(betterproto.message_field(2), of=lambda: FunctionDef)
+    function_def: MessageField[FunctionDef] = field(
+        betterproto.message_field(2), of=lambda: FunctionDef
+    )
 
 
-@message("tensorflow.eager.RegisterFunctionResponse")
+@message("tensorflow.eager.RegisterFunctionResponse", options={"deprecated": True})
 class RegisterFunctionResponse(Message):
     """The `tensorflow.eager.RegisterFunctionResponse` message.
 
@@ -396,7 +377,7 @@ class RegisterFunctionResponse(Message):
     """
 
 
-@message("tensorflow.eager.SendTensorRequest")
+@message("tensorflow.eager.SendTensorRequest", options={"deprecated": True})
 class SendTensorRequest(Message):
     """The `tensorflow.eager.SendTensorRequest` message.
 
@@ -411,7 +392,7 @@ class SendTensorRequest(Message):
     device_name: str = betterproto.string_field(4)
 
 
-@message("tensorflow.eager.SendTensorResponse")
+@message("tensorflow.eager.SendTensorResponse", options={"deprecated": True})
 class SendTensorResponse(Message):
     """The `tensorflow.eager.SendTensorResponse` message.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, field, message
 
 from ..._runtime.lazy import LazyMethod
 
@@ -125,14 +125,8 @@ class XEvent(Message):
     """Details of this occurrence, each under a different name."""
 
     if TYPE_CHECKING:
-
-        @property
-        def data(self) -> int | None:
-            """The value of the member of `data` that is set."""
-            ...
-
-        @data.setter
-        def data(self, value: None) -> None: ...
+        data: ConvertingField[int | None, None] = field(...)
+        """The value of the member of `data` that is set."""
 
         @property
         def data_case(self) -> Literal["offset_ps", "num_occurrences"] | None:
@@ -168,14 +162,10 @@ class XStat(Message):
     """
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> float | int | str | bytes | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: float | str | bytes | None) -> None: ...
+        value: ConvertingField[float | int | str | bytes | None, float | str | bytes | None] = (
+            field(...)
+        )
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(

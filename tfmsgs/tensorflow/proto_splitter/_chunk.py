@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import betterproto
 
 import tfmsgs
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ._versions import VersionDef
 
@@ -17,11 +17,13 @@ from ._versions import VersionDef
 class ChunkMetadata(Message):
     """The `tensorflow.proto_splitter.ChunkMetadata` message."""
 
-    version: VersionDef = field(betterproto.message_field(1), of=lambda: VersionDef)
+    version: MessageField[VersionDef] = field(betterproto.message_field(1), of=lambda: VersionDef)
     chunks: list[ChunkInfo] = field(
         betterproto.message_field(2), of=lambda: ChunkInfo, repeated=True
     )
-    message: ChunkedMessage = field(betterproto.message_field(3), of=lambda: ChunkedMessage)
+    message: MessageField[ChunkedMessage] = field(
+        betterproto.message_field(3), of=lambda: ChunkedMessage
+    )
 
 
 @message("tensorflow.proto_splitter.ChunkInfo")
@@ -58,7 +60,9 @@ class ChunkedField(Message):
     field_tag: list[FieldIndex] = field(
         betterproto.message_field(1), of=lambda: FieldIndex, repeated=True
     )
-    message: ChunkedMessage = field(betterproto.message_field(3), of=lambda: ChunkedMessage)
+    message: MessageField[ChunkedMessage] = field(
+        betterproto.message_field(3), of=lambda: ChunkedMessage
+    )
 
 
 @message("tensorflow.proto_splitter.FieldIndex")
@@ -77,14 +81,8 @@ class FieldIndex(Message):
         i64: int | None = betterproto.int64_field(6, group="type")
 
         if TYPE_CHECKING:
-
-            @property
-            def type(self) -> str | bool | int | None:
-                """The value of the member of `type` that is set."""
-                ...
-
-            @type.setter
-            def type(self, value: str | bool | None) -> None: ...
+            type: ConvertingField[str | bool | int | None, str | bool | None] = field(...)
+            """The value of the member of `type` that is set."""
 
             @property
             def type_case(self) -> Literal["s", "boolean", "ui32", "ui64", "i32", "i64"] | None:
@@ -98,14 +96,10 @@ class FieldIndex(Message):
     index: int | None = betterproto.uint64_field(3, group="kind")
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> int | FieldIndex.MapKey | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(self, value: FieldIndex.MapKey | None) -> None: ...
+        kind: ConvertingField[int | FieldIndex.MapKey | None, FieldIndex.MapKey | None] = (
+            tfmsgs.field(...)
+        )
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["field", "map_key", "index"] | None:

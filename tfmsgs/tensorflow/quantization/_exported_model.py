@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._graph import GraphDef
 from .._meta_graph import AssetFileDef
@@ -24,7 +24,7 @@ from .._saver import SaverDef
 class ExportedModel(Message):
     """The `tensorflow.quantization.ExportedModel` message."""
 
-    graph_def: GraphDef = field(betterproto.message_field(1), of=lambda: GraphDef)
+    graph_def: MessageField[GraphDef] = field(betterproto.message_field(1), of=lambda: GraphDef)
     init_node_name: str = betterproto.string_field(2)
     checkpoint_dir: str = betterproto.string_field(5)
     function_aliases: dict[str, str] = betterproto.map_field(
@@ -33,4 +33,4 @@ class ExportedModel(Message):
     asset_file_defs: list[AssetFileDef] = field(
         betterproto.message_field(8), of=lambda: AssetFileDef, repeated=True
     )
-    saver_def: SaverDef = field(betterproto.message_field(10), of=lambda: SaverDef)
+    saver_def: MessageField[SaverDef] = field(betterproto.message_field(10), of=lambda: SaverDef)

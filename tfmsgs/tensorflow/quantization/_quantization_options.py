@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...stablehlo.quantization._quantization_config import CalibrationOptions, DebuggerConfig
 from .._tensor import TensorProto
@@ -38,7 +38,7 @@ class QuantizationMethod(Message):
         METHOD_DYNAMIC_RANGE_INT8 = 3
         METHOD_STATIC_RANGE_WEIGHT_ONLY_INT8 = 4
 
-    @enum("tensorflow.quantization.QuantizationMethod.Method")
+    @enum("tensorflow.quantization.QuantizationMethod.Method", options={"deprecated": True})
     class Method(Enum):
         """The `tensorflow.quantization.QuantizationMethod.Method` enum.
 
@@ -49,7 +49,10 @@ class QuantizationMethod(Message):
         METHOD_UNSPECIFIED = 0
         """The former name of `METHOD_UNSPECIFIED_0`."""
 
-    @enum("tensorflow.quantization.QuantizationMethod.ExperimentalMethod")
+    @enum(
+        "tensorflow.quantization.QuantizationMethod.ExperimentalMethod",
+        options={"deprecated": True},
+    )
     class ExperimentalMethod(Enum):
         """The `tensorflow.quantization.QuantizationMethod.ExperimentalMethod` enum.
 
@@ -70,6 +73,7 @@ class QuantizationMethod(Message):
         betterproto.enum_field(1, group="method_oneof"),
         of=lambda: QuantizationMethod.Method,
         retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -77,22 +81,15 @@ class QuantizationMethod(Message):
         betterproto.enum_field(2, group="method_oneof"),
         of=lambda: QuantizationMethod.ExperimentalMethod,
         retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
-
-        @property
-        def method_oneof(
-            self,
-        ) -> QuantizationMethod.Method | QuantizationMethod.ExperimentalMethod | None:
-            """The value of the member of `method_oneof` that is set."""
-            ...
-
-        @method_oneof.setter
-        def method_oneof(
-            self, value: QuantizationMethod.Method | QuantizationMethod.ExperimentalMethod | None
-        ) -> None: ...
+        method_oneof: QuantizationMethod.Method | QuantizationMethod.ExperimentalMethod | None = (
+            None
+        )
+        """The value of the member of `method_oneof` that is set."""
 
         @property
         def method_oneof_case(self) -> Literal["method", "experimental_method"] | None:
@@ -147,7 +144,7 @@ class UnitWiseQuantizationSpec(Message):
         of=lambda: UnitWiseQuantizationSpec.QuantizationUnit,
         repeated=True,
     )
-    quantization_method: QuantizationMethod = field(
+    quantization_method: MessageField[QuantizationMethod] = field(
         betterproto.message_field(6), of=lambda: QuantizationMethod
     )
 
@@ -169,14 +166,8 @@ class RepresentativeDatasetFile(Message):
     tfrecord_file_path: str | None = betterproto.string_field(1, group="dataset_file")
 
     if TYPE_CHECKING:
-
-        @property
-        def dataset_file(self) -> str | None:
-            """The value of the member of `dataset_file` that is set."""
-            ...
-
-        @dataset_file.setter
-        def dataset_file(self, value: str | None) -> None: ...
+        dataset_file: str | None = None
+        """The value of the member of `dataset_file` that is set."""
 
         @property
         def dataset_file_case(self) -> Literal["tfrecord_file_path"] | None:
@@ -188,7 +179,7 @@ class RepresentativeDatasetFile(Message):
 class QuantizationOptions(Message):
     """The `tensorflow.quantization.QuantizationOptions` message."""
 
-    quantization_method: QuantizationMethod = field(
+    quantization_method: MessageField[QuantizationMethod] = field(
         betterproto.message_field(1), of=lambda: QuantizationMethod
     )
     op_set: OpSet = field(betterproto.enum_field(2), of=lambda: OpSet)
@@ -208,9 +199,9 @@ class QuantizationOptions(Message):
     experimental_enable_tpu_model_support: bool = betterproto.bool_field(12)
     enable_legacy_weight_only: bool = betterproto.bool_field(13)
     force_graph_mode_calibration: bool = betterproto.bool_field(14)
-    calibration_options: CalibrationOptions = field(
+    calibration_options: MessageField[CalibrationOptions] = field(
         betterproto.message_field(15), of=lambda: CalibrationOptions
     )
-    debugger_config: DebuggerConfig = field(
+    debugger_config: MessageField[DebuggerConfig] = field(
         betterproto.message_field(16), of=lambda: DebuggerConfig
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._struct import StructuredValue
 from .._tensor import TensorProto
@@ -40,8 +40,12 @@ class RegisteredMethod(Message):
     """The `tensorflow.rpc.RegisteredMethod` message."""
 
     method: str = betterproto.string_field(1)
-    input_specs: StructuredValue = field(betterproto.message_field(2), of=lambda: StructuredValue)
-    output_specs: StructuredValue = field(betterproto.message_field(3), of=lambda: StructuredValue)
+    input_specs: MessageField[StructuredValue] = field(
+        betterproto.message_field(2), of=lambda: StructuredValue
+    )
+    output_specs: MessageField[StructuredValue] = field(
+        betterproto.message_field(3), of=lambda: StructuredValue
+    )
 
 
 @message("tensorflow.rpc.ListResponse")

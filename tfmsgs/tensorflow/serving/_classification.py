@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._input import Input
 from ._model import ModelSpec
@@ -44,10 +44,10 @@ class ClassificationResult(Message):
 class ClassificationRequest(Message):
     """Asks for class scores for each of some Examples."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model, version and signature to call."""
 
-    input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    input: MessageField[Input] = field(betterproto.message_field(2), of=lambda: Input)
     """The records to classify."""
 
 
@@ -55,10 +55,10 @@ class ClassificationRequest(Message):
 class ClassificationResponse(Message):
     """The class scores of each Example, in the request's order."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(2), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(2), of=lambda: ModelSpec)
     """The model, version and signature that answered."""
 
-    result: ClassificationResult = field(
+    result: MessageField[ClassificationResult] = field(
         betterproto.message_field(1), of=lambda: ClassificationResult
     )
     """The classes and scores of each record."""

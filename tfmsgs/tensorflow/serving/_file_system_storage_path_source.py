@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.serving.FileSystemStoragePathSourceConfig")
@@ -61,27 +61,13 @@ class FileSystemStoragePathSourceConfig(Message):
         """Load just the listed versions, for example to roll back."""
 
         if TYPE_CHECKING:
-
-            @property
-            def policy_choice(
-                self,
-            ) -> (
+            policy_choice: (
                 FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest
                 | FileSystemStoragePathSourceConfig.ServableVersionPolicy.All
                 | FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific
                 | None
-            ):
-                """The value of the member of `policy_choice` that is set."""
-                ...
-
-            @policy_choice.setter
-            def policy_choice(
-                self,
-                value: FileSystemStoragePathSourceConfig.ServableVersionPolicy.Latest
-                | FileSystemStoragePathSourceConfig.ServableVersionPolicy.All
-                | FileSystemStoragePathSourceConfig.ServableVersionPolicy.Specific
-                | None,
-            ) -> None: ...
+            ) = None
+            """The value of the member of `policy_choice` that is set."""
 
             @property
             def policy_choice_case(self) -> Literal["latest", "all", "specific"] | None:
@@ -94,7 +80,9 @@ class FileSystemStoragePathSourceConfig(Message):
 
         servable_name: str = betterproto.string_field(1)
         base_path: str = betterproto.string_field(2)
-        servable_version_policy: FileSystemStoragePathSourceConfig.ServableVersionPolicy = field(
+        servable_version_policy: MessageField[
+            FileSystemStoragePathSourceConfig.ServableVersionPolicy
+        ] = field(
             betterproto.message_field(4),
             of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy,
         )
@@ -105,7 +93,9 @@ class FileSystemStoragePathSourceConfig(Message):
         repeated=True,
     )
     file_system_poll_wait_seconds: int = betterproto.int64_field(3)
-    fail_if_zero_versions_at_startup: bool = betterproto.bool_field(4)
+    fail_if_zero_versions_at_startup: bool = field(
+        betterproto.bool_field(4), options={"deprecated": True}
+    )
     """Deprecated."""
 
     servable_versions_always_present: bool = betterproto.bool_field(6)

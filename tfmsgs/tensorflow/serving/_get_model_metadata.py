@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...google.protobuf._any import Any
 from .._meta_graph import SignatureDef
@@ -26,7 +26,7 @@ class SignatureDefMap(Message):
 class GetModelMetadataRequest(Message):
     """Asks for a description of a model."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     metadata_field: list[str] = field(betterproto.string_field(2), repeated=True)
     """What to describe. Servers know only `signature_def`."""
 
@@ -35,7 +35,7 @@ class GetModelMetadataRequest(Message):
 class GetModelMetadataResponse(Message):
     """A description of a model."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     metadata: dict[str, Any] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE), of=lambda: Any
     )

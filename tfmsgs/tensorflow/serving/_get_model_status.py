@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._model import ModelSpec
 from ._status import StatusProto
@@ -15,7 +15,7 @@ from ._status import StatusProto
 class GetModelStatusRequest(Message):
     """The `tensorflow.serving.GetModelStatusRequest` message."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
 
 
 @message("tensorflow.serving.ModelVersionStatus")
@@ -39,7 +39,7 @@ class ModelVersionStatus(Message):
     )
     """Only an `AVAILABLE` version answers requests."""
 
-    status: StatusProto = field(betterproto.message_field(3), of=lambda: StatusProto)
+    status: MessageField[StatusProto] = field(betterproto.message_field(3), of=lambda: StatusProto)
     """The error, if loading failed."""
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._classification import ClassificationResult
 from ._input import Input
@@ -19,7 +19,7 @@ from ._regression import RegressionResult
 class InferenceTask(Message):
     """One of the signatures that a `MultiInferenceRequest` calls."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The signature to call. Every task of a request has to name the same model."""
 
     method_name: str = betterproto.string_field(2)
@@ -32,7 +32,7 @@ class InferenceTask(Message):
 class InferenceResult(Message):
     """The answer to one `InferenceTask`."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model, version and signature that answered."""
 
     classification_result: ClassificationResult | None = field(
@@ -46,14 +46,8 @@ class InferenceResult(Message):
     """Set if the task was to regress."""
 
     if TYPE_CHECKING:
-
-        @property
-        def result(self) -> ClassificationResult | RegressionResult | None:
-            """The value of the member of `result` that is set."""
-            ...
-
-        @result.setter
-        def result(self, value: ClassificationResult | RegressionResult | None) -> None: ...
+        result: ClassificationResult | RegressionResult | None = None
+        """The value of the member of `result` that is set."""
 
         @property
         def result_case(self) -> Literal["classification_result", "regression_result"] | None:
@@ -70,7 +64,7 @@ class MultiInferenceRequest(Message):
     )
     """The signatures to call."""
 
-    input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    input: MessageField[Input] = field(betterproto.message_field(2), of=lambda: Input)
     """The records that all of them get."""
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._example import Example
 
@@ -29,7 +29,7 @@ class ExampleListWithContext(Message):
     examples: list[Example] = field(betterproto.message_field(1), of=lambda: Example, repeated=True)
     """What differs between the records. The answer has a result for each, in this order."""
 
-    context: Example = field(betterproto.message_field(2), of=lambda: Example)
+    context: MessageField[Example] = field(betterproto.message_field(2), of=lambda: Example)
     """Features that the server adds to every record. No record may have one of these
     names itself.
     """
@@ -40,24 +40,20 @@ class Input(Message):
     """The Examples to classify or regress."""
 
     example_list: ExampleList | None = field(
-        betterproto.message_field(1, group="kind"), of=lambda: ExampleList
+        betterproto.message_field(1, group="kind"), of=lambda: ExampleList, options={"lazy": True}
     )
     """Records that are each complete."""
 
     example_list_with_context: ExampleListWithContext | None = field(
-        betterproto.message_field(2, group="kind"), of=lambda: ExampleListWithContext
+        betterproto.message_field(2, group="kind"),
+        of=lambda: ExampleListWithContext,
+        options={"lazy": True},
     )
     """Records, and features that all of them share."""
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> ExampleList | ExampleListWithContext | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(self, value: ExampleList | ExampleListWithContext | None) -> None: ...
+        kind: ExampleList | ExampleListWithContext | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["example_list", "example_list_with_context"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._logging_config import SamplingConfig
 from ._model import ModelSpec
@@ -15,10 +15,12 @@ from ._model import ModelSpec
 class LogMetadata(Message):
     """The circumstances of a logged request."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model and version that it went to."""
 
-    sampling_config: SamplingConfig = field(betterproto.message_field(2), of=lambda: SamplingConfig)
+    sampling_config: MessageField[SamplingConfig] = field(
+        betterproto.message_field(2), of=lambda: SamplingConfig
+    )
     """The sampling in force, by which counts can be scaled back up."""
 
     saved_model_tags: list[str] = field(betterproto.string_field(3), repeated=True)

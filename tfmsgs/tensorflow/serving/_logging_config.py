@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._any import Any
 from ._log_collector_config import LogCollectorConfig
@@ -46,12 +46,14 @@ class SamplingConfig(Message):
 class LoggingConfig(Message):
     """Has a server record a sample of a model's requests and responses."""
 
-    log_collector_config: LogCollectorConfig = field(
+    log_collector_config: MessageField[LogCollectorConfig] = field(
         betterproto.message_field(1), of=lambda: LogCollectorConfig
     )
     """Where the records go."""
 
-    sampling_config: SamplingConfig = field(betterproto.message_field(2), of=lambda: SamplingConfig)
+    sampling_config: MessageField[SamplingConfig] = field(
+        betterproto.message_field(2), of=lambda: SamplingConfig
+    )
     """What share of the requests is recorded."""
 
-    custom_logging_config: Any = field(betterproto.message_field(3), of=lambda: Any)
+    custom_logging_config: MessageField[Any] = field(betterproto.message_field(3), of=lambda: Any)

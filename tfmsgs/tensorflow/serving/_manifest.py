@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.serving.Signatures")
 class Signatures(Message):
     """The `tensorflow.serving.Signatures` message."""
 
-    default_signature: Signature = field(betterproto.message_field(1), of=lambda: Signature)
+    default_signature: MessageField[Signature] = field(
+        betterproto.message_field(1), of=lambda: Signature
+    )
     named_signatures: dict[str, Signature] = field(
         betterproto.map_field(2, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: Signature,
@@ -32,7 +34,9 @@ class TensorBinding(Message):
 class AssetFile(Message):
     """The `tensorflow.serving.AssetFile` message."""
 
-    tensor_binding: TensorBinding = field(betterproto.message_field(1), of=lambda: TensorBinding)
+    tensor_binding: MessageField[TensorBinding] = field(
+        betterproto.message_field(1), of=lambda: TensorBinding
+    )
     filename: str = betterproto.string_field(2)
 
 
@@ -51,16 +55,8 @@ class Signature(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def type(self) -> RegressionSignature | ClassificationSignature | GenericSignature | None:
-            """The value of the member of `type` that is set."""
-            ...
-
-        @type.setter
-        def type(
-            self, value: RegressionSignature | ClassificationSignature | GenericSignature | None
-        ) -> None: ...
+        type: RegressionSignature | ClassificationSignature | GenericSignature | None = None
+        """The value of the member of `type` that is set."""
 
         @property
         def type_case(
@@ -76,17 +72,27 @@ class Signature(Message):
 class RegressionSignature(Message):
     """The `tensorflow.serving.RegressionSignature` message."""
 
-    input: TensorBinding = field(betterproto.message_field(1), of=lambda: TensorBinding)
-    output: TensorBinding = field(betterproto.message_field(2), of=lambda: TensorBinding)
+    input: MessageField[TensorBinding] = field(
+        betterproto.message_field(1), of=lambda: TensorBinding
+    )
+    output: MessageField[TensorBinding] = field(
+        betterproto.message_field(2), of=lambda: TensorBinding
+    )
 
 
 @message("tensorflow.serving.ClassificationSignature")
 class ClassificationSignature(Message):
     """The `tensorflow.serving.ClassificationSignature` message."""
 
-    input: TensorBinding = field(betterproto.message_field(1), of=lambda: TensorBinding)
-    classes: TensorBinding = field(betterproto.message_field(2), of=lambda: TensorBinding)
-    scores: TensorBinding = field(betterproto.message_field(3), of=lambda: TensorBinding)
+    input: MessageField[TensorBinding] = field(
+        betterproto.message_field(1), of=lambda: TensorBinding
+    )
+    classes: MessageField[TensorBinding] = field(
+        betterproto.message_field(2), of=lambda: TensorBinding
+    )
+    scores: MessageField[TensorBinding] = field(
+        betterproto.message_field(3), of=lambda: TensorBinding
+    )
 
 
 @message("tensorflow.serving.GenericSignature")

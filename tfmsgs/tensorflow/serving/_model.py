@@ -32,14 +32,8 @@ class ModelSpec(Message):
     """Which signature to call; empty means `serving_default`."""
 
     if TYPE_CHECKING:
-
-        @property
-        def version_choice(self) -> int | str | None:
-            """The value of the member of `version_choice` that is set."""
-            ...
-
-        @version_choice.setter
-        def version_choice(self, value: int | str | None) -> None: ...
+        version_choice: int | str | None = None
+        """The value of the member of `version_choice` that is set."""
 
         @property
         def version_choice_case(self) -> Literal["version", "version_label"] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._model_server_config import ModelServerConfig
 from ._status import StatusProto
@@ -17,7 +17,9 @@ from ._status import StatusProto
 class ReloadConfigRequest(Message):
     """The `tensorflow.serving.ReloadConfigRequest` message."""
 
-    config: ModelServerConfig = field(betterproto.message_field(1), of=lambda: ModelServerConfig)
+    config: MessageField[ModelServerConfig] = field(
+        betterproto.message_field(1), of=lambda: ModelServerConfig
+    )
     metric_names: list[str] = field(betterproto.string_field(2), repeated=True)
 
 
@@ -25,7 +27,7 @@ class ReloadConfigRequest(Message):
 class ReloadConfigResponse(Message):
     """The `tensorflow.serving.ReloadConfigResponse` message."""
 
-    status: StatusProto = field(betterproto.message_field(1), of=lambda: StatusProto)
+    status: MessageField[StatusProto] = field(betterproto.message_field(1), of=lambda: StatusProto)
     metric: list[Metric] = field(betterproto.message_field(2), of=lambda: Metric, repeated=True)
 
 
@@ -37,14 +39,8 @@ class Metric(Message):
     int64_value_increase: int | None = betterproto.int64_field(2, group="value_increase")
 
     if TYPE_CHECKING:
-
-        @property
-        def value_increase(self) -> int | None:
-            """The value of the member of `value_increase` that is set."""
-            ...
-
-        @value_increase.setter
-        def value_increase(self, value: int | None) -> None: ...
+        value_increase: int | None = None
+        """The value of the member of `value_increase` that is set."""
 
         @property
         def value_increase_case(self) -> Literal["int64_value_increase"] | None:

@@ -7,14 +7,21 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._any import Any
 from ._file_system_storage_path_source import FileSystemStoragePathSourceConfig
 from ._logging_config import LoggingConfig
 
 
-@enum("tensorflow.serving.ModelType")
+@enum(
+    "tensorflow.serving.ModelType",
+    value_options={
+        "MODEL_TYPE_UNSPECIFIED": {"deprecated": True},
+        "TENSORFLOW": {"deprecated": True},
+        "OTHER": {"deprecated": True},
+    },
+)
 class ModelType(Enum):
     """The kind of a model, from before `ModelConfig.model_platform`."""
 
@@ -38,7 +45,9 @@ class ModelConfig(Message):
     base_path: str = betterproto.string_field(2)
     """The folder that holds a numbered folder for each version."""
 
-    model_type: ModelType = field(betterproto.enum_field(3), of=lambda: ModelType)
+    model_type: ModelType = field(
+        betterproto.enum_field(3), of=lambda: ModelType, options={"deprecated": True}
+    )
     """The older form of `model_platform`.
 
     Deprecated.
@@ -47,9 +56,11 @@ class ModelConfig(Message):
     model_platform: str = betterproto.string_field(4)
     """`tensorflow` for a SavedModel."""
 
-    model_version_policy: FileSystemStoragePathSourceConfig.ServableVersionPolicy = field(
-        betterproto.message_field(7),
-        of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy,
+    model_version_policy: MessageField[FileSystemStoragePathSourceConfig.ServableVersionPolicy] = (
+        field(
+            betterproto.message_field(7),
+            of=lambda: FileSystemStoragePathSourceConfig.ServableVersionPolicy,
+        )
     )
     """Which versions to load; without it, the latest."""
 
@@ -58,7 +69,9 @@ class ModelConfig(Message):
     )
     """Names for versions, such as `stable` and `canary`."""
 
-    logging_config: LoggingConfig = field(betterproto.message_field(6), of=lambda: LoggingConfig)
+    logging_config: MessageField[LoggingConfig] = field(
+        betterproto.message_field(6), of=lambda: LoggingConfig
+    )
     """Records a sample of the model's traffic. A running server can reload it."""
 
 
@@ -87,14 +100,8 @@ class ModelServerConfig(Message):
     """Settings for a server that was built with its own way of finding models."""
 
     if TYPE_CHECKING:
-
-        @property
-        def config(self) -> ModelConfigList | Any | None:
-            """The value of the member of `config` that is set."""
-            ...
-
-        @config.setter
-        def config(self, value: ModelConfigList | Any | None) -> None: ...
+        config: ModelConfigList | Any | None = None
+        """The value of the member of `config` that is set."""
 
         @property
         def config_case(self) -> Literal["model_config_list", "custom_model_config"] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.serving.PrometheusConfig")
@@ -21,6 +21,6 @@ class PrometheusConfig(Message):
 class MonitoringConfig(Message):
     """The content of a server's `--monitoring_config_file`."""
 
-    prometheus_config: PrometheusConfig = field(
+    prometheus_config: MessageField[PrometheusConfig] = field(
         betterproto.message_field(1), of=lambda: PrometheusConfig
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...google.protobuf._any import Any
 
@@ -14,7 +14,7 @@ from ...google.protobuf._any import Any
 class PlatformConfig(Message):
     """The `tensorflow.serving.PlatformConfig` message."""
 
-    source_adapter_config: Any = field(betterproto.message_field(1), of=lambda: Any)
+    source_adapter_config: MessageField[Any] = field(betterproto.message_field(1), of=lambda: Any)
 
 
 @message("tensorflow.serving.PlatformConfigMap")

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._tensor import TensorProto
 from ._model import ModelSpec
@@ -63,7 +63,7 @@ class PredictRequest(Message):
             of=lambda: PredictRequest.RequestOptions.Handshake,
         )
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model and signature to call. Without a version or label, the highest loaded
     version answers.
     """
@@ -77,7 +77,7 @@ class PredictRequest(Message):
     output_filter: list[str] = field(betterproto.string_field(3), repeated=True)
     """The outputs to return; empty means all."""
 
-    predict_streamed_options: PredictStreamedOptions = field(
+    predict_streamed_options: MessageField[PredictStreamedOptions] = field(
         betterproto.message_field(5), of=lambda: PredictStreamedOptions
     )
     """In a streaming call, how this message combines with its neighbours."""
@@ -132,7 +132,7 @@ class PredictStreamedOptions(Message):
 class PredictResponse(Message):
     """What a signature returned."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(2), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(2), of=lambda: ModelSpec)
     """The model, version and signature that answered."""
 
     outputs: dict[str, TensorProto] = field(

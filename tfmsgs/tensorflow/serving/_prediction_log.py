@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._classification import ClassificationRequest, ClassificationResponse
 from ._inference import MultiInferenceRequest, MultiInferenceResponse
@@ -21,12 +21,12 @@ from ._session_service import SessionRunRequest, SessionRunResponse
 class ClassifyLog(Message):
     """One recorded call of `Classify`."""
 
-    request: ClassificationRequest = field(
+    request: MessageField[ClassificationRequest] = field(
         betterproto.message_field(1), of=lambda: ClassificationRequest
     )
     """What the client sent. Warm-up replays it."""
 
-    response: ClassificationResponse = field(
+    response: MessageField[ClassificationResponse] = field(
         betterproto.message_field(2), of=lambda: ClassificationResponse
     )
     """What the server answered. Warm-up does not need it."""
@@ -36,10 +36,12 @@ class ClassifyLog(Message):
 class RegressLog(Message):
     """One recorded call of `Regress`."""
 
-    request: RegressionRequest = field(betterproto.message_field(1), of=lambda: RegressionRequest)
+    request: MessageField[RegressionRequest] = field(
+        betterproto.message_field(1), of=lambda: RegressionRequest
+    )
     """What the client sent. Warm-up replays it."""
 
-    response: RegressionResponse = field(
+    response: MessageField[RegressionResponse] = field(
         betterproto.message_field(2), of=lambda: RegressionResponse
     )
     """What the server answered. Warm-up does not need it."""
@@ -49,10 +51,14 @@ class RegressLog(Message):
 class PredictLog(Message):
     """One recorded call of `Predict`."""
 
-    request: PredictRequest = field(betterproto.message_field(1), of=lambda: PredictRequest)
+    request: MessageField[PredictRequest] = field(
+        betterproto.message_field(1), of=lambda: PredictRequest
+    )
     """What the client sent. Warm-up replays it."""
 
-    response: PredictResponse = field(betterproto.message_field(2), of=lambda: PredictResponse)
+    response: MessageField[PredictResponse] = field(
+        betterproto.message_field(2), of=lambda: PredictResponse
+    )
     """What the server answered. Warm-up does not need it."""
 
 
@@ -75,12 +81,12 @@ class PredictStreamedLog(Message):
 class MultiInferenceLog(Message):
     """One recorded call of `MultiInference`."""
 
-    request: MultiInferenceRequest = field(
+    request: MessageField[MultiInferenceRequest] = field(
         betterproto.message_field(1), of=lambda: MultiInferenceRequest
     )
     """What the client sent. Warm-up replays it."""
 
-    response: MultiInferenceResponse = field(
+    response: MessageField[MultiInferenceResponse] = field(
         betterproto.message_field(2), of=lambda: MultiInferenceResponse
     )
     """What the server answered. Warm-up does not need it."""
@@ -90,10 +96,12 @@ class MultiInferenceLog(Message):
 class SessionRunLog(Message):
     """One recorded call of `SessionRun`."""
 
-    request: SessionRunRequest = field(betterproto.message_field(1), of=lambda: SessionRunRequest)
+    request: MessageField[SessionRunRequest] = field(
+        betterproto.message_field(1), of=lambda: SessionRunRequest
+    )
     """What the client sent."""
 
-    response: SessionRunResponse = field(
+    response: MessageField[SessionRunResponse] = field(
         betterproto.message_field(2), of=lambda: SessionRunResponse
     )
     """What the server answered."""
@@ -103,7 +111,9 @@ class SessionRunLog(Message):
 class PredictionLog(Message):
     """A request and its response. A model's warm-up file is a record file of these."""
 
-    log_metadata: LogMetadata = field(betterproto.message_field(1), of=lambda: LogMetadata)
+    log_metadata: MessageField[LogMetadata] = field(
+        betterproto.message_field(1), of=lambda: LogMetadata
+    )
     """When and how the call was recorded. A warm-up file can leave it out."""
 
     classify_log: ClassifyLog | None = field(
@@ -137,11 +147,7 @@ class PredictionLog(Message):
     """Set for a call of `SessionRun`."""
 
     if TYPE_CHECKING:
-
-        @property
-        def log_type(
-            self,
-        ) -> (
+        log_type: (
             ClassifyLog
             | RegressLog
             | PredictLog
@@ -149,21 +155,8 @@ class PredictionLog(Message):
             | MultiInferenceLog
             | SessionRunLog
             | None
-        ):
-            """The value of the member of `log_type` that is set."""
-            ...
-
-        @log_type.setter
-        def log_type(
-            self,
-            value: ClassifyLog
-            | RegressLog
-            | PredictLog
-            | PredictStreamedLog
-            | MultiInferenceLog
-            | SessionRunLog
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `log_type` that is set."""
 
         @property
         def log_type_case(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._input import Input
 from ._model import ModelSpec
@@ -33,10 +33,10 @@ class RegressionResult(Message):
 class RegressionRequest(Message):
     """Asks for one number for each of some Examples."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model, version and signature to call."""
 
-    input: Input = field(betterproto.message_field(2), of=lambda: Input)
+    input: MessageField[Input] = field(betterproto.message_field(2), of=lambda: Input)
     """The records to predict a number for."""
 
 
@@ -44,8 +44,10 @@ class RegressionRequest(Message):
 class RegressionResponse(Message):
     """The number for each Example, in the request's order."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(2), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(2), of=lambda: ModelSpec)
     """The model, version and signature that answered."""
 
-    result: RegressionResult = field(betterproto.message_field(1), of=lambda: RegressionResult)
+    result: MessageField[RegressionResult] = field(
+        betterproto.message_field(1), of=lambda: RegressionResult
+    )
     """The number for each record."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...google.protobuf._wrappers import UInt32Value
 
@@ -29,7 +29,7 @@ class ResourceAllocation(Message):
     class Entry(Message):
         """The `tensorflow.serving.ResourceAllocation.Entry` message."""
 
-        resource: Resource = field(betterproto.message_field(1), of=lambda: Resource)
+        resource: MessageField[Resource] = field(betterproto.message_field(1), of=lambda: Resource)
         quantity: int = betterproto.uint64_field(2)
 
     resource_quantities: list[ResourceAllocation.Entry] = field(

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._session_bundle_config import SessionBundleConfig
 
@@ -16,6 +16,6 @@ from ._session_bundle_config import SessionBundleConfig
 class SavedModelBundleSourceAdapterConfig(Message):
     """The `source_adapter_config` of the `tensorflow` platform, in a `PlatformConfigMap`."""
 
-    legacy_config: SessionBundleConfig = field(
+    legacy_config: MessageField[SessionBundleConfig] = field(
         betterproto.message_field(1000), of=lambda: SessionBundleConfig
     )

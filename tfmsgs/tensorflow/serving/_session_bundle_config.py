@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...google.protobuf._wrappers import BoolValue, Int32Value, Int64Value, StringValue
 from .._config import BatchingOptions, ConfigProto
@@ -38,15 +38,17 @@ class SessionBundleConfig(Message):
     session_target: str = betterproto.string_field(1)
     """The TensorFlow runtime to use; empty means the server's own."""
 
-    session_config: ConfigProto = field(betterproto.message_field(2), of=lambda: ConfigProto)
+    session_config: MessageField[ConfigProto] = field(
+        betterproto.message_field(2), of=lambda: ConfigProto
+    )
     """The settings of each model's session."""
 
-    batching_parameters: BatchingParameters = field(
+    batching_parameters: MessageField[BatchingParameters] = field(
         betterproto.message_field(3), of=lambda: BatchingParameters
     )
     """If present, requests are run in batches."""
 
-    in_graph_batching_parameters: BatchingOptions = field(
+    in_graph_batching_parameters: MessageField[BatchingOptions] = field(
         betterproto.message_field(7), of=lambda: BatchingOptions
     )
     session_run_load_threadpool_index: int | None = field(
@@ -62,14 +64,14 @@ class SessionBundleConfig(Message):
     enable_model_warmup: bool = betterproto.bool_field(779)
     """Replay a model's warm-up file before it takes requests."""
 
-    model_warmup_options: ModelWarmupOptions = field(
+    model_warmup_options: MessageField[ModelWarmupOptions] = field(
         betterproto.message_field(780), of=lambda: ModelWarmupOptions
     )
     enable_session_metadata: bool = betterproto.bool_field(781)
     remove_unused_fields_from_bundle_metagraph: bool = betterproto.bool_field(782)
     prefer_tflite_model: bool = betterproto.bool_field(783)
     resource_estimation_uses_validation_result: bool = betterproto.bool_field(784)
-    num_tflite_interpreters: int = betterproto.int32_field(785)
+    num_tflite_interpreters: int = field(betterproto.int32_field(785), options={"deprecated": True})
     """Deprecated."""
 
     num_tflite_interpreters_per_pool: int = betterproto.int32_field(786)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._config import RunMetadata, RunOptions
 from .._named_tensor import NamedTensorProto
@@ -16,7 +16,7 @@ from ._model import ModelSpec
 class SessionRunRequest(Message):
     """Runs any part of a served model's graph, as `Session.run` would."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(1), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(1), of=lambda: ModelSpec)
     """The model to run. Without a version or label, the highest loaded version answers."""
 
     feed: list[NamedTensorProto] = field(
@@ -33,7 +33,7 @@ class SessionRunRequest(Message):
     tensor_name_is_alias: bool = betterproto.bool_field(6)
     """The names here are keys of the signature, and not the graph's own."""
 
-    options: RunOptions = field(betterproto.message_field(5), of=lambda: RunOptions)
+    options: MessageField[RunOptions] = field(betterproto.message_field(5), of=lambda: RunOptions)
     """Tracing and timeout settings. Upstream lists them as ignored."""
 
 
@@ -41,7 +41,7 @@ class SessionRunRequest(Message):
 class SessionRunResponse(Message):
     """The answer to a `SessionRunRequest`."""
 
-    model_spec: ModelSpec = field(betterproto.message_field(3), of=lambda: ModelSpec)
+    model_spec: MessageField[ModelSpec] = field(betterproto.message_field(3), of=lambda: ModelSpec)
     """The model and version that answered."""
 
     tensor: list[NamedTensorProto] = field(
@@ -51,5 +51,7 @@ class SessionRunResponse(Message):
     `fetch`.
     """
 
-    metadata: RunMetadata = field(betterproto.message_field(2), of=lambda: RunMetadata)
+    metadata: MessageField[RunMetadata] = field(
+        betterproto.message_field(2), of=lambda: RunMetadata
+    )
     """The trace of the run, if one was made."""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._config import BatchingOptions, GraphOptions
 from ._session_bundle_config import BatchingParameters, ModelWarmupOptions, SessionBundleConfig
@@ -26,7 +26,10 @@ class TfrtSavedModelConfig(Message):
         UNPADDED_BATCH_AUTO = 1
         UNPADDED_BATCH_ENFORCED = 2
 
-    @enum("tensorflow.serving.TfrtSavedModelConfig.PredictResponseTensorSerializationOption")
+    @enum(
+        "tensorflow.serving.TfrtSavedModelConfig.PredictResponseTensorSerializationOption",
+        options={"allow_alias": True},
+    )
     class PredictResponseTensorSerializationOption(Enum):
         """The `tensorflow.serving.TfrtSavedModelConfig.PredictResponseTensorSerializationOption`
         enum.
@@ -45,10 +48,10 @@ class TfrtSavedModelConfig(Message):
         IFRT_CLIENT_PATHWAYS = 2
         IFRT_CLIENT_STAIRWAYS = 3
 
-    legacy_config: SessionBundleConfig = field(
+    legacy_config: MessageField[SessionBundleConfig] = field(
         betterproto.message_field(1000), of=lambda: SessionBundleConfig
     )
-    enable_native_ops: bool = betterproto.bool_field(1001)
+    enable_native_ops: bool = field(betterproto.bool_field(1001), options={"deprecated": True})
     """Deprecated."""
 
     use_lite_mlir_importer: bool = betterproto.bool_field(1002)
@@ -64,13 +67,15 @@ class TfrtSavedModelConfig(Message):
     stream_merge_threshold: int = betterproto.int64_field(1011)
     stream_merge_upper_cost_threshold: int = betterproto.int64_field(1015)
     merge_inter_dependent_streams: bool = betterproto.bool_field(1016)
-    graph_options: GraphOptions = field(betterproto.message_field(1006), of=lambda: GraphOptions)
-    batching_parameters: BatchingParameters = field(
+    graph_options: MessageField[GraphOptions] = field(
+        betterproto.message_field(1006), of=lambda: GraphOptions
+    )
+    batching_parameters: MessageField[BatchingParameters] = field(
         betterproto.message_field(1007), of=lambda: BatchingParameters
     )
     saved_model_tags: list[str] = field(betterproto.string_field(1008), repeated=True)
     enable_model_warmup: bool = betterproto.bool_field(1009)
-    model_warmup_options: ModelWarmupOptions = field(
+    model_warmup_options: MessageField[ModelWarmupOptions] = field(
         betterproto.message_field(1010), of=lambda: ModelWarmupOptions
     )
     resource_estimation_uses_validation_result: bool = betterproto.bool_field(1012)
@@ -84,10 +89,14 @@ class TfrtSavedModelConfig(Message):
     enable_while_parallel_iterations: bool = betterproto.bool_field(1023)
     use_tpu_host_allocator_for_inputs: bool = betterproto.bool_field(1026)
     enable_saved_model_config: bool = betterproto.bool_field(1032)
-    auto_fusion_op: list[str] = field(betterproto.string_field(2006), repeated=True)
+    auto_fusion_op: list[str] = field(
+        betterproto.string_field(2006), repeated=True, options={"deprecated": True}
+    )
     """Deprecated."""
 
-    auto_fusion_min_cluster_size: int = betterproto.int32_field(2007)
+    auto_fusion_min_cluster_size: int = field(
+        betterproto.int32_field(2007), options={"deprecated": True}
+    )
     """Deprecated."""
 
     enable_per_model_batching_params: bool = betterproto.bool_field(2008)
@@ -117,7 +126,7 @@ class TfrtSavedModelConfig(Message):
     tfrt_min_max_enqueued_batches: int = betterproto.int64_field(2025)
     batch_padding_policy: str = betterproto.string_field(2026)
     disable_output_filter: bool = betterproto.bool_field(2027)
-    in_graph_batching_parameters: BatchingOptions = field(
+    in_graph_batching_parameters: MessageField[BatchingOptions] = field(
         betterproto.message_field(2028), of=lambda: BatchingOptions
     )
     tfrt_batch_queue_global_prioritization_num_threads: int = betterproto.int64_field(2029)
@@ -134,6 +143,6 @@ class TfrtSavedModelConfig(Message):
 class TfrtSavedModelSourceAdapterConfig(Message):
     """The `tensorflow.serving.TfrtSavedModelSourceAdapterConfig` message."""
 
-    saved_model_config: TfrtSavedModelConfig = field(
+    saved_model_config: MessageField[TfrtSavedModelConfig] = field(
         betterproto.message_field(1), of=lambda: TfrtSavedModelConfig
     )

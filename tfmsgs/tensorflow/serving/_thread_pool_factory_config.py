@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...google.protobuf._any import Any
 
@@ -14,4 +14,6 @@ from ...google.protobuf._any import Any
 class ThreadPoolFactoryConfig(Message):
     """The `tensorflow.serving.ThreadPoolFactoryConfig` message."""
 
-    thread_pool_factory_config: Any = field(betterproto.message_field(1), of=lambda: Any)
+    thread_pool_factory_config: MessageField[Any] = field(
+        betterproto.message_field(1), of=lambda: Any
+    )

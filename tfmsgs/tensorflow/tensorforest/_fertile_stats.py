@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..decision_trees._generic_tree_model import BinaryNode, SparseVector, TreeNode, Vector
 
@@ -42,17 +42,11 @@ class LeafStat(Message):
         sparse_counts: SparseVector | None = field(
             betterproto.message_field(2, group="counts"), of=lambda: SparseVector
         )
-        gini: GiniStats = field(betterproto.message_field(3), of=lambda: GiniStats)
+        gini: MessageField[GiniStats] = field(betterproto.message_field(3), of=lambda: GiniStats)
 
         if TYPE_CHECKING:
-
-            @property
-            def counts(self) -> Vector | SparseVector | None:
-                """The value of the member of `counts` that is set."""
-                ...
-
-            @counts.setter
-            def counts(self, value: Vector | SparseVector | None) -> None: ...
+            counts: Vector | SparseVector | None = None
+            """The value of the member of `counts` that is set."""
 
             @property
             def counts_case(self) -> Literal["dense_counts", "sparse_counts"] | None:
@@ -63,8 +57,10 @@ class LeafStat(Message):
     class LeastSquaresRegressionStats(Message):
         """The `tensorflow.tensorforest.LeafStat.LeastSquaresRegressionStats` message."""
 
-        mean_output: Vector = field(betterproto.message_field(1), of=lambda: Vector)
-        mean_output_squares: Vector = field(betterproto.message_field(2), of=lambda: Vector)
+        mean_output: MessageField[Vector] = field(betterproto.message_field(1), of=lambda: Vector)
+        mean_output_squares: MessageField[Vector] = field(
+            betterproto.message_field(2), of=lambda: Vector
+        )
 
     weight_sum: float = betterproto.float_field(3)
     classification: LeafStat.GiniImpurityClassificationStats | None = field(
@@ -77,21 +73,10 @@ class LeafStat(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def leaf_stat(
-            self,
-        ) -> LeafStat.GiniImpurityClassificationStats | LeafStat.LeastSquaresRegressionStats | None:
-            """The value of the member of `leaf_stat` that is set."""
-            ...
-
-        @leaf_stat.setter
-        def leaf_stat(
-            self,
-            value: LeafStat.GiniImpurityClassificationStats
-            | LeafStat.LeastSquaresRegressionStats
-            | None,
-        ) -> None: ...
+        leaf_stat: (
+            LeafStat.GiniImpurityClassificationStats | LeafStat.LeastSquaresRegressionStats | None
+        ) = None
+        """The value of the member of `leaf_stat` that is set."""
 
         @property
         def leaf_stat_case(self) -> Literal["classification", "regression"] | None:
@@ -103,11 +88,13 @@ class LeafStat(Message):
 class FertileSlot(Message):
     """The `tensorflow.tensorforest.FertileSlot` message."""
 
-    leaf_stats: LeafStat = field(betterproto.message_field(4), of=lambda: LeafStat)
+    leaf_stats: MessageField[LeafStat] = field(betterproto.message_field(4), of=lambda: LeafStat)
     candidates: list[SplitCandidate] = field(
         betterproto.message_field(1), of=lambda: SplitCandidate, repeated=True
     )
-    post_init_leaf_stats: LeafStat = field(betterproto.message_field(6), of=lambda: LeafStat)
+    post_init_leaf_stats: MessageField[LeafStat] = field(
+        betterproto.message_field(6), of=lambda: LeafStat
+    )
     node_id: int = betterproto.int32_field(5)
     depth: int = betterproto.int32_field(7)
 
@@ -116,9 +103,9 @@ class FertileSlot(Message):
 class SplitCandidate(Message):
     """The `tensorflow.tensorforest.SplitCandidate` message."""
 
-    split: BinaryNode = field(betterproto.message_field(1), of=lambda: BinaryNode)
-    left_stats: LeafStat = field(betterproto.message_field(4), of=lambda: LeafStat)
-    right_stats: LeafStat = field(betterproto.message_field(5), of=lambda: LeafStat)
+    split: MessageField[BinaryNode] = field(betterproto.message_field(1), of=lambda: BinaryNode)
+    left_stats: MessageField[LeafStat] = field(betterproto.message_field(4), of=lambda: LeafStat)
+    right_stats: MessageField[LeafStat] = field(betterproto.message_field(5), of=lambda: LeafStat)
     unique_id: str = betterproto.string_field(6)
 
 

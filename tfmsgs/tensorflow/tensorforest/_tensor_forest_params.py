@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..decision_trees._generic_tree_model import InequalityTest
 
@@ -65,7 +65,7 @@ class SplitFinishStrategyType(Enum):
 class SplitPruningConfig(Message):
     """The `tensorflow.tensorforest.SplitPruningConfig` message."""
 
-    prune_every_samples: DepthDependentParam = field(
+    prune_every_samples: MessageField[DepthDependentParam] = field(
         betterproto.message_field(1), of=lambda: DepthDependentParam
     )
     type: SplitPruningStrategyType = field(
@@ -77,7 +77,7 @@ class SplitPruningConfig(Message):
 class SplitFinishConfig(Message):
     """The `tensorflow.tensorforest.SplitFinishConfig` message."""
 
-    check_every_steps: DepthDependentParam = field(
+    check_every_steps: MessageField[DepthDependentParam] = field(
         betterproto.message_field(1), of=lambda: DepthDependentParam
     )
     type: SplitFinishStrategyType = field(
@@ -130,16 +130,8 @@ class DepthDependentParam(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def ParamType(self) -> float | LinearParam | ExponentialParam | ThresholdParam | None:
-            """The value of the member of `ParamType` that is set."""
-            ...
-
-        @ParamType.setter
-        def ParamType(
-            self, value: float | LinearParam | ExponentialParam | ThresholdParam | None
-        ) -> None: ...
+        ParamType: float | LinearParam | ExponentialParam | ThresholdParam | None = None
+        """The value of the member of `ParamType` that is set."""
 
         @property
         def ParamType_case(
@@ -158,10 +150,10 @@ class TensorForestParams(Message):
     collection_type: SplitCollectionType = field(
         betterproto.enum_field(3), of=lambda: SplitCollectionType
     )
-    pruning_type: SplitPruningConfig = field(
+    pruning_type: MessageField[SplitPruningConfig] = field(
         betterproto.message_field(4), of=lambda: SplitPruningConfig
     )
-    finish_type: SplitFinishConfig = field(
+    finish_type: MessageField[SplitFinishConfig] = field(
         betterproto.message_field(5), of=lambda: SplitFinishConfig
     )
     num_trees: int = betterproto.int32_field(6)
@@ -178,16 +170,16 @@ class TensorForestParams(Message):
     initialize_average_splits: bool = betterproto.bool_field(22)
     inference_tree_paths: bool = betterproto.bool_field(23)
     num_outputs: int = betterproto.int32_field(12)
-    num_splits_to_consider: DepthDependentParam = field(
+    num_splits_to_consider: MessageField[DepthDependentParam] = field(
         betterproto.message_field(13), of=lambda: DepthDependentParam
     )
-    split_after_samples: DepthDependentParam = field(
+    split_after_samples: MessageField[DepthDependentParam] = field(
         betterproto.message_field(14), of=lambda: DepthDependentParam
     )
-    dominate_fraction: DepthDependentParam = field(
+    dominate_fraction: MessageField[DepthDependentParam] = field(
         betterproto.message_field(15), of=lambda: DepthDependentParam
     )
-    min_split_samples: DepthDependentParam = field(
+    min_split_samples: MessageField[DepthDependentParam] = field(
         betterproto.message_field(18), of=lambda: DepthDependentParam
     )
     graph_dir: str = betterproto.string_field(16)

@@ -10,7 +10,7 @@ from tfmsgs import Message, field, message
 from .._tensor_shape import TensorShapeProto
 
 
-@message("tensorflow.tensorrt.TRTEngineInstance")
+@message("tensorflow.tensorrt.TRTEngineInstance", options={"deprecated": True})
 class TRTEngineInstance(Message):
     """The `tensorflow.tensorrt.TRTEngineInstance` message.
 

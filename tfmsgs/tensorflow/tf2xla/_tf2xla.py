@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._tensor_shape import TensorShapeProto
 from .._types import DataType
@@ -23,8 +23,10 @@ class TensorId(Message):
 class Feed(Message):
     """The `tensorflow.tf2xla.Feed` message."""
 
-    id: TensorId = field(betterproto.message_field(1), of=lambda: TensorId)
-    shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+    id: MessageField[TensorId] = field(betterproto.message_field(1), of=lambda: TensorId)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(2), of=lambda: TensorShapeProto
+    )
     name: str = betterproto.string_field(3)
     type: DataType = field(betterproto.enum_field(4), of=lambda: DataType)
 
@@ -33,9 +35,11 @@ class Feed(Message):
 class Fetch(Message):
     """The `tensorflow.tf2xla.Fetch` message."""
 
-    id: TensorId = field(betterproto.message_field(1), of=lambda: TensorId)
+    id: MessageField[TensorId] = field(betterproto.message_field(1), of=lambda: TensorId)
     name: str = betterproto.string_field(2)
-    shape: TensorShapeProto = field(betterproto.message_field(3), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(3), of=lambda: TensorShapeProto
+    )
     type: DataType = field(betterproto.enum_field(4), of=lambda: DataType)
 
 
@@ -45,7 +49,9 @@ class Variable(Message):
 
     node_name: str = betterproto.string_field(1)
     name: str = betterproto.string_field(2)
-    shape: TensorShapeProto = field(betterproto.message_field(3), of=lambda: TensorShapeProto)
+    shape: MessageField[TensorShapeProto] = field(
+        betterproto.message_field(3), of=lambda: TensorShapeProto
+    )
     type: DataType = field(betterproto.enum_field(4), of=lambda: DataType)
     readonly: bool = betterproto.bool_field(5)
 
@@ -59,13 +65,16 @@ class Config(Message):
     variable: list[Variable] = field(
         betterproto.message_field(3), of=lambda: Variable, repeated=True
     )
-    conversion_options: ConversionOptions = field(
-        betterproto.message_field(4), of=lambda: ConversionOptions, retired=True
+    conversion_options: MessageField[ConversionOptions] = field(
+        betterproto.message_field(4),
+        of=lambda: ConversionOptions,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
 
-@message("tensorflow.tf2xla.ConversionOptions")
+@message("tensorflow.tf2xla.ConversionOptions", options={"deprecated": True})
 class ConversionOptions(Message):
     """The `tensorflow.tf2xla.ConversionOptions` message.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...xla._xla_data import ShapeProto
 from .._tensor import TensorProto
@@ -31,14 +31,8 @@ class XlaArgumentProto(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def shape(self) -> TensorShapeProto | ShapeProto | None:
-                """The value of the member of `shape` that is set."""
-                ...
-
-            @shape.setter
-            def shape(self, value: TensorShapeProto | ShapeProto | None) -> None: ...
+            shape: TensorShapeProto | ShapeProto | None = None
+            """The value of the member of `shape` that is set."""
 
             @property
             def shape_case(self) -> Literal["tensor_shape", "xla_shape"] | None:
@@ -50,7 +44,9 @@ class XlaArgumentProto(Message):
     shape: XlaArgumentProto.Shape | None = field(
         betterproto.message_field(3, optional=True), of=lambda: XlaArgumentProto.Shape
     )
-    constant_value: TensorProto = field(betterproto.message_field(4), of=lambda: TensorProto)
+    constant_value: MessageField[TensorProto] = field(
+        betterproto.message_field(4), of=lambda: TensorProto
+    )
     value_bound: TensorProto | None = field(
         betterproto.message_field(5, optional=True), of=lambda: TensorProto
     )

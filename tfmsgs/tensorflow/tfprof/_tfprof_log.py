@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._attr_value import AttrValue
 from .._step_stats import AllocationRecord
@@ -24,13 +24,15 @@ class CodeDef(Message):
         function_id: int = betterproto.int64_field(7)
         line_id: int = betterproto.int64_field(8)
         func_start_line: int = betterproto.int32_field(5)
-        file: str = field(betterproto.string_field(1), retired=True)
+        file: str = field(betterproto.string_field(1), retired=True, options={"deprecated": True})
         """Deprecated: the newest release has dropped it."""
 
-        function: str = field(betterproto.string_field(3), retired=True)
+        function: str = field(
+            betterproto.string_field(3), retired=True, options={"deprecated": True}
+        )
         """Deprecated: the newest release has dropped it."""
 
-        line: str = field(betterproto.string_field(4), retired=True)
+        line: str = field(betterproto.string_field(4), retired=True, options={"deprecated": True})
         """Deprecated: the newest release has dropped it."""
 
     traces: list[CodeDef.Trace] = field(
@@ -45,7 +47,7 @@ class OpLogEntry(Message):
     name: str = betterproto.string_field(1)
     float_ops: int = betterproto.int64_field(2)
     types: list[str] = field(betterproto.string_field(3), repeated=True)
-    code_def: CodeDef = field(betterproto.message_field(4), of=lambda: CodeDef)
+    code_def: MessageField[CodeDef] = field(betterproto.message_field(4), of=lambda: CodeDef)
 
 
 @message("tensorflow.tfprof.OpLogProto")
@@ -105,7 +107,7 @@ class ProfileNode(Message):
     canonical_device: str = betterproto.string_field(6)
     host_device: str = betterproto.string_field(7)
     float_ops: int = betterproto.int64_field(8)
-    trace: CodeDef = field(betterproto.message_field(10), of=lambda: CodeDef)
+    trace: MessageField[CodeDef] = field(betterproto.message_field(10), of=lambda: CodeDef)
     attrs: dict[str, AttrValue] = field(
         betterproto.map_field(11, betterproto.TYPE_STRING, betterproto.TYPE_MESSAGE),
         of=lambda: AttrValue,

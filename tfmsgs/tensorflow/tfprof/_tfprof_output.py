@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._tensor_shape import TensorShapeProto
 from .._types import DataType
@@ -26,7 +26,7 @@ class GraphNodeProto(Message):
     """The `tensorflow.tfprof.GraphNodeProto` message."""
 
     name: str = betterproto.string_field(1)
-    tensor_value: TFProfTensorProto = field(
+    tensor_value: MessageField[TFProfTensorProto] = field(
         betterproto.message_field(15), of=lambda: TFProfTensorProto
     )
     run_count: int = betterproto.int64_field(21)

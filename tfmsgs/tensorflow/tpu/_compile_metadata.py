@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...xla._xla import DebugOptions
 from ...xla._xla_data import DeviceAssignmentProto, OpSharding
@@ -40,11 +40,15 @@ class TPUCompileMetadataProto(Message):
             ALLOWED = 2
 
         dtype: DataType = field(betterproto.enum_field(1), of=lambda: DataType)
-        shape: TensorShapeProto = field(betterproto.message_field(2), of=lambda: TensorShapeProto)
+        shape: MessageField[TensorShapeProto] = field(
+            betterproto.message_field(2), of=lambda: TensorShapeProto
+        )
         kind: TPUCompileMetadataProto.Arg.Kind = field(
             betterproto.enum_field(3), of=lambda: TPUCompileMetadataProto.Arg.Kind
         )
-        sharding: OpSharding = field(betterproto.message_field(4), of=lambda: OpSharding)
+        sharding: MessageField[OpSharding] = field(
+            betterproto.message_field(4), of=lambda: OpSharding
+        )
         is_same_data_across_replicas: bool = betterproto.bool_field(5)
         enable_xla_sharding: TPUCompileMetadataProto.Arg.EnableXlaSharding = field(
             betterproto.enum_field(6), of=lambda: TPUCompileMetadataProto.Arg.EnableXlaSharding
@@ -60,7 +64,9 @@ class TPUCompileMetadataProto(Message):
     class Retval(Message):
         """The `tensorflow.tpu.TPUCompileMetadataProto.Retval` message."""
 
-        sharding: OpSharding = field(betterproto.message_field(1), of=lambda: OpSharding)
+        sharding: MessageField[OpSharding] = field(
+            betterproto.message_field(1), of=lambda: OpSharding
+        )
 
     args: list[TPUCompileMetadataProto.Arg] = field(
         betterproto.message_field(1), of=lambda: TPUCompileMetadataProto.Arg, repeated=True
@@ -70,7 +76,7 @@ class TPUCompileMetadataProto(Message):
     )
     num_replicas: int = betterproto.int32_field(3)
     num_cores_per_replica: int = betterproto.int32_field(4)
-    device_assignment: DeviceAssignmentProto = field(
+    device_assignment: MessageField[DeviceAssignmentProto] = field(
         betterproto.message_field(8), of=lambda: DeviceAssignmentProto
     )
     function_library_fingerprint: int = betterproto.uint64_field(6)
@@ -90,7 +96,7 @@ class TPUCompileMetadataProto(Message):
     auto_spmd_mesh_shape: list[int] = field(betterproto.int64_field(19), repeated=True)
     auto_spmd_mesh_ids: list[int] = field(betterproto.int64_field(20), repeated=True)
     mlir_fingerprint: int = betterproto.uint64_field(17)
-    compile_options: TPUCompileOptions = field(
+    compile_options: MessageField[TPUCompileOptions] = field(
         betterproto.message_field(21), of=lambda: TPUCompileOptions
     )
     module_name: str = betterproto.string_field(22)

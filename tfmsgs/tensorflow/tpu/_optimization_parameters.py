@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._wrappers import FloatValue
 from ...xla._hlo import HloModuleProto
@@ -30,7 +30,9 @@ class SimulatedQuantization(Message):
     """The `tensorflow.tpu.SimulatedQuantization` message."""
 
     enabled: bool = betterproto.bool_field(1)
-    clipping_limits: ClippingLimits = field(betterproto.message_field(2), of=lambda: ClippingLimits)
+    clipping_limits: MessageField[ClippingLimits] = field(
+        betterproto.message_field(2), of=lambda: ClippingLimits
+    )
     num_buckets: int = betterproto.int32_field(3)
 
 
@@ -51,14 +53,8 @@ class LearningRate(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def learning_rate(self) -> float | OptimizerDynamicInput | None:
-            """The value of the member of `learning_rate` that is set."""
-            ...
-
-        @learning_rate.setter
-        def learning_rate(self, value: float | OptimizerDynamicInput | None) -> None: ...
+        learning_rate: float | OptimizerDynamicInput | None = None
+        """The value of the member of `learning_rate` that is set."""
 
         @property
         def learning_rate_case(self) -> Literal["constant", "dynamic"] | None:
@@ -70,7 +66,9 @@ class LearningRate(Message):
 class AdagradParameters(Message):
     """The `tensorflow.tpu.AdagradParameters` message."""
 
-    initial_accumulator: float = field(betterproto.float_field(1), retired=True)
+    initial_accumulator: float = field(
+        betterproto.float_field(1), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -104,7 +102,7 @@ class FrequencyAwareAdagradParameters(Message):
     max_lr_multiplier: float = betterproto.float_field(3)
     accumulator_decay: float = betterproto.float_field(5)
     initial_accumulator_value: float = betterproto.float_field(6)
-    step_counter: OptimizerDynamicInput = field(
+    step_counter: MessageField[OptimizerDynamicInput] = field(
         betterproto.message_field(7), of=lambda: OptimizerDynamicInput
     )
 
@@ -123,13 +121,17 @@ class FtrlParameters(Message):
     lr_power: float = betterproto.float_field(3)
     beta: float = betterproto.float_field(7)
     multiply_linear_by_lr: bool = betterproto.bool_field(6)
-    allow_zero_accumulator: bool = betterproto.bool_field(8)
+    allow_zero_accumulator: bool = field(betterproto.bool_field(8), options={"deprecated": True})
     """Deprecated."""
 
-    initial_accum: float = field(betterproto.float_field(4), retired=True)
+    initial_accum: float = field(
+        betterproto.float_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_linear: float = field(betterproto.float_field(5), retired=True)
+    initial_linear: float = field(
+        betterproto.float_field(5), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -142,10 +144,10 @@ class AdamParameters(Message):
     epsilon: float = betterproto.float_field(5)
     use_non_lazy_adam: bool = betterproto.bool_field(8)
     use_sum_inside_sqrt: bool = betterproto.bool_field(10)
-    initial_m: float = field(betterproto.float_field(6), retired=True)
+    initial_m: float = field(betterproto.float_field(6), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
-    initial_v: float = field(betterproto.float_field(7), retired=True)
+    initial_v: float = field(betterproto.float_field(7), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
 
@@ -155,7 +157,9 @@ class MomentumParameters(Message):
 
     momentum: float = betterproto.float_field(1)
     use_nesterov: bool = betterproto.bool_field(2)
-    initial_accum: float = field(betterproto.float_field(3), retired=True)
+    initial_accum: float = field(
+        betterproto.float_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -175,10 +179,14 @@ class RmsPropParameters(Message):
     rho: float = betterproto.float_field(1)
     momentum: float = betterproto.float_field(2)
     epsilon: float = betterproto.float_field(3)
-    initial_ms: float = field(betterproto.float_field(4), retired=True)
+    initial_ms: float = field(
+        betterproto.float_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_mom: float = field(betterproto.float_field(5), retired=True)
+    initial_mom: float = field(
+        betterproto.float_field(5), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -189,13 +197,19 @@ class CenteredRmsPropParameters(Message):
     rho: float = betterproto.float_field(1)
     momentum: float = betterproto.float_field(2)
     epsilon: float = betterproto.float_field(3)
-    initial_ms: float = field(betterproto.float_field(4), retired=True)
+    initial_ms: float = field(
+        betterproto.float_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_mom: float = field(betterproto.float_field(5), retired=True)
+    initial_mom: float = field(
+        betterproto.float_field(5), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_mg: float = field(betterproto.float_field(6), retired=True)
+    initial_mg: float = field(
+        betterproto.float_field(6), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -215,13 +229,19 @@ class MdlAdagradLightParameters(Message):
     mdl_hard_limit: float = betterproto.float_field(10)
     hard_limit_min_benefit: bool = betterproto.bool_field(11)
     mdl_regularize: bool = betterproto.bool_field(12)
-    initial_accumulator: float = field(betterproto.float_field(13), retired=True)
+    initial_accumulator: float = field(
+        betterproto.float_field(13), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_weight: float = field(betterproto.float_field(14), retired=True)
+    initial_weight: float = field(
+        betterproto.float_field(14), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_benefit: float = field(betterproto.float_field(15), retired=True)
+    initial_benefit: float = field(
+        betterproto.float_field(15), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -231,10 +251,14 @@ class AdadeltaParameters(Message):
 
     rho: float = betterproto.float_field(1)
     epsilon: float = betterproto.float_field(2)
-    initial_accumulator: float = field(betterproto.float_field(3), retired=True)
+    initial_accumulator: float = field(
+        betterproto.float_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
-    initial_update: float = field(betterproto.float_field(4), retired=True)
+    initial_update: float = field(
+        betterproto.float_field(4), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -244,7 +268,9 @@ class ProximalAdagradParameters(Message):
 
     l1: float = betterproto.float_field(1)
     l2: float = betterproto.float_field(2)
-    initial_accumulator: float = field(betterproto.float_field(3), retired=True)
+    initial_accumulator: float = field(
+        betterproto.float_field(3), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -252,14 +278,14 @@ class ProximalAdagradParameters(Message):
 class OnlineYogiParameters(Message):
     """The `tensorflow.tpu.OnlineYogiParameters` message."""
 
-    @message("tensorflow.tpu.OnlineYogiParameters.SignActivation")
+    @message("tensorflow.tpu.OnlineYogiParameters.SignActivation", options={"deprecated": True})
     class SignActivation(Message):
         """The `tensorflow.tpu.OnlineYogiParameters.SignActivation` message.
 
         Deprecated.
         """
 
-    @message("tensorflow.tpu.OnlineYogiParameters.TanhActivation")
+    @message("tensorflow.tpu.OnlineYogiParameters.TanhActivation", options={"deprecated": True})
     class TanhActivation(Message):
         """The `tensorflow.tpu.OnlineYogiParameters.TanhActivation` message.
 
@@ -269,16 +295,19 @@ class OnlineYogiParameters(Message):
     l1: float = betterproto.float_field(1)
     l2: float = betterproto.float_field(2)
     beta2: float = betterproto.float_field(3)
-    initial_v: float = field(betterproto.float_field(4), retired=True)
+    initial_v: float = field(betterproto.float_field(4), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
-    initial_linear: float = field(betterproto.float_field(5), retired=True)
+    initial_linear: float = field(
+        betterproto.float_field(5), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
     sign: OnlineYogiParameters.SignActivation | None = field(
         betterproto.message_field(6, group="activation"),
         of=lambda: OnlineYogiParameters.SignActivation,
         retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
@@ -286,23 +315,15 @@ class OnlineYogiParameters(Message):
         betterproto.message_field(7, group="activation"),
         of=lambda: OnlineYogiParameters.TanhActivation,
         retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
-
-        @property
-        def activation(
-            self,
-        ) -> OnlineYogiParameters.SignActivation | OnlineYogiParameters.TanhActivation | None:
-            """The value of the member of `activation` that is set."""
-            ...
-
-        @activation.setter
-        def activation(
-            self,
-            value: OnlineYogiParameters.SignActivation | OnlineYogiParameters.TanhActivation | None,
-        ) -> None: ...
+        activation: (
+            OnlineYogiParameters.SignActivation | OnlineYogiParameters.TanhActivation | None
+        ) = None
+        """The value of the member of `activation` that is set."""
 
         @property
         def activation_case(self) -> Literal["sign", "tanh"] | None:
@@ -335,8 +356,12 @@ class FrequencyEstimatorParameters(Message):
 class UserDefinedProgramParameters(Message):
     """The `tensorflow.tpu.UserDefinedProgramParameters` message."""
 
-    program: HloModuleProto = field(betterproto.message_field(1), of=lambda: HloModuleProto)
-    padding_values: list[float] = field(betterproto.float_field(2), repeated=True, retired=True)
+    program: MessageField[HloModuleProto] = field(
+        betterproto.message_field(1), of=lambda: HloModuleProto
+    )
+    padding_values: list[float] = field(
+        betterproto.float_field(2), repeated=True, retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
 
@@ -393,14 +418,18 @@ class HotIdReplicationConfiguration(Message):
 class OptimizationParameters(Message):
     """The `tensorflow.tpu.OptimizationParameters` message."""
 
-    learning_rate: LearningRate = field(betterproto.message_field(13), of=lambda: LearningRate)
-    clipping_limits: ClippingLimits = field(betterproto.message_field(2), of=lambda: ClippingLimits)
-    gradient_clipping_limits: ClippingLimits = field(
+    learning_rate: MessageField[LearningRate] = field(
+        betterproto.message_field(13), of=lambda: LearningRate
+    )
+    clipping_limits: MessageField[ClippingLimits] = field(
+        betterproto.message_field(2), of=lambda: ClippingLimits
+    )
+    gradient_clipping_limits: MessageField[ClippingLimits] = field(
         betterproto.message_field(7), of=lambda: ClippingLimits
     )
     weight_decay_factor: float = betterproto.float_field(16)
     multiply_weight_decay_factor_by_learning_rate: bool = betterproto.bool_field(22)
-    simulated_quantization: SimulatedQuantization = field(
+    simulated_quantization: MessageField[SimulatedQuantization] = field(
         betterproto.message_field(27), of=lambda: SimulatedQuantization
     )
     gradient_accumulation_status: GradientAccumulationStatus.Status = field(
@@ -409,7 +438,7 @@ class OptimizationParameters(Message):
     low_dimensional_packing_status: LowDimensionalPackingStatus.Status = field(
         betterproto.enum_field(28), of=lambda: LowDimensionalPackingStatus.Status
     )
-    hot_id_replication_configuration: HotIdReplicationConfiguration = field(
+    hot_id_replication_configuration: MessageField[HotIdReplicationConfiguration] = field(
         betterproto.message_field(18), of=lambda: HotIdReplicationConfiguration
     )
     adagrad: AdagradParameters | None = field(
@@ -473,11 +502,7 @@ class OptimizationParameters(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def parameters(
-            self,
-        ) -> (
+        parameters: (
             AdagradParameters
             | AdagradMomentumParameters
             | BoundedAdagradParameters
@@ -498,34 +523,8 @@ class OptimizationParameters(Message):
             | UserDefinedProgramParameters
             | AssignParameters
             | None
-        ):
-            """The value of the member of `parameters` that is set."""
-            ...
-
-        @parameters.setter
-        def parameters(
-            self,
-            value: AdagradParameters
-            | AdagradMomentumParameters
-            | BoundedAdagradParameters
-            | FrequencyAwareAdagradParameters
-            | StochasticGradientDescentParameters
-            | FtrlParameters
-            | AdamParameters
-            | MomentumParameters
-            | LionParameters
-            | RmsPropParameters
-            | CenteredRmsPropParameters
-            | MdlAdagradLightParameters
-            | AdadeltaParameters
-            | ProximalAdagradParameters
-            | OnlineYogiParameters
-            | ProximalYogiParameters
-            | FrequencyEstimatorParameters
-            | UserDefinedProgramParameters
-            | AssignParameters
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `parameters` that is set."""
 
         @property
         def parameters_case(
@@ -566,7 +565,9 @@ class StateVariableSpecification(Message):
     class UserDefined(Message):
         """The `tensorflow.tpu.StateVariableSpecification.UserDefined` message."""
 
-        padding_initial_value: float = field(betterproto.double_field(1), retired=True)
+        padding_initial_value: float = field(
+            betterproto.double_field(1), retired=True, options={"deprecated": True}
+        )
         """Deprecated: the newest release has dropped it."""
 
     @message("tensorflow.tpu.StateVariableSpecification.FillWithConstant")
@@ -586,25 +587,12 @@ class StateVariableSpecification(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def usage(
-            self,
-        ) -> (
+        usage: (
             StateVariableSpecification.UserDefined
             | StateVariableSpecification.FillWithConstant
             | None
-        ):
-            """The value of the member of `usage` that is set."""
-            ...
-
-        @usage.setter
-        def usage(
-            self,
-            value: StateVariableSpecification.UserDefined
-            | StateVariableSpecification.FillWithConstant
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `usage` that is set."""
 
         @property
         def usage_case(self) -> Literal["user_defined", "fill_with_constant"] | None:

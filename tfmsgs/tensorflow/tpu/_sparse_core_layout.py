@@ -18,8 +18,12 @@ class SparseCoreTableLayout(Message):
     num_sparse_cores: int = betterproto.int32_field(3)
     num_partitions: int = betterproto.int32_field(4)
     total_rows_per_sparse_core_shard: int = betterproto.int64_field(5)
-    unsharded_shape: list[int] = field(betterproto.int64_field(6), repeated=True)
-    unsharded_padded_shape: list[int] = field(betterproto.int64_field(7), repeated=True)
+    unsharded_shape: list[int] = field(
+        betterproto.int64_field(6), repeated=True, options={"packed": True}
+    )
+    unsharded_padded_shape: list[int] = field(
+        betterproto.int64_field(7), repeated=True, options={"packed": True}
+    )
     sparse_core_shard_row_offset: int = betterproto.int64_field(8)
     sparse_core_shard_rotation: int = betterproto.int64_field(9)
     per_sparse_core_batch_size: int = betterproto.int64_field(10)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tensorflow.tpu.TPUHardwareFeature")
@@ -34,6 +34,6 @@ class TopologyProto(Message):
     num_tasks: int = betterproto.int32_field(2)
     num_tpu_devices_per_task: int = betterproto.int32_field(3)
     device_coordinates: list[int] = field(betterproto.int32_field(4), repeated=True)
-    tpu_hardware_feature: TPUHardwareFeature = field(
+    tpu_hardware_feature: MessageField[TPUHardwareFeature] = field(
         betterproto.message_field(5), of=lambda: TPUHardwareFeature
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._optimization_parameters import OptimizationParameters
 from ._tpu_embedding_output_layout import TPUEmbeddingOutputLayout
@@ -39,7 +39,7 @@ class TPUEmbeddingConfiguration(Message):
         vocabulary_size: int = betterproto.int64_field(2)
         dimension: int = betterproto.int32_field(3)
         num_features: int = betterproto.int32_field(4)
-        optimization_parameters: OptimizationParameters = field(
+        optimization_parameters: MessageField[OptimizationParameters] = field(
             betterproto.message_field(5), of=lambda: OptimizationParameters
         )
 
@@ -81,11 +81,14 @@ class TPUEmbeddingConfiguration(Message):
         of=lambda: TPUEmbeddingConfiguration.FeatureDescriptor,
         repeated=True,
     )
-    spmd_sharding: TPUEmbeddingConfiguration.SpmdSharding = field(
+    spmd_sharding: MessageField[TPUEmbeddingConfiguration.SpmdSharding] = field(
         betterproto.message_field(11), of=lambda: TPUEmbeddingConfiguration.SpmdSharding
     )
-    output_layout: TPUEmbeddingOutputLayout = field(
-        betterproto.message_field(8), of=lambda: TPUEmbeddingOutputLayout, retired=True
+    output_layout: MessageField[TPUEmbeddingOutputLayout] = field(
+        betterproto.message_field(8),
+        of=lambda: TPUEmbeddingOutputLayout,
+        retired=True,
+        options={"deprecated": True},
     )
     """Deprecated: the newest release has dropped it."""
 

@@ -10,14 +10,14 @@ import betterproto
 from tfmsgs import Message, field, message
 
 
-@message("tensorflow.tpu.TPUEmbeddingOutputLayout")
+@message("tensorflow.tpu.TPUEmbeddingOutputLayout", options={"deprecated": True})
 class TPUEmbeddingOutputLayout(Message):
     """The `tensorflow.tpu.TPUEmbeddingOutputLayout` message.
 
     Deprecated.
     """
 
-    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.OutputLocation")
+    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.OutputLocation", options={"deprecated": True})
     class OutputLocation(Message):
         """The `tensorflow.tpu.TPUEmbeddingOutputLayout.OutputLocation` message.
 
@@ -28,7 +28,9 @@ class TPUEmbeddingOutputLayout(Message):
         dim0_offset: int = betterproto.int32_field(2)
         dim1_offset: int = betterproto.int32_field(3)
 
-    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.FeatureDescriptor")
+    @message(
+        "tensorflow.tpu.TPUEmbeddingOutputLayout.FeatureDescriptor", options={"deprecated": True}
+    )
     class FeatureDescriptor(Message):
         """The `tensorflow.tpu.TPUEmbeddingOutputLayout.FeatureDescriptor` message.
 
@@ -41,7 +43,9 @@ class TPUEmbeddingOutputLayout(Message):
             repeated=True,
         )
 
-    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.TableDescriptor")
+    @message(
+        "tensorflow.tpu.TPUEmbeddingOutputLayout.TableDescriptor", options={"deprecated": True}
+    )
     class TableDescriptor(Message):
         """The `tensorflow.tpu.TPUEmbeddingOutputLayout.TableDescriptor` message.
 
@@ -54,7 +58,9 @@ class TPUEmbeddingOutputLayout(Message):
             repeated=True,
         )
 
-    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.TwoDOutputTensor")
+    @message(
+        "tensorflow.tpu.TPUEmbeddingOutputLayout.TwoDOutputTensor", options={"deprecated": True}
+    )
     class TwoDOutputTensor(Message):
         """The `tensorflow.tpu.TPUEmbeddingOutputLayout.TwoDOutputTensor` message.
 
@@ -64,7 +70,10 @@ class TPUEmbeddingOutputLayout(Message):
         dim0_size_per_sample: int = betterproto.int32_field(2)
         dim1_size: int = betterproto.int32_field(1)
 
-    @message("tensorflow.tpu.TPUEmbeddingOutputLayout.EmbeddingOutputTensor")
+    @message(
+        "tensorflow.tpu.TPUEmbeddingOutputLayout.EmbeddingOutputTensor",
+        options={"deprecated": True},
+    )
     class EmbeddingOutputTensor(Message):
         """The `tensorflow.tpu.TPUEmbeddingOutputLayout.EmbeddingOutputTensor` message.
 
@@ -77,16 +86,8 @@ class TPUEmbeddingOutputLayout(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def output_format(self) -> TPUEmbeddingOutputLayout.TwoDOutputTensor | None:
-                """The value of the member of `output_format` that is set."""
-                ...
-
-            @output_format.setter
-            def output_format(
-                self, value: TPUEmbeddingOutputLayout.TwoDOutputTensor | None
-            ) -> None: ...
+            output_format: TPUEmbeddingOutputLayout.TwoDOutputTensor | None = None
+            """The value of the member of `output_format` that is set."""
 
             @property
             def output_format_case(self) -> Literal["two_d"] | None:

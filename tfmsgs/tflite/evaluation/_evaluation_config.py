@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ._evaluation_stages import ProcessMetrics, ProcessSpecification
 
@@ -15,7 +15,7 @@ class EvaluationStageConfig(Message):
     """The `tflite.evaluation.EvaluationStageConfig` message."""
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    specification: ProcessSpecification = field(
+    specification: MessageField[ProcessSpecification] = field(
         betterproto.message_field(2), of=lambda: ProcessSpecification
     )
 
@@ -25,4 +25,6 @@ class EvaluationStageMetrics(Message):
     """The `tflite.evaluation.EvaluationStageMetrics` message."""
 
     num_runs: int = field(betterproto.int32_field(1), presence=True)
-    process_metrics: ProcessMetrics = field(betterproto.message_field(2), of=lambda: ProcessMetrics)
+    process_metrics: MessageField[ProcessMetrics] = field(
+        betterproto.message_field(2), of=lambda: ProcessMetrics
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tflite.evaluation.ProcessSpecification")
@@ -35,11 +35,7 @@ class ProcessSpecification(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def params(
-            self,
-        ) -> (
+        params: (
             ImagePreprocessingParams
             | TopkAccuracyEvalParams
             | TfliteInferenceParams
@@ -47,21 +43,8 @@ class ProcessSpecification(Message):
             | ObjectDetectionAveragePrecisionParams
             | ObjectDetectionParams
             | None
-        ):
-            """The value of the member of `params` that is set."""
-            ...
-
-        @params.setter
-        def params(
-            self,
-            value: ImagePreprocessingParams
-            | TopkAccuracyEvalParams
-            | TfliteInferenceParams
-            | ImageClassificationParams
-            | ObjectDetectionAveragePrecisionParams
-            | ObjectDetectionParams
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `params` that is set."""
 
         @property
         def params_case(
@@ -107,7 +90,9 @@ class AccuracyMetrics(Message):
 class ProcessMetrics(Message):
     """The `tflite.evaluation.ProcessMetrics` message."""
 
-    total_latency: LatencyMetrics = field(betterproto.message_field(1), of=lambda: LatencyMetrics)
+    total_latency: MessageField[LatencyMetrics] = field(
+        betterproto.message_field(1), of=lambda: LatencyMetrics
+    )
     topk_accuracy_metrics: TopkAccuracyEvalMetrics | None = field(
         betterproto.message_field(2, group="stage_metrics"), of=lambda: TopkAccuracyEvalMetrics
     )
@@ -131,11 +116,7 @@ class ProcessMetrics(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def stage_metrics(
-            self,
-        ) -> (
+        stage_metrics: (
             TopkAccuracyEvalMetrics
             | TfliteInferenceMetrics
             | ImageClassificationMetrics
@@ -143,21 +124,8 @@ class ProcessMetrics(Message):
             | ObjectDetectionAveragePrecisionMetrics
             | ObjectDetectionMetrics
             | None
-        ):
-            """The value of the member of `stage_metrics` that is set."""
-            ...
-
-        @stage_metrics.setter
-        def stage_metrics(
-            self,
-            value: TopkAccuracyEvalMetrics
-            | TfliteInferenceMetrics
-            | ImageClassificationMetrics
-            | InferenceProfilerMetrics
-            | ObjectDetectionAveragePrecisionMetrics
-            | ObjectDetectionMetrics
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `stage_metrics` that is set."""
 
         @property
         def stage_metrics_case(
@@ -232,10 +200,10 @@ class TopkAccuracyEvalMetrics(Message):
 class ImageClassificationParams(Message):
     """The `tflite.evaluation.ImageClassificationParams` message."""
 
-    inference_params: TfliteInferenceParams = field(
+    inference_params: MessageField[TfliteInferenceParams] = field(
         betterproto.message_field(1), of=lambda: TfliteInferenceParams
     )
-    topk_accuracy_eval_params: TopkAccuracyEvalParams = field(
+    topk_accuracy_eval_params: MessageField[TopkAccuracyEvalParams] = field(
         betterproto.message_field(2), of=lambda: TopkAccuracyEvalParams
     )
 
@@ -244,16 +212,16 @@ class ImageClassificationParams(Message):
 class ImageClassificationMetrics(Message):
     """The `tflite.evaluation.ImageClassificationMetrics` message."""
 
-    pre_processing_latency: LatencyMetrics = field(
+    pre_processing_latency: MessageField[LatencyMetrics] = field(
         betterproto.message_field(1), of=lambda: LatencyMetrics
     )
-    inference_latency: LatencyMetrics = field(
+    inference_latency: MessageField[LatencyMetrics] = field(
         betterproto.message_field(2), of=lambda: LatencyMetrics
     )
-    inference_metrics: TfliteInferenceMetrics = field(
+    inference_metrics: MessageField[TfliteInferenceMetrics] = field(
         betterproto.message_field(3), of=lambda: TfliteInferenceMetrics
     )
-    topk_accuracy_metrics: TopkAccuracyEvalMetrics = field(
+    topk_accuracy_metrics: MessageField[TopkAccuracyEvalMetrics] = field(
         betterproto.message_field(4), of=lambda: TopkAccuracyEvalMetrics
     )
 
@@ -262,10 +230,12 @@ class ImageClassificationMetrics(Message):
 class InferenceProfilerMetrics(Message):
     """The `tflite.evaluation.InferenceProfilerMetrics` message."""
 
-    reference_latency: LatencyMetrics = field(
+    reference_latency: MessageField[LatencyMetrics] = field(
         betterproto.message_field(1), of=lambda: LatencyMetrics
     )
-    test_latency: LatencyMetrics = field(betterproto.message_field(2), of=lambda: LatencyMetrics)
+    test_latency: MessageField[LatencyMetrics] = field(
+        betterproto.message_field(2), of=lambda: LatencyMetrics
+    )
     output_errors: list[AccuracyMetrics] = field(
         betterproto.message_field(3), of=lambda: AccuracyMetrics, repeated=True
     )
@@ -291,9 +261,11 @@ class ObjectDetectionResult(Message):
             normalized_right: float = field(betterproto.float_field(4), presence=True)
 
         class_id: int = field(betterproto.int32_field(1), presence=True)
-        bounding_box: ObjectDetectionResult.ObjectInstance.NormalizedBoundingBox = field(
-            betterproto.message_field(2),
-            of=lambda: ObjectDetectionResult.ObjectInstance.NormalizedBoundingBox,
+        bounding_box: MessageField[ObjectDetectionResult.ObjectInstance.NormalizedBoundingBox] = (
+            field(
+                betterproto.message_field(2),
+                of=lambda: ObjectDetectionResult.ObjectInstance.NormalizedBoundingBox,
+            )
         )
         score: float = field(betterproto.float_field(3), presence=True, default=1.0)
 
@@ -348,11 +320,11 @@ class ObjectDetectionAveragePrecisionMetrics(Message):
 class ObjectDetectionParams(Message):
     """The `tflite.evaluation.ObjectDetectionParams` message."""
 
-    inference_params: TfliteInferenceParams = field(
+    inference_params: MessageField[TfliteInferenceParams] = field(
         betterproto.message_field(1), of=lambda: TfliteInferenceParams
     )
     class_offset: int = field(betterproto.int32_field(2), presence=True, default=1)
-    ap_params: ObjectDetectionAveragePrecisionParams = field(
+    ap_params: MessageField[ObjectDetectionAveragePrecisionParams] = field(
         betterproto.message_field(3), of=lambda: ObjectDetectionAveragePrecisionParams
     )
 
@@ -361,15 +333,15 @@ class ObjectDetectionParams(Message):
 class ObjectDetectionMetrics(Message):
     """The `tflite.evaluation.ObjectDetectionMetrics` message."""
 
-    pre_processing_latency: LatencyMetrics = field(
+    pre_processing_latency: MessageField[LatencyMetrics] = field(
         betterproto.message_field(1), of=lambda: LatencyMetrics
     )
-    inference_latency: LatencyMetrics = field(
+    inference_latency: MessageField[LatencyMetrics] = field(
         betterproto.message_field(2), of=lambda: LatencyMetrics
     )
-    inference_metrics: TfliteInferenceMetrics = field(
+    inference_metrics: MessageField[TfliteInferenceMetrics] = field(
         betterproto.message_field(3), of=lambda: TfliteInferenceMetrics
     )
-    average_precision_metrics: ObjectDetectionAveragePrecisionMetrics = field(
+    average_precision_metrics: MessageField[ObjectDetectionAveragePrecisionMetrics] = field(
         betterproto.message_field(4), of=lambda: ObjectDetectionAveragePrecisionMetrics
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("tflite.metrics.ConverterErrorData")
@@ -51,7 +51,7 @@ class ConverterErrorData(Message):
         """The `tflite.metrics.ConverterErrorData.SourceLoc` message."""
 
         name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-        source: ConverterErrorData.FileLoc = field(
+        source: MessageField[ConverterErrorData.FileLoc] = field(
             betterproto.message_field(2), of=lambda: ConverterErrorData.FileLoc
         )
 
@@ -72,9 +72,9 @@ class ConverterErrorData(Message):
         betterproto.enum_field(3), of=lambda: ConverterErrorData.ErrorCode, presence=True
     )
     error_message: str = field(betterproto.string_field(4), presence=True, utf8=False)
-    operator: ConverterErrorData.Operator = field(
+    operator: MessageField[ConverterErrorData.Operator] = field(
         betterproto.message_field(5), of=lambda: ConverterErrorData.Operator
     )
-    location: ConverterErrorData.Location = field(
+    location: MessageField[ConverterErrorData.Location] = field(
         betterproto.message_field(6), of=lambda: ConverterErrorData.Location
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._profiling_info import OpProfileData
 
@@ -37,7 +37,9 @@ class RuntimeSubgraph(Message):
     subgraph_id: int = field(betterproto.int32_field(1), presence=True)
     edges: list[Edge] = field(betterproto.message_field(2), of=lambda: Edge, repeated=True)
     nodes: list[Node] = field(betterproto.message_field(3), of=lambda: Node, repeated=True)
-    execution_plan: list[int] = field(betterproto.int32_field(4), repeated=True)
+    execution_plan: list[int] = field(
+        betterproto.int32_field(4), repeated=True, options={"packed": True}
+    )
     subgraph_type: RuntimeSubgraph.SubgraphType = field(
         betterproto.enum_field(5), of=lambda: RuntimeSubgraph.SubgraphType, presence=True
     )
@@ -51,25 +53,25 @@ class Node(Message):
     id: int = field(betterproto.int32_field(1), presence=True)
     name: str = field(betterproto.string_field(2), presence=True, utf8=False)
     type: str = field(betterproto.string_field(3), presence=True, utf8=False)
-    inputs: list[int] = field(betterproto.int32_field(4), repeated=True)
-    outputs: list[int] = field(betterproto.int32_field(5), repeated=True)
-    intermediates: list[int] = field(betterproto.int32_field(6), repeated=True)
-    temporaries: list[int] = field(betterproto.int32_field(7), repeated=True)
-    op_profile_data: OpProfileData = field(betterproto.message_field(10), of=lambda: OpProfileData)
+    inputs: list[int] = field(betterproto.int32_field(4), repeated=True, options={"packed": True})
+    outputs: list[int] = field(betterproto.int32_field(5), repeated=True, options={"packed": True})
+    intermediates: list[int] = field(
+        betterproto.int32_field(6), repeated=True, options={"packed": True}
+    )
+    temporaries: list[int] = field(
+        betterproto.int32_field(7), repeated=True, options={"packed": True}
+    )
+    op_profile_data: MessageField[OpProfileData] = field(
+        betterproto.message_field(10), of=lambda: OpProfileData
+    )
     delegate_node_details: DelegateNodeDetails | None = field(
         betterproto.message_field(8, group="node_info"), of=lambda: DelegateNodeDetails
     )
     delegated_to_node_id: int | None = betterproto.int32_field(9, group="node_info")
 
     if TYPE_CHECKING:
-
-        @property
-        def node_info(self) -> DelegateNodeDetails | int | None:
-            """The value of the member of `node_info` that is set."""
-            ...
-
-        @node_info.setter
-        def node_info(self, value: DelegateNodeDetails | int | None) -> None: ...
+        node_info: DelegateNodeDetails | int | None = None
+        """The value of the member of `node_info` that is set."""
 
         @property
         def node_info_case(self) -> Literal["delegate_node_details", "delegated_to_node_id"] | None:
@@ -82,7 +84,9 @@ class DelegateNodeDetails(Message):
     """The `tflite.profiling.DelegateNodeDetails` message."""
 
     delegate_name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    tflite_node_ids_replaced: list[int] = field(betterproto.int32_field(2), repeated=True)
+    tflite_node_ids_replaced: list[int] = field(
+        betterproto.int32_field(2), repeated=True, options={"packed": True}
+    )
 
 
 @message("tflite.profiling.Edge")
@@ -144,7 +148,7 @@ class Edge(Message):
     data_type: Edge.DataType = field(
         betterproto.enum_field(3), of=lambda: Edge.DataType, presence=True
     )
-    shape: list[int] = field(betterproto.int32_field(4), repeated=True)
+    shape: list[int] = field(betterproto.int32_field(4), repeated=True, options={"packed": True})
     allocation_type: str = field(betterproto.string_field(5), presence=True, utf8=False)
     layout_type: Edge.LayoutType = field(
         betterproto.enum_field(6), of=lambda: Edge.LayoutType, presence=True

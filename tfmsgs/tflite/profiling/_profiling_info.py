@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tflite.profiling.BenchmarkProfilingData")
@@ -13,10 +13,10 @@ class BenchmarkProfilingData(Message):
     """The `tflite.profiling.BenchmarkProfilingData` message."""
 
     model_name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    init_profile: ModelProfilingData = field(
+    init_profile: MessageField[ModelProfilingData] = field(
         betterproto.message_field(2), of=lambda: ModelProfilingData
     )
-    runtime_profile: ModelProfilingData = field(
+    runtime_profile: MessageField[ModelProfilingData] = field(
         betterproto.message_field(3), of=lambda: ModelProfilingData
     )
 
@@ -74,10 +74,12 @@ class OpProfileData(Message):
     """The `tflite.profiling.OpProfileData` message."""
 
     node_type: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    inference_microseconds: OpProfilingStat = field(
+    inference_microseconds: MessageField[OpProfilingStat] = field(
         betterproto.message_field(2), of=lambda: OpProfilingStat
     )
-    mem_kb: OpProfilingStat = field(betterproto.message_field(3), of=lambda: OpProfilingStat)
+    mem_kb: MessageField[OpProfilingStat] = field(
+        betterproto.message_field(3), of=lambda: OpProfilingStat
+    )
     times_called: int = field(betterproto.int64_field(4), presence=True)
     name: str = field(betterproto.string_field(5), presence=True, utf8=False)
     run_order: int = field(betterproto.int64_field(6), presence=True)

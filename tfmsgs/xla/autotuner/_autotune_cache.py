@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..._runtime.lazy import LazyMethod
 from ._backend_config import BackendConfig
@@ -22,7 +22,9 @@ class Config(Message):
     """The `xla.autotuner.Config` message."""
 
     backend: Backend = field(betterproto.enum_field(1), of=lambda: Backend)
-    backend_config: BackendConfig = field(betterproto.message_field(2), of=lambda: BackendConfig)
+    backend_config: MessageField[BackendConfig] = field(
+        betterproto.message_field(2), of=lambda: BackendConfig
+    )
 
 
 @message("xla.autotuner.CandidateConfigs")
@@ -53,8 +55,10 @@ class AutotuneEnvironmentKey(Message):
 class AutotuneKey(Message):
     """The `xla.autotuner.AutotuneKey` message."""
 
-    target: AutotuneTargetKey = field(betterproto.message_field(1), of=lambda: AutotuneTargetKey)
-    environment: AutotuneEnvironmentKey = field(
+    target: MessageField[AutotuneTargetKey] = field(
+        betterproto.message_field(1), of=lambda: AutotuneTargetKey
+    )
+    environment: MessageField[AutotuneEnvironmentKey] = field(
         betterproto.message_field(2), of=lambda: AutotuneEnvironmentKey
     )
 
@@ -63,7 +67,7 @@ class AutotuneKey(Message):
 class AutotuneValue(Message):
     """The `xla.autotuner.AutotuneValue` message."""
 
-    optimal_config: Config = field(betterproto.message_field(1), of=lambda: Config)
+    optimal_config: MessageField[Config] = field(betterproto.message_field(1), of=lambda: Config)
     optimal_backend_version: str = betterproto.string_field(2)
 
 
@@ -71,8 +75,10 @@ class AutotuneValue(Message):
 class AutotuneEntry(Message):
     """The `xla.autotuner.AutotuneEntry` message."""
 
-    key: AutotuneKey = field(betterproto.message_field(1), of=lambda: AutotuneKey)
-    value: AutotuneValue = field(betterproto.message_field(2), of=lambda: AutotuneValue)
+    key: MessageField[AutotuneKey] = field(betterproto.message_field(1), of=lambda: AutotuneKey)
+    value: MessageField[AutotuneValue] = field(
+        betterproto.message_field(2), of=lambda: AutotuneValue
+    )
 
 
 @message("xla.autotuner.AutotuneCache")

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import DurationField, Enum, Message, enum, field, message
+from tfmsgs import DurationField, Enum, Message, MessageField, enum, field, message
 
 from ...google.protobuf._duration import Duration
 from ._autotune_cache import Config
@@ -15,7 +15,7 @@ from ._autotune_cache import Config
 class ConfigProfile(Message):
     """The `xla.autotuner.ConfigProfile` message."""
 
-    config: Config = field(betterproto.message_field(1), of=lambda: Config)
+    config: MessageField[Config] = field(betterproto.message_field(1), of=lambda: Config)
     run_time: DurationField = field(betterproto.message_field(2), of=lambda: Duration)
     scratch_bytes: int = betterproto.int64_field(3)
 
@@ -34,7 +34,7 @@ class FailedConfigs(Message):
         REDZONE_CHECK_FAILED = 3
         WRONG_RESULTS = 4
 
-    config: Config = field(betterproto.message_field(1), of=lambda: Config)
+    config: MessageField[Config] = field(betterproto.message_field(1), of=lambda: Config)
     kind: FailedConfigs.FailureKind = field(
         betterproto.enum_field(2), of=lambda: FailedConfigs.FailureKind
     )

@@ -44,11 +44,7 @@ class BackendConfig(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def config(
-            self,
-        ) -> (
+        config: (
             AutotuneResult.GemmKey
             | AutotuneResult.TritonGemmKey
             | BlockLevelFusionConfig
@@ -57,22 +53,8 @@ class BackendConfig(Message):
             | NativeEmitterBackendConfig
             | YnnFusionOptions
             | None
-        ):
-            """The value of the member of `config` that is set."""
-            ...
-
-        @config.setter
-        def config(
-            self,
-            value: AutotuneResult.GemmKey
-            | AutotuneResult.TritonGemmKey
-            | BlockLevelFusionConfig
-            | AlgorithmProto
-            | LlvmKernelOptions
-            | NativeEmitterBackendConfig
-            | YnnFusionOptions
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `config` that is set."""
 
         @property
         def config_case(

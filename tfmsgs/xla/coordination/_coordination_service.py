@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @enum("xla.coordination.TaskState")
@@ -60,8 +60,8 @@ class TaskInfo(Message):
     state: TaskState = field(betterproto.enum_field(2), of=lambda: TaskState)
     error_code: int = betterproto.int32_field(3)
     error_message: str = betterproto.string_field(4)
-    error_payload: CoordinationServiceError = field(
-        betterproto.message_field(5), of=lambda: CoordinationServiceError
+    error_payload: CoordinationServiceError | None = field(
+        betterproto.message_field(5, optional=True), of=lambda: CoordinationServiceError
     )
 
 
@@ -84,7 +84,9 @@ class RegisterTaskResponse(Message):
 class HeartbeatRequest(Message):
     """The `xla.coordination.HeartbeatRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     incarnation: int = betterproto.fixed64_field(2)
     source_task_id: int = betterproto.int32_field(3)
 
@@ -100,7 +102,9 @@ class HeartbeatResponse(Message):
 class PollForErrorRequest(Message):
     """The `xla.coordination.PollForErrorRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     source_task_id: int = betterproto.int32_field(2)
 
 
@@ -113,7 +117,9 @@ class PollForErrorResponse(Message):
 class ReportErrorToServiceRequest(Message):
     """The `xla.coordination.ReportErrorToServiceRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     source_task_id: int = betterproto.int32_field(2)
     error_code: int = betterproto.int32_field(3)
     error_message: str = betterproto.string_field(4)
@@ -128,7 +134,9 @@ class ReportErrorToServiceResponse(Message):
 class ShutdownTaskRequest(Message):
     """The `xla.coordination.ShutdownTaskRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     source_task_id: int = betterproto.int32_field(2)
 
 
@@ -141,7 +149,9 @@ class ShutdownTaskResponse(Message):
 class WatchTasksRequest(Message):
     """The `xla.coordination.WatchTasksRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     version_number: int = betterproto.int64_field(2)
 
 
@@ -167,8 +177,10 @@ class KeyValueEntry(Message):
 class InsertKeyValueRequest(Message):
     """The `xla.coordination.InsertKeyValueRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
-    kv: KeyValueEntry = field(betterproto.message_field(2), of=lambda: KeyValueEntry)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(2), of=lambda: KeyValueEntry)
     allow_overwrite: bool = betterproto.bool_field(3)
 
 
@@ -181,7 +193,9 @@ class InsertKeyValueResponse(Message):
 class GetKeyValueRequest(Message):
     """The `xla.coordination.GetKeyValueRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     key: str = betterproto.string_field(2)
 
 
@@ -189,14 +203,16 @@ class GetKeyValueRequest(Message):
 class GetKeyValueResponse(Message):
     """The `xla.coordination.GetKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("xla.coordination.TryGetKeyValueRequest")
 class TryGetKeyValueRequest(Message):
     """The `xla.coordination.TryGetKeyValueRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     key: str = betterproto.string_field(2)
 
 
@@ -204,14 +220,16 @@ class TryGetKeyValueRequest(Message):
 class TryGetKeyValueResponse(Message):
     """The `xla.coordination.TryGetKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("xla.coordination.IncrementKeyValueRequest")
 class IncrementKeyValueRequest(Message):
     """The `xla.coordination.IncrementKeyValueRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     key: str = betterproto.string_field(2)
     increment: int = betterproto.int64_field(3)
 
@@ -220,14 +238,16 @@ class IncrementKeyValueRequest(Message):
 class IncrementKeyValueResponse(Message):
     """The `xla.coordination.IncrementKeyValueResponse` message."""
 
-    kv: KeyValueEntry = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
+    kv: MessageField[KeyValueEntry] = field(betterproto.message_field(1), of=lambda: KeyValueEntry)
 
 
 @message("xla.coordination.GetKeyValueDirRequest")
 class GetKeyValueDirRequest(Message):
     """The `xla.coordination.GetKeyValueDirRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     directory_key: str = betterproto.string_field(2)
 
 
@@ -245,7 +265,9 @@ class GetKeyValueDirResponse(Message):
 class DeleteKeyValueRequest(Message):
     """The `xla.coordination.DeleteKeyValueRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     key: str = betterproto.string_field(2)
     is_directory: bool = betterproto.bool_field(3)
 
@@ -259,7 +281,9 @@ class DeleteKeyValueResponse(Message):
 class BarrierRequest(Message):
     """The `xla.coordination.BarrierRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     barrier_id: str = betterproto.string_field(2)
     barrier_timeout_in_ms: int = betterproto.int64_field(3)
     task_ids: list[int] = field(betterproto.int32_field(4), repeated=True)
@@ -278,7 +302,9 @@ class BarrierResponse(Message):
 class GetAliveTasksRequest(Message):
     """The `xla.coordination.GetAliveTasksRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     requesting_task_id: int = betterproto.int32_field(2)
     task_ids: list[int] = field(betterproto.int32_field(3), repeated=True)
 
@@ -295,7 +321,9 @@ class GetAliveTasksResponse(Message):
 class CancelBarrierRequest(Message):
     """The `xla.coordination.CancelBarrierRequest` message."""
 
-    incarnations: Incarnations = field(betterproto.message_field(1), of=lambda: Incarnations)
+    incarnations: MessageField[Incarnations] = field(
+        betterproto.message_field(1), of=lambda: Incarnations
+    )
     barrier_id: str = betterproto.string_field(2)
     counter: int = betterproto.int64_field(3)
     source_task_id: int = betterproto.int32_field(4)

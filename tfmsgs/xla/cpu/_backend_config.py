@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, field, message
 
 from ._onednn_config import (
     OneDnnConvolutionConfig,
@@ -27,14 +27,8 @@ class CustomCallBackendConfig(Message):
     attributes: str | None = betterproto.string_field(2, group="raw_backend_config_oneof")
 
     if TYPE_CHECKING:
-
-        @property
-        def raw_backend_config_oneof(self) -> str | None:
-            """The value of the member of `raw_backend_config_oneof` that is set."""
-            ...
-
-        @raw_backend_config_oneof.setter
-        def raw_backend_config_oneof(self, value: None) -> None: ...
+        raw_backend_config_oneof: ConvertingField[str | None, None] = field(...)
+        """The value of the member of `raw_backend_config_oneof` that is set."""
 
         @property
         def raw_backend_config_oneof_case(self) -> Literal["opaque", "attributes"] | None:
@@ -57,16 +51,8 @@ class FusionBackendConfig(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def custom_fusion_config_oneof(self) -> XnnFusionOptions | YnnFusionOptions | None:
-            """The value of the member of `custom_fusion_config_oneof` that is set."""
-            ...
-
-        @custom_fusion_config_oneof.setter
-        def custom_fusion_config_oneof(
-            self, value: XnnFusionOptions | YnnFusionOptions | None
-        ) -> None: ...
+        custom_fusion_config_oneof: XnnFusionOptions | YnnFusionOptions | None = None
+        """The value of the member of `custom_fusion_config_oneof` that is set."""
 
         @property
         def custom_fusion_config_oneof_case(
@@ -116,11 +102,7 @@ class BackendConfig(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def backend_config_oneof(
-            self,
-        ) -> (
+        backend_config_oneof: (
             OneDnnMatMulConfig
             | OneDnnNormConfig
             | OneDnnSoftmaxConfig
@@ -129,22 +111,8 @@ class BackendConfig(Message):
             | FusionBackendConfig
             | LlvmKernelOptions
             | None
-        ):
-            """The value of the member of `backend_config_oneof` that is set."""
-            ...
-
-        @backend_config_oneof.setter
-        def backend_config_oneof(
-            self,
-            value: OneDnnMatMulConfig
-            | OneDnnNormConfig
-            | OneDnnSoftmaxConfig
-            | OneDnnConvolutionConfig
-            | CustomCallBackendConfig
-            | FusionBackendConfig
-            | LlvmKernelOptions
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `backend_config_oneof` that is set."""
 
         @property
         def backend_config_oneof_case(

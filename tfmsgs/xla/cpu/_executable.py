@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._hlo import BufferAssignmentProto
 from .._xla import HloModuleProtoWithConfig
@@ -59,17 +59,17 @@ class CompilationResultProto(Message):
         CLASSIC = 1
         KERNELS = 2
 
-    hlo_module: HloModuleProtoWithConfig = field(
+    hlo_module: MessageField[HloModuleProtoWithConfig] = field(
         betterproto.message_field(1), of=lambda: HloModuleProtoWithConfig
     )
-    buffer_assignment: BufferAssignmentProto = field(
+    buffer_assignment: MessageField[BufferAssignmentProto] = field(
         betterproto.message_field(2), of=lambda: BufferAssignmentProto
     )
     entry_function_name: str = betterproto.string_field(3)
     obj_files_kind: CompilationResultProto.ObjFileKind = field(
         betterproto.enum_field(5), of=lambda: CompilationResultProto.ObjFileKind
     )
-    thunk_sequence: ThunkSequenceProto = field(
+    thunk_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(6), of=lambda: ThunkSequenceProto
     )
     compiled_symbols: list[SymbolProto] = field(
@@ -78,7 +78,7 @@ class CompilationResultProto(Message):
     object_files: list[ObjFileProto] = field(
         betterproto.message_field(8), of=lambda: ObjFileProto, repeated=True
     )
-    target_machine_options: TargetMachineOptionsProto = field(
+    target_machine_options: MessageField[TargetMachineOptionsProto] = field(
         betterproto.message_field(9), of=lambda: TargetMachineOptionsProto
     )
     data_layout: str = betterproto.string_field(10)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @message("xla.cpu.OneDnnDataLayoutProto")
@@ -90,19 +90,10 @@ class OneDnnTensorLayoutProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def layout(
-            self,
-        ) -> OneDnnDataLayoutProto | OneDnnFilterLayoutProto | OneDnnFactorLayoutProto | None:
-            """The value of the member of `layout` that is set."""
-            ...
-
-        @layout.setter
-        def layout(
-            self,
-            value: OneDnnDataLayoutProto | OneDnnFilterLayoutProto | OneDnnFactorLayoutProto | None,
-        ) -> None: ...
+        layout: OneDnnDataLayoutProto | OneDnnFilterLayoutProto | OneDnnFactorLayoutProto | None = (
+            None
+        )
+        """The value of the member of `layout` that is set."""
 
         @property
         def layout_case(self) -> Literal["data", "filter", "tensor"] | None:
@@ -123,17 +114,19 @@ class OneDnnMatMulConfig(Message):
 
     transpose_a: bool = betterproto.bool_field(1)
     transpose_b: bool = betterproto.bool_field(2)
-    fusions: OneDnnFusionConfig = field(betterproto.message_field(3), of=lambda: OneDnnFusionConfig)
-    optimization_config: OneDnnOptimizationConfig = field(
+    fusions: MessageField[OneDnnFusionConfig] = field(
+        betterproto.message_field(3), of=lambda: OneDnnFusionConfig
+    )
+    optimization_config: MessageField[OneDnnOptimizationConfig] = field(
         betterproto.message_field(8), of=lambda: OneDnnOptimizationConfig
     )
-    lhs: OneDnnTensorLayoutProto = field(
+    lhs: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(9), of=lambda: OneDnnTensorLayoutProto
     )
-    rhs: OneDnnTensorLayoutProto = field(
+    rhs: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(10), of=lambda: OneDnnTensorLayoutProto
     )
-    result: OneDnnTensorLayoutProto = field(
+    result: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(11), of=lambda: OneDnnTensorLayoutProto
     )
 
@@ -166,7 +159,9 @@ class OneDnnNormConfig(Message):
         betterproto.enum_field(1), of=lambda: OneDnnNormConfig.ScaleAndShift
     )
     epsilon_typecast: int = betterproto.int32_field(2)
-    fusions: OneDnnFusionConfig = field(betterproto.message_field(3), of=lambda: OneDnnFusionConfig)
+    fusions: MessageField[OneDnnFusionConfig] = field(
+        betterproto.message_field(3), of=lambda: OneDnnFusionConfig
+    )
 
 
 @message("xla.cpu.OneDnnConvolutionConfig")
@@ -174,18 +169,22 @@ class OneDnnConvolutionConfig(Message):
     """The `xla.cpu.OneDnnConvolutionConfig` message."""
 
     dims: int = betterproto.uint64_field(1)
-    input: OneDnnTensorLayoutProto = field(
+    input: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(2), of=lambda: OneDnnTensorLayoutProto
     )
-    kernel: OneDnnTensorLayoutProto = field(
+    kernel: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(3), of=lambda: OneDnnTensorLayoutProto
     )
-    output: OneDnnTensorLayoutProto = field(
+    output: MessageField[OneDnnTensorLayoutProto] = field(
         betterproto.message_field(4), of=lambda: OneDnnTensorLayoutProto
     )
-    window: OneDnnWindowProto = field(betterproto.message_field(5), of=lambda: OneDnnWindowProto)
-    fusions: OneDnnFusionConfig = field(betterproto.message_field(6), of=lambda: OneDnnFusionConfig)
+    window: MessageField[OneDnnWindowProto] = field(
+        betterproto.message_field(5), of=lambda: OneDnnWindowProto
+    )
+    fusions: MessageField[OneDnnFusionConfig] = field(
+        betterproto.message_field(6), of=lambda: OneDnnFusionConfig
+    )
     feature_groups: int = betterproto.uint64_field(7)
-    optimization_config: OneDnnOptimizationConfig = field(
+    optimization_config: MessageField[OneDnnOptimizationConfig] = field(
         betterproto.message_field(8), of=lambda: OneDnnOptimizationConfig
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from .._hlo import CustomCallApiVersion
 from .._shaped_slice import ShapedSliceProto
@@ -59,7 +59,9 @@ class BoolOptional(Message):
 class ResourceOptional(Message):
     """The `xla.cpu.ResourceOptional` message."""
 
-    value: ResourceProto = field(betterproto.message_field(1), of=lambda: ResourceProto)
+    value: MessageField[ResourceProto] = field(
+        betterproto.message_field(1), of=lambda: ResourceProto
+    )
     contains_value: bool = betterproto.bool_field(2)
 
 
@@ -83,8 +85,8 @@ class SortDirectionOptional(Message):
 class ShapeBufferAllocationSliceProto(Message):
     """The `xla.cpu.ShapeBufferAllocationSliceProto` message."""
 
-    shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
-    slice: BufferAllocationSliceProto = field(
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    slice: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
 
@@ -95,7 +97,7 @@ class OpParamsProto(Message):
 
     op_id: int = betterproto.int64_field(1)
     has_channel_id: bool = betterproto.bool_field(2)
-    use_global_device_ids: BoolOptional = field(
+    use_global_device_ids: MessageField[BoolOptional] = field(
         betterproto.message_field(3), of=lambda: BoolOptional
     )
     replica_group: list[ReplicaGroup] = field(
@@ -119,7 +121,7 @@ class OpBuffersProto(Message):
 class OpResourcesProto(Message):
     """The `xla.cpu.OpResourcesProto` message."""
 
-    communicator_resource: ResourceOptional = field(
+    communicator_resource: MessageField[ResourceOptional] = field(
         betterproto.message_field(1), of=lambda: ResourceOptional
     )
 
@@ -171,9 +173,13 @@ class CollectivePermuteThunkProto(Message):
 class CollectiveThunkProto(Message):
     """The `xla.cpu.CollectiveThunkProto` message."""
 
-    op_params: OpParamsProto = field(betterproto.message_field(1), of=lambda: OpParamsProto)
-    op_buffers: OpBuffersProto = field(betterproto.message_field(2), of=lambda: OpBuffersProto)
-    op_resources: OpResourcesProto = field(
+    op_params: MessageField[OpParamsProto] = field(
+        betterproto.message_field(1), of=lambda: OpParamsProto
+    )
+    op_buffers: MessageField[OpBuffersProto] = field(
+        betterproto.message_field(2), of=lambda: OpBuffersProto
+    )
+    op_resources: MessageField[OpResourcesProto] = field(
         betterproto.message_field(3), of=lambda: OpResourcesProto
     )
     all_gather_thunk: AllGatherThunkProto | None = field(
@@ -193,31 +199,15 @@ class CollectiveThunkProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def impl(
-            self,
-        ) -> (
+        impl: (
             AllGatherThunkProto
             | AllReduceThunkProto
             | AllToAllThunkProto
             | ReduceScatterThunkProto
             | CollectivePermuteThunkProto
             | None
-        ):
-            """The value of the member of `impl` that is set."""
-            ...
-
-        @impl.setter
-        def impl(
-            self,
-            value: AllGatherThunkProto
-            | AllReduceThunkProto
-            | AllToAllThunkProto
-            | ReduceScatterThunkProto
-            | CollectivePermuteThunkProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `impl` that is set."""
 
         @property
         def impl_case(
@@ -240,7 +230,7 @@ class CollectiveThunkProto(Message):
 class CallThunkProto(Message):
     """The `xla.cpu.CallThunkProto` message."""
 
-    called_sequence: ThunkSequenceProto = field(
+    called_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(1), of=lambda: ThunkSequenceProto
     )
 
@@ -252,7 +242,7 @@ class ConditionalThunkProto(Message):
     branch_sequences: list[ThunkSequenceProto] = field(
         betterproto.message_field(1), of=lambda: ThunkSequenceProto, repeated=True
     )
-    branch_index_buffer: BufferAllocationSliceProto = field(
+    branch_index_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
 
@@ -267,21 +257,21 @@ class ConvolutionThunkProto(Message):
 
         multi_threaded: bool = betterproto.bool_field(1)
 
-    dimension_numbers: ConvolutionDimensionNumbers = field(
+    dimension_numbers: MessageField[ConvolutionDimensionNumbers] = field(
         betterproto.message_field(1), of=lambda: ConvolutionDimensionNumbers
     )
-    window: Window = field(betterproto.message_field(2), of=lambda: Window)
+    window: MessageField[Window] = field(betterproto.message_field(2), of=lambda: Window)
     feature_group_count: int = betterproto.int64_field(3)
-    input_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    input_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: ShapeBufferAllocationSliceProto
     )
-    kernel_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    kernel_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(5), of=lambda: ShapeBufferAllocationSliceProto
     )
-    output_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    output_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(6), of=lambda: ShapeBufferAllocationSliceProto
     )
-    options: ConvolutionThunkProto.Options = field(
+    options: MessageField[ConvolutionThunkProto.Options] = field(
         betterproto.message_field(7), of=lambda: ConvolutionThunkProto.Options
     )
 
@@ -292,7 +282,7 @@ class SortThunkProto(Message):
 
     dimension: int = betterproto.int64_field(1)
     is_stable: bool = betterproto.bool_field(2)
-    direction: SortDirectionOptional = field(
+    direction: MessageField[SortDirectionOptional] = field(
         betterproto.message_field(3), of=lambda: SortDirectionOptional
     )
     comparator_name: str = betterproto.string_field(4)
@@ -305,16 +295,16 @@ class SortThunkProto(Message):
 class XnnDotThunkProto(Message):
     """The `xla.cpu.XnnDotThunkProto` message."""
 
-    dot_dimensions: DotDimensionNumbers = field(
+    dot_dimensions: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(1), of=lambda: DotDimensionNumbers
     )
-    lhs_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    lhs_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapeBufferAllocationSliceProto
     )
-    rhs_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    rhs_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: ShapeBufferAllocationSliceProto
     )
-    out_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    out_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: ShapeBufferAllocationSliceProto
     )
     capture_rhs: bool = betterproto.bool_field(5)
@@ -324,18 +314,18 @@ class XnnDotThunkProto(Message):
 class XnnConvolutionThunkProto(Message):
     """The `xla.cpu.XnnConvolutionThunkProto` message."""
 
-    dimension_numbers: ConvolutionDimensionNumbers = field(
+    dimension_numbers: MessageField[ConvolutionDimensionNumbers] = field(
         betterproto.message_field(1), of=lambda: ConvolutionDimensionNumbers
     )
-    window: Window = field(betterproto.message_field(2), of=lambda: Window)
+    window: MessageField[Window] = field(betterproto.message_field(2), of=lambda: Window)
     feature_group_count: int = betterproto.int64_field(3)
-    input_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    input_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: ShapeBufferAllocationSliceProto
     )
-    kernel_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    kernel_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(5), of=lambda: ShapeBufferAllocationSliceProto
     )
-    output_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    output_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(6), of=lambda: ShapeBufferAllocationSliceProto
     )
 
@@ -356,7 +346,9 @@ class XnnFusionThunkProtoImpl(Message):
 class XnnFusionThunkProto(Message):
     """The `xla.cpu.XnnFusionThunkProto` message."""
 
-    options: XnnFusionOptions = field(betterproto.message_field(1), of=lambda: XnnFusionOptions)
+    options: MessageField[XnnFusionOptions] = field(
+        betterproto.message_field(1), of=lambda: XnnFusionOptions
+    )
     xnn_dot_thunk: XnnDotThunkProto | None = field(
         betterproto.message_field(2, group="impl"), of=lambda: XnnDotThunkProto
     )
@@ -368,19 +360,8 @@ class XnnFusionThunkProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def impl(
-            self,
-        ) -> XnnDotThunkProto | XnnConvolutionThunkProto | XnnFusionThunkProtoImpl | None:
-            """The value of the member of `impl` that is set."""
-            ...
-
-        @impl.setter
-        def impl(
-            self,
-            value: XnnDotThunkProto | XnnConvolutionThunkProto | XnnFusionThunkProtoImpl | None,
-        ) -> None: ...
+        impl: XnnDotThunkProto | XnnConvolutionThunkProto | XnnFusionThunkProtoImpl | None = None
+        """The value of the member of `impl` that is set."""
 
         @property
         def impl_case(
@@ -394,7 +375,9 @@ class XnnFusionThunkProto(Message):
 class YnnFusionThunkProto(Message):
     """The `xla.cpu.YnnFusionThunkProto` message."""
 
-    options: YnnFusionOptions = field(betterproto.message_field(1), of=lambda: YnnFusionOptions)
+    options: MessageField[YnnFusionOptions] = field(
+        betterproto.message_field(1), of=lambda: YnnFusionOptions
+    )
     instruction_id: int = betterproto.int64_field(2)
     arguments_shapes: list[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: ShapeBufferAllocationSliceProto, repeated=True
@@ -408,16 +391,16 @@ class YnnFusionThunkProto(Message):
 class DotThunkProto(Message):
     """The `xla.cpu.DotThunkProto` message."""
 
-    dot_dimensions: DotDimensionNumbers = field(
+    dot_dimensions: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(1), of=lambda: DotDimensionNumbers
     )
-    lhs_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    lhs_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapeBufferAllocationSliceProto
     )
-    rhs_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    rhs_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: ShapeBufferAllocationSliceProto
     )
-    out_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    out_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: ShapeBufferAllocationSliceProto
     )
 
@@ -427,7 +410,7 @@ class RngGetAndUpdateStateThunkProto(Message):
     """The `xla.cpu.RngGetAndUpdateStateThunkProto` message."""
 
     delta: int = betterproto.int64_field(1)
-    state_buffer: BufferAllocationSliceProto = field(
+    state_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
 
@@ -439,13 +422,13 @@ class TopKThunkProto(Message):
     batch_size: int = betterproto.int64_field(1)
     input_size: int = betterproto.int64_field(2)
     k: int = betterproto.int64_field(3)
-    values_buffer: BufferAllocationSliceProto = field(
+    values_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
-    output_buffer: BufferAllocationSliceProto = field(
+    output_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(5), of=lambda: BufferAllocationSliceProto
     )
-    indices_buffer: BufferAllocationSliceProto = field(
+    indices_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(6), of=lambda: BufferAllocationSliceProto
     )
 
@@ -454,14 +437,16 @@ class TopKThunkProto(Message):
 class WhileThunkProto(Message):
     """The `xla.cpu.WhileThunkProto` message."""
 
-    cond_sequence: ThunkSequenceProto = field(
+    cond_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(1), of=lambda: ThunkSequenceProto
     )
-    body_sequence: ThunkSequenceProto = field(
+    body_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(2), of=lambda: ThunkSequenceProto
     )
-    trip_count: Int64Optional = field(betterproto.message_field(3), of=lambda: Int64Optional)
-    cond_buffer: BufferAllocationSliceProto = field(
+    trip_count: MessageField[Int64Optional] = field(
+        betterproto.message_field(3), of=lambda: Int64Optional
+    )
+    cond_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
 
@@ -479,11 +464,13 @@ class KernelThunkProto(Message):
         z: int = betterproto.int64_field(3)
 
     kernel_name: str = betterproto.string_field(1)
-    num_workgroups: KernelThunkProto.NumWorkGroups = field(
+    num_workgroups: MessageField[KernelThunkProto.NumWorkGroups] = field(
         betterproto.message_field(2), of=lambda: KernelThunkProto.NumWorkGroups
     )
     invariant_arguments: list[int] = field(betterproto.int64_field(3), repeated=True)
-    min_alignment: Int64Optional = field(betterproto.message_field(4), of=lambda: Int64Optional)
+    min_alignment: MessageField[Int64Optional] = field(
+        betterproto.message_field(4), of=lambda: Int64Optional
+    )
     arguments_buffers: list[ShapedSliceProto] = field(
         betterproto.message_field(5), of=lambda: ShapedSliceProto, repeated=True
     )
@@ -496,10 +483,10 @@ class KernelThunkProto(Message):
 class CopyThunkProto(Message):
     """The `xla.cpu.CopyThunkProto` message."""
 
-    src_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    src_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: ShapeBufferAllocationSliceProto
     )
-    dst_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    dst_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapeBufferAllocationSliceProto
     )
 
@@ -511,10 +498,10 @@ class FftThunkProto(Message):
     is_multi_thread_eigen: bool = betterproto.bool_field(1)
     fft_type: int = betterproto.int32_field(2)
     fft_length: list[int] = field(betterproto.int64_field(3), repeated=True)
-    input_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    input_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: ShapeBufferAllocationSliceProto
     )
-    output_buffer_shape: ShapeBufferAllocationSliceProto = field(
+    output_buffer_shape: MessageField[ShapeBufferAllocationSliceProto] = field(
         betterproto.message_field(5), of=lambda: ShapeBufferAllocationSliceProto
     )
 
@@ -527,14 +514,14 @@ class InfeedThunkProto(Message):
     class InfeedResource(Message):
         """The `xla.cpu.InfeedThunkProto.InfeedResource` message."""
 
-        consume_token: ResourceOptional = field(
+        consume_token: MessageField[ResourceOptional] = field(
             betterproto.message_field(1), of=lambda: ResourceOptional
         )
-        produce_token: ResourceOptional = field(
+        produce_token: MessageField[ResourceOptional] = field(
             betterproto.message_field(2), of=lambda: ResourceOptional
         )
 
-    infeed_resources: InfeedThunkProto.InfeedResource = field(
+    infeed_resources: MessageField[InfeedThunkProto.InfeedResource] = field(
         betterproto.message_field(1), of=lambda: InfeedThunkProto.InfeedResource
     )
     infeed_buffers_shapes: list[ShapeBufferAllocationSliceProto] = field(
@@ -550,14 +537,14 @@ class OutfeedThunkProto(Message):
     class OutfeedResource(Message):
         """The `xla.cpu.OutfeedThunkProto.OutfeedResource` message."""
 
-        consume_token: ResourceOptional = field(
+        consume_token: MessageField[ResourceOptional] = field(
             betterproto.message_field(1), of=lambda: ResourceOptional
         )
-        produce_token: ResourceOptional = field(
+        produce_token: MessageField[ResourceOptional] = field(
             betterproto.message_field(2), of=lambda: ResourceOptional
         )
 
-    outfeed_resources: OutfeedThunkProto.OutfeedResource = field(
+    outfeed_resources: MessageField[OutfeedThunkProto.OutfeedResource] = field(
         betterproto.message_field(1), of=lambda: OutfeedThunkProto.OutfeedResource
     )
     outfeed_buffers_shapes: list[ShapeBufferAllocationSliceProto] = field(
@@ -586,7 +573,7 @@ class CustomCallThunkProto(Message):
     )
     target_name: str = betterproto.string_field(2)
     backend_config: str = betterproto.string_field(3)
-    op_buffers: CustomCallThunkProto.OpBuffers = field(
+    op_buffers: MessageField[CustomCallThunkProto.OpBuffers] = field(
         betterproto.message_field(4), of=lambda: CustomCallThunkProto.OpBuffers
     )
 
@@ -595,7 +582,7 @@ class CustomCallThunkProto(Message):
 class PartitionIdThunkProto(Message):
     """The `xla.cpu.PartitionIdThunkProto` message."""
 
-    logical_id_buffer: BufferAllocationSliceProto = field(
+    logical_id_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -604,7 +591,7 @@ class PartitionIdThunkProto(Message):
 class ReplicaIdThunkProto(Message):
     """The `xla.cpu.ReplicaIdThunkProto` message."""
 
-    logical_id_buffer: BufferAllocationSliceProto = field(
+    logical_id_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -613,7 +600,7 @@ class ReplicaIdThunkProto(Message):
 class RngSeedThunkProto(Message):
     """The `xla.cpu.RngSeedThunkProto` message."""
 
-    dest_buffer: BufferAllocationSliceProto = field(
+    dest_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -632,7 +619,7 @@ class ThunkProto(Message):
     """The `xla.cpu.ThunkProto` message."""
 
     kind: str = betterproto.string_field(1)
-    info: InfoProto = field(betterproto.message_field(2), of=lambda: InfoProto)
+    info: MessageField[InfoProto] = field(betterproto.message_field(2), of=lambda: InfoProto)
     call_thunk: CallThunkProto | None = field(
         betterproto.message_field(3, group="impl"), of=lambda: CallThunkProto
     )
@@ -695,11 +682,7 @@ class ThunkProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def impl(
-            self,
-        ) -> (
+        impl: (
             CallThunkProto
             | ConditionalThunkProto
             | SortThunkProto
@@ -721,35 +704,8 @@ class ThunkProto(Message):
             | YnnFusionThunkProto
             | RngSeedThunkProto
             | None
-        ):
-            """The value of the member of `impl` that is set."""
-            ...
-
-        @impl.setter
-        def impl(
-            self,
-            value: CallThunkProto
-            | ConditionalThunkProto
-            | SortThunkProto
-            | XnnFusionThunkProto
-            | DotThunkProto
-            | RngGetAndUpdateStateThunkProto
-            | TopKThunkProto
-            | WhileThunkProto
-            | KernelThunkProto
-            | CopyThunkProto
-            | FftThunkProto
-            | InfeedThunkProto
-            | OutfeedThunkProto
-            | CustomCallThunkProto
-            | ConvolutionThunkProto
-            | CollectiveThunkProto
-            | PartitionIdThunkProto
-            | ReplicaIdThunkProto
-            | YnnFusionThunkProto
-            | RngSeedThunkProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `impl` that is set."""
 
         @property
         def impl_case(
@@ -792,7 +748,9 @@ class ThunkSequenceProto(Message):
         """The `xla.cpu.ThunkSequenceProto.ResourceUsersProto` message."""
 
         thunk_indices: list[int] = field(betterproto.int64_field(1), repeated=True)
-        resource: ResourceProto = field(betterproto.message_field(2), of=lambda: ResourceProto)
+        resource: MessageField[ResourceProto] = field(
+            betterproto.message_field(2), of=lambda: ResourceProto
+        )
 
     thunks: list[ThunkProto] = field(
         betterproto.message_field(1), of=lambda: ThunkProto, repeated=True

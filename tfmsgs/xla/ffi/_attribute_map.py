@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import ConvertingField, Message, field, message
 
 
 @message("xla.ffi.ScalarProto")
@@ -27,14 +27,8 @@ class ScalarProto(Message):
     f64: float | None = betterproto.double_field(11, group="value")
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> bool | int | float | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: bool | None) -> None: ...
+        value: ConvertingField[bool | int | float | None, bool | None] = field(...)
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(
@@ -142,11 +136,7 @@ class ArrayProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def value(
-            self,
-        ) -> (
+        value: (
             ArrayProto.Int8ArrayProto
             | ArrayProto.Int16ArrayProto
             | ArrayProto.Int32ArrayProto
@@ -158,25 +148,8 @@ class ArrayProto(Message):
             | ArrayProto.FloatArrayProto
             | ArrayProto.DoubleArrayProto
             | None
-        ):
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(
-            self,
-            value: ArrayProto.Int8ArrayProto
-            | ArrayProto.Int16ArrayProto
-            | ArrayProto.Int32ArrayProto
-            | ArrayProto.Int64ArrayProto
-            | ArrayProto.Uint8ArrayProto
-            | ArrayProto.Uint16ArrayProto
-            | ArrayProto.Uint32ArrayProto
-            | ArrayProto.Uint64ArrayProto
-            | ArrayProto.FloatArrayProto
-            | ArrayProto.DoubleArrayProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(
@@ -199,14 +172,8 @@ class FlatAttributeProto(Message):
     str: bytes | None = betterproto.bytes_field(3, group="value")
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> ScalarProto | ArrayProto | bytes | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: ScalarProto | ArrayProto | bytes | None) -> None: ...
+        value: ScalarProto | ArrayProto | bytes | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(self) -> Literal["scalar", "array", "str"] | None:
@@ -240,16 +207,8 @@ class AttributeProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> ScalarProto | ArrayProto | bytes | AttributesMapProto | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(
-            self, value: ScalarProto | ArrayProto | bytes | AttributesMapProto | None
-        ) -> None: ...
+        value: ScalarProto | ArrayProto | bytes | AttributesMapProto | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(self) -> Literal["scalar", "array", "str", "dict"] | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ...stream_executor.dnn._dnn import ActivationMode, AlgorithmProto
 from .._autotuning import AutotuneResult
@@ -54,7 +54,9 @@ class DeviceType(Enum):
 class CudnnConvBackendConfig(Message):
     """The `xla.gpu.CudnnConvBackendConfig` message."""
 
-    algorithm: AlgorithmProto = field(betterproto.message_field(6), of=lambda: AlgorithmProto)
+    algorithm: MessageField[AlgorithmProto] = field(
+        betterproto.message_field(6), of=lambda: AlgorithmProto
+    )
     conv_result_scale: float = betterproto.double_field(4)
     activation_mode: ActivationMode = field(betterproto.enum_field(3), of=lambda: ActivationMode)
     side_input_scale: float = betterproto.double_field(5)
@@ -63,21 +65,17 @@ class CudnnConvBackendConfig(Message):
         7, group="filter_and_bias_reordering_oneof"
     )
     serialized_graph: str | None = betterproto.string_field(9, optional=True)
-    algorithm_1: int = field(betterproto.int64_field(1), retired=True)
+    algorithm_1: int = field(betterproto.int64_field(1), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
-    tensor_ops_enabled: bool = field(betterproto.bool_field(2), retired=True)
+    tensor_ops_enabled: bool = field(
+        betterproto.bool_field(2), retired=True, options={"deprecated": True}
+    )
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
-
-        @property
-        def filter_and_bias_reordering_oneof(self) -> bool | None:
-            """The value of the member of `filter_and_bias_reordering_oneof` that is set."""
-            ...
-
-        @filter_and_bias_reordering_oneof.setter
-        def filter_and_bias_reordering_oneof(self, value: bool | None) -> None: ...
+        filter_and_bias_reordering_oneof: bool | None = None
+        """The value of the member of `filter_and_bias_reordering_oneof` that is set."""
 
         @property
         def filter_and_bias_reordering_oneof_case(
@@ -110,10 +108,10 @@ class GemmBackendConfig(Message):
     alpha_real: float = betterproto.double_field(2)
     alpha_imag: float = betterproto.double_field(9)
     beta: float = betterproto.double_field(3)
-    dot_dimension_numbers: DotDimensionNumbers = field(
+    dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(7), of=lambda: DotDimensionNumbers
     )
-    precision_config: PrecisionConfig = field(
+    precision_config: MessageField[PrecisionConfig] = field(
         betterproto.message_field(12), of=lambda: PrecisionConfig
     )
     epilogue: GemmBackendConfig.Epilogue = field(
@@ -126,18 +124,12 @@ class GemmBackendConfig(Message):
     damax_output: bool = betterproto.bool_field(18)
     autotune_workspace_size: int = betterproto.int64_field(20)
     scale_mode: int = betterproto.int32_field(21)
-    batch_size: int = field(betterproto.int64_field(8), retired=True)
+    batch_size: int = field(betterproto.int64_field(8), retired=True, options={"deprecated": True})
     """Deprecated: the newest release has dropped it."""
 
     if TYPE_CHECKING:
-
-        @property
-        def algorithm(self) -> int | None:
-            """The value of the member of `algorithm` that is set."""
-            ...
-
-        @algorithm.setter
-        def algorithm(self, value: int | None) -> None: ...
+        algorithm: int | None = None
+        """The value of the member of `algorithm` that is set."""
 
         @property
         def algorithm_case(self) -> Literal["selected_algorithm"] | None:
@@ -149,10 +141,10 @@ class GemmBackendConfig(Message):
 class GroupedGemmBackendConfig(Message):
     """The `xla.gpu.GroupedGemmBackendConfig` message."""
 
-    gemm_backend_config: GemmBackendConfig = field(
+    gemm_backend_config: MessageField[GemmBackendConfig] = field(
         betterproto.message_field(1), of=lambda: GemmBackendConfig
     )
-    ragged_dot_dimension_numbers: RaggedDotDimensionNumbers = field(
+    ragged_dot_dimension_numbers: MessageField[RaggedDotDimensionNumbers] = field(
         betterproto.message_field(2), of=lambda: RaggedDotDimensionNumbers
     )
 
@@ -161,8 +153,12 @@ class GroupedGemmBackendConfig(Message):
 class BitcastBackendConfig(Message):
     """The `xla.gpu.BitcastBackendConfig` message."""
 
-    source_layout: LayoutProto = field(betterproto.message_field(1), of=lambda: LayoutProto)
-    result_layout: LayoutProto = field(betterproto.message_field(2), of=lambda: LayoutProto)
+    source_layout: MessageField[LayoutProto] = field(
+        betterproto.message_field(1), of=lambda: LayoutProto
+    )
+    result_layout: MessageField[LayoutProto] = field(
+        betterproto.message_field(2), of=lambda: LayoutProto
+    )
 
 
 @message("xla.gpu.CollectiveBackendConfig")
@@ -211,7 +207,7 @@ class CollectiveBackendConfig(Message):
 class CollectiveMetadataBackendConfig(Message):
     """The `xla.gpu.CollectiveMetadataBackendConfig` message."""
 
-    collective_devices: CollectiveDeviceListProto = field(
+    collective_devices: MessageField[CollectiveDeviceListProto] = field(
         betterproto.message_field(1), of=lambda: CollectiveDeviceListProto
     )
 
@@ -232,7 +228,7 @@ class CuDnnFusionConfig(Message):
     """The `xla.gpu.CuDnnFusionConfig` message."""
 
     plan_id: int | None = betterproto.int64_field(1, optional=True)
-    precision_config: PrecisionConfig = field(
+    precision_config: MessageField[PrecisionConfig] = field(
         betterproto.message_field(2), of=lambda: PrecisionConfig
     )
 
@@ -251,16 +247,16 @@ class FusionBackendConfig(Message):
     """The `xla.gpu.FusionBackendConfig` message."""
 
     kind: str = betterproto.string_field(1)
-    triton_gemm_config: AutotuneResult.TritonGemmKey = field(
+    triton_gemm_config: MessageField[AutotuneResult.TritonGemmKey] = field(
         betterproto.message_field(2), of=lambda: AutotuneResult.TritonGemmKey
     )
-    block_level_fusion_config: BlockLevelFusionConfig = field(
+    block_level_fusion_config: MessageField[BlockLevelFusionConfig] = field(
         betterproto.message_field(6), of=lambda: BlockLevelFusionConfig
     )
-    custom_fusion_config: CustomFusionConfig = field(
+    custom_fusion_config: MessageField[CustomFusionConfig] = field(
         betterproto.message_field(4), of=lambda: CustomFusionConfig
     )
-    cudnn_fusion_config: CuDnnFusionConfig = field(
+    cudnn_fusion_config: MessageField[CuDnnFusionConfig] = field(
         betterproto.message_field(5), of=lambda: CuDnnFusionConfig
     )
 
@@ -278,7 +274,9 @@ class CudnnNormBackendConfig(Message):
         LAYER_BWD = 2
 
     epsilon: float = betterproto.double_field(1)
-    algorithm: AlgorithmProto = field(betterproto.message_field(2), of=lambda: AlgorithmProto)
+    algorithm: MessageField[AlgorithmProto] = field(
+        betterproto.message_field(2), of=lambda: AlgorithmProto
+    )
     kind: CudnnNormBackendConfig.Kind = field(
         betterproto.enum_field(3), of=lambda: CudnnNormBackendConfig.Kind
     )
@@ -298,28 +296,30 @@ class CudnnfMHABackendConfig(Message):
         PADDING_CAUSAL = 3
         ALIBI = 4
 
-    algorithm: AlgorithmProto = field(betterproto.message_field(8), of=lambda: AlgorithmProto)
+    algorithm: MessageField[AlgorithmProto] = field(
+        betterproto.message_field(8), of=lambda: AlgorithmProto
+    )
     fmha_scale: float = betterproto.double_field(10)
     dropout_rate: float = betterproto.double_field(13)
-    bmm1_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm1_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(11), of=lambda: DotDimensionNumbers
     )
-    bmm2_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm2_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(12), of=lambda: DotDimensionNumbers
     )
-    intermediate_tensor_shape: ShapeProto = field(
+    intermediate_tensor_shape: MessageField[ShapeProto] = field(
         betterproto.message_field(14), of=lambda: ShapeProto
     )
-    bmm1_grad_gemm1_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm1_grad_gemm1_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(16), of=lambda: DotDimensionNumbers
     )
-    bmm1_grad_gemm2_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm1_grad_gemm2_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(17), of=lambda: DotDimensionNumbers
     )
-    bmm2_grad_gemm1_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm2_grad_gemm1_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(18), of=lambda: DotDimensionNumbers
     )
-    bmm2_grad_gemm2_dot_dimension_numbers: DotDimensionNumbers = field(
+    bmm2_grad_gemm2_dot_dimension_numbers: MessageField[DotDimensionNumbers] = field(
         betterproto.message_field(19), of=lambda: DotDimensionNumbers
     )
     seed: int = betterproto.int64_field(15)
@@ -342,14 +342,8 @@ class CustomCallBackendConfig(Message):
     attributes: str | None = betterproto.string_field(2, group="raw_backend_config_oneof")
 
     if TYPE_CHECKING:
-
-        @property
-        def raw_backend_config_oneof(self) -> str | None:
-            """The value of the member of `raw_backend_config_oneof` that is set."""
-            ...
-
-        @raw_backend_config_oneof.setter
-        def raw_backend_config_oneof(self, value: None) -> None: ...
+        raw_backend_config_oneof: ConvertingField[str | None, None] = field(...)
+        """The value of the member of `raw_backend_config_oneof` that is set."""
 
         @property
         def raw_backend_config_oneof_case(self) -> Literal["opaque", "attributes"] | None:
@@ -425,11 +419,7 @@ class GpuBackendConfig(Message):
     device_type: DeviceType = field(betterproto.enum_field(14), of=lambda: DeviceType)
 
     if TYPE_CHECKING:
-
-        @property
-        def backend_config(
-            self,
-        ) -> (
+        backend_config: (
             CudnnConvBackendConfig
             | GemmBackendConfig
             | BitcastBackendConfig
@@ -444,28 +434,8 @@ class GpuBackendConfig(Message):
             | GroupedGemmBackendConfig
             | DynamicSliceConfig
             | None
-        ):
-            """The value of the member of `backend_config` that is set."""
-            ...
-
-        @backend_config.setter
-        def backend_config(
-            self,
-            value: CudnnConvBackendConfig
-            | GemmBackendConfig
-            | BitcastBackendConfig
-            | CollectiveBackendConfig
-            | FusionBackendConfig
-            | CudnnNormBackendConfig
-            | CudnnfMHABackendConfig
-            | CustomCallBackendConfig
-            | BlockScaledDotBackendConfig
-            | NativeEmitterBackendConfig
-            | CollectiveMetadataBackendConfig
-            | GroupedGemmBackendConfig
-            | DynamicSliceConfig
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `backend_config` that is set."""
 
         @property
         def backend_config_case(

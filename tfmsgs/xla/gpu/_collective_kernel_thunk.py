@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._collective_thunk import CollectiveBufferProto, CollectiveConfigProto
 from ._launch_dimensions import LaunchDimensionsProto
@@ -87,7 +87,7 @@ class CollectiveKernelSpecProto(Message):
 class CollectiveKernelThunkProto(Message):
     """The `xla.gpu.CollectiveKernelThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(1), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -101,6 +101,6 @@ class CollectiveKernelThunkProto(Message):
     shmem_bytes: int = betterproto.int32_field(8)
     cubin: bytes | None = betterproto.bytes_field(10, optional=True)
     use_pdl: bool = betterproto.bool_field(11)
-    kernel_spec: CollectiveKernelSpecProto = field(
+    kernel_spec: MessageField[CollectiveKernelSpecProto] = field(
         betterproto.message_field(12), of=lambda: CollectiveKernelSpecProto
     )

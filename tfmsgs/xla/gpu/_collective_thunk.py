@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._shaped_slice import ShapedSliceProto
 from .._xla_data import CollectiveOpGroupMode, PrimitiveType, ReplicaGroup
@@ -16,10 +16,10 @@ class CollectiveBufferProto(Message):
     """The `xla.gpu.CollectiveBufferProto` message."""
 
     element_count: int = betterproto.int64_field(1)
-    source_buffer: ShapedSliceProto = field(
+    source_buffer: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapedSliceProto
     )
-    destination_buffer: ShapedSliceProto = field(
+    destination_buffer: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(3), of=lambda: ShapedSliceProto
     )
     source_memory_space: int = betterproto.int64_field(4)
@@ -53,7 +53,7 @@ class P2PConfigProto(Message):
         source: int | None = betterproto.int64_field(1, optional=True)
         target: int | None = betterproto.int64_field(2, optional=True)
 
-    config: CollectiveConfigProto = field(
+    config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(1), of=lambda: CollectiveConfigProto
     )
     id_to_source_target: dict[int, P2PConfigProto.SourceTargetMapEntry] = field(

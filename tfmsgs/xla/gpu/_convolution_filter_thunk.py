@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._shaped_slice import ShapedSliceProto
 
@@ -24,5 +24,9 @@ class ConvolutionFilterDimensions(Message):
 class ConvolutionReorderBiasBuffers(Message):
     """The `xla.gpu.ConvolutionReorderBiasBuffers` message."""
 
-    bias_input: ShapedSliceProto = field(betterproto.message_field(1), of=lambda: ShapedSliceProto)
-    bias_output: ShapedSliceProto = field(betterproto.message_field(2), of=lambda: ShapedSliceProto)
+    bias_input: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(1), of=lambda: ShapedSliceProto
+    )
+    bias_output: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(2), of=lambda: ShapedSliceProto
+    )

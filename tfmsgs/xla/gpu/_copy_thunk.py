@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._shaped_slice import ShapedSliceProto
 
@@ -14,10 +14,10 @@ from .._shaped_slice import ShapedSliceProto
 class CopyThunkProto(Message):
     """The `xla.gpu.CopyThunkProto` message."""
 
-    source_buffer: ShapedSliceProto = field(
+    source_buffer: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(1), of=lambda: ShapedSliceProto
     )
-    destination_buffer: ShapedSliceProto = field(
+    destination_buffer: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapedSliceProto
     )
     mem_size: int = betterproto.int64_field(3)
@@ -27,18 +27,24 @@ class CopyThunkProto(Message):
 class DeviceToHostCopyThunkProto(Message):
     """The `xla.gpu.DeviceToHostCopyThunkProto` message."""
 
-    copy_thunk: CopyThunkProto = field(betterproto.message_field(1), of=lambda: CopyThunkProto)
+    copy_thunk: MessageField[CopyThunkProto] = field(
+        betterproto.message_field(1), of=lambda: CopyThunkProto
+    )
 
 
 @message("xla.gpu.HostToDeviceCopyThunkProto")
 class HostToDeviceCopyThunkProto(Message):
     """The `xla.gpu.HostToDeviceCopyThunkProto` message."""
 
-    copy_thunk: CopyThunkProto = field(betterproto.message_field(1), of=lambda: CopyThunkProto)
+    copy_thunk: MessageField[CopyThunkProto] = field(
+        betterproto.message_field(1), of=lambda: CopyThunkProto
+    )
 
 
 @message("xla.gpu.DeviceToDeviceCopyThunkProto")
 class DeviceToDeviceCopyThunkProto(Message):
     """The `xla.gpu.DeviceToDeviceCopyThunkProto` message."""
 
-    copy_thunk: CopyThunkProto = field(betterproto.message_field(1), of=lambda: CopyThunkProto)
+    copy_thunk: MessageField[CopyThunkProto] = field(
+        betterproto.message_field(1), of=lambda: CopyThunkProto
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...stream_executor._kernel_spec import KernelLoaderSpecProto
 from ...stream_executor._launch_dim import BlockDimProto, ClusterDimProto, ThreadDimProto
@@ -16,11 +16,15 @@ class CustomKernelProto(Message):
     """The `xla.gpu.CustomKernelProto` message."""
 
     name: str = betterproto.string_field(1)
-    kernel_spec: KernelLoaderSpecProto = field(
+    kernel_spec: MessageField[KernelLoaderSpecProto] = field(
         betterproto.message_field(2), of=lambda: KernelLoaderSpecProto
     )
-    block_dims: BlockDimProto = field(betterproto.message_field(3), of=lambda: BlockDimProto)
-    thread_dims: ThreadDimProto = field(betterproto.message_field(4), of=lambda: ThreadDimProto)
+    block_dims: MessageField[BlockDimProto] = field(
+        betterproto.message_field(3), of=lambda: BlockDimProto
+    )
+    thread_dims: MessageField[ThreadDimProto] = field(
+        betterproto.message_field(4), of=lambda: ThreadDimProto
+    )
     cluster_dim: ClusterDimProto | None = field(
         betterproto.message_field(5, optional=True), of=lambda: ClusterDimProto
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...stream_executor._device_description import GpuDeviceInfoProto
 
@@ -51,22 +51,10 @@ class FusionStep(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def step(
-            self,
-        ) -> FusionStep.Fusion | FusionStep.ProducerIneligible | FusionStep.UpdatePriority | None:
-            """The value of the member of `step` that is set."""
-            ...
-
-        @step.setter
-        def step(
-            self,
-            value: FusionStep.Fusion
-            | FusionStep.ProducerIneligible
-            | FusionStep.UpdatePriority
-            | None,
-        ) -> None: ...
+        step: (
+            FusionStep.Fusion | FusionStep.ProducerIneligible | FusionStep.UpdatePriority | None
+        ) = None
+        """The value of the member of `step` that is set."""
 
         @property
         def step_case(self) -> Literal["fusion", "producer_ineligible", "update_priority"] | None:
@@ -81,7 +69,7 @@ class FusionProcessDumpProto(Message):
     fusion_steps: list[FusionStep] = field(
         betterproto.message_field(1), of=lambda: FusionStep, repeated=True
     )
-    gpu_device_info: GpuDeviceInfoProto = field(
+    gpu_device_info: MessageField[GpuDeviceInfoProto] = field(
         betterproto.message_field(2), of=lambda: GpuDeviceInfoProto
     )
     hlo_module_before_fusion: str = betterproto.string_field(3)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._autotuning import ComputeCapability, CudnnVersion
 from .._hlo import HloInstructionProto
@@ -16,7 +16,7 @@ from .._xla_data import ShapeProto
 class ConvInstructionLog(Message):
     """The `xla.gpu.ConvInstructionLog` message."""
 
-    instruction: HloInstructionProto = field(
+    instruction: MessageField[HloInstructionProto] = field(
         betterproto.message_field(1), of=lambda: HloInstructionProto
     )
     operand_shapes: list[ShapeProto] = field(
@@ -39,8 +39,12 @@ class AlgorithmBlacklistEntry(Message):
     """The `xla.gpu.AlgorithmBlacklistEntry` message."""
 
     hlo: str = betterproto.string_field(1)
-    cc: ComputeCapability = field(betterproto.message_field(2), of=lambda: ComputeCapability)
-    cudnn_version: CudnnVersion = field(betterproto.message_field(3), of=lambda: CudnnVersion)
+    cc: MessageField[ComputeCapability] = field(
+        betterproto.message_field(2), of=lambda: ComputeCapability
+    )
+    cudnn_version: MessageField[CudnnVersion] = field(
+        betterproto.message_field(3), of=lambda: CudnnVersion
+    )
     blas_version: str = betterproto.string_field(5)
     algos: list[BlacklistedAlgorithm] = field(
         betterproto.message_field(4), of=lambda: BlacklistedAlgorithm, repeated=True

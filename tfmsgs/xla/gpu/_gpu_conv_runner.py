@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...stream_executor.dnn._dnn import ConvolutionKind
 from .._xla_data import ConvolutionDimensionNumbers, ShapeProto, Window
@@ -17,15 +17,21 @@ class GpuConvDescriptorProto(Message):
     """The `xla.gpu.GpuConvDescriptorProto` message."""
 
     kind: ConvolutionKind = field(betterproto.enum_field(1), of=lambda: ConvolutionKind)
-    backend_config: CudnnConvBackendConfig = field(
+    backend_config: MessageField[CudnnConvBackendConfig] = field(
         betterproto.message_field(2), of=lambda: CudnnConvBackendConfig
     )
-    operand0_shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
-    operand1_shape: ShapeProto = field(betterproto.message_field(4), of=lambda: ShapeProto)
-    result_shape: ShapeProto = field(betterproto.message_field(5), of=lambda: ShapeProto)
+    operand0_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(3), of=lambda: ShapeProto
+    )
+    operand1_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(4), of=lambda: ShapeProto
+    )
+    result_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(5), of=lambda: ShapeProto
+    )
     scratch_size: int = betterproto.int64_field(6)
-    window: Window = field(betterproto.message_field(7), of=lambda: Window)
-    dnums: ConvolutionDimensionNumbers = field(
+    window: MessageField[Window] = field(betterproto.message_field(7), of=lambda: Window)
+    dnums: MessageField[ConvolutionDimensionNumbers] = field(
         betterproto.message_field(8), of=lambda: ConvolutionDimensionNumbers
     )
     feature_group_count: int = betterproto.int64_field(9)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...stream_executor._device_description import GpuComputeCapabilityProto
 from ...stream_executor._executable_abi_version import ExecutableAbiVersionProto
@@ -45,10 +45,10 @@ class GpuExecutableProto(Message):
     class OutputInfoMapEntry(Message):
         """The `xla.gpu.GpuExecutableProto.OutputInfoMapEntry` message."""
 
-        shape_index: ShapeIndexProto = field(
+        shape_index: MessageField[ShapeIndexProto] = field(
             betterproto.message_field(1), of=lambda: ShapeIndexProto
         )
-        output_info: GpuExecutableProto.OutputInfoProto = field(
+        output_info: MessageField[GpuExecutableProto.OutputInfoProto] = field(
             betterproto.message_field(2), of=lambda: GpuExecutableProto.OutputInfoProto
         )
 
@@ -57,18 +57,18 @@ class GpuExecutableProto(Message):
         """The `xla.gpu.GpuExecutableProto.ConstantInfoProto` message."""
 
         symbol_name: str = betterproto.string_field(1)
-        content: DenseDataIntermediateProto = field(
+        content: MessageField[DenseDataIntermediateProto] = field(
             betterproto.message_field(2), of=lambda: DenseDataIntermediateProto
         )
         allocation_index: int = betterproto.int64_field(3)
 
-    hlo_module_with_config: HloModuleProtoWithConfig = field(
+    hlo_module_with_config: MessageField[HloModuleProtoWithConfig] = field(
         betterproto.message_field(1), of=lambda: HloModuleProtoWithConfig
     )
-    buffer_assignment: BufferAssignmentProto = field(
+    buffer_assignment: MessageField[BufferAssignmentProto] = field(
         betterproto.message_field(2), of=lambda: BufferAssignmentProto
     )
-    buffer_allocations: GpuExecutableProto.RepeatedBufferAllocations = field(
+    buffer_allocations: MessageField[GpuExecutableProto.RepeatedBufferAllocations] = field(
         betterproto.message_field(10), of=lambda: GpuExecutableProto.RepeatedBufferAllocations
     )
     asm_text: str = betterproto.string_field(3)
@@ -76,14 +76,14 @@ class GpuExecutableProto(Message):
     dnn_compiled_graphs: dict[str, bytes] = betterproto.map_field(
         5, betterproto.TYPE_STRING, betterproto.TYPE_BYTES
     )
-    gpu_compute_capability: GpuComputeCapabilityProto = field(
+    gpu_compute_capability: MessageField[GpuComputeCapabilityProto] = field(
         betterproto.message_field(6), of=lambda: GpuComputeCapabilityProto
     )
     thunks: list[ThunkProto] = field(
         betterproto.message_field(13), of=lambda: ThunkProto, repeated=True
     )
     module_name: str = betterproto.string_field(8)
-    program_shape: ProgramShapeProto = field(
+    program_shape: MessageField[ProgramShapeProto] = field(
         betterproto.message_field(9), of=lambda: ProgramShapeProto
     )
     output_info_map: list[GpuExecutableProto.OutputInfoMapEntry] = field(
@@ -96,7 +96,7 @@ class GpuExecutableProto(Message):
         of=lambda: GpuExecutableProto.ConstantInfoProto,
         repeated=True,
     )
-    executable_abi_version: ExecutableAbiVersionProto = field(
+    executable_abi_version: MessageField[ExecutableAbiVersionProto] = field(
         betterproto.message_field(14), of=lambda: ExecutableAbiVersionProto
     )
     cpu_target_machine_options: TargetMachineOptionsProto | None = field(

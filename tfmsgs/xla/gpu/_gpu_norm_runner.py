@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._xla_data import ShapeProto
 from ._backend_configs import CudnnNormBackendConfig
@@ -15,15 +15,19 @@ from ._backend_configs import CudnnNormBackendConfig
 class GpuNormDescriptorProto(Message):
     """The `xla.gpu.GpuNormDescriptorProto` message."""
 
-    backend_config: CudnnNormBackendConfig = field(
+    backend_config: MessageField[CudnnNormBackendConfig] = field(
         betterproto.message_field(1), of=lambda: CudnnNormBackendConfig
     )
-    x_shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
-    scale_shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
+    x_shape: MessageField[ShapeProto] = field(betterproto.message_field(2), of=lambda: ShapeProto)
+    scale_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(3), of=lambda: ShapeProto
+    )
     bias_shape: ShapeProto | None = field(
         betterproto.message_field(4, optional=True), of=lambda: ShapeProto
     )
-    y_or_dx_shape: ShapeProto = field(betterproto.message_field(5), of=lambda: ShapeProto)
+    y_or_dx_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(5), of=lambda: ShapeProto
+    )
     expectation_shape: ShapeProto | None = field(
         betterproto.message_field(6, optional=True), of=lambda: ShapeProto
     )

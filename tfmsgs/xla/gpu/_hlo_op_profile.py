@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from .._hlo import HloInstructionProto
 
@@ -14,7 +14,7 @@ from .._hlo import HloInstructionProto
 class HloInstructionProfile(Message):
     """The `xla.gpu.HloInstructionProfile` message."""
 
-    instruction: HloInstructionProto = field(
+    instruction: MessageField[HloInstructionProto] = field(
         betterproto.message_field(1), of=lambda: HloInstructionProto
     )
     operands: list[HloInstructionProto] = field(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("xla.gpu.CompilationCacheEntryProto")
@@ -28,7 +28,7 @@ class CompilationCacheEntryProto(Message):
         z: int = betterproto.uint64_field(3)
 
     fingerprint: str = betterproto.string_field(1)
-    launch_dimensions: CompilationCacheEntryProto.LaunchDimensionsProto = field(
+    launch_dimensions: MessageField[CompilationCacheEntryProto.LaunchDimensionsProto] = field(
         betterproto.message_field(2), of=lambda: CompilationCacheEntryProto.LaunchDimensionsProto
     )
     cluster_dim: CompilationCacheEntryProto.ClusterDimProto | None = field(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ...stream_executor._launch_dim import BlockDimProto, ThreadDimProto
 
@@ -14,7 +14,9 @@ from ...stream_executor._launch_dim import BlockDimProto, ThreadDimProto
 class LaunchDimensionsProto(Message):
     """The `xla.gpu.LaunchDimensionsProto` message."""
 
-    block_counts: BlockDimProto = field(betterproto.message_field(1), of=lambda: BlockDimProto)
-    thread_counts_per_block: ThreadDimProto = field(
+    block_counts: MessageField[BlockDimProto] = field(
+        betterproto.message_field(1), of=lambda: BlockDimProto
+    )
+    thread_counts_per_block: MessageField[ThreadDimProto] = field(
         betterproto.message_field(2), of=lambda: ThreadDimProto
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ...stream_executor._launch_dim import ClusterDimProto
 from ...stream_executor.gpu._tma_metadata import TmaMetadataProto
@@ -51,7 +51,9 @@ class ThunkInfoProto(Message):
 class ThunkMetadataProto(Message):
     """The `xla.gpu.ThunkMetadataProto` message."""
 
-    thunk_info: ThunkInfoProto = field(betterproto.message_field(1), of=lambda: ThunkInfoProto)
+    thunk_info: MessageField[ThunkInfoProto] = field(
+        betterproto.message_field(1), of=lambda: ThunkInfoProto
+    )
     thunk_kind: str = betterproto.string_field(2)
 
 
@@ -69,19 +71,15 @@ class AsyncStartThunkProto(Message):
     """The `xla.gpu.AsyncStartThunkProto` message."""
 
     async_execution_id: int = betterproto.uint64_field(1)
-    thunks: ThunkSequenceProto = field(betterproto.message_field(3), of=lambda: ThunkSequenceProto)
+    thunks: MessageField[ThunkSequenceProto] = field(
+        betterproto.message_field(3), of=lambda: ThunkSequenceProto
+    )
     computation_stream_id: int | None = betterproto.uint64_field(4, group="execution_stream_id")
     communication_stream_id: int | None = betterproto.uint64_field(5, group="execution_stream_id")
 
     if TYPE_CHECKING:
-
-        @property
-        def execution_stream_id(self) -> int | None:
-            """The value of the member of `execution_stream_id` that is set."""
-            ...
-
-        @execution_stream_id.setter
-        def execution_stream_id(self, value: None) -> None: ...
+        execution_stream_id: ConvertingField[int | None, None] = field(...)
+        """The value of the member of `execution_stream_id` that is set."""
 
         @property
         def execution_stream_id_case(
@@ -102,7 +100,7 @@ class AsyncDoneThunkProto(Message):
 class ConditionalThunkProto(Message):
     """The `xla.gpu.ConditionalThunkProto` message."""
 
-    branch_index_buffer: ShapedSliceProto = field(
+    branch_index_buffer: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(1), of=lambda: ShapedSliceProto
     )
     branch_thunks: list[ThunkSequenceProto] = field(
@@ -114,13 +112,13 @@ class ConditionalThunkProto(Message):
 class WhileThunkProto(Message):
     """The `xla.gpu.WhileThunkProto` message."""
 
-    condition_result_buffer_index: BufferAllocationSliceProto = field(
+    condition_result_buffer_index: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
-    condition_thunk_sequence: ThunkSequenceProto = field(
+    condition_thunk_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(2), of=lambda: ThunkSequenceProto
     )
-    body_thunk_sequence: ThunkSequenceProto = field(
+    body_thunk_sequence: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(3), of=lambda: ThunkSequenceProto
     )
     trip_count: int | None = betterproto.int64_field(4, optional=True)
@@ -138,7 +136,7 @@ class KernelThunkProto(Message):
     )
     written: list[bool] = field(betterproto.bool_field(2), repeated=True)
     kernel_name: str = betterproto.string_field(3)
-    launch_dimensions: LaunchDimensionsProto = field(
+    launch_dimensions: MessageField[LaunchDimensionsProto] = field(
         betterproto.message_field(4), of=lambda: LaunchDimensionsProto
     )
     cluster_dim: ClusterDimProto | None = field(
@@ -156,14 +154,16 @@ class KernelThunkProto(Message):
 class GemmThunkProto(Message):
     """The `xla.gpu.GemmThunkProto` message."""
 
-    gemm_config: GemmConfigProto = field(betterproto.message_field(1), of=lambda: GemmConfigProto)
-    lhs_buffer: BufferAllocationSliceProto = field(
+    gemm_config: MessageField[GemmConfigProto] = field(
+        betterproto.message_field(1), of=lambda: GemmConfigProto
+    )
+    lhs_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
-    rhs_buffer: BufferAllocationSliceProto = field(
+    rhs_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: BufferAllocationSliceProto
     )
-    output_buffer: BufferAllocationSliceProto = field(
+    output_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
     workspace: BufferAllocationSliceProto | None = field(
@@ -176,19 +176,25 @@ class GemmThunkProto(Message):
 class TriangularSolveThunkProto(Message):
     """The `xla.gpu.TriangularSolveThunkProto` message."""
 
-    options: TriangularSolveOptions = field(
+    options: MessageField[TriangularSolveOptions] = field(
         betterproto.message_field(1), of=lambda: TriangularSolveOptions
     )
-    a_buffer: ShapedSliceProto = field(betterproto.message_field(2), of=lambda: ShapedSliceProto)
-    b_buffer: ShapedSliceProto = field(betterproto.message_field(3), of=lambda: ShapedSliceProto)
-    temp_buffer: ShapedSliceProto = field(betterproto.message_field(4), of=lambda: ShapedSliceProto)
+    a_buffer: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(2), of=lambda: ShapedSliceProto
+    )
+    b_buffer: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(3), of=lambda: ShapedSliceProto
+    )
+    temp_buffer: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(4), of=lambda: ShapedSliceProto
+    )
 
 
 @message("xla.gpu.ReplicaIdThunkProto")
 class ReplicaIdThunkProto(Message):
     """The `xla.gpu.ReplicaIdThunkProto` message."""
 
-    dest_buffer: BufferAllocationSliceProto = field(
+    dest_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -197,7 +203,7 @@ class ReplicaIdThunkProto(Message):
 class PartitionIdThunkProto(Message):
     """The `xla.gpu.PartitionIdThunkProto` message."""
 
-    dest_buffer: BufferAllocationSliceProto = field(
+    dest_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -219,8 +225,8 @@ class CudnnThunkProto(Message):
 class HostSendThunkProto(Message):
     """The `xla.gpu.HostSendThunkProto` message."""
 
-    shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
-    buffer: BufferAllocationSliceProto = field(
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
     channel_id: int = betterproto.int64_field(3)
@@ -244,8 +250,8 @@ class HostSendDoneThunkProto(Message):
 class HostRecvThunkProto(Message):
     """The `xla.gpu.HostRecvThunkProto` message."""
 
-    shape: ShapeProto = field(betterproto.message_field(1), of=lambda: ShapeProto)
-    buffer: BufferAllocationSliceProto = field(
+    shape: MessageField[ShapeProto] = field(betterproto.message_field(1), of=lambda: ShapeProto)
+    buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
     channel_id: int = betterproto.int64_field(3)
@@ -269,7 +275,7 @@ class HostRecvDoneThunkProto(Message):
 class HostExecuteStartThunkProto(Message):
     """The `xla.gpu.HostExecuteStartThunkProto` message."""
 
-    executable_proto: HostOffloadingExecutableProto = field(
+    executable_proto: MessageField[HostOffloadingExecutableProto] = field(
         betterproto.message_field(1), of=lambda: HostOffloadingExecutableProto
     )
     args: list[ShapedSliceProto] = field(
@@ -346,7 +352,7 @@ class DynamicSliceFusionThunkProto(Message):
         """The `xla.gpu.DynamicSliceFusionThunkProto.OffsetProto` message."""
 
         dimension_number: int = betterproto.int64_field(1)
-        offset: DynamicSliceFusionThunkProto.OffsetExprProto = field(
+        offset: MessageField[DynamicSliceFusionThunkProto.OffsetExprProto] = field(
             betterproto.message_field(4), of=lambda: DynamicSliceFusionThunkProto.OffsetExprProto
         )
 
@@ -355,8 +361,12 @@ class DynamicSliceFusionThunkProto(Message):
         """The `xla.gpu.DynamicSliceFusionThunkProto.ParameterProto` message."""
 
         parameter_number: int = betterproto.int64_field(1)
-        parameter_shape: ShapeProto = field(betterproto.message_field(2), of=lambda: ShapeProto)
-        slice_shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
+        parameter_shape: MessageField[ShapeProto] = field(
+            betterproto.message_field(2), of=lambda: ShapeProto
+        )
+        slice_shape: MessageField[ShapeProto] = field(
+            betterproto.message_field(3), of=lambda: ShapeProto
+        )
         slice_config: DynamicSliceConfig | None = field(
             betterproto.message_field(4, optional=True), of=lambda: DynamicSliceConfig
         )
@@ -372,8 +382,12 @@ class DynamicSliceFusionThunkProto(Message):
 
         parameter_number: int | None = betterproto.int64_field(1, optional=True)
         result_number: int = betterproto.int64_field(2)
-        result_shape: ShapeProto = field(betterproto.message_field(3), of=lambda: ShapeProto)
-        update_shape: ShapeProto = field(betterproto.message_field(4), of=lambda: ShapeProto)
+        result_shape: MessageField[ShapeProto] = field(
+            betterproto.message_field(3), of=lambda: ShapeProto
+        )
+        update_shape: MessageField[ShapeProto] = field(
+            betterproto.message_field(4), of=lambda: ShapeProto
+        )
         update_config: DynamicSliceConfig | None = field(
             betterproto.message_field(5, optional=True), of=lambda: DynamicSliceConfig
         )
@@ -402,7 +416,7 @@ class DynamicSliceFusionThunkProto(Message):
     slice_allocations: list[BufferAllocationProto] = field(
         betterproto.message_field(5), of=lambda: BufferAllocationProto, repeated=True
     )
-    embedded_thunks: ThunkSequenceProto = field(
+    embedded_thunks: MessageField[ThunkSequenceProto] = field(
         betterproto.message_field(6), of=lambda: ThunkSequenceProto
     )
     verify_offsets: bool = betterproto.bool_field(7)
@@ -412,14 +426,16 @@ class DynamicSliceFusionThunkProto(Message):
 class MemzeroThunkProto(Message):
     """The `xla.gpu.MemzeroThunkProto` message."""
 
-    dest_buffer: ShapedSliceProto = field(betterproto.message_field(1), of=lambda: ShapedSliceProto)
+    dest_buffer: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(1), of=lambda: ShapedSliceProto
+    )
 
 
 @message("xla.gpu.Memset32BitValueThunkProto")
 class Memset32BitValueThunkProto(Message):
     """The `xla.gpu.Memset32BitValueThunkProto` message."""
 
-    dest_buffer: BufferAllocationSliceProto = field(
+    dest_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
     value: int = betterproto.uint32_field(2)
@@ -469,10 +485,18 @@ class CublasLtMatmulThunkProto(Message):
     epilogue: BlasLtEpilogueProto = field(betterproto.enum_field(2), of=lambda: BlasLtEpilogueProto)
     algorithm_idx: int = betterproto.int64_field(3)
     canonical_hlo: str = betterproto.string_field(4)
-    a: ShapedSliceProto = field(betterproto.message_field(5), of=lambda: ShapedSliceProto)
-    b: ShapedSliceProto = field(betterproto.message_field(6), of=lambda: ShapedSliceProto)
-    c: ShapedSliceProto = field(betterproto.message_field(7), of=lambda: ShapedSliceProto)
-    d: ShapedSliceProto = field(betterproto.message_field(8), of=lambda: ShapedSliceProto)
+    a: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(5), of=lambda: ShapedSliceProto
+    )
+    b: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(6), of=lambda: ShapedSliceProto
+    )
+    c: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(7), of=lambda: ShapedSliceProto
+    )
+    d: MessageField[ShapedSliceProto] = field(
+        betterproto.message_field(8), of=lambda: ShapedSliceProto
+    )
     group_sizes: ShapedSliceProto | None = field(
         betterproto.message_field(18, optional=True), of=lambda: ShapedSliceProto
     )
@@ -503,14 +527,8 @@ class CublasLtMatmulThunkProto(Message):
     autotune_workspace_size: int = betterproto.int64_field(17)
 
     if TYPE_CHECKING:
-
-        @property
-        def impl(self) -> GemmConfigProto | GroupedGemmConfigProto | None:
-            """The value of the member of `impl` that is set."""
-            ...
-
-        @impl.setter
-        def impl(self, value: GemmConfigProto | GroupedGemmConfigProto | None) -> None: ...
+        impl: GemmConfigProto | GroupedGemmConfigProto | None = None
+        """The value of the member of `impl` that is set."""
 
         @property
         def impl_case(self) -> Literal["gemm_config", "grouped_gemm_config"] | None:
@@ -522,16 +540,16 @@ class CublasLtMatmulThunkProto(Message):
 class NormThunkProto(Message):
     """The `xla.gpu.NormThunkProto` message."""
 
-    norm_descriptor: GpuNormDescriptorProto = field(
+    norm_descriptor: MessageField[GpuNormDescriptorProto] = field(
         betterproto.message_field(1), of=lambda: GpuNormDescriptorProto
     )
-    x: BufferAllocationSliceProto = field(
+    x: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(2), of=lambda: BufferAllocationSliceProto
     )
-    scale: BufferAllocationSliceProto = field(
+    scale: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: BufferAllocationSliceProto
     )
-    y_or_dx: BufferAllocationSliceProto = field(
+    y_or_dx: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
     bias: BufferAllocationSliceProto | None = field(
@@ -552,7 +570,7 @@ class NormThunkProto(Message):
     dbias: BufferAllocationSliceProto | None = field(
         betterproto.message_field(10, optional=True), of=lambda: BufferAllocationSliceProto
     )
-    scratch: BufferAllocationSliceProto = field(
+    scratch: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(11), of=lambda: BufferAllocationSliceProto
     )
 
@@ -561,7 +579,7 @@ class NormThunkProto(Message):
 class ConvolutionThunkProto(Message):
     """The `xla.gpu.ConvolutionThunkProto` message."""
 
-    conv_descriptor: GpuConvDescriptorProto = field(
+    conv_descriptor: MessageField[GpuConvDescriptorProto] = field(
         betterproto.message_field(1), of=lambda: GpuConvDescriptorProto
     )
     operand_buffers: list[ShapedSliceProto] = field(
@@ -570,7 +588,7 @@ class ConvolutionThunkProto(Message):
     result_buffers: list[ShapedSliceProto] = field(
         betterproto.message_field(3), of=lambda: ShapedSliceProto, repeated=True
     )
-    scratch_buffer: BufferAllocationSliceProto = field(
+    scratch_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
 
@@ -579,10 +597,10 @@ class ConvolutionThunkProto(Message):
 class ConvolutionReorderThunkProto(Message):
     """The `xla.gpu.ConvolutionReorderThunkProto` message."""
 
-    filter_input: ShapedSliceProto = field(
+    filter_input: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(1), of=lambda: ShapedSliceProto
     )
-    filter_output: ShapedSliceProto = field(
+    filter_output: MessageField[ShapedSliceProto] = field(
         betterproto.message_field(2), of=lambda: ShapedSliceProto
     )
     biases: ConvolutionReorderBiasBuffers | None = field(
@@ -596,14 +614,18 @@ class FftThunkProto(Message):
 
     fft_type: FftType = field(betterproto.enum_field(1), of=lambda: FftType)
     fft_length: list[int] = field(betterproto.int64_field(2), repeated=True)
-    input_buffer: BufferAllocationSliceProto = field(
+    input_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(3), of=lambda: BufferAllocationSliceProto
     )
-    output_buffer: BufferAllocationSliceProto = field(
+    output_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(4), of=lambda: BufferAllocationSliceProto
     )
-    input_shape: ShapeProto = field(betterproto.message_field(5), of=lambda: ShapeProto)
-    output_shape: ShapeProto = field(betterproto.message_field(6), of=lambda: ShapeProto)
+    input_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(5), of=lambda: ShapeProto
+    )
+    output_shape: MessageField[ShapeProto] = field(
+        betterproto.message_field(6), of=lambda: ShapeProto
+    )
 
 
 @message("xla.gpu.CustomCallThunkProto")
@@ -621,7 +643,7 @@ class CustomCallThunkProto(Message):
     api_version: CustomCallApiVersion = field(
         betterproto.enum_field(5), of=lambda: CustomCallApiVersion
     )
-    attributes: AttributesMapProto = field(
+    attributes: MessageField[AttributesMapProto] = field(
         betterproto.message_field(6), of=lambda: AttributesMapProto
     )
     called_computation: str | None = betterproto.string_field(7, optional=True)
@@ -639,7 +661,7 @@ class CustomKernelThunkProto(Message):
         betterproto.message_field(1), of=lambda: ShapedSliceProto, repeated=True
     )
     written: list[bool] = field(betterproto.bool_field(2), repeated=True)
-    custom_kernel: CustomKernelProto = field(
+    custom_kernel: MessageField[CustomKernelProto] = field(
         betterproto.message_field(3), of=lambda: CustomKernelProto
     )
     use_pdl: bool = betterproto.bool_field(4)
@@ -653,7 +675,7 @@ class CustomKernelThunkProto(Message):
 class AllGatherThunkProto(Message):
     """The `xla.gpu.AllGatherThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -669,7 +691,7 @@ class AllGatherThunkProto(Message):
 class AllReduceThunkProto(Message):
     """The `xla.gpu.AllReduceThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -684,7 +706,7 @@ class AllReduceThunkProto(Message):
 class ReduceScatterThunkProto(Message):
     """The `xla.gpu.ReduceScatterThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -699,7 +721,7 @@ class ReduceScatterThunkProto(Message):
 class AllToAllThunkProto(Message):
     """The `xla.gpu.AllToAllThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -713,7 +735,7 @@ class AllToAllThunkProto(Message):
 class RaggedAllToAllThunkProto(Message):
     """The `xla.gpu.RaggedAllToAllThunkProto` message."""
 
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveConfigProto
     )
     buffers: list[CollectiveBufferProto] = field(
@@ -740,7 +762,7 @@ class CollectivePermuteThunkProto(Message):
     buffers: list[CollectiveBufferProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveBufferProto, repeated=True
     )
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(3), of=lambda: CollectiveConfigProto
     )
     source_target_pairs: list[SourceTarget] = field(
@@ -756,10 +778,10 @@ class CollectivePermuteThunkProto(Message):
 class SendThunkProto(Message):
     """The `xla.gpu.SendThunkProto` message."""
 
-    buffer: CollectiveBufferProto = field(
+    buffer: MessageField[CollectiveBufferProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveBufferProto
     )
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(3), of=lambda: CollectiveConfigProto
     )
     source_target_pairs: list[SourceTarget] = field(
@@ -772,10 +794,10 @@ class SendThunkProto(Message):
 class RecvThunkProto(Message):
     """The `xla.gpu.RecvThunkProto` message."""
 
-    buffer: CollectiveBufferProto = field(
+    buffer: MessageField[CollectiveBufferProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveBufferProto
     )
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(3), of=lambda: CollectiveConfigProto
     )
     source_target_pairs: list[SourceTarget] = field(
@@ -791,7 +813,7 @@ class CollectiveBroadcastThunkProto(Message):
     buffers: list[CollectiveBufferProto] = field(
         betterproto.message_field(2), of=lambda: CollectiveBufferProto, repeated=True
     )
-    collective_config: CollectiveConfigProto = field(
+    collective_config: MessageField[CollectiveConfigProto] = field(
         betterproto.message_field(3), of=lambda: CollectiveConfigProto
     )
     has_dynamic_root: bool = betterproto.bool_field(4)
@@ -820,7 +842,7 @@ class SequentialThunkProto(Message):
 class RngSeedThunkProto(Message):
     """The `xla.gpu.RngSeedThunkProto` message."""
 
-    dest_buffer: BufferAllocationSliceProto = field(
+    dest_buffer: MessageField[BufferAllocationSliceProto] = field(
         betterproto.message_field(1), of=lambda: BufferAllocationSliceProto
     )
 
@@ -854,7 +876,9 @@ class RngSeedThunkProto(Message):
 class ThunkProto(Message):
     """The `xla.gpu.ThunkProto` message."""
 
-    thunk_info: ThunkInfoProto = field(betterproto.message_field(1), of=lambda: ThunkInfoProto)
+    thunk_info: MessageField[ThunkInfoProto] = field(
+        betterproto.message_field(1), of=lambda: ThunkInfoProto
+    )
     sequential_thunk: SequentialThunkProto | None = field(
         betterproto.message_field(2, group="impl"), of=lambda: SequentialThunkProto
     )
@@ -995,11 +1019,7 @@ class ThunkProto(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def impl(
-            self,
-        ) -> (
+        impl: (
             SequentialThunkProto
             | CopyThunkProto
             | DeviceToHostCopyThunkProto
@@ -1047,61 +1067,8 @@ class ThunkProto(Message):
             | DynamicSliceFusionThunkProto
             | RngSeedThunkProto
             | None
-        ):
-            """The value of the member of `impl` that is set."""
-            ...
-
-        @impl.setter
-        def impl(
-            self,
-            value: SequentialThunkProto
-            | CopyThunkProto
-            | DeviceToHostCopyThunkProto
-            | HostToDeviceCopyThunkProto
-            | ConditionalThunkProto
-            | WhileThunkProto
-            | KernelThunkProto
-            | GemmThunkProto
-            | TriangularSolveThunkProto
-            | ReplicaIdThunkProto
-            | DeviceToDeviceCopyThunkProto
-            | PartitionIdThunkProto
-            | CudnnThunkProto
-            | HostExecuteStartThunkProto
-            | HostExecuteDoneThunkProto
-            | MemzeroThunkProto
-            | SelectKThunkProto
-            | InfeedThunkProto
-            | CublasLtMatmulThunkProto
-            | OutfeedThunkProto
-            | NormThunkProto
-            | ConvolutionThunkProto
-            | ConvolutionReorderThunkProto
-            | FftThunkProto
-            | Memset32BitValueThunkProto
-            | CustomCallThunkProto
-            | HostSendThunkProto
-            | HostSendDoneThunkProto
-            | HostRecvThunkProto
-            | HostRecvDoneThunkProto
-            | CustomKernelThunkProto
-            | AllGatherThunkProto
-            | AllReduceThunkProto
-            | ReduceScatterThunkProto
-            | AllToAllThunkProto
-            | RaggedAllToAllThunkProto
-            | CollectivePermuteThunkProto
-            | SendThunkProto
-            | RecvThunkProto
-            | CollectiveBroadcastThunkProto
-            | CollectiveGroupThunkProto
-            | AsyncStartThunkProto
-            | AsyncDoneThunkProto
-            | CollectiveKernelThunkProto
-            | DynamicSliceFusionThunkProto
-            | RngSeedThunkProto
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `impl` that is set."""
 
         @property
         def impl_case(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, enum, field, message
 
 
 @message("xla.memory_space_assignment.SlicedPrefetchOptions")
@@ -72,14 +72,10 @@ class PreferredPrefetchOverrideOptions(Message):
     strict_timing: bool | None = betterproto.bool_field(7, optional=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def options(self) -> float | HloPositionMatcher | int | None:
-            """The value of the member of `options` that is set."""
-            ...
-
-        @options.setter
-        def options(self, value: float | int | None) -> None: ...
+        options: ConvertingField[float | HloPositionMatcher | int | None, float | int | None] = (
+            field(...)
+        )
+        """The value of the member of `options` that is set."""
 
         @property
         def options_case(
@@ -152,14 +148,8 @@ class MsaSortOrderOverrideOptions(Message):
     assign_value: int | None = betterproto.int64_field(3, group="options")
 
     if TYPE_CHECKING:
-
-        @property
-        def options(self) -> bool | int | None:
-            """The value of the member of `options` that is set."""
-            ...
-
-        @options.setter
-        def options(self, value: int | None) -> None: ...
+        options: ConvertingField[bool | int | None, int | None] = field(...)
+        """The value of the member of `options` that is set."""
 
         @property
         def options_case(self) -> Literal["assign_first", "assign_last", "assign_value"] | None:
@@ -220,27 +210,13 @@ class MsaTensorOverride(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def action(
-            self,
-        ) -> (
+        action: (
             PreferredPrefetchOverrideOptions
             | PinInAlternateMemoryAction
             | KeepInDefaultMemoryAction
             | None
-        ):
-            """The value of the member of `action` that is set."""
-            ...
-
-        @action.setter
-        def action(
-            self,
-            value: PreferredPrefetchOverrideOptions
-            | PinInAlternateMemoryAction
-            | KeepInDefaultMemoryAction
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `action` that is set."""
 
         @property
         def action_case(

@@ -5,7 +5,7 @@ It decodes everything at once. Nothing that a user can observe differs, except t
 
 from tfmsgs._runtime.binary.python import copier, equality
 from tfmsgs._runtime.binary.python.decoder import decode
-from tfmsgs._runtime.binary.python.encoder import encode, encoded_size
+from tfmsgs._runtime.binary.python.encoder import encode, encoded_size, serialize
 from tfmsgs._runtime.binary.python.storage import (
     FieldAccessor,
     LazyLayout,
@@ -46,7 +46,7 @@ __all__ = [
 ]
 
 # Here, because these modules need the storage.
-Storage.__bytes__ = encode  # type: ignore[attr-defined]
+Storage.__bytes__ = serialize  # type: ignore[attr-defined]
 Storage.__len__ = encoded_size  # type: ignore[attr-defined]
 Storage.__eq__ = equality.equal  # type: ignore[method-assign,assignment]
 Storage.__deepcopy__ = copier.deep_copy  # type: ignore[attr-defined]

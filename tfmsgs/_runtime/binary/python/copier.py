@@ -12,6 +12,7 @@ from tfmsgs._runtime.binary.values import Value
 from tfmsgs._runtime.fields import FieldInfo
 
 Memo = dict[int, Value]
+_own_attributes = vars(Storage)["__dict__"].__get__
 
 
 def deep_copy(message: object, memo: Memo, depth: int = 0) -> Value:
@@ -33,8 +34,8 @@ def deep_copy(message: object, memo: Memo, depth: int = 0) -> Value:
             value = deep_copy(value, memo, depth + 1)
         theirs.slots[index] = value
     storage.set_unknown_fields(twin, storage.unknown_fields(message))
-    if vars(message):
-        vars(twin).update(copy.deepcopy(vars(message), memo))
+    if _own_attributes(message):
+        _own_attributes(twin).update(copy.deepcopy(_own_attributes(message), memo))
     return twin
 
 

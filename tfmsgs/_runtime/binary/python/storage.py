@@ -42,11 +42,14 @@ class State:
 
 
 class Storage:
-    __slots__ = ("_tfmsgs_state",)
+    __slots__ = ("__dict__", "_tfmsgs_kept", "_tfmsgs_state")
 
     if TYPE_CHECKING:
         _tfmsgs_state: State
+        _tfmsgs_kept: Value  # lives as long as the message, and is no part of it
         _tfmsgs_info: ClassVar[MessageInfo]
+
+        def __post_init__(self) -> None: ...
 
     def __init__(self, /, *positional: object, **fields: object) -> None:
         describe(self)  # raises for a class that has no schema
@@ -56,12 +59,16 @@ class Storage:
         for name, value in fields.items():
             field = self._tfmsgs_info._by_keyword.get(name)
             if field is None:
-                raise attributes.unexpected_keyword(type(self), name)
+                if attributes.other_keyword(self, name, fields):
+                    break
+                continue
             if value is not None and value is not PLACEHOLDER:
                 rival = _chosen_member(self, field)
                 if rival:
                     raise attributes.rival_members(rival, field)
             _assign(self, field, value)
+        if type(self).__post_init__ is not attributes.no_post_init:
+            self.__post_init__()
 
     if not TYPE_CHECKING:
         __getattribute__ = object.__getattribute__  # betterproto's is 40 times slower
@@ -228,18 +235,11 @@ def has_field(message: Storage, index: int, /) -> bool:
     return stored(message, index) is not None
 
 
-def set_fields(message: Storage, even_empty: bool = False, /) -> list[tuple[FieldInfo, Value]]:
-    """Return the present fields with their stored values, by number.
-
-    `even_empty` adds the empty lists, dicts and placeholders that have been read.
-    """
+def set_fields(message: Storage, /) -> list[tuple[FieldInfo, Value]]:
+    """Return the present fields with their stored values, by number."""
     slots, fields = message._tfmsgs_state.slots.copy(), message._tfmsgs_info.fields
     held = [(fields[index], slots[index]) for index in sorted(slots)]
-    return [(f, value) for f, value in held if (even_empty and is_mutable(f)) or _counts(f, value)]
-
-
-def is_mutable(field: FieldInfo) -> bool:
-    return bool(field.repeated or field.key_type or field.type == "message")
+    return [(field, value) for field, value in held if _counts(field, value)]
 
 
 def boxed(
@@ -264,6 +264,10 @@ def clear_field(message: Storage, index: int, /) -> None:
 
 def set_written(message: Storage, written: bool, /) -> None:
     message._tfmsgs_state.written = written
+
+
+def set_constructed(message: Storage, /) -> None:
+    message._tfmsgs_state.constructed = True
 
 
 def unknown_fields(message: Storage, /) -> bytes:

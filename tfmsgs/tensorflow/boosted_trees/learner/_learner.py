@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ..trees._tree_config import DecisionTreeConfig
 
@@ -45,27 +45,13 @@ class LearningRateConfig(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def tuner(
-            self,
-        ) -> (
+        tuner: (
             LearningRateFixedConfig
             | LearningRateDropoutDrivenConfig
             | LearningRateLineSearchConfig
             | None
-        ):
-            """The value of the member of `tuner` that is set."""
-            ...
-
-        @tuner.setter
-        def tuner(
-            self,
-            value: LearningRateFixedConfig
-            | LearningRateDropoutDrivenConfig
-            | LearningRateLineSearchConfig
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `tuner` that is set."""
 
         @property
         def tuner_case(self) -> Literal["fixed", "dropout", "line_search"] | None:
@@ -96,14 +82,8 @@ class AveragingConfig(Message):
     average_last_percent_trees: float | None = betterproto.float_field(2, group="config")
 
     if TYPE_CHECKING:
-
-        @property
-        def config(self) -> float | None:
-            """The value of the member of `config` that is set."""
-            ...
-
-        @config.setter
-        def config(self, value: None) -> None: ...
+        config: ConvertingField[float | None, None] = field(...)
+        """The value of the member of `config` that is set."""
 
         @property
         def config_case(
@@ -161,10 +141,10 @@ class LearnerConfig(Message):
     num_classes: int = betterproto.uint32_field(1)
     feature_fraction_per_tree: float | None = betterproto.float_field(2, group="feature_fraction")
     feature_fraction_per_level: float | None = betterproto.float_field(3, group="feature_fraction")
-    regularization: TreeRegularizationConfig = field(
+    regularization: MessageField[TreeRegularizationConfig] = field(
         betterproto.message_field(4), of=lambda: TreeRegularizationConfig
     )
-    constraints: TreeConstraintsConfig = field(
+    constraints: MessageField[TreeConstraintsConfig] = field(
         betterproto.message_field(5), of=lambda: TreeConstraintsConfig
     )
     pruning_mode: LearnerConfig.PruningMode = field(
@@ -173,32 +153,26 @@ class LearnerConfig(Message):
     growing_mode: LearnerConfig.GrowingMode = field(
         betterproto.enum_field(9), of=lambda: LearnerConfig.GrowingMode
     )
-    learning_rate_tuner: LearningRateConfig = field(
+    learning_rate_tuner: MessageField[LearningRateConfig] = field(
         betterproto.message_field(6), of=lambda: LearningRateConfig
     )
     multi_class_strategy: LearnerConfig.MultiClassStrategy = field(
         betterproto.enum_field(10), of=lambda: LearnerConfig.MultiClassStrategy
     )
-    averaging_config: AveragingConfig = field(
+    averaging_config: MessageField[AveragingConfig] = field(
         betterproto.message_field(11), of=lambda: AveragingConfig
     )
     weak_learner_type: LearnerConfig.WeakLearnerType = field(
         betterproto.enum_field(12), of=lambda: LearnerConfig.WeakLearnerType
     )
-    each_tree_start: DecisionTreeConfig = field(
+    each_tree_start: MessageField[DecisionTreeConfig] = field(
         betterproto.message_field(13), of=lambda: DecisionTreeConfig
     )
     each_tree_start_num_layers: int = betterproto.int32_field(14)
 
     if TYPE_CHECKING:
-
-        @property
-        def feature_fraction(self) -> float | None:
-            """The value of the member of `feature_fraction` that is set."""
-            ...
-
-        @feature_fraction.setter
-        def feature_fraction(self, value: None) -> None: ...
+        feature_fraction: ConvertingField[float | None, None] = field(...)
+        """The value of the member of `feature_fraction` that is set."""
 
         @property
         def feature_fraction_case(

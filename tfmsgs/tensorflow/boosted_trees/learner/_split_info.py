@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..trees._tree_config import Leaf, TreeNode
 
@@ -14,15 +14,15 @@ from ..trees._tree_config import Leaf, TreeNode
 class SplitInfo(Message):
     """The `tensorflow.boosted_trees.learner.SplitInfo` message."""
 
-    split_node: TreeNode = field(betterproto.message_field(1), of=lambda: TreeNode)
-    left_child: Leaf = field(betterproto.message_field(2), of=lambda: Leaf)
-    right_child: Leaf = field(betterproto.message_field(3), of=lambda: Leaf)
+    split_node: MessageField[TreeNode] = field(betterproto.message_field(1), of=lambda: TreeNode)
+    left_child: MessageField[Leaf] = field(betterproto.message_field(2), of=lambda: Leaf)
+    right_child: MessageField[Leaf] = field(betterproto.message_field(3), of=lambda: Leaf)
 
 
 @message("tensorflow.boosted_trees.learner.ObliviousSplitInfo")
 class ObliviousSplitInfo(Message):
     """The `tensorflow.boosted_trees.learner.ObliviousSplitInfo` message."""
 
-    split_node: TreeNode = field(betterproto.message_field(1), of=lambda: TreeNode)
+    split_node: MessageField[TreeNode] = field(betterproto.message_field(1), of=lambda: TreeNode)
     children: list[Leaf] = field(betterproto.message_field(2), of=lambda: Leaf, repeated=True)
     children_parent_id: list[int] = field(betterproto.int32_field(3), repeated=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.boosted_trees.trees.TreeNode")
@@ -39,16 +39,12 @@ class TreeNode(Message):
     oblivious_categorical_id_binary_split: ObliviousCategoricalIdBinarySplit | None = field(
         betterproto.message_field(8, group="node"), of=lambda: ObliviousCategoricalIdBinarySplit
     )
-    node_metadata: TreeNodeMetadata = field(
+    node_metadata: MessageField[TreeNodeMetadata] = field(
         betterproto.message_field(777), of=lambda: TreeNodeMetadata
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def node(
-            self,
-        ) -> (
+        node: (
             Leaf
             | DenseFloatBinarySplit
             | SparseFloatBinarySplitDefaultLeft
@@ -58,23 +54,8 @@ class TreeNode(Message):
             | ObliviousDenseFloatBinarySplit
             | ObliviousCategoricalIdBinarySplit
             | None
-        ):
-            """The value of the member of `node` that is set."""
-            ...
-
-        @node.setter
-        def node(
-            self,
-            value: Leaf
-            | DenseFloatBinarySplit
-            | SparseFloatBinarySplitDefaultLeft
-            | SparseFloatBinarySplitDefaultRight
-            | CategoricalIdBinarySplit
-            | CategoricalIdSetMembershipBinarySplit
-            | ObliviousDenseFloatBinarySplit
-            | ObliviousCategoricalIdBinarySplit
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `node` that is set."""
 
         @property
         def node_case(
@@ -101,7 +82,7 @@ class TreeNodeMetadata(Message):
     """The `tensorflow.boosted_trees.trees.TreeNodeMetadata` message."""
 
     gain: float = betterproto.float_field(1)
-    original_leaf: Leaf = field(betterproto.message_field(2), of=lambda: Leaf)
+    original_leaf: MessageField[Leaf] = field(betterproto.message_field(2), of=lambda: Leaf)
     original_oblivious_leaves: list[Leaf] = field(
         betterproto.message_field(3), of=lambda: Leaf, repeated=True
     )
@@ -117,14 +98,8 @@ class Leaf(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def leaf(self) -> Vector | SparseVector | None:
-            """The value of the member of `leaf` that is set."""
-            ...
-
-        @leaf.setter
-        def leaf(self, value: Vector | SparseVector | None) -> None: ...
+        leaf: Vector | SparseVector | None = None
+        """The value of the member of `leaf` that is set."""
 
         @property
         def leaf_case(self) -> Literal["vector", "sparse_vector"] | None:
@@ -162,7 +137,7 @@ class DenseFloatBinarySplit(Message):
 class SparseFloatBinarySplitDefaultLeft(Message):
     """The `tensorflow.boosted_trees.trees.SparseFloatBinarySplitDefaultLeft` message."""
 
-    split: DenseFloatBinarySplit = field(
+    split: MessageField[DenseFloatBinarySplit] = field(
         betterproto.message_field(1), of=lambda: DenseFloatBinarySplit
     )
 
@@ -171,7 +146,7 @@ class SparseFloatBinarySplitDefaultLeft(Message):
 class SparseFloatBinarySplitDefaultRight(Message):
     """The `tensorflow.boosted_trees.trees.SparseFloatBinarySplitDefaultRight` message."""
 
-    split: DenseFloatBinarySplit = field(
+    split: MessageField[DenseFloatBinarySplit] = field(
         betterproto.message_field(1), of=lambda: DenseFloatBinarySplit
     )
 
@@ -248,6 +223,6 @@ class DecisionTreeEnsembleConfig(Message):
     tree_metadata: list[DecisionTreeMetadata] = field(
         betterproto.message_field(3), of=lambda: DecisionTreeMetadata, repeated=True
     )
-    growing_metadata: GrowingMetadata = field(
+    growing_metadata: MessageField[GrowingMetadata] = field(
         betterproto.message_field(4), of=lambda: GrowingMetadata
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ..._tensor_shape import TensorShapeProto
 from ..._types import DataType
@@ -28,7 +28,7 @@ class MPIRequest(Message):
     )
     tensor_type: DataType = field(betterproto.enum_field(3), of=lambda: DataType)
     tensor_name: str = betterproto.string_field(4)
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(5), of=lambda: TensorShapeProto
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..._tensor import TensorProto
 from ..._tensor_shape import TensorShapeProto
@@ -38,7 +38,7 @@ class SnapshotMetadataRecord(Message):
 class TensorMetadata(Message):
     """The `tensorflow.data.experimental.TensorMetadata` message."""
 
-    tensor_shape: TensorShapeProto = field(
+    tensor_shape: MessageField[TensorShapeProto] = field(
         betterproto.message_field(2), of=lambda: TensorShapeProto
     )
     tensor_size_bytes: int = betterproto.int64_field(3)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 
 @enum("tensorflow.data.model.NodeClass")
@@ -89,7 +89,7 @@ class ModelProto(Message):
     )
     output: int = betterproto.int64_field(2)
     id_counter: int = betterproto.int64_field(3)
-    optimization_params: ModelProto.OptimizationParams = field(
+    optimization_params: MessageField[ModelProto.OptimizationParams] = field(
         betterproto.message_field(5), of=lambda: ModelProto.OptimizationParams
     )
     gap_times: list[int] = field(betterproto.uint64_field(6), repeated=True)

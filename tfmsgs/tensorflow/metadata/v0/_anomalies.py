@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ._path import Path
 from ._schema import Schema
@@ -129,7 +129,7 @@ class AnomalyInfo(Message):
         short_description: str = field(betterproto.string_field(2), presence=True, utf8=False)
         description: str = field(betterproto.string_field(3), presence=True, utf8=False)
 
-    path: Path = field(betterproto.message_field(8), of=lambda: Path)
+    path: MessageField[Path] = field(betterproto.message_field(8), of=lambda: Path)
     severity: AnomalyInfo.Severity = field(
         betterproto.enum_field(5), of=lambda: AnomalyInfo.Severity, presence=True
     )
@@ -166,7 +166,7 @@ class DriftSkewInfo(Message):
         value: float = field(betterproto.double_field(2), presence=True)
         threshold: float = field(betterproto.double_field(3), presence=True)
 
-    path: Path = field(betterproto.message_field(1), of=lambda: Path)
+    path: MessageField[Path] = field(betterproto.message_field(1), of=lambda: Path)
     drift_measurements: list[DriftSkewInfo.Measurement] = field(
         betterproto.message_field(2), of=lambda: DriftSkewInfo.Measurement, repeated=True
     )
@@ -190,7 +190,9 @@ class Anomalies(Message):
         betterproto.message_field(1, group="baseline_schema"), of=lambda: Schema
     )
     baseline_v1: Schema | None = field(
-        betterproto.message_field(6, group="baseline_schema"), of=lambda: Schema
+        betterproto.message_field(6, group="baseline_schema"),
+        of=lambda: Schema,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
@@ -202,21 +204,17 @@ class Anomalies(Message):
         of=lambda: AnomalyInfo,
         utf8=False,
     )
-    dataset_anomaly_info: AnomalyInfo = field(betterproto.message_field(8), of=lambda: AnomalyInfo)
+    dataset_anomaly_info: MessageField[AnomalyInfo] = field(
+        betterproto.message_field(8), of=lambda: AnomalyInfo
+    )
     data_missing: bool = field(betterproto.bool_field(3), presence=True)
     drift_skew_info: list[DriftSkewInfo] = field(
         betterproto.message_field(9), of=lambda: DriftSkewInfo, repeated=True
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def baseline_schema(self) -> Schema | None:
-            """The value of the member of `baseline_schema` that is set."""
-            ...
-
-        @baseline_schema.setter
-        def baseline_schema(self, value: None) -> None: ...
+        baseline_schema: ConvertingField[Schema | None, None] = field(...)
+        """The value of the member of `baseline_schema` that is set."""
 
         @property
         def baseline_schema_case(self) -> Literal["baseline", "baseline_v1"] | None:
@@ -245,14 +243,11 @@ class DiffRegion(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def details(self) -> UnchangedRegion | OneSideRegion | ChangedRegion | HiddenRegion | None:
-            """The value of the member of `details` that is set."""
-            ...
-
-        @details.setter
-        def details(self, value: UnchangedRegion | ChangedRegion | HiddenRegion | None) -> None: ...
+        details: ConvertingField[
+            UnchangedRegion | OneSideRegion | ChangedRegion | HiddenRegion | None,
+            UnchangedRegion | ChangedRegion | HiddenRegion | None,
+        ] = field(...)
+        """The value of the member of `details` that is set."""
 
         @property
         def details_case(

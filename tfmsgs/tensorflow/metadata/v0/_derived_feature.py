@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._path import Path
 
@@ -30,7 +30,7 @@ class DerivedFeatureSource(Message):
     description: str = betterproto.string_field(2)
     source_path: list[Path] = field(betterproto.message_field(3), of=lambda: Path, repeated=True)
     declaratively_configured: bool = betterproto.bool_field(4)
-    config: DerivedFeatureConfig = field(
+    config: MessageField[DerivedFeatureConfig] = field(
         betterproto.message_field(5), of=lambda: DerivedFeatureConfig
     )
 
@@ -56,19 +56,10 @@ class DerivedFeatureConfig(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def type(
-            self,
-        ) -> AllowlistDeriver | ArgmaxTopK | ReduceOp | SliceSql | ImageQualityDeriver | None:
-            """The value of the member of `type` that is set."""
-            ...
-
-        @type.setter
-        def type(
-            self,
-            value: AllowlistDeriver | ArgmaxTopK | ReduceOp | SliceSql | ImageQualityDeriver | None,
-        ) -> None: ...
+        type: AllowlistDeriver | ArgmaxTopK | ReduceOp | SliceSql | ImageQualityDeriver | None = (
+            None
+        )
+        """The value of the member of `type` that is set."""
 
         @property
         def type_case(
@@ -120,14 +111,8 @@ class SliceSql(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def default_feature_value_for_failed_sql(self) -> int | float | str | None:
-            """The value of the member of `default_feature_value_for_failed_sql` that is set."""
-            ...
-
-        @default_feature_value_for_failed_sql.setter
-        def default_feature_value_for_failed_sql(self, value: int | float | str | None) -> None: ...
+        default_feature_value_for_failed_sql: int | float | str | None = None
+        """The value of the member of `default_feature_value_for_failed_sql` that is set."""
 
         @property
         def default_feature_value_for_failed_sql_case(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ....google.protobuf._any import Any
 from ....google.protobuf._wrappers import DoubleValue
@@ -215,11 +215,11 @@ class CustomMetric(Message):
         """The `tensorflow.metadata.v0.CustomMetric.RegistrySpec` message."""
 
         key: str = betterproto.string_field(1)
-        config: Any = field(betterproto.message_field(2), of=lambda: Any)
+        config: MessageField[Any] = field(betterproto.message_field(2), of=lambda: Any)
 
     name: str = betterproto.string_field(1)
     is_maximized: bool = betterproto.bool_field(2)
-    registry_spec: CustomMetric.RegistrySpec = field(
+    registry_spec: MessageField[CustomMetric.RegistrySpec] = field(
         betterproto.message_field(3), of=lambda: CustomMetric.RegistrySpec
     )
 
@@ -241,7 +241,9 @@ class PerformanceMetric(Message):
         betterproto.message_field(3, group="performance_metric"), of=lambda: BinaryCrossEntropy
     )
     block_utility: BlockUtility | None = field(
-        betterproto.message_field(4, group="performance_metric"), of=lambda: BlockUtility
+        betterproto.message_field(4, group="performance_metric"),
+        of=lambda: BlockUtility,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
@@ -252,23 +254,30 @@ class PerformanceMetric(Message):
         betterproto.message_field(6, group="performance_metric"), of=lambda: CategoricalCrossEntropy
     )
     cosine: Cosine | None = field(
-        betterproto.message_field(7, group="performance_metric"), of=lambda: Cosine
+        betterproto.message_field(7, group="performance_metric"),
+        of=lambda: Cosine,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
     hinge: Hinge | None = field(
-        betterproto.message_field(8, group="performance_metric"), of=lambda: Hinge
+        betterproto.message_field(8, group="performance_metric"),
+        of=lambda: Hinge,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
     kullback_leibler_divergence: KullbackLeiblerDivergence | None = field(
         betterproto.message_field(9, group="performance_metric"),
         of=lambda: KullbackLeiblerDivergence,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
     logistic_regression: LogisticRegression | None = field(
-        betterproto.message_field(10, group="performance_metric"), of=lambda: LogisticRegression
+        betterproto.message_field(10, group="performance_metric"),
+        of=lambda: LogisticRegression,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
@@ -296,7 +305,9 @@ class PerformanceMetric(Message):
         betterproto.message_field(28, group="performance_metric"), of=lambda: MultilabelCrossEntropy
     )
     poisson: Poisson | None = field(
-        betterproto.message_field(16, group="performance_metric"), of=lambda: Poisson
+        betterproto.message_field(16, group="performance_metric"),
+        of=lambda: Poisson,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
@@ -304,13 +315,16 @@ class PerformanceMetric(Message):
         betterproto.message_field(17, group="performance_metric"), of=lambda: PrecisionAtK
     )
     squared_hinge: SquaredHinge | None = field(
-        betterproto.message_field(18, group="performance_metric"), of=lambda: SquaredHinge
+        betterproto.message_field(18, group="performance_metric"),
+        of=lambda: SquaredHinge,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
     sparse_top_k_categorical_accuracy: SparseTopKCategoricalAccuracy | None = field(
         betterproto.message_field(19, group="performance_metric"),
         of=lambda: SparseTopKCategoricalAccuracy,
+        options={"deprecated": True},
     )
     """Deprecated."""
 
@@ -337,11 +351,7 @@ class PerformanceMetric(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def performance_metric(
-            self,
-        ) -> (
+        performance_metric: (
             AUC
             | AUCPrecisionRecall
             | BinaryAccuracy
@@ -371,43 +381,8 @@ class PerformanceMetric(Message):
             | PrecisionAtRecall
             | RecallAtPrecision
             | None
-        ):
-            """The value of the member of `performance_metric` that is set."""
-            ...
-
-        @performance_metric.setter
-        def performance_metric(
-            self,
-            value: AUC
-            | AUCPrecisionRecall
-            | BinaryAccuracy
-            | BinaryCrossEntropy
-            | BlockUtility
-            | CategoricalAccuracy
-            | CategoricalCrossEntropy
-            | Cosine
-            | Hinge
-            | KullbackLeiblerDivergence
-            | LogisticRegression
-            | MeanAbsoluteError
-            | MeanAbsolutePercentageError
-            | MeanSquaredError
-            | MeanSquaredLogarithmicError
-            | MeanReciprocalRank
-            | MicroAUC
-            | MultilabelCrossEntropy
-            | Poisson
-            | PrecisionAtK
-            | SquaredHinge
-            | SparseTopKCategoricalAccuracy
-            | TopKCategoricalAccuracy
-            | CustomMetric
-            | SensitivityAtSpecificity
-            | SpecificityAtSensitivity
-            | PrecisionAtRecall
-            | RecallAtPrecision
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `performance_metric` that is set."""
 
         @property
         def performance_metric_case(

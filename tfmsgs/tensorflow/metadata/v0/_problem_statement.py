@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ._metric import PerformanceMetric
 from ._path import Path
@@ -44,45 +44,37 @@ class BinaryClassification(Message):
             string_value: str | None = betterproto.string_field(1, group="value_type")
 
             if TYPE_CHECKING:
-
-                @property
-                def value_type(self) -> str | None:
-                    """The value of the member of `value_type` that is set."""
-                    ...
-
-                @value_type.setter
-                def value_type(self, value: str | None) -> None: ...
+                value_type: str | None = None
+                """The value of the member of `value_type` that is set."""
 
                 @property
                 def value_type_case(self) -> Literal["string_value"] | None:
                     """The name of the member of `value_type` that is set."""
                     ...
 
-        positive_class_value: BinaryClassification.PositiveNegativeSpec.LabelValue = field(
-            betterproto.message_field(1),
-            of=lambda: BinaryClassification.PositiveNegativeSpec.LabelValue,
+        positive_class_value: MessageField[BinaryClassification.PositiveNegativeSpec.LabelValue] = (
+            field(
+                betterproto.message_field(1),
+                of=lambda: BinaryClassification.PositiveNegativeSpec.LabelValue,
+            )
         )
-        negative_class_value: BinaryClassification.PositiveNegativeSpec.LabelValue = field(
-            betterproto.message_field(2),
-            of=lambda: BinaryClassification.PositiveNegativeSpec.LabelValue,
+        negative_class_value: MessageField[BinaryClassification.PositiveNegativeSpec.LabelValue] = (
+            field(
+                betterproto.message_field(2),
+                of=lambda: BinaryClassification.PositiveNegativeSpec.LabelValue,
+            )
         )
 
     label: str | None = betterproto.string_field(1, group="label_id")
     label_path: Path | None = field(betterproto.message_field(3, group="label_id"), of=lambda: Path)
     example_weight: str = betterproto.string_field(2)
-    positive_negative_spec: BinaryClassification.PositiveNegativeSpec = field(
+    positive_negative_spec: MessageField[BinaryClassification.PositiveNegativeSpec] = field(
         betterproto.message_field(4), of=lambda: BinaryClassification.PositiveNegativeSpec
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
@@ -101,7 +93,7 @@ class DynamicClassSpec(Message):
         frequency_threshold: int = betterproto.int64_field(1)
         top_k: int = betterproto.int64_field(2)
 
-    oov_class_spec: DynamicClassSpec.OovClassSpec = field(
+    oov_class_spec: MessageField[DynamicClassSpec.OovClassSpec] = field(
         betterproto.message_field(1), of=lambda: DynamicClassSpec.OovClassSpec
     )
 
@@ -119,27 +111,16 @@ class MultiClassClassification(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
             ...
 
-        @property
-        def class_spec(self) -> int | DynamicClassSpec | None:
-            """The value of the member of `class_spec` that is set."""
-            ...
-
-        @class_spec.setter
-        def class_spec(self, value: int | DynamicClassSpec | None) -> None: ...
+        class_spec: int | DynamicClassSpec | None = None
+        """The value of the member of `class_spec` that is set."""
 
         @property
         def class_spec_case(self) -> Literal["n_classes", "dynamic_class_spec"] | None:
@@ -160,27 +141,16 @@ class MultiLabelClassification(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
             ...
 
-        @property
-        def class_spec(self) -> int | DynamicClassSpec | None:
-            """The value of the member of `class_spec` that is set."""
-            ...
-
-        @class_spec.setter
-        def class_spec(self, value: int | DynamicClassSpec | None) -> None: ...
+        class_spec: int | DynamicClassSpec | None = None
+        """The value of the member of `class_spec` that is set."""
 
         @property
         def class_spec_case(self) -> Literal["n_classes", "dynamic_class_spec"] | None:
@@ -210,14 +180,8 @@ class TopKClassification(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
@@ -249,32 +213,18 @@ class OneDimensionalRegression(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
             ...
 
-        @property
-        def label_type(
-            self,
-        ) -> OneDimensionalRegression.Probability | OneDimensionalRegression.Counts | None:
-            """The value of the member of `label_type` that is set."""
-            ...
-
-        @label_type.setter
-        def label_type(
-            self,
-            value: OneDimensionalRegression.Probability | OneDimensionalRegression.Counts | None,
-        ) -> None: ...
+        label_type: (
+            OneDimensionalRegression.Probability | OneDimensionalRegression.Counts | None
+        ) = None
+        """The value of the member of `label_type` that is set."""
 
         @property
         def label_type_case(self) -> Literal["probability", "counts"] | None:
@@ -301,27 +251,16 @@ class MultiDimensionalRegression(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def label_id(self) -> str | Path | None:
-            """The value of the member of `label_id` that is set."""
-            ...
-
-        @label_id.setter
-        def label_id(self, value: str | Path | None) -> None: ...
+        label_id: str | Path | None = None
+        """The value of the member of `label_id` that is set."""
 
         @property
         def label_id_case(self) -> Literal["label", "label_path"] | None:
             """The name of the member of `label_id` that is set."""
             ...
 
-        @property
-        def label_type(self) -> MultiDimensionalRegression.Probability | None:
-            """The value of the member of `label_type` that is set."""
-            ...
-
-        @label_type.setter
-        def label_type(self, value: MultiDimensionalRegression.Probability | None) -> None: ...
+        label_type: MultiDimensionalRegression.Probability | None = None
+        """The value of the member of `label_type` that is set."""
 
         @property
         def label_type_case(self) -> Literal["probability"] | None:
@@ -361,11 +300,7 @@ class Type(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def task_type(
-            self,
-        ) -> (
+        task_type: (
             BinaryClassification
             | OneDimensionalRegression
             | MultiClassClassification
@@ -373,21 +308,8 @@ class Type(Message):
             | MultiLabelClassification
             | TextGeneration
             | None
-        ):
-            """The value of the member of `task_type` that is set."""
-            ...
-
-        @task_type.setter
-        def task_type(
-            self,
-            value: BinaryClassification
-            | OneDimensionalRegression
-            | MultiClassClassification
-            | TopKClassification
-            | MultiLabelClassification
-            | TextGeneration
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `task_type` that is set."""
 
         @property
         def task_type_case(
@@ -411,7 +333,7 @@ class Type(Message):
 class Task(Message):
     """The `tensorflow.metadata.v0.Task` message."""
 
-    type: Type = field(betterproto.message_field(1), of=lambda: Type)
+    type: MessageField[Type] = field(betterproto.message_field(1), of=lambda: Type)
     name: str = betterproto.string_field(5)
     task_weight: float = betterproto.double_field(2)
     performance_metric: list[PerformanceMetric] = field(
@@ -431,14 +353,8 @@ class MetaOptimizationTarget(Message):
         threshold: float | None = betterproto.double_field(1, group="type")
 
         if TYPE_CHECKING:
-
-            @property
-            def type(self) -> float | None:
-                """The value of the member of `type` that is set."""
-                ...
-
-            @type.setter
-            def type(self, value: float | None) -> None: ...
+            type: float | None = None
+            """The value of the member of `type` that is set."""
 
             @property
             def type_case(self) -> Literal["threshold"] | None:
@@ -446,10 +362,12 @@ class MetaOptimizationTarget(Message):
                 ...
 
     task_name: str = betterproto.string_field(1)
-    performance_metric: PerformanceMetric = field(
+    performance_metric: MessageField[PerformanceMetric] = field(
         betterproto.message_field(3), of=lambda: PerformanceMetric
     )
-    weight: float | None = betterproto.double_field(4, group="objective_combination")
+    weight: float | None = field(
+        betterproto.double_field(4, group="objective_combination"), options={"deprecated": True}
+    )
     """Deprecated."""
 
     threshold_config: MetaOptimizationTarget.ThresholdConfig | None = field(
@@ -458,16 +376,8 @@ class MetaOptimizationTarget(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def objective_combination(self) -> float | MetaOptimizationTarget.ThresholdConfig | None:
-            """The value of the member of `objective_combination` that is set."""
-            ...
-
-        @objective_combination.setter
-        def objective_combination(
-            self, value: float | MetaOptimizationTarget.ThresholdConfig | None
-        ) -> None: ...
+        objective_combination: float | MetaOptimizationTarget.ThresholdConfig | None = None
+        """The value of the member of `objective_combination` that is set."""
 
         @property
         def objective_combination_case(self) -> Literal["weight", "threshold_config"] | None:
@@ -485,7 +395,7 @@ class ProblemStatement(Message):
     meta_optimization_target: list[MetaOptimizationTarget] = field(
         betterproto.message_field(7), of=lambda: MetaOptimizationTarget, repeated=True
     )
-    multi_objective: bool = betterproto.bool_field(8)
+    multi_objective: bool = field(betterproto.bool_field(8), options={"deprecated": True})
     """Deprecated."""
 
     tasks: list[Task] = field(betterproto.message_field(9), of=lambda: Task, repeated=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import ConvertingField, Enum, Message, MessageField, enum, field, message
 
 from ....google.protobuf._any import Any
 from ._derived_feature import DerivedFeatureSource
@@ -64,8 +64,10 @@ class Schema(Message):
     )
     default_environment: list[str] = field(betterproto.string_field(5), repeated=True, utf8=False)
     represent_variable_length_as_ragged: bool = field(betterproto.bool_field(14), presence=True)
-    annotation: Annotation = field(betterproto.message_field(8), of=lambda: Annotation)
-    dataset_constraints: DatasetConstraints = field(
+    annotation: MessageField[Annotation] = field(
+        betterproto.message_field(8), of=lambda: Annotation
+    )
+    dataset_constraints: MessageField[DatasetConstraints] = field(
         betterproto.message_field(11), of=lambda: DatasetConstraints
     )
     tensor_representation_group: dict[str, TensorRepresentationGroup] = field(
@@ -89,7 +91,7 @@ class Feature(Message):
     """The `tensorflow.metadata.v0.Feature` message."""
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    deprecated: bool = field(betterproto.bool_field(2), presence=True)
+    deprecated: bool = field(betterproto.bool_field(2), presence=True, options={"deprecated": True})
     """Deprecated."""
 
     presence: FeaturePresence | None = field(
@@ -152,14 +154,16 @@ class Feature(Message):
     time_of_day_domain: TimeOfDayDomain | None = field(
         betterproto.message_field(30, group="domain_info"), of=lambda: TimeOfDayDomain
     )
-    distribution_constraints: DistributionConstraints = field(
+    distribution_constraints: MessageField[DistributionConstraints] = field(
         betterproto.message_field(15), of=lambda: DistributionConstraints
     )
-    annotation: Annotation = field(betterproto.message_field(16), of=lambda: Annotation)
-    skew_comparator: FeatureComparator = field(
+    annotation: MessageField[Annotation] = field(
+        betterproto.message_field(16), of=lambda: Annotation
+    )
+    skew_comparator: MessageField[FeatureComparator] = field(
         betterproto.message_field(18), of=lambda: FeatureComparator
     )
-    drift_comparator: FeatureComparator = field(
+    drift_comparator: MessageField[FeatureComparator] = field(
         betterproto.message_field(21), of=lambda: FeatureComparator
     )
     in_environment: list[str] = field(betterproto.string_field(20), repeated=True, utf8=False)
@@ -167,50 +171,34 @@ class Feature(Message):
     lifecycle_stage: LifecycleStage = field(
         betterproto.enum_field(22), of=lambda: LifecycleStage, presence=True
     )
-    unique_constraints: UniqueConstraints = field(
+    unique_constraints: MessageField[UniqueConstraints] = field(
         betterproto.message_field(31), of=lambda: UniqueConstraints
     )
-    validation_derived_source: DerivedFeatureSource = field(
+    validation_derived_source: MessageField[DerivedFeatureSource] = field(
         betterproto.message_field(34), of=lambda: DerivedFeatureSource
     )
-    sequence_metadata: SequenceMetadata = field(
+    sequence_metadata: MessageField[SequenceMetadata] = field(
         betterproto.message_field(35), of=lambda: SequenceMetadata
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def presence_constraints(self) -> FeaturePresence | FeaturePresenceWithinGroup | None:
-            """The value of the member of `presence_constraints` that is set."""
-            ...
-
-        @presence_constraints.setter
-        def presence_constraints(
-            self, value: FeaturePresence | FeaturePresenceWithinGroup | None
-        ) -> None: ...
+        presence_constraints: FeaturePresence | FeaturePresenceWithinGroup | None = None
+        """The value of the member of `presence_constraints` that is set."""
 
         @property
         def presence_constraints_case(self) -> Literal["presence", "group_presence"] | None:
             """The name of the member of `presence_constraints` that is set."""
             ...
 
-        @property
-        def shape_type(self) -> FixedShape | ValueCount | ValueCountList | None:
-            """The value of the member of `shape_type` that is set."""
-            ...
-
-        @shape_type.setter
-        def shape_type(self, value: FixedShape | ValueCount | ValueCountList | None) -> None: ...
+        shape_type: FixedShape | ValueCount | ValueCountList | None = None
+        """The value of the member of `shape_type` that is set."""
 
         @property
         def shape_type_case(self) -> Literal["shape", "value_count", "value_counts"] | None:
             """The name of the member of `shape_type` that is set."""
             ...
 
-        @property
-        def domain_info(
-            self,
-        ) -> (
+        domain_info: (
             str
             | IntDomain
             | FloatDomain
@@ -227,30 +215,8 @@ class Feature(Message):
             | TimeDomain
             | TimeOfDayDomain
             | None
-        ):
-            """The value of the member of `domain_info` that is set."""
-            ...
-
-        @domain_info.setter
-        def domain_info(
-            self,
-            value: str
-            | IntDomain
-            | FloatDomain
-            | StringDomain
-            | BoolDomain
-            | StructDomain
-            | NaturalLanguageDomain
-            | ImageDomain
-            | AudioDomain
-            | VideoDomain
-            | ContentChunkDomain
-            | MIDDomain
-            | URLDomain
-            | TimeDomain
-            | TimeOfDayDomain
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `domain_info` that is set."""
 
         @property
         def domain_info_case(
@@ -300,10 +266,10 @@ class NumericValueComparator(Message):
 class DatasetConstraints(Message):
     """The `tensorflow.metadata.v0.DatasetConstraints` message."""
 
-    num_examples_drift_comparator: NumericValueComparator = field(
+    num_examples_drift_comparator: MessageField[NumericValueComparator] = field(
         betterproto.message_field(1), of=lambda: NumericValueComparator
     )
-    num_examples_version_comparator: NumericValueComparator = field(
+    num_examples_version_comparator: MessageField[NumericValueComparator] = field(
         betterproto.message_field(2), of=lambda: NumericValueComparator
     )
     min_examples_count: int = field(betterproto.int64_field(3), presence=True)
@@ -339,8 +305,8 @@ class WeightedFeature(Message):
     """The `tensorflow.metadata.v0.WeightedFeature` message."""
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    feature: Path = field(betterproto.message_field(2), of=lambda: Path)
-    weight_feature: Path = field(betterproto.message_field(3), of=lambda: Path)
+    feature: MessageField[Path] = field(betterproto.message_field(2), of=lambda: Path)
+    weight_feature: MessageField[Path] = field(betterproto.message_field(3), of=lambda: Path)
     lifecycle_stage: LifecycleStage = field(
         betterproto.enum_field(4), of=lambda: LifecycleStage, presence=True
     )
@@ -363,24 +329,33 @@ class SparseFeature(Message):
         name: str = field(betterproto.string_field(1), presence=True, utf8=False)
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    deprecated: bool = field(betterproto.bool_field(2), presence=True)
+    deprecated: bool = field(betterproto.bool_field(2), presence=True, options={"deprecated": True})
     """Deprecated."""
 
     lifecycle_stage: LifecycleStage = field(
         betterproto.enum_field(7), of=lambda: LifecycleStage, presence=True
     )
-    presence: FeaturePresence = field(betterproto.message_field(4), of=lambda: FeaturePresence)
+    presence: MessageField[FeaturePresence] = field(
+        betterproto.message_field(4), of=lambda: FeaturePresence, options={"deprecated": True}
+    )
     """Deprecated."""
 
-    dense_shape: FixedShape = field(betterproto.message_field(5), of=lambda: FixedShape)
+    dense_shape: MessageField[FixedShape] = field(
+        betterproto.message_field(5), of=lambda: FixedShape
+    )
     index_feature: list[SparseFeature.IndexFeature] = field(
         betterproto.message_field(6), of=lambda: SparseFeature.IndexFeature, repeated=True
     )
     is_sorted: bool = field(betterproto.bool_field(8), presence=True)
-    value_feature: SparseFeature.ValueFeature = field(
+    value_feature: MessageField[SparseFeature.ValueFeature] = field(
         betterproto.message_field(9), of=lambda: SparseFeature.ValueFeature
     )
-    type: FeatureType = field(betterproto.enum_field(10), of=lambda: FeatureType, presence=True)
+    type: FeatureType = field(
+        betterproto.enum_field(10),
+        of=lambda: FeatureType,
+        presence=True,
+        options={"deprecated": True},
+    )
     """Deprecated."""
 
 
@@ -400,7 +375,9 @@ class FeatureCoverageConstraints(Message):
     excluded_string_tokens: list[str] = field(
         betterproto.string_field(3), repeated=True, utf8=False
     )
-    excluded_int_tokens: list[int] = field(betterproto.int64_field(4), repeated=True)
+    excluded_int_tokens: list[int] = field(
+        betterproto.int64_field(4), repeated=True, options={"packed": True}
+    )
     oov_string_tokens: list[str] = field(betterproto.string_field(5), repeated=True, utf8=False)
 
 
@@ -416,14 +393,8 @@ class SequenceValueConstraints(Message):
     max_fraction_of_sequences: float = field(betterproto.float_field(6), presence=True)
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> int | str | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(self, value: int | str | None) -> None: ...
+        value: int | str | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(self) -> Literal["int_value", "string_value"] | None:
@@ -509,13 +480,13 @@ class NaturalLanguageDomain(Message):
     """The `tensorflow.metadata.v0.NaturalLanguageDomain` message."""
 
     vocabulary: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    coverage: FeatureCoverageConstraints = field(
+    coverage: MessageField[FeatureCoverageConstraints] = field(
         betterproto.message_field(2), of=lambda: FeatureCoverageConstraints
     )
     token_constraints: list[SequenceValueConstraints] = field(
         betterproto.message_field(3), of=lambda: SequenceValueConstraints, repeated=True
     )
-    sequence_length_constraints: SequenceLengthConstraints = field(
+    sequence_length_constraints: MessageField[SequenceLengthConstraints] = field(
         betterproto.message_field(5), of=lambda: SequenceLengthConstraints
     )
 
@@ -574,14 +545,8 @@ class TimeDomain(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def format(self) -> str | TimeDomain.IntegerTimeFormat | None:
-            """The value of the member of `format` that is set."""
-            ...
-
-        @format.setter
-        def format(self, value: str | TimeDomain.IntegerTimeFormat | None) -> None: ...
+        format: str | TimeDomain.IntegerTimeFormat | None = None
+        """The value of the member of `format` that is set."""
 
         @property
         def format_case(self) -> Literal["string_format", "integer_format"] | None:
@@ -606,14 +571,8 @@ class TimeOfDayDomain(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def format(self) -> str | TimeOfDayDomain.IntegerTimeOfDayFormat | None:
-            """The value of the member of `format` that is set."""
-            ...
-
-        @format.setter
-        def format(self, value: str | TimeOfDayDomain.IntegerTimeOfDayFormat | None) -> None: ...
+        format: str | TimeOfDayDomain.IntegerTimeOfDayFormat | None = None
+        """The value of the member of `format` that is set."""
 
         @property
         def format_case(self) -> Literal["string_format", "integer_format"] | None:
@@ -665,7 +624,9 @@ class JensenShannonDivergence(Message):
     """The `tensorflow.metadata.v0.JensenShannonDivergence` message."""
 
     threshold: float = field(betterproto.double_field(1), presence=True)
-    source: HistogramSelection = field(betterproto.message_field(2), of=lambda: HistogramSelection)
+    source: MessageField[HistogramSelection] = field(
+        betterproto.message_field(2), of=lambda: HistogramSelection
+    )
 
 
 @message("tensorflow.metadata.v0.NormalizedAbsoluteDifference")
@@ -679,11 +640,13 @@ class NormalizedAbsoluteDifference(Message):
 class FeatureComparator(Message):
     """The `tensorflow.metadata.v0.FeatureComparator` message."""
 
-    infinity_norm: InfinityNorm = field(betterproto.message_field(1), of=lambda: InfinityNorm)
-    jensen_shannon_divergence: JensenShannonDivergence = field(
+    infinity_norm: MessageField[InfinityNorm] = field(
+        betterproto.message_field(1), of=lambda: InfinityNorm
+    )
+    jensen_shannon_divergence: MessageField[JensenShannonDivergence] = field(
         betterproto.message_field(2), of=lambda: JensenShannonDivergence
     )
-    normalized_abs_difference: NormalizedAbsoluteDifference = field(
+    normalized_abs_difference: MessageField[NormalizedAbsoluteDifference] = field(
         betterproto.message_field(3), of=lambda: NormalizedAbsoluteDifference
     )
 
@@ -718,14 +681,8 @@ class TensorRepresentation(Message):
         uint_value: int | None = betterproto.uint64_field(4, group="kind")
 
         if TYPE_CHECKING:
-
-            @property
-            def kind(self) -> float | int | bytes | None:
-                """The value of the member of `kind` that is set."""
-                ...
-
-            @kind.setter
-            def kind(self, value: float | bytes | None) -> None: ...
+            kind: ConvertingField[float | int | bytes | None, float | bytes | None] = field(...)
+            """The value of the member of `kind` that is set."""
 
             @property
             def kind_case(
@@ -739,8 +696,8 @@ class TensorRepresentation(Message):
         """The `tensorflow.metadata.v0.TensorRepresentation.DenseTensor` message."""
 
         column_name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-        shape: FixedShape = field(betterproto.message_field(2), of=lambda: FixedShape)
-        default_value: TensorRepresentation.DefaultValue = field(
+        shape: MessageField[FixedShape] = field(betterproto.message_field(2), of=lambda: FixedShape)
+        default_value: MessageField[TensorRepresentation.DefaultValue] = field(
             betterproto.message_field(3), of=lambda: TensorRepresentation.DefaultValue
         )
 
@@ -754,7 +711,9 @@ class TensorRepresentation(Message):
     class SparseTensor(Message):
         """The `tensorflow.metadata.v0.TensorRepresentation.SparseTensor` message."""
 
-        dense_shape: FixedShape = field(betterproto.message_field(1), of=lambda: FixedShape)
+        dense_shape: MessageField[FixedShape] = field(
+            betterproto.message_field(1), of=lambda: FixedShape
+        )
         index_column_names: list[str] = field(
             betterproto.string_field(2), repeated=True, utf8=False
         )
@@ -773,21 +732,15 @@ class TensorRepresentation(Message):
             row_length: str | None = field(betterproto.string_field(2, group="kind"), utf8=False)
 
             if TYPE_CHECKING:
-
-                @property
-                def kind(self) -> int | str | None:
-                    """The value of the member of `kind` that is set."""
-                    ...
-
-                @kind.setter
-                def kind(self, value: int | str | None) -> None: ...
+                kind: int | str | None = None
+                """The value of the member of `kind` that is set."""
 
                 @property
                 def kind_case(self) -> Literal["uniform_row_length", "row_length"] | None:
                     """The name of the member of `kind` that is set."""
                     ...
 
-        feature_path: Path = field(betterproto.message_field(1), of=lambda: Path)
+        feature_path: MessageField[Path] = field(betterproto.message_field(1), of=lambda: Path)
         partition: list[TensorRepresentation.RaggedTensor.Partition] = field(
             betterproto.message_field(3),
             of=lambda: TensorRepresentation.RaggedTensor.Partition,
@@ -814,29 +767,14 @@ class TensorRepresentation(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(
-            self,
-        ) -> (
+        kind: (
             TensorRepresentation.DenseTensor
             | TensorRepresentation.VarLenSparseTensor
             | TensorRepresentation.SparseTensor
             | TensorRepresentation.RaggedTensor
             | None
-        ):
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self,
-            value: TensorRepresentation.DenseTensor
-            | TensorRepresentation.VarLenSparseTensor
-            | TensorRepresentation.SparseTensor
-            | TensorRepresentation.RaggedTensor
-            | None,
-        ) -> None: ...
+        ) = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ....google.protobuf._any import Any
 from ._derived_feature import DerivedFeatureSource
@@ -43,8 +43,8 @@ class DatasetFeatureStatistics(Message):
 class CrossFeatureStatistics(Message):
     """The `tensorflow.metadata.v0.CrossFeatureStatistics` message."""
 
-    path_x: Path = field(betterproto.message_field(1), of=lambda: Path)
-    path_y: Path = field(betterproto.message_field(2), of=lambda: Path)
+    path_x: MessageField[Path] = field(betterproto.message_field(1), of=lambda: Path)
+    path_y: MessageField[Path] = field(betterproto.message_field(2), of=lambda: Path)
     count: int = betterproto.uint64_field(3)
     num_cross_stats: NumericCrossStatistics | None = field(
         betterproto.message_field(4, group="cross_stats"), of=lambda: NumericCrossStatistics
@@ -54,16 +54,8 @@ class CrossFeatureStatistics(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def cross_stats(self) -> NumericCrossStatistics | CategoricalCrossStatistics | None:
-            """The value of the member of `cross_stats` that is set."""
-            ...
-
-        @cross_stats.setter
-        def cross_stats(
-            self, value: NumericCrossStatistics | CategoricalCrossStatistics | None
-        ) -> None: ...
+        cross_stats: NumericCrossStatistics | CategoricalCrossStatistics | None = None
+        """The value of the member of `cross_stats` that is set."""
 
         @property
         def cross_stats_case(self) -> Literal["num_cross_stats", "categorical_cross_stats"] | None:
@@ -83,7 +75,9 @@ class NumericCrossStatistics(Message):
 class CategoricalCrossStatistics(Message):
     """The `tensorflow.metadata.v0.CategoricalCrossStatistics` message."""
 
-    lift: LiftStatistics = field(betterproto.message_field(1), of=lambda: LiftStatistics)
+    lift: MessageField[LiftStatistics] = field(
+        betterproto.message_field(1), of=lambda: LiftStatistics
+    )
 
 
 @message("tensorflow.metadata.v0.LiftStatistics")
@@ -124,40 +118,24 @@ class LiftSeries(Message):
         )
 
         if TYPE_CHECKING:
-
-            @property
-            def x_value(self) -> int | str | None:
-                """The value of the member of `x_value` that is set."""
-                ...
-
-            @x_value.setter
-            def x_value(self, value: int | str | None) -> None: ...
+            x_value: int | str | None = None
+            """The value of the member of `x_value` that is set."""
 
             @property
             def x_value_case(self) -> Literal["x_int", "x_string"] | None:
                 """The name of the member of `x_value` that is set."""
                 ...
 
-            @property
-            def x_count_value(self) -> int | float | None:
-                """The value of the member of `x_count_value` that is set."""
-                ...
-
-            @x_count_value.setter
-            def x_count_value(self, value: int | float | None) -> None: ...
+            x_count_value: int | float | None = None
+            """The value of the member of `x_count_value` that is set."""
 
             @property
             def x_count_value_case(self) -> Literal["x_count", "weighted_x_count"] | None:
                 """The name of the member of `x_count_value` that is set."""
                 ...
 
-            @property
-            def x_and_y_count_value(self) -> int | float | None:
-                """The value of the member of `x_and_y_count_value` that is set."""
-                ...
-
-            @x_and_y_count_value.setter
-            def x_and_y_count_value(self, value: int | float | None) -> None: ...
+            x_and_y_count_value: int | float | None = None
+            """The value of the member of `x_and_y_count_value` that is set."""
 
             @property
             def x_and_y_count_value_case(
@@ -178,27 +156,16 @@ class LiftSeries(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def y_value(self) -> int | str | LiftSeries.Bucket | None:
-            """The value of the member of `y_value` that is set."""
-            ...
-
-        @y_value.setter
-        def y_value(self, value: int | str | LiftSeries.Bucket | None) -> None: ...
+        y_value: int | str | LiftSeries.Bucket | None = None
+        """The value of the member of `y_value` that is set."""
 
         @property
         def y_value_case(self) -> Literal["y_int", "y_string", "y_bucket"] | None:
             """The name of the member of `y_value` that is set."""
             ...
 
-        @property
-        def y_count_value(self) -> int | float | None:
-            """The value of the member of `y_count_value` that is set."""
-            ...
-
-        @y_count_value.setter
-        def y_count_value(self, value: int | float | None) -> None: ...
+        y_count_value: int | float | None = None
+        """The value of the member of `y_count_value` that is set."""
 
         @property
         def y_count_value_case(self) -> Literal["y_count", "weighted_y_count"] | None:
@@ -240,37 +207,23 @@ class FeatureNameStatistics(Message):
     custom_stats: list[CustomStatistic] = field(
         betterproto.message_field(6), of=lambda: CustomStatistic, repeated=True
     )
-    validation_derived_source: DerivedFeatureSource = field(
+    validation_derived_source: MessageField[DerivedFeatureSource] = field(
         betterproto.message_field(10), of=lambda: DerivedFeatureSource
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def field_id(self) -> str | Path | None:
-            """The value of the member of `field_id` that is set."""
-            ...
-
-        @field_id.setter
-        def field_id(self, value: str | Path | None) -> None: ...
+        field_id: str | Path | None = None
+        """The value of the member of `field_id` that is set."""
 
         @property
         def field_id_case(self) -> Literal["name", "path"] | None:
             """The name of the member of `field_id` that is set."""
             ...
 
-        @property
-        def stats(
-            self,
-        ) -> NumericStatistics | StringStatistics | BytesStatistics | StructStatistics | None:
-            """The value of the member of `stats` that is set."""
-            ...
-
-        @stats.setter
-        def stats(
-            self,
-            value: NumericStatistics | StringStatistics | BytesStatistics | StructStatistics | None,
-        ) -> None: ...
+        stats: NumericStatistics | StringStatistics | BytesStatistics | StructStatistics | None = (
+            None
+        )
+        """The value of the member of `stats` that is set."""
 
         @property
         def stats_case(
@@ -306,16 +259,8 @@ class CustomStatistic(Message):
     any: Any | None = field(betterproto.message_field(6, group="val"), of=lambda: Any)
 
     if TYPE_CHECKING:
-
-        @property
-        def val(self) -> float | builtins.str | Histogram | RankHistogram | Any | None:
-            """The value of the member of `val` that is set."""
-            ...
-
-        @val.setter
-        def val(
-            self, value: float | builtins.str | Histogram | RankHistogram | Any | None
-        ) -> None: ...
+        val: float | builtins.str | Histogram | RankHistogram | Any | None = None
+        """The value of the member of `val` that is set."""
 
         @property
         def val_case(self) -> Literal["num", "str", "histogram", "rank_histogram", "any"] | None:
@@ -327,7 +272,7 @@ class CustomStatistic(Message):
 class NumericStatistics(Message):
     """The `tensorflow.metadata.v0.NumericStatistics` message."""
 
-    common_stats: CommonStatistics = field(
+    common_stats: MessageField[CommonStatistics] = field(
         betterproto.message_field(1), of=lambda: CommonStatistics
     )
     mean: float = betterproto.double_field(2)
@@ -339,7 +284,7 @@ class NumericStatistics(Message):
     histograms: list[Histogram] = field(
         betterproto.message_field(8), of=lambda: Histogram, repeated=True
     )
-    weighted_numeric_stats: WeightedNumericStatistics = field(
+    weighted_numeric_stats: MessageField[WeightedNumericStatistics] = field(
         betterproto.message_field(9), of=lambda: WeightedNumericStatistics
     )
 
@@ -355,7 +300,7 @@ class StringStatistics(Message):
         value: str = betterproto.string_field(2)
         frequency: float = betterproto.double_field(3)
 
-    common_stats: CommonStatistics = field(
+    common_stats: MessageField[CommonStatistics] = field(
         betterproto.message_field(1), of=lambda: CommonStatistics
     )
     unique: int = betterproto.uint64_field(2)
@@ -363,8 +308,10 @@ class StringStatistics(Message):
         betterproto.message_field(3), of=lambda: StringStatistics.FreqAndValue, repeated=True
     )
     avg_length: float = betterproto.float_field(4)
-    rank_histogram: RankHistogram = field(betterproto.message_field(5), of=lambda: RankHistogram)
-    weighted_string_stats: WeightedStringStatistics = field(
+    rank_histogram: MessageField[RankHistogram] = field(
+        betterproto.message_field(5), of=lambda: RankHistogram
+    )
+    weighted_string_stats: MessageField[WeightedStringStatistics] = field(
         betterproto.message_field(6), of=lambda: WeightedStringStatistics
     )
     vocabulary_file: str = betterproto.string_field(7)
@@ -386,17 +333,13 @@ class NaturalLanguageStatistics(Message):
         per_sequence_min_frequency: float = betterproto.double_field(5)
         per_sequence_avg_frequency: float = betterproto.double_field(6)
         per_sequence_max_frequency: float = betterproto.double_field(7)
-        positions: Histogram = field(betterproto.message_field(8), of=lambda: Histogram)
+        positions: MessageField[Histogram] = field(
+            betterproto.message_field(8), of=lambda: Histogram
+        )
 
         if TYPE_CHECKING:
-
-            @property
-            def token(self) -> str | int | None:
-                """The value of the member of `token` that is set."""
-                ...
-
-            @token.setter
-            def token(self, value: str | int | None) -> None: ...
+            token: str | int | None = None
+            """The value of the member of `token` that is set."""
 
             @property
             def token_case(self) -> Literal["string_token", "int_token"] | None:
@@ -405,10 +348,14 @@ class NaturalLanguageStatistics(Message):
 
     feature_coverage: float = betterproto.double_field(1)
     avg_token_length: float = betterproto.double_field(2)
-    token_length_histogram: Histogram = field(betterproto.message_field(3), of=lambda: Histogram)
+    token_length_histogram: MessageField[Histogram] = field(
+        betterproto.message_field(3), of=lambda: Histogram
+    )
     min_sequence_length: int = betterproto.int64_field(10)
     max_sequence_length: int = betterproto.int64_field(11)
-    sequence_length_histogram: Histogram = field(betterproto.message_field(9), of=lambda: Histogram)
+    sequence_length_histogram: MessageField[Histogram] = field(
+        betterproto.message_field(9), of=lambda: Histogram
+    )
     location_misses: int = betterproto.int64_field(4)
     reported_sequences: list[str] = field(betterproto.string_field(5), repeated=True)
     token_statistics: list[NaturalLanguageStatistics.TokenStatistics] = field(
@@ -416,8 +363,10 @@ class NaturalLanguageStatistics(Message):
         of=lambda: NaturalLanguageStatistics.TokenStatistics,
         repeated=True,
     )
-    rank_histogram: RankHistogram = field(betterproto.message_field(7), of=lambda: RankHistogram)
-    weighted_nl_statistics: WeightedNaturalLanguageStatistics = field(
+    rank_histogram: MessageField[RankHistogram] = field(
+        betterproto.message_field(7), of=lambda: RankHistogram
+    )
+    weighted_nl_statistics: MessageField[WeightedNaturalLanguageStatistics] = field(
         betterproto.message_field(8), of=lambda: WeightedNaturalLanguageStatistics
     )
 
@@ -441,7 +390,9 @@ class WeightedStringStatistics(Message):
     top_values: list[StringStatistics.FreqAndValue] = field(
         betterproto.message_field(1), of=lambda: StringStatistics.FreqAndValue, repeated=True
     )
-    rank_histogram: RankHistogram = field(betterproto.message_field(2), of=lambda: RankHistogram)
+    rank_histogram: MessageField[RankHistogram] = field(
+        betterproto.message_field(2), of=lambda: RankHistogram
+    )
 
 
 @message("tensorflow.metadata.v0.WeightedNaturalLanguageStatistics")
@@ -450,20 +401,26 @@ class WeightedNaturalLanguageStatistics(Message):
 
     feature_coverage: float = betterproto.double_field(1)
     avg_token_length: float = betterproto.double_field(2)
-    token_length_histogram: Histogram = field(betterproto.message_field(3), of=lambda: Histogram)
-    sequence_length_histogram: Histogram = field(betterproto.message_field(9), of=lambda: Histogram)
+    token_length_histogram: MessageField[Histogram] = field(
+        betterproto.message_field(3), of=lambda: Histogram
+    )
+    sequence_length_histogram: MessageField[Histogram] = field(
+        betterproto.message_field(9), of=lambda: Histogram
+    )
     location_misses: float = betterproto.double_field(4)
-    token_statistics: NaturalLanguageStatistics.TokenStatistics = field(
+    token_statistics: MessageField[NaturalLanguageStatistics.TokenStatistics] = field(
         betterproto.message_field(5), of=lambda: NaturalLanguageStatistics.TokenStatistics
     )
-    rank_histogram: RankHistogram = field(betterproto.message_field(6), of=lambda: RankHistogram)
+    rank_histogram: MessageField[RankHistogram] = field(
+        betterproto.message_field(6), of=lambda: RankHistogram
+    )
 
 
 @message("tensorflow.metadata.v0.BytesStatistics")
 class BytesStatistics(Message):
     """The `tensorflow.metadata.v0.BytesStatistics` message."""
 
-    common_stats: CommonStatistics = field(
+    common_stats: MessageField[CommonStatistics] = field(
         betterproto.message_field(1), of=lambda: CommonStatistics
     )
     unique: int = betterproto.uint64_field(2)
@@ -477,7 +434,7 @@ class BytesStatistics(Message):
 class StructStatistics(Message):
     """The `tensorflow.metadata.v0.StructStatistics` message."""
 
-    common_stats: CommonStatistics = field(
+    common_stats: MessageField[CommonStatistics] = field(
         betterproto.message_field(1), of=lambda: CommonStatistics
     )
 
@@ -503,11 +460,13 @@ class CommonStatistics(Message):
     max_num_values: int = betterproto.uint64_field(4)
     avg_num_values: float = betterproto.float_field(5)
     tot_num_values: int = betterproto.uint64_field(8)
-    num_values_histogram: Histogram = field(betterproto.message_field(6), of=lambda: Histogram)
-    weighted_common_stats: WeightedCommonStatistics = field(
+    num_values_histogram: MessageField[Histogram] = field(
+        betterproto.message_field(6), of=lambda: Histogram
+    )
+    weighted_common_stats: MessageField[WeightedCommonStatistics] = field(
         betterproto.message_field(7), of=lambda: WeightedCommonStatistics
     )
-    feature_list_length_histogram: Histogram = field(
+    feature_list_length_histogram: MessageField[Histogram] = field(
         betterproto.message_field(9), of=lambda: Histogram
     )
     presence_and_valency_stats: list[PresenceAndValencyStatistics] = field(

@@ -7,49 +7,61 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
-@message("tensorflow.profiler.op_profile.Profile", reserved=("by_program_structure", "per_program"))
+@message(
+    "tensorflow.profiler.op_profile.Profile",
+    options={"deprecated": True},
+    reserved=("by_program_structure", "per_program"),
+)
 class Profile(Message):
     """The `tensorflow.profiler.op_profile.Profile` message.
 
     Deprecated.
     """
 
-    by_category: Node = field(betterproto.message_field(1), of=lambda: Node)
-    by_program: Node = field(betterproto.message_field(4), of=lambda: Node)
+    by_category: MessageField[Node] = field(betterproto.message_field(1), of=lambda: Node)
+    by_program: MessageField[Node] = field(betterproto.message_field(4), of=lambda: Node)
 
 
-@message("tensorflow.profiler.op_profile.Node")
+@message("tensorflow.profiler.op_profile.Node", options={"deprecated": True})
 class Node(Message):
     """The `tensorflow.profiler.op_profile.Node` message.
 
     Deprecated.
     """
 
-    @message("tensorflow.profiler.op_profile.Node.InstructionCategory")
+    @message(
+        "tensorflow.profiler.op_profile.Node.InstructionCategory", options={"deprecated": True}
+    )
     class InstructionCategory(Message):
         """The `tensorflow.profiler.op_profile.Node.InstructionCategory` message.
 
         Deprecated.
         """
 
-    @message("tensorflow.profiler.op_profile.Node.XLAInstruction")
+    @message("tensorflow.profiler.op_profile.Node.XLAInstruction", options={"deprecated": True})
     class XLAInstruction(Message):
         """The `tensorflow.profiler.op_profile.Node.XLAInstruction` message.
 
         Deprecated.
         """
 
-        @message("tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis")
+        @message(
+            "tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis",
+            options={"deprecated": True},
+        )
         class LayoutAnalysis(Message):
             """The `tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis` message.
 
             Deprecated.
             """
 
-            @message("tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis.Dimension")
+            @message(
+                "tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis.Dimension",
+                options={"deprecated": True},
+            )
             class Dimension(Message):
                 """The
                 `tensorflow.profiler.op_profile.Node.XLAInstruction.LayoutAnalysis.Dimension`
@@ -72,12 +84,12 @@ class Node(Message):
         expression: str = betterproto.string_field(2)
         provenance: str = betterproto.string_field(3)
         category: str = betterproto.string_field(4)
-        layout: Node.XLAInstruction.LayoutAnalysis = field(
+        layout: MessageField[Node.XLAInstruction.LayoutAnalysis] = field(
             betterproto.message_field(5), of=lambda: Node.XLAInstruction.LayoutAnalysis
         )
 
     name: str = betterproto.string_field(1)
-    metrics: Metrics = field(betterproto.message_field(2), of=lambda: Metrics)
+    metrics: MessageField[Metrics] = field(betterproto.message_field(2), of=lambda: Metrics)
     children: list[Node] = field(betterproto.message_field(3), of=lambda: Node, repeated=True)
     category: Node.InstructionCategory | None = field(
         betterproto.message_field(4, group="contents"), of=lambda: Node.InstructionCategory
@@ -88,16 +100,8 @@ class Node(Message):
     num_children: int = betterproto.int32_field(6)
 
     if TYPE_CHECKING:
-
-        @property
-        def contents(self) -> Node.InstructionCategory | Node.XLAInstruction | None:
-            """The value of the member of `contents` that is set."""
-            ...
-
-        @contents.setter
-        def contents(
-            self, value: Node.InstructionCategory | Node.XLAInstruction | None
-        ) -> None: ...
+        contents: Node.InstructionCategory | Node.XLAInstruction | None = None
+        """The value of the member of `contents` that is set."""
 
         @property
         def contents_case(self) -> Literal["category", "xla"] | None:
@@ -105,7 +109,7 @@ class Node(Message):
             ...
 
 
-@message("tensorflow.profiler.op_profile.Metrics")
+@message("tensorflow.profiler.op_profile.Metrics", options={"deprecated": True})
 class Metrics(Message):
     """The `tensorflow.profiler.op_profile.Metrics` message.
 

@@ -37,16 +37,8 @@ class SerializedInput(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def kind(self) -> SerializedExampleList | SerializedExampleListWithContext | None:
-            """The value of the member of `kind` that is set."""
-            ...
-
-        @kind.setter
-        def kind(
-            self, value: SerializedExampleList | SerializedExampleListWithContext | None
-        ) -> None: ...
+        kind: SerializedExampleList | SerializedExampleListWithContext | None = None
+        """The value of the member of `kind` that is set."""
 
         @property
         def kind_case(self) -> Literal["example_list", "example_list_with_context"] | None:

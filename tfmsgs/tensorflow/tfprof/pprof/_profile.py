@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 
 @message("tensorflow.tfprof.pprof.Profile")
@@ -28,7 +28,9 @@ class Profile(Message):
     keep_frames: int = betterproto.int64_field(8)
     time_nanos: int = betterproto.int64_field(9)
     duration_nanos: int = betterproto.int64_field(10)
-    period_type: ValueType = field(betterproto.message_field(11), of=lambda: ValueType)
+    period_type: MessageField[ValueType] = field(
+        betterproto.message_field(11), of=lambda: ValueType
+    )
     period: int = betterproto.int64_field(12)
     comment: list[int] = field(betterproto.int64_field(13), repeated=True)
     default_sample_type: int = betterproto.int64_field(14)

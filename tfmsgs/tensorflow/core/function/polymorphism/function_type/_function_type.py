@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Enum, Message, enum, field, message
+from tfmsgs import Enum, Message, MessageField, enum, field, message
 
 from ...trace_type.serialization._serialization import SerializedTraceType
 
@@ -31,7 +31,7 @@ class Parameter(Message):
         betterproto.enum_field(2), of=lambda: Parameter.Kind, presence=True
     )
     is_optional: bool = field(betterproto.bool_field(3), presence=True)
-    type_constraint: SerializedTraceType = field(
+    type_constraint: MessageField[SerializedTraceType] = field(
         betterproto.message_field(4), of=lambda: SerializedTraceType
     )
 
@@ -41,7 +41,7 @@ class Capture(Message):
     """The `tensorflow.core.function.polymorphism.function_type.Capture` message."""
 
     name: str = field(betterproto.string_field(1), presence=True, utf8=False)
-    type_constraint: SerializedTraceType = field(
+    type_constraint: MessageField[SerializedTraceType] = field(
         betterproto.message_field(2), of=lambda: SerializedTraceType
     )
 

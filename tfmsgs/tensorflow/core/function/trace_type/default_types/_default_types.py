@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ..serialization._serialization import SerializedTraceType
 
@@ -32,16 +32,8 @@ class SerializedLiteral(Message):
     )
 
     if TYPE_CHECKING:
-
-        @property
-        def value(self) -> bool | int | float | str | SerializedLiteral.NoneValue | None:
-            """The value of the member of `value` that is set."""
-            ...
-
-        @value.setter
-        def value(
-            self, value: bool | int | float | str | SerializedLiteral.NoneValue | None
-        ) -> None: ...
+        value: bool | int | float | str | SerializedLiteral.NoneValue | None = None
+        """The value of the member of `value` that is set."""
 
         @property
         def value_case(
@@ -64,7 +56,7 @@ class SerializedTuple(Message):
 class SerializedList(Message):
     """The `tensorflow.core.function.trace_type.default_types.SerializedList` message."""
 
-    components_tuple: SerializedTuple = field(
+    components_tuple: MessageField[SerializedTuple] = field(
         betterproto.message_field(1), of=lambda: SerializedTuple
     )
 
@@ -75,14 +67,16 @@ class SerializedNamedTuple(Message):
 
     type_name: str = field(betterproto.string_field(1), presence=True, utf8=False)
     attribute_names: list[str] = field(betterproto.string_field(2), repeated=True, utf8=False)
-    attributes: SerializedTuple = field(betterproto.message_field(3), of=lambda: SerializedTuple)
+    attributes: MessageField[SerializedTuple] = field(
+        betterproto.message_field(3), of=lambda: SerializedTuple
+    )
 
 
 @message("tensorflow.core.function.trace_type.default_types.SerializedAttrs")
 class SerializedAttrs(Message):
     """The `tensorflow.core.function.trace_type.default_types.SerializedAttrs` message."""
 
-    named_attributes: SerializedNamedTuple = field(
+    named_attributes: MessageField[SerializedNamedTuple] = field(
         betterproto.message_field(1), of=lambda: SerializedNamedTuple
     )
 
@@ -99,14 +93,19 @@ class SerializedDict(Message):
     )
 
 
-@message("tensorflow.core.function.trace_type.default_types.SerializedReference")
+@message(
+    "tensorflow.core.function.trace_type.default_types.SerializedReference",
+    options={"deprecated": True},
+)
 class SerializedReference(Message):
     """The `tensorflow.core.function.trace_type.default_types.SerializedReference` message.
 
     Deprecated.
     """
 
-    identifier: SerializedLiteral = field(
+    identifier: MessageField[SerializedLiteral] = field(
         betterproto.message_field(1), of=lambda: SerializedLiteral
     )
-    base: SerializedTraceType = field(betterproto.message_field(2), of=lambda: SerializedTraceType)
+    base: MessageField[SerializedTraceType] = field(
+        betterproto.message_field(2), of=lambda: SerializedTraceType
+    )

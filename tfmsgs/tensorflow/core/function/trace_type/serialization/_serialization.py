@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import betterproto
 
-from tfmsgs import Message, field, message
+from tfmsgs import Message, MessageField, field, message
 
 from ......google.protobuf._any import Any
 
@@ -15,4 +15,4 @@ from ......google.protobuf._any import Any
 class SerializedTraceType(Message):
     """The `tensorflow.core.function.trace_type.serialization.SerializedTraceType` message."""
 
-    representation: Any = field(betterproto.message_field(1), of=lambda: Any)
+    representation: MessageField[Any] = field(betterproto.message_field(1), of=lambda: Any)
