@@ -46,6 +46,7 @@ __all__ = [
     "enum",
     "field",
     "find",
+    "from_arrow",
     "json_schema",
     "lazy_exports",
     "load",
@@ -54,6 +55,7 @@ __all__ = [
     "register_extensions",
     "replace",
     "save",
+    "to_arrow",
 ]
 
 if TYPE_CHECKING:
@@ -80,6 +82,7 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.extension_registry import register_extensions
     from tfmsgs._runtime.extensions import Extension, Extensions
     from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
+    from tfmsgs._runtime.interop.arrow import from_arrow, to_arrow
     from tfmsgs._runtime.interop.ignore_unknown import IgnoreUnknown
     from tfmsgs._runtime.interop.json_schema import json_schema
     from tfmsgs._runtime.lazy import LazyMethod, lazy_exports
@@ -114,6 +117,7 @@ else:
         "._runtime.extension_registry": ["register_extensions"],
         "._runtime.extensions": ["Extension", "Extensions"],
         "._runtime.fields": ["FieldInfo", "MessageInfo", "describe"],
+        "._runtime.interop.arrow": ["from_arrow", "to_arrow"],
         "._runtime.interop.ignore_unknown": ["IgnoreUnknown"],
         "._runtime.interop.json_schema": ["json_schema"],
         "._runtime.lazy": ["LazyMethod", "lazy_exports"],
