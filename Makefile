@@ -53,7 +53,7 @@ bench: bench-messages bench-files ## Run every benchmark
 
 bench-messages: $(VENV)/.with-bench $(INTEROP)/.installed ## Time messages beside Google's protobuf
 	@TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.inputs
-	@set -e; for area in messages formats command_json_lines imports memory limits; do \
+	@set -e; for area in messages formats tables command_json_lines imports memory limits; do \
 		$(PY) -m tests.benchmarks.$$area; done
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
