@@ -51,7 +51,7 @@ def contents(folder):
 
 
 def test_every_format_is_tried_with_faults():
-    assert set(WRITTEN) - set(CONVERSIONS) == {"images"}  # which test_runs.py tries
+    assert set(WRITTEN) - set(CONVERSIONS) == {"images", "logs"}  # which test_runs.py tries
 
 
 def test_every_function_that_the_tables_name_exists():

@@ -1,5 +1,6 @@
-"""`scalars --summary`, `scalars --follow` and `convert --to images`."""
+"""`scalars --summary`, `scalars --follow`, and `convert` to logs or images."""
 
+import csv
 import math
 import os
 import shutil
@@ -9,10 +10,12 @@ import fsspec
 import pyarrow.parquet as pq
 import pytest
 
+from tests.cli import files
 from tests.faults import drafts_in, each_fault
 from tests.io import event_files
-from tests.io.event_files import NAME, event, image, session, simple, strings
+from tests.io.event_files import NAME, event, image, session, simple, strings, tensor
 from tests.io.framing import frame
+from tfmsgs.io import read_events, read_hparams, read_scalars
 from tfmsgs.io._events.hparams import Family
 
 pytestmark = pytest.mark.once
@@ -32,54 +35,125 @@ def sweep(run):
     return "logs"
 
 
-def test_the_summary_has_a_row_for_each_run(run, sweep):
+def test_the_summary_has_a_row_for_each_trial(run, sweep):
+    start = "run,kind,rate,hparams.run,"
+    losses = "train/loss.last,train/loss.min,train/loss.max"
     assert run("scalars", sweep, "--summary").out.splitlines() == [
-        "run,kind,rate,hparams.run,loss.last,loss.min,loss.max,top.last,top.min,top.max",
-        "a,'=sgd,0.1,True,,,,,,",
-        "a/train,'=sgd,0.1,True,2.0,1.0,4.0,,,",
-        "b,,auto,,,,,-0.5,-0.5,-0.5",
+        f"{start}top.last,top.min,top.max,{losses}",
+        "a,'=sgd,0.1,True,,,,2.0,1.0,4.0",
+        "b,,auto,,-0.5,-0.5,-0.5,,,",
     ]
     assert run("scalars", sweep, "--summary", "--run", "*train", "--tag", "l*").out.split() == [
-        "run,kind,rate,hparams.run,loss.last,loss.min,loss.max",
-        "a/train,'=sgd,0.1,True,2.0,1.0,4.0",
+        start + losses,
+        "a,'=sgd,0.1,True,2.0,1.0,4.0",
     ]
 
 
-def test_the_summary_outlives_a_run_that_is_deleted_meanwhile(run, sweep, monkeypatch):
+def test_the_folders_of_keras_and_pytorch_make_one_trial(run):
+    folders = {
+        "keras/train": [simple("loss", 1)],
+        "keras/validation": [simple("loss", 2)],
+        "torch": [simple("loss", 3)],
+        "torch/1700000000.5": [session(x=1), simple("loss", 4), simple("best", 5)],
+        "torch/a_b_test": [simple("a/b", 6)],
+        "torch/other": [simple("loss", 7)],
+        "many": [],
+        "many/1700000001.5": [session(x=2), simple("best", 8)],
+        "many/1700000002.5": [session(x=3), simple("best", 9)],
+    }
+    for name, values in folders.items():
+        write(name, event(0, *values))
+    rows = csv.DictReader(run("scalars", "logs", "--summary").out.splitlines())
+    assert {
+        row["run"]: {k[:-5]: float(v) for k, v in row.items() if v and k.endswith(".last")}
+        for row in rows
+    } == {
+        "keras": {"train/loss": 1, "validation/loss": 2},
+        "torch": {"loss": 3, "1700000000.5/loss": 4, "best": 5, "a/b/test": 6},
+        "torch/other": {"loss": 7},
+        "many/1700000001.5": {"best": 8},
+        "many/1700000002.5": {"best": 9},
+    }
+
+
+def test_a_run_that_is_deleted_meanwhile_is_damage(run, sweep, monkeypatch):
     def delete(self, names):
         shutil.rmtree("logs/b")
         return relatives(self, names)
 
     relatives = Family.relatives
     monkeypatch.setattr(Family, "relatives", delete)
-    result = run("scalars", sweep, "--summary")
-    assert (result.status, result.out.count("\n")) == (0, 4)
-    assert f"logs/b/{NAME}: passed over" in result.err
+    assert NAME in run("scalars", sweep, "--summary").error
 
 
 def test_the_summary_in_parquet_has_one_type_in_each_column(run, sweep):
+    for number in range(40):
+        write(f"c{number:02}", event(0, simple(f"own{number}", number)))
     assert run("scalars", sweep, "--summary", "-o", "s.parquet") == (0, b"", "")
-    table = pq.read_table("s.parquet").to_pydict()
-    assert table["kind"] == ["=sgd", "=sgd", None]
-    assert table["rate"] == ["0.1", "0.1", "auto"]
-    assert table["hparams.run"] == [True, True, None]
-    assert table["loss.min"] == [None, 1, None]
+    table, others = pq.read_table("s.parquet").to_pydict(), [None] * 40
+    assert table["kind"] == ["=sgd", None, *others]
+    assert table["rate"] == ["0.1", "auto", *others]
+    assert table["hparams.run"] == [True, None, *others]
+    assert table["own39.min"] == [None, *others, 39]
 
 
 def test_the_summary_in_a_terminal_is_a_table_that_fits(run, sweep, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "60")
     assert run("scalars", sweep, "--summary", terminal=True).out.splitlines() == [
-        "  run      kind  rate   run  loss: last  min  max",
-        "  a        =sgd   0.1  True",
-        "  a/train  =sgd   0.1  True           2    1    4",
-        "  b              auto",
+        "  run  kind  rate   run  top: last   min   max",
+        "  a    =sgd   0.1  True",
+        "  b          auto             -0.5  -0.5  -0.5",
         "",
-        "  run      top: last   min   max",
-        "  a",
-        "  a/train",
-        "  b             -0.5  -0.5  -0.5",
+        "  run  train/loss: last  min  max",
+        "  a                   2    1    4",
     ]
+
+
+def logged(folder):
+    return event_files.rows(read_scalars(folder), ["run", "tag", "step", "value"])
+
+
+def test_logs_are_merged_with_all_that_tensorboard_shows(run, sweep):
+    event_files.write(Path("logs/b", f"{NAME}2"), event(1, simple("top", 3)))
+    beside = {
+        "b/plugins/profile/1/h.xplane.pb": "profile",
+        "b/projector_config.pbtxt": 'embeddings { tensor_path: "0/t.tsv" metadata_path: "../x" }',
+        "b/0/t.tsv": "1",
+    }
+    for name, text in (beside | {"x": "", "b/notes.txt": ""}).items():
+        files.write(Path("logs", name), text)
+    for _ in range(2):
+        assert run("convert", "logs", "out", "--to", "logs") == (0, b"", "")
+    assert list(map(bytes, read_events("out"))) == list(map(bytes, read_events("logs")))
+    assert repr(logged("out")) == repr(logged("logs"))
+    written = [path.relative_to("out") for path in Path("out").rglob("*") if path.is_file()]
+    assert len(written) == 6
+    assert {path.as_posix() for path in written if "tfevents" not in path.name} == set(beside)
+    assert run("diff", "out/a", "logs/a") == (0, b"", "")
+    assert "would be read together" in run("convert", "logs", "logs", "--to", "logs").error
+
+
+def test_trimmed_logs_keep_a_tag_s_metadata_and_the_hyperparameters(run):
+    values = (tensor("loss", None if n else "scalars", float_val=[n]) for n in range(5))
+    events = (event(n, value, simple("rate", 1)) for n, value in enumerate(values))
+    write("a", event(0, session(x=1)), *events)
+    write("b", event(2, simple("loss", 9)))
+    options = "--to", "logs", "--run", "a", "--tag", "l*", "--steps"
+    assert run("convert", "logs", "out", *options, "2:3") == (0, b"", "")
+    assert logged("out") == [("a", "loss", 2, 2), ("a", "loss", 3, 3)]
+    assert read_hparams("out") == {"a": {"x": 1}}
+    assert run("convert", "logs", "none", *options, "7:").error.startswith("logs: nothing matches")
+    assert not os.path.exists("none")
+
+
+def test_logs_are_repaired_only_when_asked(run):
+    bad = tensor("a", "scalars", dtype="DT_STRING", string_val=[b"x"])
+    write("r", event(0, simple("a", 1)), b"\xff", event(1, bad), event(2, simple("a", 3)))
+    assert "record 1" in run("convert", "logs", "out", "--to", "logs").error
+    result = run("convert", "logs", "out", "--to", "logs", "--skip-damage")
+    assert (result.status, result.err.count("warning")) == (0, 2)
+    assert logged("out") == [("r", "a", 0, 1), ("r", "a", 2, 3)]
 
 
 def test_the_summary_tells_of_damage_once_and_reads_standard_input(run):

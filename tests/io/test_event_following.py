@@ -9,7 +9,7 @@ import pytest
 
 from tests.io.event_files import NAME, event, simple, write
 from tests.io.framing import frame
-from tfmsgs.io import DamageWarning, follow_runs
+from tfmsgs.io import follow_runs
 
 
 @pytest.fixture
@@ -77,8 +77,7 @@ def test_a_run_that_becomes_a_file_after_a_look_is_passed_over(tmp_path):
     assert next(pairs)[0] == "a"
     shutil.rmtree(tmp_path / "b")
     (tmp_path / "b").touch()
-    with pytest.warns(DamageWarning, match="passed over"):
-        assert next(pairs)[0] == "c"
+    assert next(pairs)[0] == "c"
 
 
 @pytest.mark.parametrize("steps", [[7], [1, 7], [7, 2], [1, 7, 8], [7, 2, 8], []])
@@ -112,13 +111,13 @@ def test_a_compressed_file_is_read_once_for_each_version(tmp_path, watch):
     assert [step for _, step in seen] == [1, 2, 3]
 
 
-def test_what_is_no_log_is_told_of_once(tmp_path, watch):
+def test_a_second_way_to_a_folder_is_told_of_once(tmp_path, watch):
     write(tmp_path / NAME, event(1))
     for ending in ".txt", ":Zone.Identifier":
         (tmp_path / f"{NAME}{ending}").write_text("a line of text, no more")
     (tmp_path / "circle").symlink_to(tmp_path)
     seen, warned = watch(tmp_path, wait, wait)
-    assert (seen, len(warned)) == ([(".", 1)], 3)
+    assert (seen, len(warned)) == ([(".", 1)], 1)
 
 
 def test_globs_choose_what_is_followed(tmp_path, watch):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import tfmsgs
 from tests.faults import disk_full_at, each_fault
 from tests.oracle import google_class
 from tfmsgs.io import DamageWarning, EventWriter, read_events, read_records, read_scalars
@@ -96,10 +97,8 @@ def test_text(writer):
     [
         ("scalar", "1.5"),
         ("scalar", [1, 2]),
-        ("histogram", [1, np.nan]),
         ("image", np.zeros((3, 8, 8))),
         ("image", np.full((2, 2), 256)),
-        ("image", np.full((2, 2), np.nan)),
         ("image", b"<svg/>"),
         ("text", 5),
     ],
@@ -226,3 +225,17 @@ def test_a_forked_child_goes_on_in_a_file_of_its_own(tmp_path):
         writer.scalar("a", 0, 2)
     assert steps(writer.path) == [0, 2]
     assert sorted(steps(tmp_path)) == [0, 1, 2]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_diverges_is_still_logged(tmp_path):
+    with EventWriter(tmp_path) as writer:
+        writer.histogram("w", [0, np.nan, 1, 1, 4, -np.inf], 0, bins=2)
+        writer.histogram("w", [np.nan], 1)
+        writer.histogram("w", [-1e308, 1e308], 2, bins=2)
+        writer.image("i", np.full((2, 2), np.nan), 0)
+    table = tfmsgs.io.read_histograms(tmp_path)
+    assert [edges.tolist() for edges in table["edges"]] == [[0, 2, 4], [0], [-1e308, 0, 1e308]]
+    assert [counts.tolist() for counts in table["counts"]] == [[3, 1], [], [1, 1]]
+    assert [e.summary.value[0].histo.num for e in read_events(tmp_path, tag="w")] == [6, 1, 2]
+    assert tfmsgs.io.read_images(tmp_path)["width"].tolist() == [2]

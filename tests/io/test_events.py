@@ -72,17 +72,16 @@ def test_nothing_to_read_is_an_error(tmp_path, read):
     with pytest.raises(FileNotFoundError):
         read(tmp_path / "misspelt")
     (tmp_path / NAME).write_text("only called an event file")
-    with pytest.raises(tfmsgs.Error, match="holds no event file"), pytest.warns(DamageWarning):
+    with pytest.raises(RecordError, match=NAME):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("ending", [":Zone.Identifier", ".txt", ".md5"])
-def test_a_file_that_does_not_start_with_a_record_is_no_log(tmp_path, ending):
+@pytest.mark.parametrize("ending", [":Zone.Identifier", ".txt", ".md5", ".dvc"])
+def test_a_note_beside_a_log_is_no_log(tmp_path, ending):
     write(tmp_path / NAME, event(0, simple("a", 1)))
     (stray := tmp_path / f"{NAME}{ending}").write_text("[ZoneTransfer]\r\nZoneId=3\r\n")
-    with pytest.warns(DamageWarning, match=f"{ending}: passed over: it does not start") as caught:
-        assert rows(read_scalars(tmp_path)) == [("a", 0, 1)]
-    assert len(caught) == 1
+    for source in tmp_path, tmp_path / "*":
+        assert rows(read_scalars(source)) == [("a", 0, 1)]
     with pytest.raises(RecordError, match="is this a TFRecord file"):
         read_scalars(stray)
 
@@ -97,9 +96,7 @@ def test_a_log_with_a_damaged_start_is_damage_and_one_just_made_is_empty(tmp_pat
 
 
 @pytest.mark.parametrize(("module", "function"), [(os, "scandir"), (builtins, "open")])
-def test_what_cannot_be_read_costs_a_warning_and_not_the_other_runs(
-    tmp_path, monkeypatch, module, function
-):
+def test_what_cannot_be_read_is_damage(tmp_path, monkeypatch, module, function):
     def refuse(path, *arguments):
         if "locked" in os.path.relpath(path, tmp_path):
             raise PermissionError(13, "Permission denied", path)
@@ -110,18 +107,20 @@ def test_what_cannot_be_read_costs_a_warning_and_not_the_other_runs(
     real = getattr(module, function)
     with monkeypatch.context() as patch:
         patch.setattr(module, function, refuse)
-        with pytest.warns(UserWarning, match=r"locked.*Permission denied"):
-            table = read_scalars(tmp_path)
+        for read in read_scalars, tfmsgs.io.read_hparams, lambda logs: list(read_events(logs)):
+            with pytest.raises(RecordError, match=r"locked.*Permission denied"):
+                read(tmp_path)
+        with pytest.warns(DamageWarning, match=r"locked.*Permission denied"):
+            table = read_scalars(tmp_path, on_damage="warn")
     assert table["run"].tolist() == ["open"]
 
 
-def test_a_link_to_itself_and_a_run_deleted_meanwhile_cost_a_warning(tmp_path):
+def test_a_run_that_is_deleted_meanwhile_is_damage(tmp_path):
     for run in "a", "b":
         write(tmp_path / run / NAME, event(0, simple("a", 1)))
     (tmp_path / "self").symlink_to("self")
-    with pytest.warns(UserWarning, match="passed over") as caught:
-        table = read_scalars(tmp_path, progress=lambda *_: (tmp_path / "b" / NAME).unlink())
-    assert (table["run"].tolist(), len(caught)) == (["a"], 2)
+    with pytest.raises(RecordError, match=f"b.{NAME}"):
+        read_scalars(tmp_path, progress=lambda *_: (tmp_path / "b" / NAME).unlink())
 
 
 def test_a_remote_log_is_read_as_it_is_now(tmp_path):
@@ -170,8 +169,14 @@ def test_progress_ends_at_the_size_of_the_files(tmp_path, read):
 
 
 def test_a_file_of_other_records_is_not_taken_for_an_empty_log():
-    with pytest.warns(DamageWarning, match="is this an event file"):
-        assert scalars(field(1, b"")) == []
+    with pytest.raises(RecordError, match="is this an event file"):
+        scalars(field(1, b""))
+
+
+@pytest.mark.parametrize("value", [simple("a", 1), tensor("a", "scalars", float_val=[1])])
+def test_scalars_under_a_tag_of_another_plugin_are_read(value):
+    texts = [event(0, strings("a", "text", [b"x"])), event(0, strings("a", None, [b"y"]))]
+    assert scalars(*texts, event(1, value), texts[1], event(2, value)) == [("a", 1, 1), ("a", 2, 1)]
 
 
 def test_a_tag_is_marked_once_for_its_own_run(tmp_path):
@@ -186,14 +191,6 @@ def test_a_tags_first_event_decides_its_plugin():
     plugins = [None, "scalars", "hparams", None]
     events = [event(n, tensor("a", plugin, float_val=[n])) for n, plugin in enumerate(plugins)]
     assert scalars(*events, event(5, {"tag": "a", "histo": {}})) == [("a", n, n) for n in (1, 2, 3)]
-
-
-@pytest.mark.parametrize("value", [simple("a", 1), tensor("a", "scalars", float_val=[1])])
-def test_scalars_under_a_tag_of_another_plugin_are_left_out_with_one_warning(value):
-    texts = [event(0, strings("a", "text", [b"x"]))] * 2
-    with pytest.warns(DamageWarning, match="record 2 .* 'a', a tag that began as text") as caught:
-        assert scalars(*texts, event(1, value), event(2, value)) == []
-    assert len(caught) == 1
 
 
 @pytest.mark.parametrize(
@@ -223,9 +220,9 @@ def test_every_form_of_a_scalar_tensor(fields, expected):
         {"dtype": "DT_VARIANT"},
     ],
 )
-def test_a_scalar_that_is_not_one_number_is_left_out_with_a_warning(fields):
-    with pytest.warns(DamageWarning, match="record 1 .* no single number for the scalar 'a'"):
-        assert scalars(event(0, simple("a", 1)), event(1, tensor("a", **fields))) == [("a", 0, 1)]
+def test_a_scalar_that_is_not_one_number_is_damage(fields):
+    with pytest.raises(RecordError, match=r"record 1 .* no single number for the scalar 'a'"):
+        scalars(event(0, simple("a", 1)), event(1, tensor("a", **fields)))
     errors = []
     assert scalars(event(1, tensor("a", "scalars", **fields)), on_damage=errors.append) == []
     assert [error.record for error in errors] == [0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import unicodedata
@@ -31,7 +30,8 @@ def write(
     target.claim([target.location])
     logs = Logs(source, source.on_damage, progress)
     counts: Counter[tuple[str, int]] = Counter()
-    with _Folders(target.location) as folders, Drafts() as drafts:
+    with Drafts() as drafts:
+        folders = _Folders(target.location, drafts)
         for run, tag, step, data in _images(logs, options):
             folder = folders.of(run, tag)
             repeat = f"-{counts[folder, step]}" if counts[folder, step] else ""
@@ -56,21 +56,12 @@ def _images(logs: Logs, options: Options) -> Iterator[tuple[str, str, int, bytes
 
 
 class _Folders:
-    """Gives each run and tag a folder of its own, and takes the new ones away after a failure."""
+    """Gives each run and tag a folder of its own."""
 
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, drafts: Drafts) -> None:
+        self._root, self._make = root, drafts.make_folder
         self._known: dict[tuple[str, str, bool], str] = {}
         self._taken: Counter[tuple[str, str]] = Counter()
-        self._made: list[str] = []
-
-    def __enter__(self) -> _Folders:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        for folder in reversed(self._made) if kind else ():
-            with contextlib.suppress(OSError):
-                os.rmdir(folder)
 
     def of(self, run: str, tag: str) -> str:
         if not self._known:
@@ -97,11 +88,6 @@ class _Folders:
             self._known[key] = self.inside(locations.join(parent, safe + number))
             self._make(self._known[key])
         return self._known[key]
-
-    def _make(self, folder: str) -> None:
-        if not locations.is_url(folder) and not locations.exists(folder):
-            self._made.append(folder)
-        locations.make_folder(folder)
 
 
 def _safe(name: str) -> str:

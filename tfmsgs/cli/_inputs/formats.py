@@ -123,7 +123,13 @@ _ROWS = (
     _picture("dot", r"\.(dot|gv)", is_text=True),
     _picture("svg", r"\.svg", is_text=True),
     _picture("png", r"\.png"),
-    Format("logs", reader="folders:read_logs"),
+    Format(
+        "logs",
+        reader="folders:read_logs",
+        writer="logs:write",
+        inputs=Holds.LOGS,
+        options=("run", "tag", "steps"),
+    ),
     Format("images", writer="images:write", inputs=Holds.LOGS, options=("run", "tag")),
 )
 

@@ -1,12 +1,13 @@
 """The runs that the argument of a command stands for."""
 
 import itertools
+import os
 from collections.abc import Sequence
 
 from tfmsgs.cli._inputs.kinds import Input, RecordFiles
 from tfmsgs.io._events import EventFile, Filter, Reading, runs
 from tfmsgs.io._files import STANDARD_STREAM, Content, Progress, locations
-from tfmsgs.io._records import OnDamage, reporter
+from tfmsgs.io._records import OnDamage, reporter, searching
 from tfmsgs.tensorflow import Event
 
 
@@ -37,7 +38,8 @@ class Logs:
         ):
             self._whole = source
         else:
-            self._runs = runs.find_runs(source if isinstance(source, str) else source.name)
+            with searching(self.report):
+                self._runs = runs.find_runs(source if isinstance(source, str) else source.name)
 
     @property
     def names(self) -> list[str]:
@@ -47,6 +49,11 @@ class Logs:
         if self._whole:
             return list(self._whole.files())
         return [str(file.file) for file in itertools.chain(*self._runs.values())]
+
+    def folder(self, name: str) -> str | None:
+        """Return the folder of a run, unless only one file of it was named."""
+        found = [file for file in self._runs[name] if not file.is_named]
+        return locations.split(str(found[0].file))[0] or os.curdir if found else None
 
     def expect(self, names: Sequence[str]) -> None:
         """Add the size of some runs to the total of the progress."""

@@ -18,7 +18,6 @@ from tfmsgs.cli._output.progress import working
 if TYPE_CHECKING:
     from tfmsgs.cli._inputs.curves import Run
     from tfmsgs.cli._scalars.comparison import Comparison
-    from tfmsgs.cli._scalars.tables import Parquet
     from tfmsgs.io._records import OnDamage
 
 # CSV under one of these names would be misread, as under that of any format of `convert`.
@@ -29,7 +28,7 @@ _NOT_CSV = re.compile(r"\.(xlsx?|ods|tsv|feather|arrow|bz2|xz|zst|zip|png|svg|pd
 @click.argument("logdir", type=_options.LOCATION)
 @click.option("-o", "--output", type=_options.LOCATION, help="Write a .csv or .parquet file.")
 @click.option("--plot", type=_options.LOCATION, help="Draw the curves: a .png, .svg or .pdf file.")
-@click.option("--summary", is_flag=True, help="One row for each run, with its hyperparameters.")
+@click.option("--summary", is_flag=True, help="One row for each trial, with its hyperparameters.")
 @click.option("--follow", is_flag=True, help="Go on writing rows as they are logged, until Ctrl-C.")
 @click.option(
     "--idle-timeout",
@@ -40,7 +39,7 @@ _NOT_CSV = re.compile(r"\.(xlsx?|ods|tsv|feather|arrow|bz2|xz|zst|zip|png|svg|pd
 @click.option("--run", "runs", multiple=True, metavar="GLOB", help="Only these runs; repeatable.")
 @click.option("--tag", "tags", multiple=True, metavar="GLOB", help="Only these tags; repeatable.")
 @click.option("--drop-superseded", is_flag=True, help="Leave out steps that a restart did again.")
-@click.option("--skip-damage", is_flag=True, help="Pass over damaged records, with a warning.")
+@_options.skip_damage
 def scalars(
     logdir: str,
     output: str | None,
@@ -80,7 +79,7 @@ def scalars(
                 "--follow reads a path or URL and writes CSV to standard output, so it does not go "
                 "with --output, --plot, --summary or --drop-superseded"
             )
-        with contextlib.suppress(FileNotFoundError):  # it may come later
+        with contextlib.suppress(OSError):  # it may come later, and following tells of the rest
             refuse_overwriting(["-"], (str(each.file) for each in find_files(logdir)))
         return _follow(curves.follow(logdir, runs, tags, on_damage, idle_timeout))
     if idle_timeout is not None:
@@ -92,7 +91,7 @@ def scalars(
     with working("Reading") as progress, warning_once(set()):
         logs = Logs(logdir, on_damage, progress)
         refuse_overwriting(filter(None, [output, plot]), logs.locations())
-        parquet = _parquet_for(output) if output else None
+        parquet = _is_parquet(output) if output else False
         found: Iterable[Run] = curves.read_runs(logs, runs, tags, drop_superseded)
         if plot or (output == "-" and not summary):
             found = list(found)  # so that damage in a late run leaves no half of a table
@@ -108,46 +107,45 @@ def scalars(
             _write_scalars(found, output, parquet)
 
 
-def _parquet_for(output: str) -> Parquet | None:
-    """Return the writer of Parquet if the name asks for it, and fail now if it is not installed."""
+def _is_parquet(output: str) -> bool:
+    """Whether the name asks for Parquet. Fail now if that is not installed."""
     from tfmsgs.cli._inputs import formats
-    from tfmsgs.cli._scalars.tables import Parquet
+    from tfmsgs.cli._output import sheets
     from tfmsgs.io._files import gzipped
 
     format = formats.of_name(output)
-    if format not in (None, "text", "parquet") or _NOT_CSV.search(gzipped.plain_name(output)):
+    if format not in (None, "text", "csv", "parquet") or _NOT_CSV.search(
+        gzipped.plain_name(output)
+    ):
         raise click.BadParameter("only .csv and .parquet are written", param_hint="--output")
-    return Parquet() if format == "parquet" else None
+    return format == "parquet" and bool(sheets.pyarrow())
 
 
-def _write_scalars(runs: Iterable[Run], output: str, parquet: Parquet | None) -> None:
-    from tfmsgs.cli._scalars.tables import CSV_HEADER, Csv
+def _write_scalars(runs: Iterable[Run], output: str, parquet: bool) -> None:
+    from tfmsgs.cli._scalars import tables
 
     with terminal.output(output, is_text=not parquet) as file:
         if parquet:
-            return parquet.scalars(runs, file)
-        file.write(CSV_HEADER)
-        for lines in Csv(terminal.plain).scalars(runs):
+            return tables.write_parquet(runs, file)
+        for lines in tables.csv_lines(runs):
             file.write(lines)
 
 
-def _write_comparison(compared: Comparison, output: str, parquet: Parquet | None) -> None:
+def _write_comparison(compared: Comparison, output: str, parquet: bool) -> None:
+    from tfmsgs.cli._output import sheets
     from tfmsgs.cli._scalars.screen import show_comparison
-    from tfmsgs.cli._scalars.tables import Csv
 
     if output == "-" and sys.stdout.isatty():
         return show_comparison(compared)
     with terminal.output(output, is_text=not parquet) as file:
-        if parquet:
-            parquet.table(compared.columns(), file)
-        else:
-            file.write(Csv(terminal.plain).table(compared.columns()))
+        write = sheets.write_parquet if parquet else sheets.write_csv
+        write(compared.columns(), len(compared.trials), file)
 
 
 def _follow(pieces: Iterable[Run]) -> None:
-    from tfmsgs.cli._scalars.tables import CSV_HEADER, Csv
+    from tfmsgs.cli._scalars.tables import csv_lines
 
-    for lines in itertools.chain([CSV_HEADER], Csv(terminal.plain).scalars(pieces)):
+    for lines in csv_lines(pieces):
         with terminal.output("-", is_text=True) as file:
             file.write(lines)
         sys.stdout.flush()

@@ -1,16 +1,21 @@
-"""Runs side by side: one row for each, with its hyperparameters and how its curves went."""
+"""Trials side by side: one row for each, with its hyperparameters and how its curves went."""
 
 import json
+import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from tfmsgs.cli._inputs.curves import Run
 from tfmsgs.cli._inputs.logs import Logs
-from tfmsgs.io._events import Family, HParam, Rows
+from tfmsgs.cli._output.sheets import Cell
+from tfmsgs.io._events import Family, Rows
 
-Cell: TypeAlias = bool | float | str | None
+# The folders that Keras and Estimator write in, for one model.
+_PHASE = re.compile(r"train|validation|eval(_.+)?")
 
 
 class Outcome(NamedTuple):
@@ -19,42 +24,6 @@ class Outcome(NamedTuple):
     last: float
     min: float
     max: float
-
-
-class Comparison(NamedTuple):
-    runs: list[str]
-    hparams: dict[str, list[Cell]]
-    outcomes: dict[str, list[Outcome | None]]
-
-    def columns(self) -> dict[str, list[Cell]]:
-        """Return `run`, each hyperparameter, then `TAG.last`, `TAG.min` and `TAG.max`."""
-        numbers: dict[str, list[Cell]] = {
-            f"{tag}.{name}": [outcome and outcome[index] for outcome in outcomes]
-            for tag, outcomes in self.outcomes.items()
-            for index, name in enumerate(Outcome._fields)
-        }
-        columns: dict[str, list[Cell]] = {"run": list(self.runs)}
-        for name, cells in self.hparams.items():
-            column = name
-            while column in columns or column in numbers:
-                column = f"hparams.{column}"
-            columns[column] = cells
-        return columns | numbers
-
-
-def compare(logs: Logs, runs: Iterable[Run]) -> Comparison:
-    """The logs are read twice, and only one run's scalars are held at a time."""
-    outcomes = {run.name: dict(_outcomes(run.curves())) for run in runs}
-    family = Family(logs.names)
-    logs.expect(relatives := sorted(family.relatives(outcomes) & set(logs.names)))
-    for name in relatives:
-        family.read(name, logs.files(name), logs.report)
-    hparams = [family.of(name) for name in outcomes]
-    return Comparison(
-        list(outcomes),
-        {name: [_cell(each.get(name)) for each in hparams] for name in _names(hparams)},
-        {tag: [each.get(tag) for each in outcomes.values()] for tag in _names(outcomes.values())},
-    )
 
 
 def _outcomes(curves: dict[str, Rows]) -> Iterator[tuple[str, Outcome]]:
@@ -66,9 +35,85 @@ def _outcomes(curves: dict[str, Rows]) -> Iterator[tuple[str, Outcome]]:
         )
 
 
-def _names(groups: Iterable[Iterable[str]]) -> list[str]:
-    return sorted({name for group in groups for name in group})
+class Comparison(NamedTuple):
+    """Each column has its filled cells, by the number of their trial."""
+
+    trials: list[str]
+    hparams: dict[str, dict[int, Cell]]
+    outcomes: dict[str, dict[int, Outcome]]
+
+    def columns(self) -> dict[str, dict[int, Cell]]:
+        """Return `run`, each hyperparameter, then `TAG.last`, `TAG.min` and `TAG.max`."""
+        numbers: dict[str, dict[int, Cell]] = {
+            f"{tag}.{name}": {row: outcome[index] for row, outcome in outcomes.items()}
+            for tag, outcomes in self.outcomes.items()
+            for index, name in enumerate(Outcome._fields)
+        }
+        columns: dict[str, dict[int, Cell]] = {"run": dict(enumerate(self.trials))}
+        for name, cells in self.hparams.items():
+            column = name
+            while column in columns or column in numbers:
+                column = f"hparams.{column}"
+            columns[column] = cells
+        return columns | numbers
 
 
-def _cell(value: HParam) -> Cell:
-    return json.dumps(value) if isinstance(value, list | dict) else value
+def compare(logs: Logs, runs: Iterable[Run]) -> Comparison:
+    """The logs are read twice, and only one run's scalars are held at a time."""
+    found = {run.name: dict(_outcomes(run.curves())) for run in runs}
+    family, names = Family(logs.names), set(logs.names)
+    logs.expect(relatives := sorted(family.relatives(found) & names))
+    for name in relatives:
+        family.read(name, logs.files(name), logs.report)
+    trials: defaultdict[str, dict[str, Outcome]] = defaultdict(dict)
+    for name, own in found.items():
+        trial, spelling = _trial_of(name, list(own), family, names)
+        outcomes = trials[trial]
+        for tag, outcome in own.items():
+            column = spelling[0] + tag + spelling[1]
+            while column in outcomes:
+                column = f"{posixpath.basename(name)}/{column}"
+            outcomes[column] = outcome
+    # A run that only describes an experiment, or is only the parent of trials, is none itself.
+    parents = {_parent(name) for name in trials if name != "."}
+    kept = sorted(n for n in trials if trials[n] or family.has_own(n) or n not in parents)
+    result = Comparison(kept, {}, {})
+    for row, name in enumerate(kept):
+        for key, value in family.of(name).items():
+            cells = result.hparams.setdefault(key, {})
+            if value is not None:
+                cells[row] = json.dumps(value) if isinstance(value, list | dict) else value
+        for tag, outcome in trials[name].items():
+            result.outcomes.setdefault(tag, {})[row] = outcome
+    return Comparison(
+        kept, dict(sorted(result.hparams.items())), dict(sorted(result.outcomes.items()))
+    )
+
+
+def _trial_of(
+    run: str, tags: list[str], family: Family, runs: set[str]
+) -> tuple[str, tuple[str, str]]:
+    """Return the trial that a run is part of, and what goes before and after its tags there."""
+    parent, own = _parent(run), posixpath.basename(run)
+    if run == ".":
+        return run, ("", "")
+    if family.timed_children(parent) == [run] and not family.has_own(parent):
+        spelling = "", ""  # PyTorch's `add_hparams`
+    elif family.has_own(run):
+        return run, ("", "")
+    elif (
+        parent in runs
+        and len(tags) == 1
+        and own.startswith(start := tags[0].replace("/", "_") + "_")
+    ):
+        spelling = "", f"/{own.removeprefix(start)}"  # PyTorch's `add_scalars`
+    elif _PHASE.fullmatch(own) or family.has_own(parent):
+        spelling = f"{own}/", ""
+    else:
+        return run, ("", "")
+    trial, (before, _) = _trial_of(parent, [], family, runs)
+    return trial, (before + spelling[0], spelling[1])
+
+
+def _parent(run: str) -> str:
+    return posixpath.dirname(run) or "."

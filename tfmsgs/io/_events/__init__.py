@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .restarts import Rows, each_series
     from .runs import EventFile, Filter, Reading, find_files, is_event_file
     from .series import RunReader
+    from .trimming import Trimmer
 else:
     __getattr__, __dir__ = exports(
         __name__,
@@ -24,4 +25,5 @@ else:
         restarts="Rows each_series",
         runs="EventFile Filter Reading find_files is_event_file",
         series="RunReader",
+        trimming="Trimmer",
     )

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from tfmsgs._runtime.errors import DecodeError, warning_once
 from tfmsgs.io._events import runs
 from tfmsgs.io._events.runs import EventFile, Filter, Globs
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import locations, sources, unreadable
 from tfmsgs.io._files.sources import Source
 from tfmsgs.io._records.blocks import Block
-from tfmsgs.io._records.damage import Report, warn
+from tfmsgs.io._records.damage import Report, searching, warn
 from tfmsgs.io._records.framing import framed
 from tfmsgs.io._records.scanner import Scanner
 
@@ -74,7 +74,7 @@ class Follower:
         # Names must not change as runs appear, so a glob counts only up to its first wildcard.
         depth = runs.common_depth(map(_fixed_folder, self._places))
         files: list[EventFile] = []
-        with warning_once(self._warnings):
+        with warning_once(self._warnings), unreadable.handled_by(self._cannot_open):
             for place in self._places:
                 try:
                     files += runs.find_files(place, depth)
@@ -104,17 +104,21 @@ class Follower:
                         advice="follow_runs reads a replaced file again",
                     )
                 tail = tails[location] = _Tail(location, self._report)
-            with warning_once(self._warnings):
-                is_log = tail.is_begun or file.is_named or runs.starts_as_a_log(location)
-            if is_log:
-                starts_run = not any(each.is_begun for each in tails.values())
-                for block in tail.blocks():
-                    yield News(file.run, block, starts_run)
-                    starts_run = False
-                tail.stamp = stamp
+            starts_run = not any(each.is_begun for each in tails.values())
+            for block in tail.blocks():
+                yield News(file.run, block, starts_run)
+                starts_run = False
+            tail.stamp = stamp
         except runs.UNREADABLE as error:
-            with warning_once(self._warnings):
-                runs.warn_unreadable(location, error)
+            self._cannot_open(error)
+
+    def _cannot_open(self, error: OSError) -> None:
+        """Tell of it once. What was deleted just now is dropped at the next look."""
+        is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
+        if not is_gone and str(error) not in self._warnings:
+            self._warnings.add(str(error))
+            with searching(self._report):
+                unreadable.met(error)
 
 
 class _Tail:

@@ -21,7 +21,7 @@ from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files import sources
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._records.damage import OnDamage, Report, reporter
+from tfmsgs.io._records.damage import OnDamage, Report, reporter, searching
 from tfmsgs.tensorboard.hparams import HParamsPluginData, SessionStartInfo
 from tfmsgs.tensorflow import DataType, Summary, SummaryMetadata, TensorProto, TensorShapeProto
 
@@ -52,11 +52,12 @@ def read_hparams(
     The arguments are those of `read_scalars`, except that `tag` picks hyperparameters by name.
     """
     report, is_run, is_name = reporter(on_damage), Filter(run), Filter(tag)
-    files = runs.find_files(logdir)
+    with searching(report):
+        files = runs.find_files(logdir)
     family = Family(found := runs.by_run(files))
     chosen = list(filter(is_run, found))[sources.share(shard)]
     needed = family.relatives(chosen)
-    logs = runs.logs_among([file for file in files if file.run in needed], files)
+    logs = [file for file in files if file.run in needed]
     counter = runs.progress_over(logs, progress)
     for name, own in runs.by_run(logs).items():
         family.read(name, runs.readings(own, report, counter), report)
@@ -89,6 +90,12 @@ class Family:
         # A run that only describes an experiment stands above many trials, and is none of them.
         if own or any(data.experiment is not None for data in reader.values):
             self._own[name] = dict(sorted(own.items()))
+
+    def has_own(self, name: str) -> bool:
+        return bool(self._own.get(name))
+
+    def timed_children(self, name: str) -> list[str]:
+        return self._timed_children.get(name, [])
 
     def of(self, name: str) -> HParams:
         for run in _upwards(name):

@@ -44,9 +44,9 @@ def pixels_of(image: ArrayLike) -> NDArray[np.uint8]:
             f"an image is (height, width) or (height, width, 1 to 4 channels), not {array.shape}"
         )
     if array.dtype.kind not in "iu":
-        array = np.rint(array.astype(np.float32).clip(0, 1) * 255)
+        array = np.rint(np.nan_to_num(array.astype(np.float32)).clip(0, 1) * 255)
     if not 0 <= array.min() <= array.max() <= 255:
-        raise ValueError("pixels are integers from 0 to 255, or floats that are not NaN")
+        raise ValueError("pixels are integers from 0 to 255, or floats from 0 to 1")
     return array.astype(np.uint8)
 
 

@@ -12,7 +12,7 @@ from tfmsgs.io._files import sources
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.blocks import Block
-from tfmsgs.io._records.damage import OnDamage, Report, reporter
+from tfmsgs.io._records.damage import OnDamage, Report, reporter, searching
 from tfmsgs.tensorflow import Event
 
 
@@ -55,8 +55,9 @@ def read_events(
         sources.expand(parts)  # a mistyped name must not wait for ever
         blocks = (news.block for news in follower)
     else:
-        is_run, found = Filter(run), runs.find_files(parts)
-        files = runs.logs_among([f for f in found if is_run(f.run)][sources.share(shard)], found)
+        with searching(report):
+            is_run, found = Filter(run), runs.find_files(parts)
+        files = [file for file in found if is_run(file.run)][sources.share(shard)]
         counter = runs.progress_over(files, progress)
         blocks = (block for file in files for block in runs.blocks_of(file, report, counter))
     return (event for block in blocks for event in _events(block, is_tag, report))

@@ -6,17 +6,18 @@ import contextlib
 import errno
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import IO, NamedTuple, TypeAlias
 
-from tfmsgs.io._files import locations, sources
+from tfmsgs.io._files import lfs, locations, sources, unreadable
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import NothingToReadError, Shard, Source
 from tfmsgs.io._records.blocks import Block
 from tfmsgs.io._records.containers import starts_with_a_record
-from tfmsgs.io._records.damage import Report, warn
-from tfmsgs.io._records.framing import HEADER_SIZE, declared_size, find_header
+from tfmsgs.io._records.damage import Report, searching, warn
+from tfmsgs.io._records.framing import HEADER_SIZE, find_header
 from tfmsgs.io._records.scanner import Scanner, Skim
 
 Globs: TypeAlias = str | Iterable[str] | None
@@ -26,6 +27,10 @@ Reading: TypeAlias = Callable[[Skim | None], Iterable[Block]]
 NO_LOGS = "holds no event file (one of records, with 'tfevents' in its name)"
 UNREADABLE = FileNotFoundError, NotADirectoryError, PermissionError
 """What a file that was found may raise later, if its run has been deleted or locked."""
+_WRITTEN_NAME = re.compile(r"tfevents\.\d")
+_NOTE_SUFFIX = re.compile(
+    r"\.(csv|tsv|txt|json|md|log|ya?ml|lock|png|zip|tar|tgz)\Z", re.IGNORECASE
+)
 _SEARCHED_BYTES = 2**16
 
 
@@ -47,17 +52,21 @@ class EventFile(NamedTuple):
     run: str
     file: str | IO[bytes]
     is_named: bool
-    """Whether the caller gave this very file. One that was only found may prove to be no log."""
+    """Whether the caller gave this very file, and no folder or glob."""
 
 
 def is_event_file(location: str) -> bool:
-    """TensorBoard's rule, less the hidden companions that macOS and rsync leave beside a file."""
+    """TensorBoard's rule, less the hidden copies, notes and scripts that have such a name."""
     name = locations.split(location)[1]
-    return "tfevents" in name and not name.startswith(".")
+    if "tfevents" not in name or name.startswith("."):
+        return False
+    if _WRITTEN_NAME.search(name) and not _NOTE_SUFFIX.search(name):
+        return True  # whatever is in it: a broken log is damage, and never an unrelated file
+    return _holds_records(location)
 
 
 def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
-    """Return the event files of a source, each once, by their names alone.
+    """Return the event files of a source, each once.
 
     A run is named by its path below the first `depth` folders: by default, those that hold all
     that the source names.
@@ -66,6 +75,8 @@ def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
     parts = list(sources.parts(source))
     for part in parts:
         files = sources.find(part, is_event_file, "", may_be_empty=True)
+        if files != [part]:  # a glob may match notes too
+            files = [f for f in files if not isinstance(f, str) or _is_no_note(f)]
         if not files:
             raise NothingToReadError(errno.ENOENT, NO_LOGS, part)
         for file in files:
@@ -74,6 +85,22 @@ def find_files(source: Source, depth: int | None = None) -> list[EventFile]:
         places = [place for place in sources.expand(parts) if isinstance(place, str)]
         depth = common_depth(map(folder_parts, places))
     return [EventFile(_run_name(file, depth), file, is_named) for file, is_named in found.items()]
+
+
+def _is_no_note(match: str) -> bool:
+    is_named_so = "tfevents" in locations.split(match)[1]
+    return sources.accepts(is_event_file if is_named_so else _holds_records, match)
+
+
+def _holds_records(location: str) -> bool:
+    head = locations.read_range(location, 0, _SEARCHED_BYTES)
+    is_new = len(head) < HEADER_SIZE
+    return (
+        is_new
+        or starts_with_a_record(head)
+        or lfs.is_pointer(head)
+        or find_header(head) is not None
+    )
 
 
 def _run_name(file: str | IO[bytes], depth: int) -> str:
@@ -105,35 +132,7 @@ def find_runs(
     """Return the logs of the runs that match and fall to a shard."""
     is_wanted, files = Filter(run), find_files(source)
     chosen = list(by_run(file for file in files if is_wanted(file.run)).values())
-    return by_run(logs_among([file for run in chosen[sources.share(shard)] for file in run], files))
-
-
-def logs_among(chosen: list[EventFile], everything: list[EventFile]) -> list[EventFile]:
-    """Leave out the chosen files that prove to be no logs. If all files do, that is an error."""
-    logs = [file for file in chosen if file.is_named or starts_as_a_log(str(file.file))]
-    if everything and not logs and len(chosen) == len(everything):
-        raise NothingToReadError(errno.ENOENT, NO_LOGS, locations.split(str(chosen[0].file))[0])
-    return logs
-
-
-def starts_as_a_log(location: str) -> bool:
-    """Warn if not. A file that was only just made is a log, and so is one with a damaged start."""
-    try:
-        head = locations.read_range(location, 0, HEADER_SIZE)
-        if len(head) < HEADER_SIZE or declared_size(head) is not None:
-            return True
-        head = locations.read_range(location, 0, _SEARCHED_BYTES)
-    except UNREADABLE as error:
-        warn_unreadable(location, error)
-        return False
-    if starts_with_a_record(head) or find_header(head) is not None:
-        return True
-    warn(f"{location}: passed over: it does not start with a record, so it is no event file")
-    return False
-
-
-def warn_unreadable(location: object, error: OSError) -> None:
-    warn(f"{location}: passed over: {error.strerror or 'it cannot be opened'}")
+    return by_run(file for run in chosen[sources.share(shard)] for file in run)
 
 
 def progress_over(files: Iterable[EventFile], callback: OnProgress | None) -> Progress:
@@ -169,6 +168,7 @@ def blocks_of(
     except UNREADABLE as error:
         if file.is_named:
             raise
-        warn_unreadable(file.file, error)
+        with searching(report):
+            unreadable.met(error)
     if scanner.half_written:
         warn(scanner.half_written)

@@ -17,7 +17,7 @@ from tfmsgs.io._events.restarts import ROW, Rows
 from tfmsgs.io._events.runs import Reading
 from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.blocks import Block
-from tfmsgs.io._records.damage import Report, warn
+from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.tensorflow import Event, SessionLog, Summary
 
 if COMPILED:
@@ -49,7 +49,7 @@ class RunReader(Generic[T]):
         self._plugins: dict[str, str] = {}
         # What the C may do with a tag: add to this series, or pass over it.
         self._routes: dict[str, int] = {}
-        self._mixed: set[str] = set()
+        self._mixed: dict[str, int] = {}  # the series of tags that began as another plug-in's
         self._file_starts: list[int] = []
         self._restarts: list[restarts.Restart] = []
 
@@ -98,12 +98,13 @@ class RunReader(Generic[T]):
             place = len(self._file_starts), len(self._rows) // ROW.itemsize
             self._restarts.append(restarts.Restart(*place, event.step, event.wall_time))
         elif block.number + index == 0 and event.what is None and event.unknown_fields:
-            warn(block.error(index, "does not look like an Event; is this an event file?"))
+            error = block.error(index, "does not look like an Event; is this an event file?")
+            self._damaged(error, len(block.records[index]))
 
     def _add_value(self, event: Event, value: Summary.Value, block: Block, index: int) -> None:
         tag = value.tag or value.node_name
         series = self._series.get(tag)
-        if series is None and (series := self._new_series(tag, value, block, index)) is None:
+        if series is None and (series := self._new_series(tag, value)) is None:
             return
         try:
             content = self._plugin.read(value)
@@ -115,8 +116,8 @@ class RunReader(Generic[T]):
             self._rows += _pack_row(series, event.step, event.wall_time, len(self.values))
             self.values.append(content)
 
-    def _new_series(self, tag: str, value: Summary.Value, block: Block, index: int) -> int | None:
-        """The first value of a tag that claims a plug-in decides for all later ones."""
+    def _new_series(self, tag: str, value: Summary.Value) -> int | None:
+        """The first value of a tag that claims a plug-in decides for those that claim none."""
         if self._routes.get(tag) == _FILTERED_OUT or not self._is_wanted(tag):
             self._routes[tag] = _FILTERED_OUT
             return None
@@ -128,10 +129,11 @@ class RunReader(Generic[T]):
             if self._plugin.field is not None:
                 self._routes[tag] = self._series[tag]
             return self._series[tag]
-        if claimed == self._plugin.name and tag not in self._mixed:
-            self._mixed.add(tag)
-            problem = f"has {claimed} under {tag!r}, a tag that began as {plugin}; all are left out"
-            warn(block.error(index, problem))
+        if claimed == self._plugin.name:
+            if tag not in self._mixed:
+                self._mixed[tag] = len(self.tags)
+                self.tags.append(tag)
+            return self._mixed[tag]
         self._pass_over(tag, plugin, value)
         return None
 
@@ -148,10 +150,13 @@ class RunReader(Generic[T]):
         if plugin_of(value) not in ("", self._plugin.name):  # it is another reader's to tell of
             return
         error = block.error(index, f"{self._plugin.problem} {tag!r}: {cause}")
-        if self._report is None and not self._is_scalars:
+        self._damaged(error, len(bytes(value)))
+
+    def _damaged(self, error: RecordError, size: int) -> None:
+        if self._report is None:
             raise error
-        error.skipped = len(bytes(value))
-        (self._report or warn)(error)
+        error.skipped = size
+        self._report(error)
 
     def _parse_wanted(self, block: Block, index: int) -> Event | None:
         """Parse a damaged event less the values that are left out. The C never looks into those."""

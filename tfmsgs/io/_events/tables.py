@@ -17,7 +17,7 @@ from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._loops import COMPILED
-from tfmsgs.io._records.damage import OnDamage, reporter
+from tfmsgs.io._records.damage import OnDamage, reporter, searching
 
 if COMPILED:
     from tfmsgs.io._native import reserve_pages
@@ -146,7 +146,8 @@ def _read(
     on_progress: OnProgress | None,
 ) -> list[_Run[T]]:
     report, is_wanted = reporter(on_damage), Filter(tag)
-    found = find_runs(logdir, run, shard)
+    with searching(report):
+        found = find_runs(logdir, run, shard)
     progress = progress_over(itertools.chain(*found.values()), on_progress)
     runs = []
     for name, files in found.items():

@@ -62,7 +62,10 @@ class EventWriter:
         bins: int | ArrayLike = 30,
         wall_time: float | None = None,
     ) -> None:
-        """Log the distribution of finite numbers. `bins` is their number, or their edges."""
+        """Log the distribution of some numbers. `bins` is a count, or the edges.
+
+        NaN and infinity have no bucket, and count only in the histogram's `num` and its sums.
+        """
         self._log(Summary.Value(tag=tag, histo=_histogram(values, bins)), step, wall_time)
 
     def image(
@@ -71,7 +74,7 @@ class EventWriter:
         """Log the bytes of a PNG, JPEG or GIF file, or an array of pixels.
 
         The array is (height, width), or (height, width, channels) with 1 to 4 channels. Integers
-        run from 0 to 255. Floats run from 0 to 1, and are clipped to that.
+        run from 0 to 255. Floats run from 0 to 1, and are clipped to that; NaN is black.
         """
         self._log(Summary.Value(tag=tag, image=_image(image)), step, wall_time)
 
@@ -131,28 +134,25 @@ class EventWriter:
 
 
 def _histogram(values: ArrayLike, bins: int | ArrayLike) -> HistogramProto:
-    numbers = np.asarray(values, np.float64).ravel()
+    every = np.asarray(values, np.float64).ravel()
+    with np.errstate(all="ignore"):
+        totals = HistogramProto(num=every.size, sum=every.sum(), sum_squares=every.dot(every))
+    numbers = every[np.isfinite(every)]
     if not numbers.size:
-        return HistogramProto()
-    if not np.isfinite(numbers).all():
-        raise ValueError("a histogram cannot hold NaN or infinity")
+        return totals
     low, high = numbers.min(), numbers.max()
     if isinstance(bins, int | np.integer):  # numpy refuses a range too narrow for so many bins
         if bins < 1:
             raise ValueError(f"a histogram has 1 bin or more, not {bins}")
-        bins = np.linspace(low, high, bins + 1)
+        bins = 2 * np.linspace(low / 2, high / 2, bins + 1)  # their span cannot overflow
+        bins[[0, -1]] = low, high
     counts, edges = np.histogram(numbers, bins)
     # Given edges may leave numbers out. TensorBoard ends the outer buckets at min and max.
     below, above = np.sum(numbers < edges[0]), np.sum(numbers > edges[-1])
-    return HistogramProto(
-        min=low,
-        max=high,
-        num=numbers.size,
-        sum=numbers.sum(),
-        sum_squares=numbers.dot(numbers),
-        bucket_limit=[*edges.tolist(), max(high, edges[-1])],
-        bucket=[below, *counts.tolist(), above],
-    )
+    totals.min, totals.max = low, high
+    totals.bucket_limit = [*edges.tolist(), max(high, edges[-1])]
+    totals.bucket = [below, *counts.tolist(), above]
+    return totals
 
 
 def _image(image: ArrayLike | bytes) -> Summary.Image:

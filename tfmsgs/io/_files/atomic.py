@@ -48,6 +48,7 @@ class Drafts:
 
     def __init__(self) -> None:
         self._drafts: list[_Draft] = []
+        self._folders: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +57,7 @@ class Drafts:
         try:
             if kind is None:
                 self._publish()
+                self._folders.clear()
         finally:
             _finishing(self._remove_drafts)
 
@@ -79,6 +81,14 @@ class Drafts:
             yield file
             file.flush()
             os.fsync(file.fileno())
+
+    def make_folder(self, folder: str) -> None:
+        """Create a folder and its parents. On this machine, they go again if the block fails."""
+        way, at = os.path.abspath(folder), len(self._folders)
+        while not (locations.is_url(folder) or os.path.lexists(way) or way == os.path.dirname(way)):
+            self._folders.insert(at, way)
+            way = os.path.dirname(way)
+        locations.make_folder(folder)
 
     def remove(self, location: Location) -> None:
         """Have an old file go as the drafts take their places. Of a link, only the link goes."""
@@ -118,6 +128,9 @@ class Drafts:
             if draft.file:
                 _remove([draft.file])
                 draft.target.unstage(draft.file)
+        for folder in reversed(self._folders):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
 
 
 def _hidden_name() -> str:
