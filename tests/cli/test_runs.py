@@ -10,7 +10,7 @@ import fsspec
 import pyarrow.parquet as pq
 import pytest
 
-from tests.cli import files
+from tests.cli.files import write as write_file
 from tests.faults import drafts_in, each_fault
 from tests.io import event_files
 from tests.io.event_files import NAME, event, image, session, simple, strings, tensor
@@ -122,7 +122,7 @@ def test_logs_are_merged_with_all_that_tensorboard_shows(run, sweep):
         "b/0/t.tsv": "1",
     }
     for name, text in (beside | {"x": "", "b/notes.txt": ""}).items():
-        files.write(Path("logs", name), text)
+        write_file(Path("logs", name), text)
     for _ in range(2):
         assert run("convert", "logs", "out", "--to", "logs") == (0, b"", "")
     assert list(map(bytes, read_events("out"))) == list(map(bytes, read_events("logs")))

@@ -5,16 +5,18 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
+from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._diff.checkpoints import (
     asset_differences,
     checkpoint_differences,
     named_differences,
 )
+from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, message_differences
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import Opener
-from tfmsgs.cli._inputs.kinds import Input, MessageFile
+from tfmsgs.cli._inputs.kinds import Input, LogFolder, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError
 from tfmsgs.cli._output.field_values import format_bytes, format_message
 from tfmsgs.io._files import Progress
@@ -42,9 +44,9 @@ def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Itera
     """Compare two inputs by the first thing that both hold."""
     for held, compare in (_EXACT if exact else _COMPARISONS).items():
         if held in a.holds & b.holds and a.type is b.type:
-            return compare(a, b, progress)
-    if a.holds == b.holds == Holds.LOGS:
-        raise DecodeError("cannot compare folders of logs", advice="name one event file of each")
+            return itertools.chain(compare(a, b, progress), other_files(a, b))
+    if Holds.LOGS in a.holds & b.holds:
+        return itertools.chain(_logs(a, b, progress), other_files(a, b))
     raise DecodeError(f"cannot compare {a.name}, {a.title}, with {b.name}, {b.title}")
 
 
@@ -75,7 +77,27 @@ def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
         for path, left, right in _unequal(a.records(progress), b.records(progress)):
             yield Difference(path, _formatted(format_bytes, left), _formatted(format_bytes, right))
         return
-    for path, one, other in _unequal(a.messages(progress), b.messages(progress)):
+    yield from _in_order(a.messages(progress), b.messages(progress))
+
+
+def _logs(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
+    """Compare each run's events, however they are spread over its files."""
+    from tfmsgs.cli._inputs.logs import Logs
+
+    sides = [Logs(source, cast("LogFolder", source).on_damage, progress) for source in (a, b)]
+    for name in sorted({*sides[0].names, *sides[1].names}):
+        left, right = (side.events(name) if name in side.names else None for side in sides)
+        if left and right:
+            yield from _in_order(left, right, f"runs[{name!r}].")
+        else:
+            yield Difference(
+                f"runs[{name!r}]", *("a run" if side else None for side in (left, right))
+            )
+
+
+def _in_order(a: Iterator[Message], b: Iterator[Message], start: str = "") -> Iterator[Difference]:
+    for place, one, other in _unequal(a, b):
+        path = start + place
         if one is None or other is None:
             yield Difference(
                 path, _formatted(format_message, one), _formatted(format_message, other)

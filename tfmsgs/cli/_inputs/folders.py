@@ -7,12 +7,22 @@ from dataclasses import dataclass
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs import formats
 from tfmsgs.cli._inputs.formats import Holds
-from tfmsgs.cli._inputs.kinds import CheckpointFiles, Input, LogFolder, MessageFile, read_as
+from tfmsgs.cli._inputs.kinds import (
+    IN_A_MESSAGE,
+    CheckpointFiles,
+    Input,
+    LogFolder,
+    MessageFile,
+    read_as,
+)
 from tfmsgs.cli._inputs.request import Request
 from tfmsgs.io._checkpoint import SAVED_MODEL_FILES
 from tfmsgs.io._files import locations, sources
-from tfmsgs.io._messages import message_files
-from tfmsgs.io._survey import has_a_checkpoint, is_tfds_folder, survey
+from tfmsgs.io._messages import file_names, message_files
+from tfmsgs.io._survey import Item, has_a_checkpoint, is_tfds_folder, survey
+
+# One of these is a whole. One message or record file would be only a part of its folder.
+_ONE_OF_A_FOLDER = Holds.WEIGHTS | Holds.GRAPH | Holds.PROFILE
 
 
 @dataclass
@@ -78,14 +88,41 @@ def _surveyed(request: Request) -> Input:
 
 
 def holding(source: Input, wanted: Holds) -> Input:
-    """Return the logs or records of a folder, if they hold what its main thing lacks."""
-    if source.folder and not source.holds & wanted:
-        for item in survey(source.folder.name):
-            if item.format and item.name == source.folder.name:
-                other = read_as(item.format, source.folder._replace(locations=item.files))
-                if other.holds & wanted:
-                    return other
-    return source
+    """Return what else in a folder holds what its main thing lacks, as `show` lists it."""
+    if not source.folder or (source.kind != "folder" and source.holds & wanted):
+        return source
+    request, singles = source.folder, []
+    for item in survey(request.name):
+        if item.format and item.name == request.name:
+            other = read_as(item.format, request._replace(locations=item.files))
+            if other.holds & wanted:
+                return other
+        elif (
+            wanted & _ONE_OF_A_FOLDER
+            and (single := _single(item, request))
+            and single.holds & wanted & _ONE_OF_A_FOLDER
+        ):
+            singles.append(single)
+    if len(singles) > 1:
+        names = ", ".join(each.name for each in singles[:3]) + ", ..." * (len(singles) > 3)
+        problem = f"holds {len(singles)} things to convert"
+        raise DecodeError(problem, source=request.name, advice=f"name one of them: {names}")
+    return singles[0] if singles else source
+
+
+def _single(item: Item, request: Request) -> Input | None:
+    """Open a model or a checkpoint, or a file whose name tells what it is."""
+    request = request._replace(name=item.name, locations=item.files)
+    if item.format:
+        return read_as(item.format, request)
+    if item.files != [item.name]:
+        return read_folder(request)
+    if (format := formats.of_name(item.name)) in ("safetensors", "npz"):
+        return read_as(format, request)
+    types = file_names.types_of(locations.split(item.name)[1])
+    if types != ["tensorflow.CheckpointState"] and any(IN_A_MESSAGE.get(name) for name in types):
+        return read_as("binary", request)
+    return None
 
 
 def read_folders(request: Request) -> Input:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 # What a message has to give besides itself. Weights are its constants, or lie beside it.
-_IN_A_MESSAGE = {
+IN_A_MESSAGE = {
     "tensorflow.GraphDef": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.MetaGraphDef": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.SavedModel": Holds.GRAPH | Holds.WEIGHTS,
@@ -122,7 +122,7 @@ class MessageFile(Input):
 
     @property
     def holds(self) -> Holds:
-        return Holds.MESSAGE | _IN_A_MESSAGE.get(self.type_name or "", Holds.NOTHING)
+        return Holds.MESSAGE | IN_A_MESSAGE.get(self.type_name or "", Holds.NOTHING)
 
     def files(self) -> Iterator[str]:
         yield self.name

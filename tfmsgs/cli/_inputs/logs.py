@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tfmsgs.cli._inputs.kinds import Input, RecordFiles
 from tfmsgs.io._events import EventFile, Filter, Reading, runs
@@ -64,3 +64,9 @@ class Logs:
         if whole := self._whole:  # it may be a pipe, or JSON Lines
             return [lambda _: whole.blocks(self._progress)]
         return runs.readings(self._runs[name], self.report, self._progress)
+
+    def events(self, name: str) -> Iterator[Event]:
+        self.expect([name])
+        for reading in self.files(name):
+            for block in reading(None):
+                yield from block.messages(Event, self.report)
