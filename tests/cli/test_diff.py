@@ -116,7 +116,7 @@ def test_what_cannot_be_compared_is_trouble(run):
     assert run("diff", "a.pbtxt", "c.pb").error == "c.pb: No such file or directory"
     assert "only one" in run("diff", "-", "-").error
     write_log("logs", [("loss", 0, 1)])
-    assert "name one event file" in run("diff", "logs", "logs").error
+    assert "cannot compare" in run("diff", "logs", write_message("g.pb", "GraphDef", GRAPH)).error
 
 
 def test_records_are_compared_in_order_across_formats(run):
@@ -173,3 +173,19 @@ def test_only_the_screen_gets_a_shortened_list(run):
 def test_what_tensorflow_wrote_in_three_formats_is_the_same(run, stem):
     for suffix in "json", "pbtxt":
         assert run("diff", CORPUS / f"{stem}.pb", CORPUS / f"{stem}.{suffix}") == (0, b"", "")
+
+
+def test_folders_are_compared_whole(run):
+    for folder in "a", "b":
+        write_log(f"{folder}/train", [("loss", 0, 1)])
+        write(f"{folder}/notes.txt", "same")
+    assert run("diff", "a", "b") == (0, b"", "")
+    write_log("b/train", [("loss", 0, 2)])
+    write_log("b/test", [])
+    write("b/notes.txt", "other")
+    lines = run("diff", "a", "b").out.splitlines()
+    assert lines[:2] == [
+        "+ runs['test']: a run",
+        "~ runs['train'].record[0].summary.value[0].simple_value: 1.0 -> 2.0",
+    ]
+    assert [line.split()[1] for line in lines[2:]] == ["files['notes.txt']:"]

@@ -195,3 +195,14 @@ def test_convert_takes_what_the_format_needs_from_a_folder(run):
     assert run("convert", "job", "all.tfrecord@2") == (0, b"", "")
     assert run("diff", "all.tfrecord@2", "job/data/a") == (0, b"", "")
     assert "no image" in run("convert", "job", "pictures", "--to", "images").error.lower()
+
+
+def test_convert_takes_the_one_profile_of_a_log_folder(run):
+    write_log("logs/train", [("loss", 0, 1)])
+    space = "tensorflow.profiler.XSpace", 'planes { name: "/host:CPU" }'
+    profile = write_message("logs/plugins/profile/1/a.xplane.pb", *space)
+    for source, target in ("logs", "a.trace.json"), (profile, "b.trace.json"):
+        assert run("convert", source, target) == (0, b"", "")
+    assert Path("a.trace.json").read_bytes() == Path("b.trace.json").read_bytes()
+    write_message("logs/plugins/profile/2/a.xplane.pb", *space)
+    assert "holds several things" in run("convert", "logs", "c.trace.json").error

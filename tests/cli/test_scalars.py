@@ -86,7 +86,7 @@ def test_the_name_of_the_output_chooses_its_format(run, logs, monkeypatch):
         "wall_time": [1700000003, 1700000002, 1700000001],
         "value": [math.inf, 4, 2],
     }
-    for name in "s.json", "s.npz", "s.xlsx", "s.csv.gz", "s.png":
+    for name in "s.json", "s.npz", "s.xlsx", "s.csv.xz", "s.png":
         assert "only .csv and .parquet" in run("scalars", logs, "-o", name).error
     assert run("scalars", logs, "-o", "s.txt").status == 0
     monkeypatch.setitem(sys.modules, "pyarrow", None)

@@ -15,6 +15,7 @@ from werkzeug.serving import make_server
 
 import tfmsgs
 from tests.io.framing import frame
+from tests.lasting_faults import WRITERS, Outage, check_every_step
 from tfmsgs import io, serving
 from tfmsgs.tensorflow import Example, SavedModel, VersionDef
 from tfmsgs.tensorflow.serving import PredictionLog
@@ -25,13 +26,17 @@ class Store:
 
     def __init__(self):
         self.requests = []
-        self.refused = None
+        self.refused = self.cut = None
+        self.outage = Outage()
         self._moto = DomainDispatcherApplication(create_backend_app)
 
     def __call__(self, request, respond):
         self.requests.append((request["REQUEST_METHOD"], request["PATH_INFO"]))
-        is_upload = request["REQUEST_METHOD"] == "PUT" and "HTTP_X_AMZ_COPY_SOURCE" not in request
-        if is_upload and self.refused and request["PATH_INFO"].endswith(self.refused):
+        method, path = self.requests[-1]
+        is_refused = method == "PUT" and self.refused and path.endswith(self.refused)
+        if method == "GET" and self.cut and path.endswith(self.cut):
+            return [b"".join(self._moto(request, respond))[:5]]
+        if is_refused or (method not in ("GET", "HEAD") and self.outage.refuses()):
             respond("403 Forbidden", [("Content-Type", "application/xml")])
             return [b"<Error><Code>AccessDenied</Code><Message>No</Message></Error>"]
         return self._moto(request, respond)
@@ -65,7 +70,7 @@ def store():
 @pytest.fixture
 def s3(store):
     """Another writer's connection, which shares no listing with the product's."""
-    store.refused = None
+    store.refused = store.cut = None
     return fsspec.filesystem("s3", skip_instance_cache=True, use_listings_cache=False)
 
 
@@ -144,6 +149,28 @@ def test_an_older_checkpoint_survives_a_refused_upload(store, s3, bucket):
         io.write_checkpoint(f"{bucket}/c", {"w": np.int32([2, 3])})
     assert io.Checkpoint(f"{bucket}/c")["w"].tolist() == [1]
     assert len(s3.find(bucket)) == 2
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_an_outage_leaves_the_old_files_or_names_their_backups(store, bucket, writer):
+    check_every_step(WRITERS[writer], bucket, store.outage)
+
+
+def test_shards_come_back_if_one_is_refused_for_good(store, s3, bucket):
+    io.write_examples(f"{bucket}/t", {"x": [1] * 4}, shards=4)
+    store.refused = "t-00002-of-00004"
+    with pytest.raises(PermissionError, match=store.refused):
+        io.write_examples(f"{bucket}/t", {"x": [2] * 4}, shards=4)
+    assert list(io.read_records(f"{bucket}/t@4")) == [example(1)] * 4
+    assert len(s3.find(bucket)) == 4
+
+
+def test_verify_names_a_file_whose_download_breaks_and_checks_the_others(store, bucket):
+    io.write_examples(f"{bucket}/e/t", {"x": [1] * 3}, shards=3)
+    store.cut = "t-00001-of-00003"
+    result = command("verify", f"{bucket}/e")
+    assert (result.returncode, result.stdout.count("ok ")) == (2, 2)
+    assert f"{store.cut}: " in result.stderr
 
 
 def test_a_writer_s_records_show_only_once_it_is_closed(s3, bucket):

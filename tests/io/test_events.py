@@ -73,7 +73,7 @@ def test_nothing_to_read_is_an_error(tmp_path, read):
         read(tmp_path / "misspelt")
     (tmp_path / NAME).write_text("only called an event file")
     with pytest.raises(RecordError, match=NAME):
-        read(tmp_path)
+        list(read(tmp_path))
 
 
 @pytest.mark.parametrize("ending", [":Zone.Identifier", ".txt", ".md5", ".dvc"])

@@ -81,10 +81,15 @@ def _surveyed(request: Request) -> Input:
         items.append(item)
     with contextlib.suppress(DecodeError):
         return read_checkpoint(request)  # which finds a V1 checkpoint, or an index with no data
-    # TF Serving keeps each version of a model in a folder of its own.
-    wholes = [item.name for item in items if item.files != [item.name]]
+    return Folder(request.name, _latest(items) or "name a file in it")
+
+
+def _latest(items: list[Item]) -> str | None:
+    """TF Serving keeps each version of a model in a folder of its own."""
+    wholes = [item.name for item in items if not item.format and item.files != [item.name]]
+    wholes = wholes or [item.name for item in items if item.format == "checkpoint"]
     latest = max(wholes, key=lambda name: (len(name), name), default=None)
-    return Folder(request.name, f"did you mean {latest}?" if latest else "name a file in it")
+    return latest and f"did you mean {latest}?"
 
 
 def holding(source: Input, wanted: Holds) -> Input:
@@ -103,10 +108,9 @@ def holding(source: Input, wanted: Holds) -> Input:
             and single.holds & wanted & _ONE_OF_A_FOLDER
         ):
             singles.append(single)
-    if len(singles) > 1:
-        names = ", ".join(each.name for each in singles[:3]) + ", ..." * (len(singles) > 3)
-        problem = f"holds {len(singles)} things to convert"
-        raise DecodeError(problem, source=request.name, advice=f"name one of them: {names}")
+        if len(singles) > 1:
+            advice = _latest(list(survey(request.name))) or f"name one, such as {singles[0].name}"
+            raise DecodeError("holds several things to convert", source=request.name, advice=advice)
     return singles[0] if singles else source
 
 

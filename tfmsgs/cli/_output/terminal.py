@@ -17,6 +17,7 @@ import click
 _CONTROL = re.compile(
     r"[\0-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)[^/\s]{1,200}@")
 
 
 def plain(text: str) -> str:
@@ -34,7 +35,8 @@ def line(text: str = "", **style: Any) -> None:
 
 
 def say(text: str, label: str = "", colour: str | None = None) -> None:
-    """Write one line to standard error."""
+    """Write one line to standard error, which often ends in a log: so no URL keeps its password."""
+    text = _PASSWORD.sub(r"\1***@", text)
     start = styled(f"{label}: ", sys.stderr, fg=colour, bold=True) if label else ""
     with contextlib.suppress(OSError):  # there is nowhere else to say it; the status still tells
         sys.stderr.write(f"tfmsgs: {start}{plain(text)}\n")

@@ -146,7 +146,9 @@ class Url:
             return [self.location.replace(self._path, path, 1) for path in paths]
         protocol, _, rest = self._inner.partition("://")
         rest, own_path = rest.rstrip("/"), self._path.strip("/")
-        if not rest.endswith(own_path) or not (own_path or self._chain):
+        if rest and not own_path:  # the root of a host
+            rest += "/"
+        if not rest.endswith(own_path) or not (rest or self._chain):
             return [self._filesystem.unstrip_protocol(path) for path in paths]
         start = f"{protocol}://{rest.removesuffix(own_path)}"
         return [start + path.lstrip("/") + self._chain for path in paths]

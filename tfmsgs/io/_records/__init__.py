@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from . import json_lines, names
     from .blocks import Block, blocks_of
     from .containers import starts_with_a_record
-    from .damage import OnDamage, Report, reporter, warn
+    from .damage import OnDamage, Report, reporter, searching, warn
     from .files import is_data_file, is_record_file, record_files
     from .framing import find_header, split_records
     from .json_lines import JsonLinesWriter
@@ -21,7 +21,7 @@ else:
         "json_lines names",
         blocks="Block blocks_of",
         containers="starts_with_a_record",
-        damage="OnDamage Report reporter warn",
+        damage="OnDamage Report reporter searching warn",
         files="is_data_file is_record_file record_files",
         framing="find_header split_records",
         json_lines="JsonLinesWriter",

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal, TypeAlias
 
 from tfmsgs._runtime.errors import DecodeError, warn_caller
+from tfmsgs.io._files import unreadable
 
 
 class RecordError(DecodeError):
-    """A record that cannot be read.
+    """A record, or a file of them, that cannot be read.
 
     Attributes:
         file: The path or URL.
         record: Its number in the file, from 0. A damaged stretch counts as one record.
+            None if the fault is the whole file's, as when a shard is missing.
         offset: The byte at which it starts. In a compressed file, after decompression.
             None for a record of an ArrayRecord file, and for one that came from no file.
         problem: What is wrong with it.
@@ -24,7 +27,7 @@ class RecordError(DecodeError):
 
     problem: str
 
-    def __init__(self, file: str, record: int, offset: int | None, problem: str) -> None:
+    def __init__(self, file: str, record: int | None, offset: int | None, problem: str) -> None:
         super().__init__(file, record, offset, problem)
         self.file, self.record, self.offset, self.problem = file, record, offset, problem
         self.source = file
@@ -32,7 +35,8 @@ class RecordError(DecodeError):
 
     def __str__(self) -> str:
         place = "" if self.offset is None else f" at byte {self.offset}"
-        text = f"{self.file}: record {self.record}{place} {self.problem}"
+        record = "" if self.record is None else f" record {self.record}{place}"
+        text = f"{self.file}:{record} {self.problem}"
         text += f"; {self.advice}" if self.advice else ""
         return text if self.skipped is None else f"{text} (skipped {self.skipped} bytes)"
 
@@ -58,3 +62,16 @@ def reporter(on_damage: OnDamage) -> Report | None:
 
 def warn(problem: object) -> None:
     warn_caller(DamageWarning(str(problem)))
+
+
+def searching(report: Report | None) -> AbstractContextManager[None]:
+    """Make damage of a file or subfolder that a search cannot open."""
+
+    def cannot_open(cause: OSError) -> None:
+        problem = f"cannot be read: {cause.strerror or cause}"
+        error = RecordError(str(cause.filename), None, None, problem)
+        if report is None:
+            raise error from cause
+        report(error)
+
+    return unreadable.handled_by(cannot_open)
