@@ -7,18 +7,18 @@ import subprocess
 import sys
 from datetime import timedelta
 
-import betterproto
 import numpy as np
 import pytest
 
 import tfmsgs
 from tests.random_messages import random_message
-from tests.runtime.samples import ConvKey, GemmKey, Kind, M, google
+from tests.runtime.samples import ConvKey, GemmKey, Kind, M, google, rules
 from tests.shared import ROOT
 from tfmsgs import Difference, _pytest, diff
 from tfmsgs.google.protobuf import Any
 from tfmsgs.tensorflow import GraphDef, NodeDef
 
+Login = rules.Login
 X, Y = NodeDef(name="x"), NodeDef(name="y")
 
 
@@ -128,10 +128,6 @@ def test_the_plug_in_also_lists_what_differs_beside_the_messages():
 
 
 def test_the_plug_in_shows_no_redacted_value():
-    @tfmsgs.message("redacted.Login")
-    class Login(tfmsgs.Message):
-        token: str = tfmsgs.field(betterproto.string_field(1), debug_redact=True)
-
     for wrap in lambda m: m, lambda m: [m], Box:
         for length in 1, 100:
             ours = wrap(Login(token="hunter2" * length))

@@ -1,62 +1,84 @@
 """`from_type` on messages, whose values Google's protobuf must take in every format."""
 
+import importlib
+import os
+import re
 import subprocess
 import sys
 import tomllib
 from datetime import timedelta
 
-import betterproto
 import pytest
-from google.protobuf import json_format, text_format
-from hypothesis import HealthCheck, find, given, settings
+from google.protobuf import descriptor_pool, json_format, text_format
+from hypothesis import HealthCheck, Phase, find, given, settings
 from hypothesis import strategies as st
 
 import tfmsgs
 import tfmsgs._index
-from tests.runtime.samples import Grouped, M, Old, google
+from tests.oracle import google_class
+from tests.runtime.samples import Grouped, M, Old, google, rules
 from tests.shared import ROOT
 from tfmsgs import _hypothesis
 from tfmsgs.google.protobuf import Any, FieldMask, Value
 from tfmsgs.tensorflow import GraphDef
 from tfmsgs.xla import AutotuneResult
 
-pytestmark = pytest.mark.once
+ROUNDS = int(os.environ.get("TFMSGS_ROUNDS", "1"))
+pytestmark = pytest.mark.slow  # Hypothesis first reads every imported module for its constants
 
 SEEDED = settings(
-    database=None, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+    database=None,
+    derandomize=True,
+    phases=[Phase.generate, Phase.shrink],
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 
+for name in "any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers":
+    importlib.import_module(f"google.protobuf.{name}_pb2")
 _hypothesis.register()  # a checkout that is not installed has no entry point
+
+
+def googles(cls):
+    """Google's own pool has the well-known types, and so what an Any may hold."""
+    name = tfmsgs.describe(cls).full_name
+    if not name.startswith("google.protobuf."):
+        return google(cls)
+    return google_class(name, descriptor_pool.Default())
 
 
 def check_valid(cls, count):
     @settings(SEEDED, max_examples=count)
     @given(st.from_type(cls))
     def check(message):
-        data, theirs = bytes(message), google(cls)
+        data = bytes(message)
         assert (type(message), cls.parse(data)) == (cls, message)
         assert len(data) < 10_000
-        assert theirs.FromString(data).IsInitialized()
-        assert cls.from_json(message.to_json()) == cls.from_text(message.to_text()) == message
-        pool = theirs.DESCRIPTOR.file.pool
-        from_text = text_format.Parse(message.to_text(), theirs(), descriptor_pool=pool)
-        assert cls.from_pb2(from_text) == message
-        if "Any" not in cls.__name__ and b"type.googleapis.com" not in data:
-            json_format.MessageToJson(from_text)  # which checks times, masks and numbers
+        theirs = text_format.Parse(message.to_text(), googles(cls)())
+        assert theirs.IsInitialized()
+        assert cls.from_pb2(theirs) == cls.from_json(json_format.MessageToJson(theirs)) == message
 
     check()
 
 
-@pytest.mark.parametrize("cls", [M, Old, Grouped, GraphDef, Any, FieldMask, Value])
+@pytest.mark.parametrize("cls", [M, rules.Order, Any, FieldMask, Value])
 def test_its_messages_are_valid_and_small(cls):
     check_valid(cls, 15)
 
 
-@pytest.mark.slow
-def test_every_type_has_valid_messages():
-    for cls in dict.fromkeys(map(tfmsgs.find, tfmsgs._index.TYPES)):
-        if issubclass(cls, tfmsgs.Message):
-            check_valid(cls, 2)
+def test_types_from_all_over_the_schema_have_valid_messages():
+    classes = dict.fromkeys(map(tfmsgs.find, tfmsgs._index.TYPES))
+    messages = [cls for cls in classes if issubclass(cls, tfmsgs.Message)]
+    for cls in messages[:: max(1, 10 // ROUNDS)]:
+        check_valid(cls, 3)
+    for cls in M, Old, Grouped, GraphDef, rules.Shelf, rules.Diary:
+        check_valid(cls, 40)
+
+
+def test_the_manual_s_example_passes():
+    page, namespace = (ROOT / "docs" / "application.md").read_text("utf-8"), {}
+    exec(re.search(r"test_hypothesis.py -->\n```python\n(.*?)```", page, re.DOTALL)[1], namespace)
+    settings(SEEDED, max_examples=10)(namespace["test_json_loses_nothing"])()
 
 
 def test_a_message_shrinks_to_the_least_that_fails():
@@ -71,19 +93,14 @@ def test_a_message_shrinks_to_the_least_that_fails():
     assert slow == AutotuneResult(run_time=timedelta(seconds=3))
 
 
-def test_a_subclass_and_a_class_with_required_fields_are_filled():
-    @tfmsgs.message("drawn.Ticket")
-    class Ticket(tfmsgs.Message):
-        seat: int = tfmsgs.field(betterproto.int32_field(1), presence=True, required=True)
-
-    class Stamped(Ticket):
+def test_the_least_message_of_a_subclass_has_just_its_required_fields():
+    class Urgent(rules.Order):
         pass
 
-    least = find(st.from_type(Stamped), lambda _: True, settings=SEEDED)
-    assert (type(least), bytes(least)) == (Stamped, b"\x08\x00")
+    least = find(st.from_type(Urgent), lambda _: True, settings=SEEDED)
+    assert (type(least), least.to_dict()) == (Urgent, {"name": "", "main": {"id": 0}})
 
 
-@pytest.mark.slow
 def test_the_entry_point_loads_no_message_and_no_message_loads_it(tmp_path):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     (tmp_path / "stand_in-1.dist-info").mkdir()

@@ -3,19 +3,20 @@
 import functools
 import random
 
+import betterproto
 import pytest
 from google.protobuf import json_format
 from jsonschema import Draft202012Validator
 
 import tfmsgs
 from tests.random_messages import random_message
-from tests.runtime.samples import Grouped, M, Old, google
+from tests.runtime.samples import Grouped, M, Old, google, rules
 from tfmsgs import tensorflow, xla
 from tfmsgs.google.protobuf import Any, Struct, Value
 
 pytestmark = pytest.mark.once
 
-TYPES = [M, Old, Grouped, tensorflow.NodeDef, xla.AutotuningLog, Any, Struct, Value]
+TYPES = [M, Old, Grouped, rules.Order, tensorflow.NodeDef, xla.AutotuningLog, Any, Struct, Value]
 
 
 @functools.cache
@@ -89,6 +90,39 @@ def test_it_knows_groups_and_extensions(extended):
     items.extensions[extended.Resize.message_set_extension].width = 1
     assert items.to_dict()
     validator(extended.Set).validate(items.to_dict())
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"name": "", "main": {"id": 0}},
+        {"name": "", "main": {}},
+        {"name": None, "main": {"id": 0}},
+        {"name": "", "main": None},
+        {"name": "", "main": {"id": 0}, "by_name": {"a": {"note": ""}}},
+    ],
+    ids=str,
+)
+def test_it_demands_what_google_demands(value):
+    theirs = json_format.ParseDict(value, google(rules.Order)())
+    assert validator(rules.Order).is_valid(value) == theirs.IsInitialized()
+
+
+def test_a_required_field_may_have_either_spelling():
+    @tfmsgs.message("spelt.Seat")
+    class Seat(tfmsgs.Message):
+        row_name: str = tfmsgs.field(betterproto.string_field(1), presence=True, required=True)
+
+    values = {"rowName": "a"}, {"row_name": "a"}, {}
+    assert list(map(validator(Seat).is_valid, values)) == [True, True, False]
+
+
+def test_it_gives_options():
+    schema = tfmsgs.json_schema(rules.Login)
+    assert (schema["deprecated"], schema["x-options"]) == (True, {"runtime_sample.version": "0"})
+    others = schema["properties"]["others"]
+    route = {"get": "/a", "more": [{"get": "/b"}]}
+    assert (others["deprecated"], others["x-options"]) == (True, {"runtime_sample.route": route})
 
 
 def test_each_call_gives_a_schema_of_its_own():

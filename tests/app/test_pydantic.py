@@ -16,6 +16,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 import tfmsgs
 from tests.oracle import google_class, schema_pool
 from tests.random_messages import random_message
+from tests.runtime.samples import rules
 from tests.shared import ROOT
 from tfmsgs import IgnoreUnknown, NanoDatetime, NanoTimedelta, tensorflow, xla
 from tfmsgs.google.protobuf import Duration
@@ -123,6 +124,13 @@ def test_unknown_names_are_skipped_only_where_that_is_asked():
     for other in int, Report:
         with pytest.raises(TypeError, match="goes on a message"):
             TypeAdapter(Annotated[other, IgnoreUnknown()])
+
+
+def test_a_required_field_is_demanded():
+    adapter = TypeAdapter(rules.Order)
+    assert adapter.json_schema()["required"] == ["name", "main"]
+    with pytest.raises(ValidationError, match=r"main\.id"):
+        adapter.validate_python({"name": "", "main": {}})
 
 
 def test_an_enum_goes_by_its_name_and_keeps_a_number_that_has_none():
@@ -272,8 +280,8 @@ def test_openapi_has_the_real_schema(client, path, good, bad):
 def test_the_manual_s_service_runs():
     page = (ROOT / "docs" / "application.md").read_text(encoding="utf-8")
     namespace = {}
-    exec(re.search(r"```python\n(from fastapi.*?)```", page, re.DOTALL)[1], namespace)
+    exec(re.search(r"```python\n(from typing.*?)```", page, re.DOTALL)[1], namespace)
     service = TestClient(namespace["app"])
-    results = [{"runTime": "1s"}, {"runTime": "0.000001500s"}]
+    results = [{"runTime": "1s", "newer": 1}, {"runTime": "0.000001500s"}]
     assert service.post("/fastest", json={"results": results}).json() == results[1]
     assert service.post("/fastest", json={}).status_code == 404

@@ -73,7 +73,7 @@ def build_package(
         generated = own | _google_files_used(files, own)
         types = Layout(files, generated).public_paths
         methods, class_methods = find_methods(root, types) if root else ({}, {})
-        additions = Additions(methods, class_methods)
+        additions = Additions(methods, class_methods, optional_messages=optional_messages)
         modules = render(Schema(files, generated, additions), standalone=True)
     modules["__init__.py"] += f"\n# @@protoc_insertion_point({run_mark(modules)})\n".encode()
     return Package(modules, _fork_warnings(files, own))
@@ -138,9 +138,7 @@ def _google_files_used(files: list[FileDescriptorProto], own: set[str]) -> set[s
                 continue
             wanted.add(file.name)
         used |= {field.type_name[1:] for _, message in messages for field in message.field}
-        for _, extension in walk_extensions(file):
-            if not extension.extendee.startswith(".google.protobuf."):
-                used.add(extension.type_name[1:])
+        used |= {extension.type_name[1:] for _, extension in walk_extensions(file)}
         for method in (method for service in file.service for method in service.method):
             used |= {method.input_type[1:], method.output_type[1:]}
     return wanted

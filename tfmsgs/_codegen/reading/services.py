@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from betterproto.plugin.models import ServiceCompiler
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, ServiceDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
 
 from .. import model, names
 from ..comments import Comment
@@ -17,6 +18,7 @@ def read_service(
     compiled: ServiceCompiler,
     layout: Layout,
     comment_at: Callable[[tuple[int, ...]], Comment],
+    pool: DescriptorPool | None = None,
 ) -> model.Service:
     proto = file.service[index]
     path = (FileDescriptorProto.SERVICE_FIELD_NUMBER, index)

@@ -16,6 +16,7 @@ from tfmsgs._runtime.formats.keys import fields_by_key
 from tfmsgs._runtime.interop import docstrings
 from tfmsgs._runtime.lazy import public
 from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.options import Options
 from tfmsgs._runtime.unknown_fields import known_extensions
 
 Schema: TypeAlias = dict[str, Any]
@@ -27,8 +28,8 @@ Refer: TypeAlias = Callable[[Named], Schema]
 class Style(NamedTuple):
     """Where a schema for OpenAPI differs from the exact one."""
 
-    enum_numbers: bool = True
-    """Without them an enum is a plain list of names, which is all that clients' tools know."""
+    plain: bool = False
+    """An enum is only its names and a required field has one spelling, as client tools expect."""
     unknown_keys: bool = False
 
 
@@ -107,6 +108,7 @@ _WELL_KNOWN: dict[str, Schema] = {
         for bits in (32, 64)
     },
 }
+_WIRE_OPTIONS = ("packed", "features")  # which say nothing of JSON
 _HOLD_NULL = ("google.protobuf.Value", "google.protobuf.NullValue")
 
 
@@ -114,8 +116,13 @@ _HOLD_NULL = ("google.protobuf.Value", "google.protobuf.NullValue")
 def json_schema(type: type[Message]) -> dict[str, Any]:
     """Return the JSON Schema (draft 2020-12) of a message's ProtoJSON, with descriptions.
 
-    It takes a field under its JSON name or its name in the schema, and refuses unknown keys. The
-    types of the fields are in `$defs`, by their full names.
+    Like `from_json`, it takes both spellings of a name, null for an unset field and numbers in
+    quotes, and refuses unknown keys and two members of one oneof. It also demands `required`
+    fields. It does not check the range of a number in quotes, one field under both spellings, or
+    what an Any holds.
+
+    The types of the fields are in `$defs`, by their full names. The options of a field or type
+    are in its `x-options`; they also give `deprecated`, `readOnly` and `writeOnly`.
     """
     if not (inspect.isclass(type) and issubclass(type, Message)):
         raise TypeError(f"json_schema takes a message class, not {reprlib.repr(type)}")
@@ -154,7 +161,25 @@ def definition(cls: Named, refer: Refer, style: Style = _EXACT) -> Schema:
         body = _enum(cls, style)
     else:
         body = _message(cls, refer, style)
-    return {"title": name, **_described(docstrings.of_class(cls)), **body}
+    return {
+        "title": name,
+        **_described(docstrings.of_class(cls)),
+        **body,
+        **_notes(describe(cls).options),
+    }
+
+
+def _notes(options: Options) -> Schema:
+    """Return a schema's options, with JSON Schema's own words for those that it knows."""
+    values = options.to_dict()
+    behaviors = values.get("google.api.field_behavior", ())
+    notes = {
+        "deprecated": values.pop("deprecated", False),
+        "readOnly": "OUTPUT_ONLY" in behaviors,
+        "writeOnly": "INPUT_ONLY" in behaviors,
+        "x-options": {name: value for name, value in values.items() if name not in _WIRE_OPTIONS},
+    }
+    return {word: note for word, note in notes.items() if note}
 
 
 def _described(text: str | None) -> Schema:
@@ -168,7 +193,7 @@ def _enum(cls: type[Enum], style: Style) -> Schema:
     by_name = {"type": "string", "enum": list(info.by_name)}
     by_number = {"type": "integer", **({"enum": list(info.names)} if info.closed else any_number)}
     lines = (f"- `{info.names[m]}`: {docs[m.name]}" for m in cls if m.name in docs)
-    if style.enum_numbers:
+    if not style.plain:
         return {"anyOf": [{**by_name, **_described("\n".join(lines))}, by_number]}
     paragraphs = filter(None, [docstrings.of_class(cls), "\n".join(lines)])
     return {**by_name, **_described("\n\n".join(paragraphs))}
@@ -188,12 +213,17 @@ def _message(cls: type[Message], refer: Refer, style: Style) -> Schema:
     properties, other_spellings = {}, {}
     for field, (key, *others) in keys.items():
         doc = docs.get(field.attribute) if field in info.fields else None
-        properties[key] = {**_described(doc), **_field(field, refer)}
+        properties[key] = {**_described(doc), **_field(field, refer), **_notes(field.options)}
         if field.retired:
             properties[key]["deprecated"] = True
         if others:  # as patterns, so that documentation lists each field once
             other_spellings[f"^({'|'.join(map(re.escape, others))})$"] = _field(field, refer)
-    oneofs = [
+    required = [
+        keys[field][: 1 if style.plain else None] for field in info.fields if field.required
+    ]
+    always = [key for key, *others in required if not others]
+    rules = [{"anyOf": [{"required": [key]} for key in each]} for each in required if each[1:]]
+    rules += [
         _at_most_one([(key, field) for field in members for key in keys[field]])
         for members in info.oneofs.values()
         if len(members) > 1
@@ -203,7 +233,8 @@ def _message(cls: type[Message], refer: Refer, style: Style) -> Schema:
         "properties": properties,
         **({"patternProperties": other_spellings} if other_spellings else {}),
         "additionalProperties": style.unknown_keys,
-        **({"allOf": oneofs} if oneofs else {}),
+        **({"required": always} if always else {}),
+        **({"allOf": rules} if rules else {}),
     }
 
 
@@ -220,7 +251,7 @@ def _at_most_one(members: list[tuple[str, FieldInfo]]) -> Schema:
 
 
 def _field(field: FieldInfo, refer: Refer) -> Schema:
-    """Return the schema of a field's value. For any field, null means that it is unset."""
+    """Return the schema of a field's value. Null means that it is unset."""
     schema = refer(field.of) if field.of else dict(_SCALARS[field.type])
     if field.key_type:
         schema = {"type": "object", "additionalProperties": copy.deepcopy(schema)}
@@ -228,6 +259,8 @@ def _field(field: FieldInfo, refer: Refer) -> Schema:
             schema["propertyNames"] = copy.deepcopy(_KEYS[field.key_type])
     elif field.repeated:
         schema = {"type": "array", "items": copy.deepcopy(schema)}
+    if field.required:
+        return schema
     if "type" not in schema:
         return {"anyOf": [schema, {"type": "null"}]}
     types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]

@@ -23,7 +23,7 @@ from pydantic_core import (
 from tfmsgs._runtime import registry, times
 from tfmsgs._runtime.binary import values
 from tfmsgs._runtime.enums import Enum
-from tfmsgs._runtime.errors import DecodeError, warning_once
+from tfmsgs._runtime.errors import DecodeError, EncodeError, warning_once
 from tfmsgs._runtime.fields import describe
 from tfmsgs._runtime.formats.json import reader as json_reader
 from tfmsgs._runtime.interop import json_schema
@@ -101,7 +101,12 @@ def _validate(cls: type[Message], ignore_unknown: bool, value: object) -> Messag
         raise ValueError(f"expected a {cls.__qualname__}: JSON does not tell a message's type")
     try:
         with warning_once(_EveryWarning()) if ignore_unknown else contextlib.nullcontext():
-            return json_reader.from_dict(cls, value, ignore_unknown)
+            message = json_reader.from_dict(cls, value, ignore_unknown)
+        if describe(cls)._holds_required:
+            bytes(message)  # which demands them, as OpenAPI does
+        return message
+    except EncodeError as error:
+        raise _refusal(cls, str(error), value) from None
     except DecodeError as error:
         keys: tuple[str | int, ...] = getattr(error, "_keys", ())
         problem = "; ".join(filter(None, [error.problem, error.advice]))
@@ -216,7 +221,7 @@ def _json_schema(
     if not hasattr(cls, "_tfmsgs_info"):
         return {}
     style = json_schema.Style(
-        enum_numbers=False, unknown_keys=ignore_unknown and handler.mode == "validation"
+        plain=True, unknown_keys=ignore_unknown and handler.mode == "validation"
     )
 
     def ref(each: Named) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import string
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -83,7 +84,10 @@ def _timestamps(cls: type[Any], depth: int) -> SearchStrategy[Any]:
 
 
 def _field_masks(cls: type[Any], depth: int) -> SearchStrategy[Any]:
-    path = st.from_regex(r"[a-z]{1,4}([._][a-z]{1,4}){0,2}", fullmatch=True)
+    words = st.lists(
+        st.text(string.ascii_lowercase, min_size=1, max_size=4), min_size=1, max_size=2
+    )
+    path = st.lists(words.map("_".join), min_size=1, max_size=2).map(".".join)
     return st.builds(cls, paths=st.lists(path, max_size=_MOST_ITEMS))
 
 
