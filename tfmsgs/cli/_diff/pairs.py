@@ -42,6 +42,8 @@ def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[In
 
 def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Iterator[Difference]:
     """Compare two inputs by the first thing that both hold."""
+    if a.kind == b.kind == "folder":
+        return other_files(a, b)
     for held, compare in (_EXACT if exact else _COMPARISONS).items():
         if held in a.holds & b.holds and a.type is b.type:
             return itertools.chain(compare(a, b, progress), other_files(a, b))

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=_options.LOCATION)
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, for scripts.")
 def verify(paths: tuple[str, ...], as_json: bool) -> int:
-    """Check every checksum of records, logs and checkpoints.
+    """Check that data sets, logs, checkpoints and models are whole.
 
-    A folder stands for all such files under it. The exit status is 0 if all are intact, 1 for
-    damage, and 2 if a PATH cannot be read or has no checksums.
+    Every checksum is verified, and every other file that tfmsgs knows is read to its end. A folder
+    stands for all that is under it. The exit status is 0 if all is intact, 1 for damage, and 2 if
+    a PATH cannot be read.
 
     \b
     Examples:

@@ -7,33 +7,36 @@ from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._verify.models import prefix_of, verify_checkpoint
 from tfmsgs.cli._verify.records import holds_records, verify_records
 from tfmsgs.cli._verify.verdicts import Check, Verdict
+from tfmsgs.cli._verify.whole_files import is_promised, verify_file
 from tfmsgs.io._checkpoint import is_prefix
 from tfmsgs.io._files import STANDARD_STREAM, Content, Progress, locations, sources
 
 
 def checks(location: str) -> Iterator[Check]:
-    """Yield a check for each record file and checkpoint of a path, a prefix, a folder or a glob.
+    """Yield a check for each file and checkpoint of a path, a prefix, a folder or a glob.
 
     Raises:
-        DecodeError: Nothing there has checksums.
+        DecodeError: Nothing there can be checked.
     """
     prefixes: set[str] = set()
-    found = filter(None, (_check_of(file, prefixes) for file in _files(location)))
+    found = filter(None, (_check_of(file, prefixes, file == location) for file in _files(location)))
     if (first := next(found, None)) is None:
-        problem = "holds no records and no checkpoint, so it has no checksums"
+        problem = "holds nothing that tfmsgs reads"
         raise DecodeError(problem, source=location)
     yield first
     yield from found
 
 
-def _check_of(file: str, prefixes: set[str]) -> Check | None:
+def _check_of(file: str, prefixes: set[str], is_named: bool) -> Check | None:
     """Only the first file of a checkpoint gets a check."""
     try:
         if prefix := prefix_of(file):
             is_new = prefix not in prefixes
             prefixes.add(prefix)
             return partial(verify_checkpoint, file, prefix) if is_new else None
-        return partial(verify_records, content) if holds_records(content := Content(file)) else None
+        if holds_records(content := Content(file)):
+            return partial(verify_records, content)
+        return partial(verify_file, content) if is_named or is_promised(file) else None
     except OSError as error:
         return partial(_unreadable, error)
 

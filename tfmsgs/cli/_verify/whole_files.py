@@ -4,6 +4,7 @@ import json
 import warnings
 
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.extras import require
 from tfmsgs.cli._inputs import formats
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import format_of, read_files
@@ -12,10 +13,12 @@ from tfmsgs.cli._inputs.message_types import UnclearTypeError
 from tfmsgs.cli._inputs.request import Choices, Request
 from tfmsgs.cli._verify.verdicts import Verdict
 from tfmsgs.io._checkpoint import OBJECT_TYPES, chunks
-from tfmsgs.io._files import HEAD_SIZE, Content, Progress, gzipped, locations
-from tfmsgs.io._messages import file_names, magic, wrong_files
+from tfmsgs.io._files import HEAD_SIZE, Content, Progress, gzipped, lfs, locations
+from tfmsgs.io._messages import file_names, magic, message_files, wrong_files
 from tfmsgs.io._records import json_lines
 
+_ROWS_AT_ONCE = 64
+_UNKNOWN = "is nothing that tfmsgs reads, or is damaged"
 _ANYTHING = (".txt", ".json", ".config")  # most files with these names are no protobuf
 
 
@@ -24,11 +27,18 @@ def is_promised(file: str) -> bool:
     name = locations.split(file)[1]
     if file_names.types_of(name):
         return True
-    is_vague = gzipped.plain_name(name).lower().endswith(_ANYTHING)
-    return not is_vague and formats.of_name(file) in set(formats.READ) - {"checkpoint", "records"}
+    return not _is_vague(file) and formats.of_name(file) not in ("checkpoint", "records")
+
+
+def _is_vague(file: str) -> bool:
+    name = gzipped.plain_name(locations.split(file)[1]).lower()
+    return name.endswith(_ANYTHING) or formats.of_name(file) not in formats.READ
 
 
 def verify_file(content: Content, progress: Progress) -> Verdict:
+    head = content.read(HEAD_SIZE)
+    if _is_vague(content.name) and not (formats.of_start(head) or lfs.is_pointer(head)):
+        magic.refuse_other_files(content.name, head)  # which is no damage
     request = Request(content.name, [content.name], lambda _: content, None, Choices(None, True))
     try:
         with warnings.catch_warnings(action="ignore"):  # a newer schema is no damage
@@ -48,9 +58,7 @@ def _read(source: Input, content: Content, progress: Progress) -> Verdict:
             raise DecodeError("is not what its name says", source=content.name)
         return Verdict(source.name, "message", 1, [])
     if source.format == "parquet":
-        from tfmsgs.io._examples import count_rows
-
-        return Verdict(source.name, "row", count_rows(content, progress), [])
+        return Verdict(source.name, "row", _rows(content), [])
     if Holds.WEIGHTS in source.holds:
         weights = source.weights()
         for name, info in weights.info.items():
@@ -64,8 +72,23 @@ def _read(source: Input, content: Content, progress: Progress) -> Verdict:
     return Verdict(source.name, "record", sum(map(lambda _: 1, source.records(progress))), [])  # noqa: C417
 
 
+def _rows(content: Content) -> int:
+    """Read every page of a table, whether or not its columns would convert."""
+    arrow = require("pyarrow", extra="arrow", purpose="Reading Parquet")
+    parquet = require("pyarrow.parquet", extra="arrow", purpose="Reading Parquet")
+    with content.open() as stream:
+        try:
+            file = parquet.ParquetFile(stream, buffer_size=2**20, page_checksum_verification=True)
+            return sum(map(len, file.iter_batches(_ROWS_AT_ONCE, use_threads=False)))
+        except (arrow.ArrowException, OSError) as cause:
+            if isinstance(cause, MemoryError) or getattr(cause, "errno", None):
+                raise
+            problem = f"cannot be read as Parquet: {' '.join(str(cause).split())}"
+            raise DecodeError(problem, source=content.name) from None
+
+
 def _without_a_schema(content: Content) -> Verdict:
-    """The wire format and JSON can be checked all the same."""
+    """The syntax of each format can be checked all the same."""
     name = content.name
     if format_of(content) == "jsonl":
         lines = enumerate(json_lines.filled_lines(content), 1)
@@ -78,14 +101,24 @@ def _without_a_schema(content: Content) -> Verdict:
     if format == "json":
         return Verdict(name, "message", _is_json(content.read(), name), [])
     if format == "text" or formats.of_name(name) == "text":
-        raise UnclearTypeError(
-            "is text of a schema that tfmsgs lacks, so it cannot be checked", source=name
-        )
+        return Verdict(name, "message", _is_text_format(content), [])
     if wrong_files.is_wire_format(content.read()):
         return Verdict(name, "message", 1, [])
-    if formats.of_name(name) is None:
-        raise UnclearTypeError("is nothing that tfmsgs reads, or is damaged", source=name)
+    if _is_vague(name):
+        raise UnclearTypeError(_UNKNOWN, source=name)
     raise DecodeError("is not what its name says", source=name, advice="is the file cut short?")
+
+
+def _is_text_format(content: Content) -> bool:
+    from tfmsgs.google.protobuf import Empty
+
+    try:
+        message_files.decode(content.read(), Empty, "text", name=content.name, ignore_unknown=True)
+    except DecodeError as error:
+        if _is_vague(content.name):
+            raise UnclearTypeError(_UNKNOWN, source=content.name) from error
+        raise
+    return True
 
 
 def _is_json(data: bytes, name: str) -> bool:
