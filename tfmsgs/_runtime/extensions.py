@@ -69,8 +69,8 @@ class Extension(Generic[V]):
         }
         return declare.message(self.full_name)(type("Holder", (Message,), body))
 
-    def _value_in(self, holder: Message) -> V:
-        return cast(V, getattr(holder, self.field.attribute))
+    def _decode(self, records: bytes) -> V:
+        return cast(V, getattr(self._holder.FromString(records), self.field.attribute))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.extends, self.full_name)
@@ -96,7 +96,7 @@ class Extensions:
     def __getitem__(self, key: str) -> Any: ...
     def __getitem__(self, key: Extension[Any] | str) -> Any:
         extension = self._extension(key)
-        return extension._value_in(_store(self._message).holder(extension))
+        return getattr(_store(self._message).holder(extension), extension.field.attribute)
 
     @overload
     def __setitem__(self, key: Extension[V], value: V) -> None: ...

@@ -16,9 +16,7 @@ class _Custom(Protocol[V_co]):
 
     @property
     def full_name(self) -> str: ...
-    @property
-    def _holder(self) -> type[Any]: ...
-    def _value_in(self, holder: Any) -> V_co: ...
+    def _decode(self, records: bytes) -> V_co: ...
 
 
 class Options(Mapping[str, Any]):
@@ -50,7 +48,7 @@ class Options(Mapping[str, Any]):
         if not isinstance(setting, bytes):
             return setting
         if not isinstance(key, str):
-            return key._value_in(key._holder.FromString(setting))
+            return key._decode(setting)
         [(_, value)] = self._holder(key).FromString(setting).list_fields()
         return value
 

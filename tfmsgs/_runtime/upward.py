@@ -29,3 +29,18 @@ else:
             "unknown_fields": "tfmsgs._runtime.unknown_fields",
         },
     )
+
+# Without this, a user's strict mypy types `m.extensions` as `Any`.
+__all__ = [
+    "display",
+    "extensions",
+    "introspection",
+    "json_reader",
+    "json_writer",
+    "pb2",
+    "pydantic_schema",
+    "pydict",
+    "text_reader",
+    "text_writer",
+    "unknown_fields",
+]
