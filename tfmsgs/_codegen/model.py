@@ -7,7 +7,7 @@ module with a leading dot is relative to the root of the generated package.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -131,6 +131,7 @@ class Rpc:
     response: str
     client_streaming: bool
     server_streaming: bool
+    options: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass
@@ -142,6 +143,7 @@ class Service:
     base: str
     """The name of the server's base class."""
     rpcs: list[Rpc]
+    options: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass

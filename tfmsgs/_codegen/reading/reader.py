@@ -86,7 +86,7 @@ class _FileReader:
             types=self._types(file, file.package, (), []),
             extensions=list(self._extensions(file, file.package, ())),
             services=[
-                read_service(file, index, compiled, self.layout, self._comment)
+                read_service(file, index, compiled, self.layout, self._comment, self.schema.pool)
                 for index, compiled in enumerate(self.declared.services)
             ],
         )
