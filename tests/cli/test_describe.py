@@ -70,3 +70,33 @@ def test_a_user_s_type_is_listed_with_its_extensions(run):
         "limit",
     ]
     assert run(*arguments, "--json").json["import"] == "from YOUR_PACKAGE.graphs import Options"
+
+
+def test_required_fields_and_options_are_listed(run):
+    proto = "--proto", ROOT / "tests" / "data" / "runtime" / "rules.proto"
+    fields = run("describe", "Part", *proto, "--json").json["fields"]
+    assert [(f["type"], f["required"]) for f in fields] == [
+        ("required int32", True),
+        ("optional string", False),
+    ]
+    login = run("describe", "Login", *proto)
+    assert '[runtime_sample.route = {"get": "/a", "more": [{"get": "/b"}]}]' in login.out
+    assert '[runtime_sample.version = "0"]' in login.out
+    members = run("describe", "Care", *proto, "--json").json["members"]
+    assert members[1]["options"] == {"debug_redact": True, "runtime_sample.colour": "red"}
+
+
+@pytest.mark.parametrize("name", ["PredictionService", "tensorflow.grpc.WorkerService"])
+def test_a_service_is_listed_with_its_methods(run, name):
+    facts, namespace = run("describe", name, "--json").json, {}
+    expected = schema_pool().FindServiceByName(facts["name"]).methods
+    assert [(c["name"], c["response"].split()[-1]) for c in facts["calls"]] == [
+        (method.name, method.output_type.full_name) for method in expected
+    ]
+    exec(facts["import"], namespace)
+    assert tfmsgs.describe(namespace[facts["class"]]).full_name.endswith(name)
+
+
+def test_a_user_s_service_is_found_too(run):
+    result = run("describe", "Shop", "--proto", ROOT / "tests" / "data" / "codegen" / "shop.proto")
+    assert (result.rows[0], "Looks one article up." in result.out) == (["shop.Shop"], True)

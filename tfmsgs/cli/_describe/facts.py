@@ -1,10 +1,10 @@
-"""A message or enum as a programmer looks it up: import line, fields, and what they mean."""
+"""A message, enum or service as a programmer looks it up: import line, fields and meaning."""
 
 import inspect
 import re
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
-from tfmsgs import Enum, Message
+from tfmsgs import Enum, Message, ServiceInfo, ServiceStub
 from tfmsgs._runtime.errors import public_module
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.interop import docstrings
@@ -21,12 +21,24 @@ class FieldFacts(TypedDict):
     attribute: str
     type: str
     oneof: str | None
+    required: bool
+    options: dict[str, Any]
     doc: str | None
 
 
 class MemberFacts(TypedDict):
     number: int
     name: str
+    options: dict[str, Any]
+    doc: str | None
+
+
+class CallFacts(TypedDict):
+    name: str
+    attribute: str
+    request: str
+    response: str
+    options: dict[str, Any]
     doc: str | None
 
 
@@ -37,6 +49,8 @@ Facts = TypedDict(
         "import": str,
         "class": str,
         "doc": str | None,
+        "options": dict[str, Any],
+        "calls": NotRequired[list[CallFacts]],
         "members": NotRequired[list[MemberFacts]],
         "fields": NotRequired[list[FieldFacts]],
         "extensions": NotRequired[list[FieldFacts]],
@@ -45,21 +59,23 @@ Facts = TypedDict(
 )
 
 
-def reference(cls: type[Message] | type[Enum]) -> Facts:
+def reference(cls: type[Message] | type[Enum] | type[ServiceStub]) -> Facts:
     """Return the values of `tfmsgs describe --json`."""
+    if issubclass(cls, ServiceStub):
+        return _service(cls)
     docs = docstrings.of_members(cls)
-    package, outermost = public_module(cls), cls.__qualname__.partition(".")[0]
-    package = _CACHED_PACKAGE.sub("YOUR_PACKAGE", package)
     facts: Facts = {
         "name": describe(cls).full_name,
-        "import": f"from {package} import {outermost}",
+        "import": _import_line(public_module(cls), cls),
         "class": cls.__qualname__,
         "doc": docstrings.of_class(cls),
+        "options": describe(cls).options.to_dict(),
     }
     if issubclass(cls, Enum):
+        pairs = zip(cls.__members__.items(), describe(cls).value_options.values(), strict=True)
         facts["members"] = [
-            {"number": int(member), "name": name, "doc": docs.get(name)}
-            for name, member in cls.__members__.items()
+            {"number": int(member), "name": name, "options": own.to_dict(), "doc": docs.get(name)}
+            for (name, member), own in pairs
         ]
         return facts
     info = describe(cls)
@@ -73,6 +89,38 @@ def reference(cls: type[Message] | type[Enum]) -> Facts:
     return facts
 
 
+def _import_line(package: str, cls: type) -> str:
+    outermost = cls.__qualname__.partition(".")[0]
+    return f"from {_CACHED_PACKAGE.sub('YOUR_PACKAGE', package)} import {outermost}"
+
+
+def _service(stub: Any) -> Facts:
+    info: ServiceInfo = describe(stub)
+    return {
+        "name": info.full_name,
+        "import": _import_line(stub.__module__.rpartition(".")[0], stub),
+        "class": stub.__qualname__,
+        "doc": _doc(stub),
+        "options": info.options.to_dict(),
+        "calls": [
+            {
+                "name": method.name,
+                "attribute": method.attribute,
+                "request": "stream " * method.client_streaming + describe(method.request).full_name,
+                "response": "stream " * method.server_streaming
+                + describe(method.response).full_name,
+                "options": method.options.to_dict(),
+                "doc": _doc(getattr(stub, method.attribute)),
+            }
+            for method in info.methods.values()
+        ],
+    }
+
+
+def _doc(subject: object) -> str | None:
+    return " ".join((subject.__doc__ or "").split()) or None
+
+
 def _field(field: FieldInfo, doc: str | None) -> FieldFacts:
     return {
         "number": field.number,
@@ -80,6 +128,8 @@ def _field(field: FieldInfo, doc: str | None) -> FieldFacts:
         "attribute": field.attribute,
         "type": _type(field),
         "oneof": field.oneof,
+        "required": field.required,
+        "options": field.options.to_dict(),
         "doc": doc,
     }
 
@@ -89,6 +139,8 @@ def _type(field: FieldInfo) -> str:
     item = describe(field.of).full_name if field.of else field.type
     if field.key_type:
         return f"map<{field.key_type}, {item}>"
+    if field.required:
+        return f"required {item}"
     is_optional = field.has_presence and not field.oneof and field.type != "message"
     return f"repeated {item}" if field.repeated else f"optional {item}" if is_optional else item
 
