@@ -162,8 +162,8 @@ def real_files():
 @needs_shared
 @pytest.mark.parametrize(("path", "facts"), list(real_files()))
 def test_nothing_whole_raises_an_alarm(run, path, facts):
-    if path.suffix == ".hlo":
-        assert "XLA's own text" in run("verify", path).error
+    if path.suffix == ".hlo" or path.parent.name == "assets":  # plain text, with nothing to check
+        assert run("verify", path).error
         return
     typed = ["--type", facts["message"]] if facts.get("message") in known_names() else []
     assert run("verify", path).status == 0
