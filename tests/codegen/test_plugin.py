@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -68,6 +69,7 @@ def modules(folder):
     return {name: text for name, text in contents(folder).items() if name.endswith(".py")}
 
 
+@pytest.mark.slow
 def test_protoc_writes_the_same_package(protoc, generated, tmp_path):
     export_protos(tmp_path / "tfmsgs_protos")
     done = protoc(f"-I{PROTOS}", "-Itfmsgs_protos", *find_protos(PROTOS))
@@ -85,6 +87,28 @@ def test_buf_writes_the_same_package_and_so_does_its_image(buf, generated, tmp_p
         assert (done.returncode, done.stderr) == (0, "")
     generate(tmp_path / "image.binpb", tmp_path / "from_image")
     assert contents(tmp_path / "out") == contents(tmp_path / "from_image") == modules(generated[0])
+
+
+@pytest.mark.slow
+def test_the_manual_s_commands_write_a_fresh_package(buf, run, tmp_path):
+    page = (ROOT / "docs" / "generate.md").read_text("utf-8")
+    (tmp_path / "protos" / "training").mkdir(parents=True)
+    (tmp_path / "protos/training/job.proto").write_text(
+        re.search("(?s)```proto\n(.*?)```", page)[1], "utf-8"
+    )
+    programs = {"tfmsgs": ["-m", "tfmsgs"], "protoc": ["-m", "grpc_tools.protoc"]}
+    for line in re.search("(?s)```sh\n(tfmsgs generate --export.*?)```", page)[1].splitlines():
+        name, *arguments = shlex.split(line, comments=True)
+        if name == "mkdir":
+            (tmp_path / arguments[-1]).mkdir()
+        else:
+            assert run(sys.executable, *programs[name], *arguments).stderr == ""
+    generate(tmp_path / "protos", tmp_path / "my_messages", check=True)
+
+    shutil.rmtree(tmp_path / "my_messages")
+    (tmp_path / "manual.yaml").write_text(re.search("(?s)```yaml\n(.*?)```", page)[1], "utf-8")
+    assert buf("generate", "--template=manual.yaml", modules=["protos", "third_party"]).stderr == ""
+    generate(tmp_path / "protos", tmp_path / "my_messages", check=True)
 
 
 @pytest.mark.slow
