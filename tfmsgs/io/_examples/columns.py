@@ -171,7 +171,7 @@ class Columns:
             if name in ready:
                 columns[name] = ready[name]
                 continue
-            _, values, offsets, step_ends = found.get(name) or (
+            _, values, offsets, step_ends, *_ = found.get(name) or (
                 0,
                 (),
                 bytearray(8 * rows + 8),

@@ -62,7 +62,7 @@ class _Selection(Columns):
         """Return the dense columns that need no filling and no cast, which is the usual case."""
         ready: dict[str, Column] = {}
         for name, dense in self._dense.items():
-            kind, values, offsets, _ = found.get(name) or (0, (), None, None)
+            kind, values, offsets, *_ = found.get(name) or (0, (), None, None)
             is_exact = isinstance(values, bytearray) and DTYPES[kind] == dense.dtype
             if is_exact and offsets == _even_offsets(dense.shape, rows):
                 ready[name] = np.ndarray(
@@ -210,7 +210,7 @@ class TallyParser(_Parser[Example, tuple[int, dict[str, Tally]]]):
         found = self.columns.run(example_tallies, records)
         if found is None:
             return None
-        return len(records), self._noted({name: Tally(*each) for name, each in found.items()})
+        return len(records), self._noted({name: Tally(*each[:5]) for name, each in found.items()})
 
     def _from_messages(self, messages: list[Example]) -> tuple[int, dict[str, Tally]]:
         rows = [each.features.feature for each in messages]
