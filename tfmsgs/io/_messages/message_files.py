@@ -204,7 +204,9 @@ def encode(
     """Return the content of a file. `name` starts each error and warning."""
     with located(name):
         if format == "binary":
-            return codec.encode(message)
+            return bytes(message)
+        if describe(message)._holds_required:
+            bytes(message)  # C++ and Java refuse an unset required field in any format
         write = text_writer.text_bytes if format == "text" else json_writer.json_bytes
         data, may_lack_some = write(message)
     places = unknown.unknown_field_places(message)
