@@ -13,6 +13,7 @@ watch:
 
 nav:
   - Home: index.md
+  - Tutorial: tutorial.md
   - Messages:
       - Working with messages: messages.md
       - In your application: application.md
@@ -34,6 +35,7 @@ nav:
       - Serving: serving.md
       - Your own schemas: generate.md
   - Project:
+      - Changelog: changelog.md
       - Limits: limits.md
       - Performance: performance.md
       - The schema: schema.md

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 
@@ -31,6 +32,19 @@ def test_a_page_s_examples_run(page, tmp_path):
     code = "\n".join(code for test_file, code in PAGES[page] if not test_file)
     script.write_text(f"import sys; sys.path.append({str(ROOT)!r})\n{code}", encoding="utf-8")
     run(script, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_tutorial_s_method_is_there_after_regen(tmp_path):
+    function, line, use = (code for test_file, code in PAGES["tutorial.md"] if test_file)
+    for folder in "proto", "tfmsgs":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / "tfmsgs/ext/scratch.py").write_text(function, encoding="utf-8")
+    with (tmp_path / "tfmsgs/_codegen/methods.py").open("a", encoding="utf-8") as methods:
+        methods.write(line)
+    subprocess.run([sys.executable, "-m", "tfmsgs._codegen"], cwd=tmp_path, check=True)
+    (tmp_path / "use.py").write_text(use, encoding="utf-8")
+    run("use.py", tmp_path)
 
 
 def test_the_demo_prints_each_failure_by_its_key():
