@@ -108,3 +108,20 @@ def test_exporting_updates_its_own_files_and_no_others(run, tmp_path):
 def test_half_a_command_is_refused(run, arguments):
     result = run("generate", *arguments)
     assert (result.status, "OUT_DIR" in result.err) == (2, True)
+
+
+def test_optional_messages_read_none_while_unset(run, monkeypatch, tmp_path):
+    schema = """syntax = "proto2"; package all_optional;
+    message A { optional B b = 1; repeated B all = 2; extensions 9; }
+    message B {}
+    extend A { optional B more = 9; }"""
+    write("protos/a.proto", schema)
+    assert run("generate", "protos", "cli_optional", "--optional-messages").status == 0
+    monkeypatch.syspath_prepend(tmp_path)
+    package = importlib.import_module("cli_optional.all_optional")
+    assert (package.A().b, package.A().all, package.A().extensions[package.more]) == (
+        None,
+        [],
+        None,
+    )
+    assert package.A.parse(b"\x0a\x00").b == package.B()

@@ -79,6 +79,7 @@ class DistributedRuntimeServiceStub(ServiceStub):
                 WaitAtBarrierResponse,
             ),
         ],
+        options={"deprecated": True},
     )
 
     async def connect(

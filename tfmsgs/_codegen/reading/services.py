@@ -10,6 +10,7 @@ from .. import model, names
 from ..comments import Comment
 from ..layout import Layout
 from ..names import join
+from .options import read_options
 
 
 def read_service(
@@ -18,7 +19,7 @@ def read_service(
     compiled: ServiceCompiler,
     layout: Layout,
     comment_at: Callable[[tuple[int, ...]], Comment],
-    pool: DescriptorPool | None = None,
+    pool: DescriptorPool,
 ) -> model.Service:
     proto = file.service[index]
     path = (FileDescriptorProto.SERVICE_FIELD_NUMBER, index)
@@ -38,6 +39,7 @@ def read_service(
                 response=layout.symbols[method.output_type[1:]],
                 client_streaming=declared.client_streaming,
                 server_streaming=declared.server_streaming,
+                options=read_options(method, pool),
             )
         )
     types = layout.names_in(file.package).values()
@@ -47,4 +49,5 @@ def read_service(
         stub=names.unique(f"{proto.name}Stub", types),
         base=names.unique(f"{proto.name}Base", types),
         rpcs=rpcs,
+        options=read_options(proto, pool),
     )

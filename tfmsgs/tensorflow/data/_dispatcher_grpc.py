@@ -177,18 +177,21 @@ class DispatcherServiceStub(ServiceStub):
                 "create_job",
                 CreateJobRequest,
                 CreateJobResponse,
+                options={"deprecated": True},
             ),
             MethodInfo(
                 "/tensorflow.data.DispatcherService/ReleaseJobClient",
                 "release_job_client",
                 ReleaseJobClientRequest,
                 ReleaseJobClientResponse,
+                options={"deprecated": True},
             ),
             MethodInfo(
                 "/tensorflow.data.DispatcherService/GetTasks",
                 "get_tasks",
                 GetTasksRequest,
                 GetTasksResponse,
+                options={"deprecated": True},
             ),
         ],
     )

@@ -93,12 +93,14 @@ class EagerServiceStub(ServiceStub):
                 "register_function",
                 RegisterFunctionRequest,
                 RegisterFunctionResponse,
+                options={"deprecated": True},
             ),
             MethodInfo(
                 "/tensorflow.eager.EagerService/SendTensor",
                 "send_tensor",
                 SendTensorRequest,
                 SendTensorResponse,
+                options={"deprecated": True},
             ),
         ],
     )
