@@ -37,6 +37,7 @@ def pair(tmp_path):
     return list(oracle.compile_protos(tmp_path / "protos").file)
 
 
+@pytest.mark.slow
 def test_a_set_in_any_order_gives_the_same_package_as_its_sources(generated, tmp_path):
     files = compile_protos(PROTOS, find_protos(PROTOS), shipped.SHIPPED_SCHEMA)
     generate(save(tmp_path / "all.desc", files[::-1]), tmp_path / "out")
@@ -76,6 +77,7 @@ def test_the_cache_follows_the_content_of_a_set(pair, tmp_path, monkeypatch):
     assert b"class Added" in (folder / name / "_b.py").read_bytes()
 
 
+@pytest.mark.slow
 def test_opentelemetry_s_modules_give_classes_that_agree_with_them(tmp_path, monkeypatch):
     theirs = pytest.importorskip("opentelemetry.proto.collector.trace.v1.trace_service_pb2")
     assert generate(Path(theirs.__file__).parent, tmp_path / "otel") == []
@@ -92,6 +94,7 @@ def test_opentelemetry_s_modules_give_classes_that_agree_with_them(tmp_path, mon
         assert json.loads(request.to_json()).keys() == json_format.MessageToDict(message).keys()
 
 
+@pytest.mark.slow
 def test_the_exported_files_are_those_of_the_checkout(tmp_path):
     export_protos(tmp_path)
     exported = {name: text.split(b"\n\n", 1)[1] for name, text in contents(tmp_path).items()}
@@ -99,6 +102,7 @@ def test_the_exported_files_are_those_of_the_checkout(tmp_path):
     assert exported == {n: t.replace(b"\r\n", b"\n") for n, t in sources if n.endswith(".proto")}
 
 
+@pytest.mark.slow
 def test_an_imported_copy_gives_our_classes_unless_it_has_more(tmp_path):
     name = "tensorflow/core/framework/versions.proto"
     write(
