@@ -62,7 +62,7 @@ def between(cls: type[FieldMask], a: M, b: M) -> FieldMask:
     extensions differ, since those have no path; at the top, that gives the path `*`.
     """
     _expect_one_type("between", a, b)
-    if codec.unknown_fields(a) != codec.unknown_fields(b):
+    if codec.unknown_fields(a) != codec.unknown_fields(b) and a != b:
         return cls(paths=[_EVERYTHING])
     return cls(paths=list(_differences(a, b)))
 
