@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import struct
 import tracemalloc
@@ -14,6 +15,7 @@ import pytest
 import safetensors.numpy
 
 from tests.cli.files import GRAPH, write, write_message
+from tests.cli.model_text import function, node, write_graph, write_model
 from tests.io.checkpoint_files import MODELS
 from tfmsgs.io import Checkpoint, write_checkpoint
 from tfmsgs.io._loops import COMPILED
@@ -149,8 +151,9 @@ def test_a_bad_file_of_arrays_is_refused_with_its_cause(run, data, problem):
 def test_no_member_of_npz_leaves_its_folder_or_hides_another(run):
     unfit = ["../../x", "/root", "a/../../b", "a\\..\\..\\b", "C:\\x", "w.npy"]
     write_checkpoint("c", dict.fromkeys(unfit, 0) | {"w": 1, "v.npy": 2, "a..b/..c": 3})
-    warning = run("convert", "c", "c.npz").err
-    assert all(repr(name) in warning for name in unfit)
+    error = run("convert", "c", "c.npz").error
+    assert all(repr(name) in error for name in unfit)
+    assert run("convert", "c", "c.npz", *(f"--drop={name}" for name in unfit)).status == 0
     assert zipfile.ZipFile("c.npz").namelist() == ["a..b/..c.npy", "v.npy.npy", "w.npy"]
 
 
@@ -169,9 +172,9 @@ def test_a_lost_data_file_is_one_line(run, size, problem):
         shutil.copy(file, file.name)
     data = Path("keras3.data-00000-of-00001")
     data.write_bytes(data.read_bytes()[:size]) if size else data.unlink()
-    [warning] = run("show", "keras3").err.splitlines()
+    [shown] = (line for line in run("show", "keras3").out.splitlines() if "DAMAGED" in line)
     _, line = run("verify", "keras3").out.splitlines()
-    assert problem in warning
+    assert problem in shown
     assert problem in line
 
 
@@ -230,3 +233,80 @@ def test_numbers_stream_through_a_small_buffer(run):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < size / 2, job
+
+
+@pytest.mark.parametrize("name", ["w.safetensors", "w.npz"])
+@pytest.mark.parametrize("source", ["relu", "keras3", "tf_keras"])
+def test_a_checkpoint_comes_back_whole_with_its_object_graph(run, source, name):
+    assert run("convert", MODELS / source, name) == (0, b"", "")
+    assert run("convert", name, "back.ckpt") == (0, b"", "")
+    np.testing.assert_equal(dict(Checkpoint("back.ckpt")), dict(Checkpoint(MODELS / source)))
+
+
+def test_an_object_graph_that_ends_in_nul_comes_back_from_npz(run):
+    graph = b"\n\x02*\x00"
+    run("convert", write_checkpoint("a", {"_CHECKPOINTABLE_OBJECT_GRAPH": graph, "w": 1}), "a.npz")
+    run("convert", "a.npz", "b.ckpt")
+    assert Checkpoint("b.ckpt")["_CHECKPOINTABLE_OBJECT_GRAPH"].item() == graph
+
+
+@pytest.mark.parametrize("names", [[], ["--names"]])
+def test_what_safetensors_cannot_hold_must_be_dropped_by_name(run, names):
+    arguments = "convert", MODELS / "table", "w.safetensors", *names
+    error = run(*arguments).error
+    assert all(word in error for word in ("'label", "table-keys' (string)", "--drop"))
+    assert list(Path().iterdir()) == []
+    assert run(*arguments, "--drop", "label", "--drop", "counts") == (0, b"", "")
+    assert [a.shape for a in safetensors.numpy.load_file("w.safetensors").values()] == [(3, 2)]
+
+
+def test_an_array_of_a_foreign_type_spoils_no_other(run):
+    header = {
+        "__metadata__": {"by": "me"},
+        "packed": {"dtype": "F4", "shape": [4], "data_offsets": [0, 2]},
+        "plain": {"dtype": "U8", "shape": [1], "data_offsets": [2, 3]},
+    }
+    text = json.dumps(header).encode()
+    write("a.safetensors", len(text).to_bytes(8, "little") + text + b"\x12\x34\x07")
+    assert ["packed", "F4", "[4]", "2", "B"] in run("show", "a.safetensors").rows
+    for name in "b.safetensors", "b.npz", "b.ckpt":
+        assert re.search("F4.*--drop", run("convert", "a.safetensors", name).error)
+        assert run("convert", "a.safetensors", name, "--only", "plain").status == 0
+    assert Checkpoint("b.ckpt")["plain"].tolist() == [7]
+    assert safetensors.safe_open("b.safetensors", "np").metadata() == {"by": "me"}
+    assert run("diff", "a.safetensors", "a.safetensors") == (0, b"", "")
+    write("c.safetensors", Path("a.safetensors").read_bytes().replace(b"\x34\x07", b"\x35\x07"))
+    assert run("diff", "a.safetensors", "c.safetensors").out.endswith("F4 [4] (the bytes differ)\n")
+
+
+def test_the_metadata_of_safetensors_is_compared(run):
+    for name in "ab":
+        safetensors.numpy.save_file({"w": np.ones(1)}, f"{name}.safetensors", {"by": name})
+    assert run("diff", "a.safetensors", "b.safetensors").out == "~ metadata['by']: 'a' -> 'b'\n"
+
+
+@pytest.mark.parametrize("name", ["frozen.pb", "m.pbtxt", "m.json", "m.jsonl", "m.tfrecord", "-"])
+def test_a_models_folder_is_no_one_message(run, name):
+    assert str(MODELS / "relu/saved_model.pb") in run("convert", MODELS / "relu", name).error
+    assert list(Path().iterdir()) == []
+
+
+def test_a_graph_gives_the_constants_of_its_functions_and_never_passes_for_frozen(run):
+    two = node("two", "Const", value="tensor { dtype: DT_FLOAT float_val: 2 }")
+    write_graph("g.pb", [two], [function("f", two)])
+    run("convert", "g.pb", "g.npz", "--type", "GraphDef")
+    assert dict(np.load("g.npz")) == {"two": 2, "f/two": 2}
+    assert "is not frozen" in run("convert", MODELS / "loop.pb", "loop.npz").error
+    assert "has no variables" in run("convert", write_model("m", [two]), "m.npz").error
+
+
+def test_show_gives_signatures_then_weights_and_one_line_for_the_optimizer(run):
+    starts = [row[0] for row in run("show", MODELS / "relu").rows if row]
+    assert starts.index("Signature") < starts.index("net/conv/bias") < starts.index("Ops,")
+    for name in "keras3", "tf_keras":
+        shown = run("show", MODELS / name).out
+        assert "fc2/kernel" in shown
+        assert [line.split()[0] for line in shown.splitlines() if "ptimizer" in line] == [
+            "Optimizer"
+        ]
+        assert not re.search("momentum|OPTIMIZER_SLOT", shown)

@@ -320,3 +320,22 @@ def test_an_array_outlives_those_that_were_read_beside_it(tmp_path):
     read["w4"] += 1
     del read
     assert {name: set(view.tolist()) for name, view in views.items()} == {"w1": {2}, "w4": {6}}
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        (r"D:\models\m-2", "m-2"),
+        (r"D:\runs\net-2", "net-2"),
+        (r"D:\\runs\\net-2", "net-2"),
+        (r"C:\Users\x\2024", "2024"),
+        (r"\\server\share\best", "best"),
+        (r"/runs/caf\303\251", "café"),
+    ],
+)
+def test_a_state_file_may_have_windows_paths_as_people_type_them(tmp_path, path, name):
+    write_checkpoint(tmp_path / "other", {"w": 0})
+    write_checkpoint(tmp_path / name, {"w": 1})
+    lines = f'model_checkpoint_path: "{path}"\r\nall_model_checkpoint_paths: "{path}"\r\n'
+    (tmp_path / "checkpoint").write_bytes(lines.encode("utf-8-sig"))
+    assert Checkpoint(tmp_path)["w"] == 1

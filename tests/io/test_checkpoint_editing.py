@@ -1,14 +1,17 @@
 """Names, the optimizer and edits. tests/interop has TensorFlow restore what these write."""
 
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from tests.cli.files import message
 from tests.io.checkpoint_files import MODELS
+from tests.io.model_harms import contents
 from tfmsgs import DecodeError, EncodeError
 from tfmsgs.io import Checkpoint, edit_checkpoint, write_checkpoint
+from tfmsgs.io._checkpoint import writer
 
 GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
 VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
@@ -114,31 +117,51 @@ def test_a_bad_edit_writes_nothing(tmp_path, has_graph, edit, problem):
     assert not (tmp_path / "new").exists()
 
 
-def test_keys_renamed_by_hand_give_a_warning_and_fail_verification(tmp_path):
+def unchecked(prefix, arrays):
+    """Write what `write_checkpoint` refuses."""
+    with mock.patch.object(writer, "_refuse_unmet"), mock.patch.object(writer, "_object_graph"):
+        return Checkpoint(write_checkpoint(prefix, arrays))
+
+
+def test_keys_renamed_by_hand_are_refused_and_fail_verification(tmp_path):
     arrays = dict(with_graph(tmp_path / "a", w="w"))
     arrays[f"v{VALUE}"] = arrays.pop(f"w{VALUE}")
     problem = f"the object graph names a key that is missing: 'w{VALUE}'"
-    with pytest.warns(UserWarning, match=problem) as caught:
+    with pytest.raises(EncodeError, match=problem):
         write_checkpoint(tmp_path / "b", arrays)
-    assert caught[0].filename == __file__
+    assert list(tmp_path.glob("b*")) == []
     with pytest.raises(DecodeError, match=problem):
-        Checkpoint(tmp_path / "b").verify()
+        unchecked(tmp_path / "b", arrays).verify()
 
 
-def test_a_saved_model_needs_the_keys_that_it_restores(tmp_path):
-    model = shutil.copytree(MODELS / "relu", tmp_path / "model")
-    Checkpoint(model).verify()
-    problem = f"the SavedModel names a key that is missing: 'variables/3{VALUE}'"
-    with pytest.warns(UserWarning, match=problem):
-        edit_checkpoint(model, model / "variables/variables", drop="variables/3")
+@pytest.mark.parametrize(
+    ("name", "key", "value", "problem"),
+    [
+        ("relu", f"variables/3{VALUE}", None, f"names a key that is missing: 'variables/3{VALUE}'"),
+        ("relu", GRAPH, None, f"the SavedModel names a key that is missing: '{GRAPH}'"),
+        ("relu", GRAPH, b"\n\0", "has no value for the SavedModel's 'net/conv/kernel'"),
+        ("table", f"rows{VALUE}", np.ones((2, 3), "f4"), r"\[2, 3\], but .* float32 \[3, 2\]"),
+        ("table", f"rows{VALUE}", np.ones((3, 2)), r"is float64 \[3, 2\], but"),
+        ("table", "counts/.ATTRIBUTES/table-values", [0.5], "takes int64"),
+        ("tf1", "scale", np.ones(3, "f4"), r"takes float32 \[2\]"),
+        ("tf1", "embedding", np.ones((2, 2), "f4"), r"takes float32 \[3, 2\]"),
+    ],
+)
+def test_a_saved_model_needs_the_values_that_it_restores(tmp_path, name, key, value, problem):
+    model = shutil.copytree(MODELS / name, tmp_path / "model")
+    arrays = {k: v for k, v in (dict(Checkpoint(model)) | {key: value}).items() if v is not None}
+    with pytest.raises(EncodeError, match=problem):
+        write_checkpoint(model / "variables/variables", arrays)
+    assert contents(model) == contents(MODELS / name)
     with pytest.raises(DecodeError, match=problem):
-        Checkpoint(model).verify()
+        unchecked(model / "variables/variables", arrays).verify()
 
 
 @pytest.mark.parametrize("graph", [b"\xff", b"\n\x04\n\x02\x08\x07", [b"", b""], 1])
 def test_a_broken_object_graph_is_an_error_that_names_it(tmp_path, graph):
-    with pytest.warns(UserWarning, match=GRAPH):
-        checkpoint = Checkpoint(write_checkpoint(tmp_path / "c", {GRAPH: graph}))
+    with pytest.raises(EncodeError, match=GRAPH):
+        write_checkpoint(tmp_path / "c", {GRAPH: graph})
+    checkpoint = unchecked(tmp_path / "c", {GRAPH: graph})
     for use in checkpoint.named, checkpoint.verify:
         with pytest.raises(DecodeError, match=rf"c\.index: variable '{GRAPH}'"):
             use()

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -210,3 +211,23 @@ def test_a_notebook_gets_the_signatures_as_escaped_text(tmp_path):
         signature_def { key: "<i>" value { outputs { key: "y" value { dtype: DT_BOOL } } } } }""")
     cells = "serve", "&lt;i&gt;", "output", "y", "bool", "?"
     assert "".join(f"<td>{cell}</td>" for cell in cells) in SavedModelDir(tmp_path)._repr_html_()
+
+
+def test_links_that_a_cache_or_a_mirror_makes_stay_inside_the_model(tmp_path):
+    real = write_model(tmp_path / "real", SERVE)
+    blobs, snapshot = tmp_path / "repo/blobs", tmp_path / "repo/snapshots/abc/sub"
+    for folder in real / "assets", blobs, snapshot / "assets", tmp_path / "mirror/assets":
+        folder.mkdir(parents=True)
+    (real / "assets/words.txt").write_bytes(b"a")
+    for number, name in enumerate(["saved_model.pb", "assets/words.txt"]):
+        (blobs / str(number)).write_bytes((real / name).read_bytes())
+        (snapshot / name).symlink_to(os.path.relpath(blobs / str(number), (snapshot / name).parent))
+        (tmp_path / "mirror" / name).symlink_to(real / name)
+    for folder in snapshot, tmp_path / "mirror":
+        asset = folder / "assets/words.txt"
+        assert SavedModelDir(folder).assets == {"words.txt": str(asset)}
+        for elsewhere in tmp_path / "repo/token", real / "private":
+            asset.unlink()
+            asset.symlink_to(elsewhere)
+            with pytest.raises(DecodeError, match="is not a file inside"):
+                _ = SavedModelDir(folder).assets

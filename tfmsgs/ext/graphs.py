@@ -97,7 +97,8 @@ def subgraph(
 
     A node needs its inputs, its control inputs and the nodes it is colocated with. Each tensor of
     `inputs` becomes a placeholder, and what led to it is left out. A mapping gives their dtypes,
-    which only the outputs of custom ops need.
+    which only the outputs of custom ops need. A placeholder has its node's name; for `split:1`, or
+    where another output of the node is still needed, one like `split_1`.
     """
     from tfmsgs.ext._graphs import subgraphs
 

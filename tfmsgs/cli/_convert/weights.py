@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from tfmsgs._runtime.errors import EncodeError, suggestion
 from tfmsgs.cli._convert.options import Options
-from tfmsgs.cli._inputs.kinds import Input
+from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._output.targets import Target
 from tfmsgs.io import _weights
 from tfmsgs.io._checkpoint import (
@@ -23,15 +23,19 @@ from tfmsgs.io._checkpoint import (
 )
 from tfmsgs.io._files import Progress
 
+_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
+
 
 def write_safetensors(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    weights = _as_arrays(source.weights(), options)
+    stored = _weights_of(source, options)
+    metadata = stored.metadata if isinstance(stored, _weights.SafetensorsFile) else {}
+    weights = _as_arrays(stored, options)
     with target.open() as file:
-        _weights.write_safetensors(weights, file, progress, target.name)
+        _weights.write_safetensors(weights, file, progress, target.name, metadata)
 
 
 def write_npz(source: Input, target: Target, options: Options, progress: Progress) -> None:
-    weights = _as_arrays(source.weights(), options)
+    weights = _as_arrays(_weights_of(source, options), options)
     with target.open() as file:
         _weights.write_weights_as_npz(weights, file, progress, target.name)
 
@@ -39,7 +43,7 @@ def write_npz(source: Input, target: Target, options: Options, progress: Progres
 def write_checkpoint(source: Input, target: Target, options: Options, progress: Progress) -> None:
     prefix = re.sub(r"(?i)\.index\Z", "", target.location)
     target.claim([index_file(prefix), data_file(prefix, 0, 1)])
-    weights = source.weights()
+    weights = _weights_of(source, options)
     weights = _as_arrays(weights, options) if options.names else _as_objects(weights, options)
 
     def report(done: int, total: int) -> None:
@@ -49,9 +53,24 @@ def write_checkpoint(source: Input, target: Target, options: Options, progress: 
     writer.write_checkpoint(prefix, weights, progress=report)
 
 
+def _weights_of(source: Input, options: Options) -> Variables:
+    """Refuse a model whose weights lie elsewhere than where they would be taken from."""
+    weights = source.weights()
+    if isinstance(source, MessageFile) and source.type_name == "tensorflow.GraphDef":
+        if not options.only and any(node.op in _VARIABLES for node in source.message.node):
+            problem = "is not frozen, so it lacks the values of its variables"
+            advice = "convert its checkpoint, or take constants with --only"
+            raise EncodeError(problem, source=source.name, advice=advice)
+    elif isinstance(source, MessageFile) and not set(weights) - {OBJECT_GRAPH_KEY}:
+        raise EncodeError("has no variables", source=source.name)
+    return weights
+
+
 def _as_arrays(weights: Variables, options: Options) -> Variables:
-    """Apply the options to plain names, with no object graph to keep true."""
-    own = names.of_keys(weights) if options.names else {key: key for key in weights}
+    """Apply the options to plain names. The object graph stays only if they change nothing."""
+    own = {key: key for key in weights}
+    if options.names:
+        own |= names.of_keys(weights)
     homes = {} if options.names else _homes(weights, options)
     spelt = {*own.values(), *homes.values()}
     left_out = _outside(weights, options.only, own.values(), homes)
@@ -63,7 +82,9 @@ def _as_arrays(weights: Variables, options: Options) -> Variables:
         if key not in of_optimizer and name not in left_out
         if not editing.is_dropped(name, homes.get(name, name), dropped)
     }
-    _refuse_nothing(weights, kept)
+    _refuse_nothing(weights, kept.keys() - {OBJECT_GRAPH_KEY})
+    if options.names or options.rename or len(kept) < len(own):
+        kept.pop(OBJECT_GRAPH_KEY, None)
     new_names = editing.renamed_keys(kept, _moves(options))
     return Selection(weights, {new: kept[old] for new, old in new_names.items()})
 

@@ -1,18 +1,16 @@
-"""The differences between two models' variables and assets."""
+"""The differences between two sets of variables."""
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tfmsgs.cli._diff.arrays import array_difference, chunk_difference
 from tfmsgs.cli._diff.messages import Difference, by_key
-from tfmsgs.io._files import Progress, locations
+from tfmsgs.io._files import Progress
 
 if TYPE_CHECKING:
-    from tfmsgs.io import SavedModelDir
     from tfmsgs.io._checkpoint import Variables
 
 
@@ -30,7 +28,7 @@ def checkpoint_differences(a: Variables, b: Variables, progress: Progress) -> It
 
 def named_differences(a: Variables, b: Variables, progress: Progress) -> Iterator[Difference]:
     """Compare variables under their own names, wherever among the objects they were saved."""
-    from tfmsgs.io._checkpoint import OBJECT_GRAPH_KEY
+    from tfmsgs.io._checkpoint import OBJECT_GRAPH_KEY, Checkpoint
 
     if OBJECT_GRAPH_KEY not in a and OBJECT_GRAPH_KEY not in b:
         yield from checkpoint_differences(a, b, progress)
@@ -48,6 +46,10 @@ def named_differences(a: Variables, b: Variables, progress: Progress) -> Iterato
             if left != right and are_objects:
                 yield Difference(f"variables[{name!r}].key", repr(left), repr(right))
         is_alike &= left == right
+    if not are_objects and isinstance(a, Checkpoint) and isinstance(b, Checkpoint):
+        one, other = ("string []" if OBJECT_GRAPH_KEY in side else None for side in (a, b))
+        note = "TensorFlow 2 restores by it"
+        yield Difference(f"variables[{OBJECT_GRAPH_KEY!r}]", one, other, note)
     if are_objects and is_alike and _objects(a) != _objects(b):
         note = "the objects around the variables differ"
         yield Difference(f"variables[{OBJECT_GRAPH_KEY!r}]", "string []", "string []", note)
@@ -95,10 +97,12 @@ def _objects(variables: Variables) -> set[tuple[str, str, str]]:
 def _variable(
     name: str, a: Variables, ours: str | None, b: Variables, theirs: str | None, progress: Progress
 ) -> Iterator[Difference]:
-    from tfmsgs.ext.dtypes import dtype_name
+    from tfmsgs.io._checkpoint import type_name
 
-    infos = (None if key is None else side.info[key] for side, key in ((a, ours), (b, theirs)))
-    left, right = (f"{dtype_name(i.dtype)} {list(i.shape)}" if i else None for i in infos)
+    left, right = (
+        None if key is None else f"{type_name(side, key)} {list(side.info[key].shape)}"
+        for side, key in ((a, ours), (b, theirs))
+    )
     if ours is None or theirs is None or left != right:
         yield Difference(f"variables[{name!r}]", left, right)
     elif note := _values(a, ours, b, theirs):
@@ -109,27 +113,17 @@ def _variable(
 def _values(a: Variables, ours: str, b: Variables, theirs: str) -> str | None:
     from tfmsgs.ext.dtypes import numpy_dtype
     from tfmsgs.io._checkpoint import OBJECT_TYPES, chunks
+    from tfmsgs.io._weights import Listed
 
     if (dtype := a.info[ours].dtype) in OBJECT_TYPES:
         return array_difference(a[ours], b[theirs])
+    if not dtype and isinstance(a, Listed) and isinstance(b, Listed):  # one that TensorFlow lacks
+        is_same = a.info[ours] == b.info[theirs] and not chunk_difference(
+            zip(a.stored_bytes(ours), b.stored_bytes(theirs), strict=True)
+        )
+        return None if is_same else "the bytes differ"
     # Being strict takes both to their ends, where their checksums are checked.
     pairs = zip(chunks(a, ours), chunks(b, theirs), strict=True)
     return chunk_difference(
         (x.view(numpy_dtype(dtype)), y.view(numpy_dtype(dtype))) for x, y in pairs
     )
-
-
-def asset_differences(a: SavedModelDir, b: SavedModelDir) -> Iterator[Difference]:
-    for name, left, right in by_key(_asset_digests(a), _asset_digests(b)):
-        if left != right:
-            yield Difference(f"assets[{name!r}]", left, right)
-
-
-def _asset_digests(model: SavedModelDir) -> dict[str, str]:
-    folder, digests = locations.join(model.path, "assets"), {}
-    depth = len(locations.absolute_parts(folder))
-    for location in locations.files_under(folder) if locations.is_folder(folder) else ():
-        with locations.open_binary(location) as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-        digests["/".join(locations.absolute_parts(location)[depth:])] = f"<SHA-256 {digest}>"
-    return digests

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
 from tfmsgs import replace
-from tfmsgs.cli._diff.checkpoints import asset_differences, named_differences
+from tfmsgs.cli._diff.checkpoints import named_differences
 from tfmsgs.cli._diff.functions import Body, Change, Comparison
 from tfmsgs.cli._diff.messages import Difference, by_key, message_differences
+from tfmsgs.cli._diff.model_files import file_differences
 from tfmsgs.cli._diff.objects import object_differences
 from tfmsgs.cli._inputs.kinds import MessageFile
 from tfmsgs.ext._graphs import calls, ops
@@ -37,7 +38,7 @@ def model_differences(
         for each in named_differences(left.weights(), right.weights(), progress):
             has_other_form |= each.a != each.b
             yield each
-        yield from asset_differences(left.model, right.model)
+        yield from file_differences(left.model, right.model, exact=False)
     yield from rest
     for path, ours, theirs in pairs:
         own, echoes = _graphs(ours, theirs, names_matter=not isinstance(left.message, SavedModel))

@@ -8,12 +8,10 @@ from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import Opener
 from tfmsgs.cli._inputs.kinds import CheckpointFiles, Input, MessageFile
 from tfmsgs.cli._scan.findings import Finding, in_keras_metadata, in_meta_graph
+from tfmsgs.io import _model
 from tfmsgs.io._files import STANDARD_STREAM, locations, sources
-from tfmsgs.io._messages import load
 from tfmsgs.io._survey import by_folder, is_model_folder
 from tfmsgs.tensorflow import GraphDef, MetaGraphDef, SavedModel
-
-_KERAS_METADATA = "keras_metadata.pb"
 
 
 class Report(NamedTuple):
@@ -66,9 +64,6 @@ def _with_graph(opener: Opener, source: Input) -> MessageFile:
 
 
 def _in_keras_file(folder: str) -> Iterator[Finding]:
-    if locations.exists(location := locations.join(folder, _KERAS_METADATA)):
-        from tfmsgs.third_party.tensorflow.python.keras.protobuf import SavedMetadata
-
-        layers = load(location, SavedMetadata, format="binary").nodes
-        with located(location):
-            yield from in_keras_metadata((layer.metadata for layer in layers), [])
+    if (metadata := _model.keras_metadata(folder)) is not None:
+        with located(locations.join(folder, _model.KERAS_METADATA)):
+            yield from in_keras_metadata((layer.metadata for layer in metadata.nodes), [])

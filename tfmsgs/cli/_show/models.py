@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs.kinds import CheckpointFiles, Input, MessageFile
 from tfmsgs.cli._output.tables import Page
+from tfmsgs.cli._output.terminal import line
 from tfmsgs.cli._output.units import counted, shape, size
 from tfmsgs.ext.dtypes import dtype_name
+from tfmsgs.io import _checkpoint, _model
 from tfmsgs.io._files import Progress
 
 if TYPE_CHECKING:
     from tfmsgs.ext.control_flow import Context
     from tfmsgs.ext.shapes import Shape
-    from tfmsgs.io import Checkpoint
     from tfmsgs.io._checkpoint import Variables
     from tfmsgs.tensorflow import GraphDef, MetaGraphDef, TensorInfo
 
@@ -82,6 +83,8 @@ class VariableSummary(TypedDict):
     dtype: str
     shape: tuple[int, ...]
     bytes: int
+    optimizer: bool
+    """Whether it is the state of an optimizer, and no weight of the model."""
 
 
 class CheckpointSummary(TypedDict):
@@ -89,11 +92,14 @@ class CheckpointSummary(TypedDict):
     values: int
     bytes: int
     variables: list[VariableSummary]
+    damage: NotRequired[list[str]]
 
 
 class SavedModelSummary(TypedDict):
     meta_graphs: list[MetaGraphSummary]
     checkpoint: NotRequired[CheckpointSummary | None]
+    damage: NotRequired[list[str]]
+    """What is missing or does not fit, as far as that shows without reading the weights."""
 
 
 def graph(source: MessageFile, progress: Progress) -> GraphSummary:
@@ -108,16 +114,23 @@ def saved_model(source: MessageFile, progress: Progress) -> SavedModelSummary:
     """The signatures are worth showing even where the variables were not copied along."""
     facts = SavedModelSummary(meta_graphs=list(map(_meta_graph, source.message.meta_graphs)))
     if source.model:
-        try:
-            facts["checkpoint"] = _checkpoint(source.model.variables)
-        except DecodeError as error:
-            warnings.warn(str(error), stacklevel=1)
-            facts["checkpoint"] = None
+        facts["checkpoint"] = None
+        with contextlib.suppress(DecodeError):  # which is among the damage
+            variables = source.model.variables
+            facts["checkpoint"] = _weights(variables, shards=variables.shards)
+        if damage := _model.damage(source.model):
+            facts["damage"] = list(map(str, damage))
     return facts
 
 
 def checkpoint(source: CheckpointFiles, progress: Progress) -> CheckpointSummary:
-    return _checkpoint(source.checkpoint)
+    """The index alone lists the variables, so they are shown even if their data is missing."""
+    own = source.checkpoint
+    facts = _weights(own, shards=own.shards)
+    damage = _checkpoint.absent_files(own) or _checkpoint.unmet_needs(own)
+    if damage:
+        facts["damage"] = list(map(str, damage))
+    return facts
 
 
 def weights(source: Input, progress: Progress) -> CheckpointSummary:
@@ -168,27 +181,16 @@ def _meta_graph(meta_graph: MetaGraphDef) -> MetaGraphSummary:
     }
 
 
-def _checkpoint(checkpoint: Checkpoint) -> CheckpointSummary:
-    """The index alone lists the variables, so a data file that is absent is only a warning."""
-    from tfmsgs.io._checkpoint import absent_files
-
-    absent = absent_files(checkpoint)
-    for error in absent:
-        warnings.warn(str(error), stacklevel=1)
-    return _weights(checkpoint, shards=checkpoint.shards, is_whole=not absent)
-
-
-def _weights(variables: Variables, *, shards: int, is_whole: bool = True) -> CheckpointSummary:
-    from tfmsgs.io._checkpoint import of_keys
-
-    names = {}
-    try:
-        names = of_keys(variables)
-    except DecodeError as error:
-        if is_whole:
-            warnings.warn(str(error), stacklevel=1)
+def _weights(variables: Variables, *, shards: int) -> CheckpointSummary:
+    names: dict[str, str] = {}
+    of_optimizer: set[str] = set()
+    with contextlib.suppress(DecodeError):  # and then the keys must do
+        names = _checkpoint.of_keys(variables)
+        of_optimizer = _checkpoint.names.optimizer_keys(variables)
     infos = variables.info
-    dtypes = {dtype: dtype_name(dtype) for dtype in {info.dtype for info in infos.values()}}
+    dtypes = {
+        dtype: dtype_name(dtype) for dtype in {info.dtype for info in infos.values()} if dtype
+    }
     return {
         "shards": shards,
         "values": sum(math.prod(info.shape) for info in infos.values()),
@@ -197,9 +199,10 @@ def _weights(variables: Variables, *, shards: int, is_whole: bool = True) -> Che
             {
                 "name": key,
                 "full_name": names.get(key),
-                "dtype": dtypes[info.dtype],
+                "dtype": dtypes.get(info.dtype) or _checkpoint.type_name(variables, key),
                 "shape": info.shape,
                 "bytes": info.nbytes,
+                "optimizer": key in of_optimizer,
             }
             for key, info in infos.items()
         ],
@@ -255,8 +258,8 @@ def _graph_tables(page: Page, graph: GraphSummary) -> None:
     _ops(page, graph)
 
 
-def _ops(page: Page, graph: GraphSummary) -> None:
-    page.table("Ops, with those in functions", ["op", ">count"], graph["ops"].items())
+def _ops(page: Page, graph: GraphSummary, whose: str = "") -> None:
+    page.table(f"Ops{whose}, with those in functions", ["op", ">count"], graph["ops"].items())
 
 
 def show_meta_graph(page: Page, meta_graph: MetaGraphSummary) -> None:
@@ -303,29 +306,48 @@ def _tree(contexts: list[ContextSummary], margin: str) -> Iterator[tuple[str, st
 
 
 def show_saved_model(page: Page, model: SavedModelSummary) -> None:
-    if checkpoint := model.get("checkpoint"):
-        page.facts({"Variables": _extent(checkpoint)})
-        _variables(page, checkpoint, most=10)
-    for number, meta_graph in enumerate(model["meta_graphs"], 1):
-        page.heading(f"Meta graph {number} of {len(model['meta_graphs'])}")
+    """What a client needs comes first."""
+    meta_graphs = model["meta_graphs"]
+    _damage(page, model.get("damage", []))
+    for number, meta_graph in enumerate(meta_graphs, 1):
+        if meta_graphs[1:]:
+            page.heading(f"Meta graph {number} of {len(meta_graphs)}")
         _facts(page, meta_graph)
-        _ops(page, meta_graph["graph"])
         _signatures(page, meta_graph)
+    if (checkpoint := model.get("checkpoint")) and checkpoint["variables"]:
+        page.heading("Weights")
+        page.facts(_extents(checkpoint))
+        _variables(page, checkpoint, most=10)
+    for number, meta_graph in enumerate(meta_graphs, 1):
+        _ops(page, meta_graph["graph"], f" of meta graph {number}" if meta_graphs[1:] else "")
 
 
-def _extent(checkpoint: CheckpointSummary) -> str:
-    values = counted(checkpoint["values"], "value")
-    return f"{len(checkpoint['variables']):,}, with {values} in {size(checkpoint['bytes'])}"
+def _damage(page: Page, damage: list[str]) -> None:
+    for problem in damage:
+        line(f"  DAMAGED  {problem}", fg="red")
+
+
+def _extents(checkpoint: CheckpointSummary) -> dict[str, object]:
+    facts: dict[str, object] = {}
+    for label, is_optimizer in ("Variables", False), ("Optimizer", True):
+        own = [each for each in checkpoint["variables"] if each["optimizer"] == is_optimizer]
+        values = counted(sum(math.prod(each["shape"]) for each in own), "value")
+        count = counted(len(own), "more variable") if is_optimizer else f"{len(own):,}"
+        if own or not is_optimizer:
+            facts[label] = f"{count}, with {values} in {size(sum(each['bytes'] for each in own))}"
+    return facts
 
 
 def show_checkpoint(page: Page, checkpoint: CheckpointSummary) -> None:
-    page.facts({"Variables": _extent(checkpoint), "Data files": checkpoint["shards"]})
-    _variables(page, checkpoint, most=50)
+    _damage(page, checkpoint.get("damage", []))
+    page.facts({**_extents(checkpoint), "Data files": checkpoint["shards"]})
+    _variables(page, checkpoint, most=50, title="Variables")
 
 
-def _variables(page: Page, checkpoint: CheckpointSummary, most: int) -> None:
+def _variables(page: Page, checkpoint: CheckpointSummary, most: int, title: str = "") -> None:
     """Variables go by their own names. Keys follow, where those are something else."""
-    variables = sorted(checkpoint["variables"], key=lambda v: (not v["full_name"], v["full_name"]))
+    shown = (each for each in checkpoint["variables"] if not each["optimizer"])
+    variables = sorted(shown, key=lambda v: (not v["full_name"], v["full_name"]))
     has_keys = any(each["full_name"] not in (None, each["name"]) for each in variables)
     rows = (
         (
@@ -335,4 +357,4 @@ def _variables(page: Page, checkpoint: CheckpointSummary, most: int) -> None:
         )
         for each in variables
     )
-    page.table("Variables", ["name", "dtype", "shape", ">size", *["key"] * has_keys], rows, most)
+    page.table(title, ["name", "dtype", "shape", ">size", *["key"] * has_keys], rows, most)

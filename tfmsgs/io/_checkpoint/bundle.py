@@ -11,7 +11,7 @@ from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.files import data_file, index_file
 from tfmsgs.io._checkpoint.index import Index, Piece, VariableInfo, check_slices_cover
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._files.crc32c import crc32c, masked
 from tfmsgs.tensorflow import DataType
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _ONE_REQUEST = 2**23  # a remote variable up to this size is fetched unasked, as a whole
+_LONGEST_POINTER = 1024  # as Git LFS specifies
 
 
 class Bundle:
@@ -90,7 +91,9 @@ class Bundle:
             except FileNotFoundError:
                 yield _missing(location), {name for _, name in own}
                 continue
-            if lost := {name for end, name in own if end > size}:
+            if size < _LONGEST_POINTER and (pointer := _as_pointer(location)):
+                yield pointer, {name for _, name in own}
+            elif lost := {name for end, name in own if end > size}:
                 problem = f"has {size} of its {max(own)[0]} bytes"
                 yield DecodeError(problem, source=location, offset=size, advice=CUT_SHORT), lost
 
@@ -120,7 +123,7 @@ class Bundle:
         except FileNotFoundError:
             raise _missing(location) from None
         if (end := piece.offset + piece.size) > size:
-            raise DecodeError(
+            raise _as_pointer(location) or DecodeError(
                 f"variable {name!r} ends at byte {end} of {size}",
                 source=location,
                 offset=size,
@@ -141,6 +144,7 @@ class Bundle:
                     yield file
         except DecodeError as error:
             if error.source is None:
+                lfs.refuse_pointer(location)
                 path = f"variable {name!r} at byte {piece.offset}"
                 error._with(source=location, path=path, offset=piece.offset)
             raise
@@ -155,3 +159,11 @@ class Bundle:
 
 def _missing(location: str) -> DecodeError:
     return DecodeError("the data file is missing", source=location)
+
+
+def _as_pointer(location: str) -> DecodeError | None:
+    try:
+        lfs.refuse_pointer(location)
+    except DecodeError as error:
+        return error
+    return None

@@ -13,7 +13,7 @@ from tfmsgs.io._checkpoint.bundle import Bundle
 from tfmsgs.io._checkpoint.files import find, index_file
 from tfmsgs.io._checkpoint.index import Index, VariableInfo, decode_index
 from tfmsgs.io._checkpoint.variables import Selection, Variables
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.tensorflow import DataType
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from tfmsgs.io._checkpoint.v1 import Tables
+    from tfmsgs.tensorflow import SavedModel
 
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 _NO_INDEX = Index(0, "little", {}, {})
@@ -32,7 +33,8 @@ class Checkpoint(Variables):
 
     `path` is a prefix, a training folder (for its latest checkpoint), a SavedModel's folder, or
     any file of the checkpoint, and may be an fsspec URL. Opening reads only the index. Each lookup
-    reads a new array and verifies its checksum; damage raises `DecodeError`. No file stays open.
+    reads a new array and verifies its checksum; damage raises `DecodeError`. No file stays open,
+    so threads and forks may share one. After a write to its prefix, open it again.
     """
 
     __module__ = "tfmsgs.io"
@@ -51,7 +53,9 @@ class Checkpoint(Variables):
         else:
             location = index_file(self.prefix)
             with locations.open_binary(location) as file, located(location):
-                self._reader = Bundle(self.prefix, decode_index(file.read()))
+                if lfs.is_pointer(data := file.read()):
+                    raise DecodeError(lfs.PROBLEM, advice=lfs.ADVICE)
+                self._reader = Bundle(self.prefix, decode_index(data))
 
     @classmethod
     def _empty(cls, prefix: str) -> Self:
@@ -90,6 +94,9 @@ class Checkpoint(Variables):
 
         A variable whose name is missing or repeats goes by its path among the saved objects.
         `optimizer=False` leaves out the state of optimizers, and never a weight of the model.
+        In TensorFlow 1's checkpoints that is each slot with its variable's shape and a standard
+        optimizer's name, such as `w/Adam_1`, and numbers such as `beta1_power`. Tables, iterators
+        and the object graph are no variables.
         """
         from tfmsgs.io._checkpoint import names
 
@@ -100,7 +107,7 @@ class Checkpoint(Variables):
     def verify(self, *names: str, progress: OnProgress | None = None) -> None:
         """Check the named variables, or all, and raise `DecodeError` at the first damaged one.
 
-        With no names, a key that the object graph or the SavedModel needs must be there too.
+        With no names, what the object graph or the SavedModel needs must be there too, and fit.
         Nothing is kept. `progress` is called with the bytes done and the bytes in all.
         """
         sizes = {name: self.info[self._known(name)].nbytes for name in names or self}
@@ -108,17 +115,8 @@ class Checkpoint(Variables):
         for name, size in sizes.items():
             self._reader.verify(name)
             counter.advance(size)
-        if not names and (errors := self._missing_keys()):
+        if not names and (errors := unmet_needs(self)):
             raise errors[0]
-
-    def _missing_keys(self) -> list[DecodeError]:
-        from tfmsgs.io._checkpoint import object_graph, references
-
-        try:
-            graph = object_graph.read(self)
-        except DecodeError as error:
-            return [error]
-        return references.missing_keys(self.prefix, self, graph)
 
     def _known(self, name: str) -> str:
         if name not in self:
@@ -147,7 +145,7 @@ class Checkpoint(Variables):
 
 
 def problems(checkpoint: Checkpoint, progress: Progress) -> tuple[int, list[DecodeError]]:
-    """Check everything. Return how many variables are intact, and each cause of damage once."""
+    """Read all variables. Return how many are intact, and each cause of damage once."""
     progress.total += sum(info.nbytes for info in checkpoint.info.values())
     errors, lost = [], set()
     for error, names in checkpoint._reader.absent():
@@ -161,9 +159,21 @@ def problems(checkpoint: Checkpoint, progress: Progress) -> tuple[int, list[Deco
             errors.append(error.with_traceback(None))  # whose frames hold the data
             lost.add(name)
         progress.advance(info.nbytes)
-    return len(checkpoint) - len(lost), errors or checkpoint._missing_keys()
+    return len(checkpoint) - len(lost), errors
 
 
 def absent_files(checkpoint: Checkpoint) -> list[DecodeError]:
     """Return an error for each data file that is missing or cut short, and read no data."""
     return [error for error, _ in checkpoint._reader.absent()]
+
+
+def unmet_needs(checkpoint: Checkpoint, model: SavedModel | None = None) -> list[DecodeError]:
+    """Return why the object graph, or a SavedModel, cannot be restored: by default, that around."""
+    from tfmsgs.io._checkpoint import object_graph, references
+
+    try:
+        graph = object_graph.read(checkpoint)
+    except DecodeError as error:
+        return [error]
+    model = references.model_around(checkpoint.prefix) if model is None else model
+    return list(references.unmet(checkpoint.prefix, checkpoint.info, graph, model))

@@ -32,6 +32,10 @@ def edit_checkpoint(
     rewritten to match, so the copy restores into objects that are arranged the new way.
     `optimizer=False` drops the state of optimizers, and never a weight of the model.
 
+    The longest part in `rename` wins, and all apply at once, so two can swap; `""` is the root. A
+    variable's slots go with it. A weight that Keras 3 stores under its optimizer also answers to
+    its path through the model, and gets that key when the optimizer goes.
+
     Raises:
         EncodeError: A part matches no key, or two keys collide. Nothing is written.
     """

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.io._checkpoint.sstable import CUT_SHORT, MAGIC
+from tfmsgs.io._checkpoint.sstable import MAGIC
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.locations import join, split
 
@@ -94,10 +94,19 @@ def _own_checkpoint(folder: str) -> Found | None:
 
 
 def _latest(folder: str, state: str) -> Found:
-    from tfmsgs.io._checkpoint.state import latest_path
+    from tfmsgs.io._checkpoint.state import latest_paths
 
-    if not (latest := latest_path(state)):
-        raise DecodeError("names no checkpoint", source=state, advice=CUT_SHORT)
+    readings = latest_paths(state)
+    for prefix in (each for latest in readings for each in _meant_by(latest, folder)):
+        # A file's content never chooses another host, nor another link of a chain.
+        is_near = all(prefix.count(mark) == state.count(mark) for mark in ("://", "::"))
+        if is_near and (found := _at_prefix(prefix)):
+            return found
+    problem = f"the latest checkpoint is {readings[0]!r}, but its index is missing"
+    raise DecodeError(problem, source=state)
+
+
+def _meant_by(latest: str, folder: str) -> list[str]:
     # Keras writes "." for a checkpoint whose prefix is the folder itself.
     path = (
         "" if latest == "." else MEMBER.sub(r"\1", latest) if latest.endswith(".index") else latest
@@ -108,14 +117,7 @@ def _latest(folder: str, state: str) -> Found:
         candidates.insert(0, join(folder, path))
     elif not locations.is_url(folder):
         candidates.append(path)
-    for prefix in candidates:
-        # A file's content never chooses another host, nor another link of a chain.
-        is_near = all(prefix.count(mark) == state.count(mark) for mark in ("://", "::"))
-        if is_near and (found := _at_prefix(prefix)):
-            return found
-    raise DecodeError(
-        f"the latest checkpoint is {latest!r}, but its index is missing", source=state
-    )
+    return candidates
 
 
 def _only_checkpoint(folder: str) -> Found:
@@ -203,3 +205,12 @@ def checkpoint_files(prefix: str) -> Iterator[str]:
         is_v1_shard = re.fullmatch(r"-\d{5}-of-\d{5}", name.removeprefix(stem))
         if name in (stem, _STATE) or is_v1_shard or (member and member[1] == stem):
             yield locations.join(folder, name)
+
+
+def is_state_file(location: str) -> bool:
+    """Other programs name files so too, and then no part of a checkpoint lies beside them."""
+    folder, name = split(location)
+    if name != _STATE:
+        return False
+    is_state = b"model_checkpoint_path" in locations.read_range(location, 0, 256)
+    return is_state or any(".data-" in n and MEMBER.fullmatch(n) for n in _names_in(folder))

@@ -5,12 +5,18 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
+from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.io._checkpoint import object_graph
 from tfmsgs.io._checkpoint.index import VariableInfo
 from tfmsgs.io._checkpoint.object_graph import ATTRIBUTES, SLOT, VARIABLE_VALUE, path_of
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Variables
 from tfmsgs.io._files import locations
+
+if TYPE_CHECKING:
+    from tfmsgs.tensorflow import MetaGraphDef
 
 # TensorFlow 1 names a slot after its variable and its optimizer; BERT's optimizer has its own way.
 _OPTIMIZERS = (
@@ -99,14 +105,24 @@ def _tf1_state(info: Mapping[str, VariableInfo]) -> Iterator[str]:
             yield key
 
 
-def _model_variables(prefix: str | None) -> set[str]:
-    """Return what the meta graph beside a checkpoint calls weights, whatever their names."""
-    if prefix is None or not locations.exists(meta := locations.with_ending(prefix, ".meta")):
-        return set()
+def meta_graph_beside(prefix: str) -> MetaGraphDef | None:
+    """Return the graph that TensorFlow 1 saves with a checkpoint, in binary or as text."""
+    if not locations.exists(location := locations.with_ending(prefix, ".meta")):
+        return None
     from tfmsgs.io._messages.message_files import load
     from tfmsgs.tensorflow import MetaGraphDef
 
-    meta_graph = load(meta, MetaGraphDef)
+    is_text = re.match(rb"\s*(meta_info_def|graph_def)\b", locations.read_range(location, 0, 64))
+    meta_graph = load(location, MetaGraphDef, format="text" if is_text else "binary")
+    if not meta_graph.graph_def.node:
+        raise DecodeError("holds no graph", source=location, advice=CUT_SHORT)
+    return meta_graph
+
+
+def _model_variables(prefix: str | None) -> set[str]:
+    """Return what the meta graph beside a checkpoint calls weights, whatever their names."""
+    if prefix is None or (meta_graph := meta_graph_beside(prefix)) is None:
+        return set()
     # Keras marks its optimizers' variables as trainable, so only TensorFlow's own slots tell.
     names = (
         variable.save_slice_info_def.full_name or variable.variable_name.partition(":")[0]

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 import betterproto
 
 from tfmsgs import Message, field, message
-from tfmsgs.io._messages.message_files import load
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.io._checkpoint.sstable import CUT_SHORT
+from tfmsgs.io._files import locations
+from tfmsgs.io._messages.message_files import decode
+
+_LONE_BACKSLASH = re.compile(rb"(?<!\\)\\(?!\\)")
 
 
 @message("tfmsgs.CheckpointState")
@@ -18,6 +25,20 @@ class CheckpointState(Message):
     last_preserved_timestamp: list[float] = field(betterproto.double_field(4), repeated=True)
 
 
-def latest_path(location: str) -> str:
-    """Return the last `model_checkpoint_path` of a state file, or nothing."""
-    return ["", *load(location, CheckpointState, format="text").model_checkpoint_path][-1]
+def latest_paths(location: str) -> list[str]:
+    """Return each way to read the last `model_checkpoint_path` of a state file.
+
+    One that was typed on Windows has backslashes that are meant as they stand.
+    """
+    with locations.open_binary(location) as file:
+        text = file.read()
+    readings, errors = [], []
+    for spelling in dict.fromkeys([text, _LONE_BACKSLASH.sub(rb"\\\\", text)]):
+        try:
+            state = decode(spelling, CheckpointState, "text", name=location)
+            readings += filter(None, state.model_checkpoint_path[-1:])
+        except DecodeError as error:
+            errors.append(error)
+    if not readings:
+        raise [*errors, DecodeError("names no checkpoint", source=location, advice=CUT_SHORT)][0]
+    return readings

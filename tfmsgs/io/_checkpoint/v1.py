@@ -20,7 +20,7 @@ from tfmsgs.ext import shapes
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.io._checkpoint import index, sstable
 from tfmsgs.io._checkpoint.index import Region, VariableInfo
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._files.crc32c import crc32c
 from tfmsgs.tensorflow import (
     DataType,
@@ -44,8 +44,12 @@ class _Shard:
     def __init__(self, location: str) -> None:
         self.location = location
         self.size = locations.size(location)
-        with located(location):
-            self._blocks = sstable.locate_blocks(self._read, self.size)
+        try:
+            with located(location):
+                self._blocks = sstable.locate_blocks(self._read, self.size)
+        except DecodeError:
+            lfs.refuse_pointer(location)
+            raise
         # Small values share a block with a large one. Once it has been verified, each of them can
         # be read alone: these are their offsets, sizes and checksums.
         self._places: dict[bytes, tuple[int, int, int]] = {}

@@ -61,6 +61,9 @@ class Variables(Mapping[str, "NDArray[Any]"]):
 
         return data.chunks_of(self[name])
 
+    def _dtype_name(self, name: str) -> str:
+        return dtype_name(self.info[name].dtype)
+
     def _string(self, name: str) -> bytes | None:
         """Return a scalar string, where that is possible without importing numpy."""
         return None
@@ -94,7 +97,15 @@ class Selection(Variables):
     def _chunks(self, name: str) -> Iterator[NDArray[np.uint8]]:
         return self._source._chunks(self._keys[name])
 
+    def _dtype_name(self, name: str) -> str:
+        return "string" if name in self._strings else self._source._dtype_name(self._keys[name])
+
 
 def chunks(variables: Variables, name: str) -> Iterator[NDArray[np.uint8]]:
     """Yield the bytes of a variable of numbers, a few at a time. Each may overwrite the last."""
     return variables._chunks(name)
+
+
+def type_name(variables: Variables, name: str) -> str:
+    """Return a variable's dtype, in its file's own words where TensorFlow has no such type."""
+    return variables._dtype_name(name)

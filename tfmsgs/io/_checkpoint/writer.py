@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import IO, TYPE_CHECKING
 
-from tfmsgs._runtime.errors import DecodeError, EncodeError, warn_caller
+from tfmsgs._runtime.errors import DecodeError, EncodeError
 from tfmsgs._runtime.lazy import public
 from tfmsgs.ext import shapes
 from tfmsgs.io._checkpoint import object_graph, references
 from tfmsgs.io._checkpoint.files import data_file, index_file
-from tfmsgs.io._checkpoint.index import OBJECT_TYPES, encode_index
+from tfmsgs.io._checkpoint.index import OBJECT_TYPES, VariableInfo, decode_index, encode_index
 from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Variables
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.atomic import Drafts
@@ -20,6 +21,10 @@ from tfmsgs.tensorflow import BundleEntryProto, DataType, TensorShapeProto
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+
+    from tfmsgs.tensorflow import SavedModel, TrackableObjectGraph
+
+_ONE_OF_SEVERAL = re.compile(r"\.data-\d{5,}-of-(?!00001\Z)\d{5,}")
 
 
 @public("tfmsgs.io")
@@ -35,11 +40,15 @@ def write_checkpoint(
     Values are taken one at a time, so copying a `Checkpoint` needs memory for one at most.
     `dtypes` converts the variables that it names, or marks them as quantized: floats may round,
     and any other change of a value is an error. If writing fails, an older checkpoint with this
-    prefix stays as it was. A warning tells of keys that the object graph, or the SavedModel around
-    the prefix, needs and does not get. `progress` is called with the bytes done and in all.
+    prefix stays as it was. Inside a SavedModel, its fingerprint is kept true. `progress` is called
+    with the bytes done and in all.
+
+    Raises:
+        EncodeError: The object graph among the tensors, or the SavedModel around the prefix, needs
+            other keys, dtypes or shapes. Nothing is written.
     """
     prefix, dtypes = os.fspath(prefix), dtypes or {}
-    folder, stem = locations.split(prefix)
+    stem = locations.split(prefix)[1]
     if (not stem or locations.is_folder(prefix)) and not locations.exists(index_file(prefix)):
         example = locations.join(prefix, "model")
         raise EncodeError(
@@ -47,24 +56,51 @@ def write_checkpoint(
         )
     if unknown := [name for name in dtypes if name not in tensors]:
         raise EncodeError(f"dtypes names {unknown[0]!r}, which is not among the tensors")
+    model = references.model_around(prefix)
+    with Drafts() as drafts:
+        index = draft_checkpoint(drafts, prefix, tensors, dtypes, model, progress)
+        if (model_folder := references.model_folder(prefix)) is not None:
+            from tfmsgs.io import _fingerprint
+
+            _fingerprint.draft(drafts, model_folder, model_folder, None, index)
+    return prefix
+
+
+def draft_checkpoint(
+    drafts: Drafts,
+    prefix: str,
+    tensors: Mapping[str, object],
+    dtypes: Mapping[str, DataType | DTypeLike],
+    model: SavedModel | None,
+    progress: OnProgress | None,
+) -> bytes:
+    """Draft the files of a checkpoint that a model can load, and return its index."""
     keys = {_key(name): name for name in tensors}
-    _warn_of_missing_keys(prefix, tensors)  # first, so that a warning made an error loses nothing
     known = tensors.info if isinstance(tensors, Variables) else {}
+    graph = _object_graph(prefix, tensors)
+    _refuse_unmet(prefix, {n: None if n in dtypes else known.get(n) for n in tensors}, graph, model)
     counter = Progress(progress, sum(info.nbytes for info in known.values()))
 
+    folder, stem = locations.split(prefix)
     locations.make_folder(folder or os.curdir)
     entries = {}
-    with Drafts() as drafts:
-        with drafts.open(data_file(prefix, 0, 1)) as file:
-            for key, name in keys.items():
-                entries[key] = entry = _write(file, tensors, name, dtypes.get(name))
-                counter.advance(known[name].nbytes if known else entry.size)
-        with drafts.open(index_file(prefix)) as file:
-            file.write(encode_index(entries))
+    with drafts.open(data_file(prefix, 0, 1)) as file:
+        for key, name in keys.items():
+            entries[key] = entry = _write(file, tensors, name, dtypes.get(name))
+            counter.advance(known[name].nbytes if known else entry.size)
+    index = encode_index(entries)
+    if model is not None:
+        _refuse_unmet(prefix, decode_index(index).info, graph, model)
+    with drafts.open(index_file(prefix)) as file:
+        file.write(index)
+    if locations.exists(index_file(prefix)):
+        for name in locations.list_folder(folder):
+            if name.startswith(stem) and _ONE_OF_SEVERAL.fullmatch(name, len(stem)):
+                drafts.remove(locations.join(folder, name))
     if not known:
         counter.total = counter.done
         counter.advance(0)
-    return prefix
+    return index
 
 
 def _write(
@@ -103,12 +139,23 @@ def _key(name: object) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
-def _warn_of_missing_keys(prefix: str, tensors: Mapping[str, object]) -> None:
-    graph = None
-    if OBJECT_GRAPH_KEY in tensors:
-        try:
-            graph = object_graph.read(tensors)
-        except DecodeError as error:
-            warn_caller(f"{index_file(prefix)}: {error}")
-    for problem in references.missing_keys(prefix, tensors, graph):
-        warn_caller(str(problem))
+def _object_graph(prefix: str, tensors: Mapping[str, object]) -> TrackableObjectGraph | None:
+    try:
+        return object_graph.read(tensors)
+    except DecodeError as error:
+        if error.source is not None:  # the file that it comes from is damaged
+            raise
+        raise EncodeError(str(error), source=index_file(prefix)) from None
+
+
+def _refuse_unmet(
+    prefix: str,
+    info: Mapping[str, VariableInfo | None],
+    graph: TrackableObjectGraph | None,
+    model: SavedModel | None,
+) -> None:
+    for error in references.unmet(prefix, info, graph, model):
+        advice = f"{error.advice}, or leave out {OBJECT_GRAPH_KEY!r}"
+        if model is not None:
+            advice = "edit_saved_model, or `tfmsgs edit`, changes some weights and keeps the rest"
+        raise EncodeError(error.problem, source=error.source, advice=advice)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import errno
 import functools
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -16,10 +15,7 @@ from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._files import locations
 from tfmsgs.io._files.locations import join, split
 from tfmsgs.io._messages.message_files import load
-from tfmsgs.tensorflow import AssetFileDef, MetaGraphDef, SavedModel, SignatureDef
-
-# A root, a step upwards, a drive or a URL, as any system would read them; or a NUL.
-_LEADS_OUTSIDE = re.compile(r"^[/\\]|(^|[/\\])\.\.([/\\]|$)|^[A-Za-z]:|::|://|\0")
+from tfmsgs.tensorflow import MetaGraphDef, SavedModel, SignatureDef
 
 
 class SavedModelDir:
@@ -116,24 +112,18 @@ class SavedModelDir:
     def assets(self) -> dict[str, str]:
         """The path or URL of each asset, by its name.
 
-        A name or a symbolic link that leads outside the model's folder raises `DecodeError`.
+        A name or a symbolic link that leads outside the model raises `DecodeError`. Links into
+        the store of Hugging Face's cache do not.
         """
-        graph = self.meta_graph
+        from tfmsgs.io._model import assets
+
         with located(self._file):
-            # TensorFlow 1 listed them in a collection.
-            assets = graph.asset_file_def or graph.collection("saved_model_assets", AssetFileDef)
-            return {asset.filename: self._asset(asset.filename) for asset in assets}
-
-    def _asset(self, name: str) -> str:
-        location = join(self.path, "assets", name)
-        if not name or _LEADS_OUTSIDE.search(name) or self._is_linked_outside(location):
-            raise DecodeError(f"the asset {name!r} is not a file inside the model's folder")
-        return location
-
-    def _is_linked_outside(self, location: str) -> bool:
-        folder, location = (path.removeprefix("file://") for path in (self.path, location))
-        inside = os.path.join(os.path.realpath(folder), "")
-        return not locations.is_url(folder) and not os.path.realpath(location).startswith(inside)
+            names = [asset.filename for asset in assets.listed(self.meta_graph)]
+            found = {name: assets.location_of(self.path, name) for name in names}
+            for name, location in found.items():
+                if assets.is_linked_outside(self._file, location):
+                    raise assets.outside(name)
+        return found
 
     def _tagged(self, tags: set[str]) -> MetaGraphDef:
         for graph in self.message.meta_graphs:

@@ -10,14 +10,15 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
+from tfmsgs._runtime.errors import DecodeError, EncodeError
+from tfmsgs.ext.dtypes import numpy_dtype
 from tfmsgs.io._checkpoint import data
 from tfmsgs.io._checkpoint.index import VariableInfo
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._checkpoint.variables import Variables
 from tfmsgs.io._files.progress import Progress
 
+DROP = "--drop or --only leaves arrays out"
 _MOST_NAMES_LISTED = 10
 
 
@@ -26,10 +27,24 @@ class Listed(Variables):
 
     def __init__(self) -> None:
         self._info: dict[str, VariableInfo] = {}
+        self._foreign: dict[str, str] = {}
+        """The types that TensorFlow lacks, by the names of their arrays."""
 
     @property
     def info(self) -> Mapping[str, VariableInfo]:
         return self._info
+
+    def _dtype_name(self, name: str) -> str:
+        return self._foreign.get(name) or super()._dtype_name(name)
+
+    def stored_bytes(self, name: str) -> Iterator[NDArray[np.uint8]]:
+        """Yield the bytes of an array, even if its type is foreign."""
+        return self._chunks(name)
+
+    def _refuse_foreign(self, name: str) -> None:
+        if name in self._foreign:
+            problem = f"has the dtype {self._foreign[name]}, which TensorFlow lacks"
+            raise DecodeError(problem, advice=DROP)
 
 
 def streamed(file: IO[bytes], dtype: np.dtype[Any], size: int) -> Iterator[NDArray[np.uint8]]:
@@ -51,8 +66,9 @@ def numpy_dtypes(weights: Variables) -> dict[str, np.dtype[Any]]:
 def begin(
     weights: Variables, kept: Collection[str], progress: Progress, name: str, format: str
 ) -> None:
-    others = (f"{k!r} ({dtype_name(i.dtype)})" for k, i in weights.info.items() if k not in kept)
-    warn(name, f"left out what {format} cannot hold", list(others))
+    """Refuse the variables that a format cannot hold, before any is read."""
+    if others := [f"{key!r} ({weights._dtype_name(key)})" for key in weights if key not in kept]:
+        raise EncodeError(f"{format} cannot hold {listed(others)}", source=name, advice=DROP)
     progress.total += sum(weights.info[key].nbytes for key in kept)
 
 
@@ -73,8 +89,13 @@ def widened_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32 if "float" in dtype.name else np.int8)
 
 
-def warn(name: str, what: str, items: list[str]) -> None:
+def warn_of_widening(name: str, format: str, items: list[str]) -> None:
     if items:
-        rest = len(items) - _MOST_NAMES_LISTED
-        listed = ", ".join(items[:_MOST_NAMES_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
-        warnings.warn(f"{name}: {what}: {listed}", stacklevel=1)
+        warnings.warn(
+            f"{name}: widened what {format} has no type for: {listed(items)}", stacklevel=1
+        )
+
+
+def listed(items: list[str]) -> str:
+    rest = len(items) - _MOST_NAMES_LISTED
+    return ", ".join(items[:_MOST_NAMES_LISTED]) + f" and {rest:,} more" * (rest > 0)

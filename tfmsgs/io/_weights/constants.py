@@ -16,13 +16,18 @@ from tfmsgs.tensorflow import GraphDef
 
 
 class Constants(arrays.Listed):
-    """The tensors of a graph's `Const` nodes."""
+    """The tensors of a graph's `Const` nodes. Those in a function go by `function/node`."""
 
     def __init__(self, graph: GraphDef, name: str) -> None:
         super().__init__()
         self._name = name
         with located(name):
             self._tensors = graph.constants()
+            for function in graph.library.function:
+                for key, tensor in GraphDef(node=function.node_def).constants().items():
+                    path = f"{function.signature.name}/{key}"
+                    if self._tensors.setdefault(path, tensor) is not tensor:
+                        raise DecodeError(f"has two constants named {path!r}")
         for key, tensor in self._tensors.items():
             with located(name, f"constant {key!r}"):
                 shape = known_shape(tensor.tensor_shape)

@@ -13,11 +13,11 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfmsgs._runtime.errors import DecodeError, located
+from tfmsgs._runtime.errors import DecodeError, EncodeError, located
 from tfmsgs.ext import dtypes
 from tfmsgs.io._checkpoint import data
 from tfmsgs.io._checkpoint.index import VariableInfo
-from tfmsgs.io._checkpoint.variables import Variables
+from tfmsgs.io._checkpoint.variables import OBJECT_GRAPH_KEY, Variables
 from tfmsgs.io._files.content import Content
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._weights import arrays
@@ -54,9 +54,10 @@ class NpzFile(arrays.Listed):
                 size = math.prod(header.shape) * header.dtype.itemsize
                 if min(header.shape, default=0) < 0 or size != member.file_size - file.tell():
                     raise DecodeError(f"has not the bytes of {header.dtype} {list(header.shape)}")
-            dtype = DataType.DT_INVALID  # as for dates, which `--drop` can leave out
-            with contextlib.suppress(TypeError):
+            try:
                 dtype = dtypes.data_type(header.dtype)
+            except TypeError:  # as for dates
+                dtype, self._foreign[key] = DataType.DT_INVALID, str(header.dtype)
             self._info[key] = VariableInfo(dtype, header.shape, size)
 
     def __del__(self) -> None:
@@ -67,12 +68,17 @@ class NpzFile(arrays.Listed):
             array: NDArray[Any] = np.lib.format.read_array(file, allow_pickle=False)
             if array.dtype.kind == "U":
                 array = np.asarray(np.char.encode(array, "utf-8"))
+        if name == OBJECT_GRAPH_KEY and array.dtype.kind == "S" and not array.shape:
+            return np.array(array.tobytes(), object)  # a message, whose last NULs are no padding
         return array.astype(object) if array.dtype.kind == "S" else array
+
+    def stored_bytes(self, name: str) -> Iterator[NDArray[np.uint8]]:
+        with self._member(name) as (file, _):
+            yield from arrays.streamed(file, np.dtype(np.uint8), self._info[name].nbytes)
 
     def _chunks(self, name: str) -> Iterator[NDArray[np.uint8]]:
         with self._member(name) as (file, header):
-            if not self._info[name].dtype:
-                raise DecodeError(f"has the dtype {header.dtype}, which TensorFlow lacks")
+            self._refuse_foreign(name)
             if header.is_fortran:
                 yield from super()._chunks(name)
             else:
@@ -103,11 +109,11 @@ class NpzFile(arrays.Listed):
 def write_weights_as_npz(
     weights: Variables, file: IO[bytes], progress: Progress, name: str
 ) -> None:
-    """Write the variables that the format can hold, and arrays.warn of the others."""
+    """Write all the variables, or raise `EncodeError`."""
     own = arrays.numpy_dtypes(weights)
     kept = {key: dtype for key, dtype in own.items() if _fits_npz(key, own)}
     arrays.begin(weights, kept, progress, name, "npz")
-    with _Writer(file, name) as archive:
+    with _Writer(file, name, arrays.DROP) as archive:
         for key, dtype in kept.items():
             if dtype.kind == "O":
                 archive.add(key, weights[key])
@@ -117,25 +123,22 @@ def write_weights_as_npz(
 
 
 def write_npz(named: Iterable[tuple[str, NDArray[Any]]], file: IO[bytes], *, name: str) -> None:
-    """Write arrays that are in memory."""
-    by_name = dict(named)
-    fit = {key: array for key, array in by_name.items() if _fits_npz(key, by_name)}
-    arrays.warn(
-        name, "left out what npz cannot hold", [repr(key) for key in by_name if key not in fit]
-    )
-    with _Writer(file, name) as archive:
-        for key, array in fit.items():
+    """Write arrays that are in memory, or raise `EncodeError`."""
+    by_name, advice = dict(named), "write JSON instead"
+    if unfit := [repr(key) for key in by_name if not _fits_npz(key, by_name)]:
+        raise EncodeError(f"npz cannot hold {arrays.listed(unfit)}", source=name, advice=advice)
+    with _Writer(file, name, advice) as archive:
+        for key, array in by_name.items():
             archive.add(key, array)
 
 
 class _Writer:
     """Writes what `numpy.load` reads without pickle."""
 
-    def __init__(self, file: IO[bytes], name: str) -> None:
+    def __init__(self, file: IO[bytes], name: str, advice: str) -> None:
         self._archive = zipfile.ZipFile(file, "w")
-        self._name = name
+        self._name, self._advice = name, advice
         self._widened: list[str] = []
-        self._left_out: list[str] = []
 
     def __enter__(self) -> _Writer:
         return self
@@ -145,18 +148,19 @@ class _Writer:
             self._archive.fp = None  # abandon it: closing could raise an error that hides this one
             return
         self._archive.close()
-        arrays.warn(self._name, "widened what npz has no type for", self._widened)
-        what = "left out strings that end in NUL or differ too much in length"
-        arrays.warn(self._name, what, self._left_out)
+        arrays.warn_of_widening(self._name, "npz", self._widened)
 
     def add(self, key: str, array: NDArray[Any]) -> None:
         if array.dtype != object:
             self.add_numbers(key, array.dtype.newbyteorder("="), array.shape, data.chunks_of(array))
-        elif _fits_fixed_width(array):
+        elif _fits_fixed_width(array) or (key == OBJECT_GRAPH_KEY and not array.shape):
             with self._member(key) as member:
                 np.lib.format.write_array(member, array.astype(bytes), allow_pickle=False)
         else:
-            self._left_out.append(repr(key))
+            problem = (
+                f"npz cannot hold {key!r}, whose strings end in NUL or differ too much in length"
+            )
+            raise EncodeError(problem, source=self._name, advice=self._advice)
 
     def add_numbers(
         self,
