@@ -28,7 +28,7 @@ from tests.cli.files import (
 from tests.ext.answers import array_sha256
 from tests.oracle import google_class, schema_pool
 from tests.shared import CORPUS, WILD, manifest, needs_shared
-from tfmsgs.io import write_checkpoint
+from tfmsgs.io import Checkpoint, write_checkpoint
 
 pytestmark = pytest.mark.once
 
@@ -184,8 +184,7 @@ def test_parquet_without_pyarrow_gives_the_line_that_installs_it(run, monkeypatc
 
 
 def test_a_checkpoint_becomes_safetensors(run):
-    result = run("convert", CHECKPOINTS / "plain", "a.safetensors")
-    assert result.err.endswith("left out what safetensors cannot hold: 'words' (string)\n")
+    assert run("convert", CHECKPOINTS / "plain", "a.safetensors", "--drop", "words").err == ""
     arrays = safetensors.numpy.load_file("a.safetensors")
     assert {name: (a.dtype.name, a.shape, a.ravel().tolist()) for name, a in arrays.items()} == {
         "grid": ("float32", (3, 4), list(range(12))),
@@ -204,11 +203,13 @@ def test_each_dtype_is_stored_as_the_safetensors_package_stores_it(run):
     assert dict(ours) == dict(safetensors.deserialize(safetensors.numpy.save(arrays)))
 
 
-def test_only_names_that_a_format_cannot_hold_are_left_out(run):
+def test_only_names_that_a_format_cannot_hold_are_refused(run):
     write_checkpoint("a", dict.fromkeys(["__metadata__", "a\0", "b\udcff", "c\té"], 1))
-    assert "'__metadata__'" in run("convert", "a", "a.safetensors").err
+    assert "'__metadata__'" in run("convert", "a", "a.safetensors").error
+    run("convert", "a", "a.safetensors", "--drop", "_*", "--drop", "b?")
     assert set(safetensors.numpy.load_file("a.safetensors")) == {"a\0", "c\té"}
-    assert "'b\\udcff'" in run("convert", "a", "a.npz").err
+    assert "'b\\udcff'" in run("convert", "a", "a.npz").error
+    run("convert", "a", "a.npz", "--drop", "[ab]?")
     with np.load("a.npz") as arrays:
         assert set(arrays) == {"__metadata__", "c\té"}
 
@@ -221,9 +222,9 @@ def test_a_checkpoint_becomes_npz_that_needs_no_pickle(run):
         "words": np.array([b"a", b"bc"], object),
         "padded": np.array([b"a\0"], object),
     }
-    widened, left_out = run("convert", write_checkpoint("a", arrays), "a.npz").err.splitlines()
+    assert "cannot hold 'padded'" in run("convert", write_checkpoint("a", arrays), "a.npz").error
+    [widened] = run("convert", "a", "a.npz", "--drop", "padded").err.splitlines()
     assert widened.endswith("'half' (bfloat16 as float32), 'tiny' (int4 as int8)")
-    assert left_out.endswith(": 'padded'")
     with np.load("a.npz", allow_pickle=False) as found:
         assert {name: array.tolist() for name, array in found.items()} == {
             "a/b": [[1, 0], [0, 1]],
@@ -299,14 +300,13 @@ def test_real_examples_in_parquet_have_tensorflows_values(run):
 def test_real_checkpoints_in_safetensors_have_tensorflows_values(run):
     for path, facts in real("checkpoint_index", "checkpoint"):
         if path.suffix == ".index":
-            warning = run("convert", path, "a.safetensors").err
+            variables = facts["variables"]
+            unfit = [name for name, array in Checkpoint(path).items() if array.dtype.char in "OD"]
+            run("convert", path, "a.safetensors", *(f"--drop={name}" for name in unfit))
             arrays = safetensors.numpy.load_file("a.safetensors")
-            assert arrays
-            for name, variable in facts["variables"].items():
-                if name in arrays:
-                    assert array_sha256(arrays[name]) == variable["sha256"], (path, name)
-                else:
-                    assert f"{name!r} (string)" in warning or f"{name!r} (complex128)" in warning
+            assert {name: array_sha256(array) for name, array in arrays.items()} == {
+                name: each["sha256"] for name, each in variables.items() if name not in unfit
+            }
 
 
 @pytest.mark.parametrize("name", ["in.jsonl", "in.json"])

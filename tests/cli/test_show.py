@@ -31,9 +31,8 @@ def test_a_saved_model_shows_its_signatures_and_variables(run):
     for ending in ".index", ".data-00000-of-00001":
         write(f"m/variables/variables{ending}", (CHECKPOINTS / f"plain{ending}").read_bytes())
     rows = run("show", "m").rows
-    assert rows[1][:5] == ["Variables", "5,", "with", "18", "values"]
-    assert rows[-4] == ["Signature", "score"]
-    assert rows[-2:] == [
+    assert ["Variables", "5,", "with", "18", "values"] in [row[:5] for row in rows]
+    assert rows[rows.index(["Signature", "score"]) + 2 :][:2] == [
         ["input", "in", "float32", "[?,", "3]", "x:0"],
         ["output", "out", "float16", "any", "shape", "z:0"],
     ]
@@ -44,7 +43,7 @@ def test_signatures_show_even_if_the_variables_are_missing(run):
     write_message("m/saved_model.pb", "SavedModel", text)
     result = run("show", "m")
     assert ["Signature", "score"] in result.rows
-    assert "the index of the variables is missing" in result.err
+    assert "the index of the variables is missing" in result.out
 
 
 def test_control_flow_contexts_show_as_a_tree(run):

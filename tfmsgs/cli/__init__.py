@@ -17,6 +17,7 @@ __all__ = ["main"]
 _COMMANDS = (
     "show",
     "convert",
+    "edit",
     "diff",
     "scalars",
     "verify",

@@ -18,6 +18,7 @@ __all__ = [
     "TfdsDataset",
     "VariableInfo",
     "edit_checkpoint",
+    "edit_saved_model",
     "follow_runs",
     "parse_examples",
     "read_delimited",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from tfmsgs.io._examples.features import Dense
     from tfmsgs.io._examples.reader import parse_examples, read_examples, read_sequence_examples
     from tfmsgs.io._examples.writer import write_examples
+    from tfmsgs.io._model.editing import edit_saved_model
     from tfmsgs.io._model.saved_model import SavedModelDir
     from tfmsgs.io._records.damage import DamageWarning, RecordError
     from tfmsgs.io._records.delimited import read_delimited, read_delimited_async
@@ -70,6 +72,7 @@ else:
         "_examples.features": "Dense",
         "_examples.reader": "parse_examples read_examples read_sequence_examples",
         "_examples.writer": "write_examples",
+        "_model.editing": "edit_saved_model",
         "_model.saved_model": "SavedModelDir",
         "_records.damage": "DamageWarning RecordError",
         "_records.delimited": "read_delimited read_delimited_async",

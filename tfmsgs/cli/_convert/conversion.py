@@ -6,8 +6,9 @@ from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.cli._convert.options import Options
 from tfmsgs.cli._inputs import formats
 from tfmsgs.cli._inputs.formats import FORMATS, Format, Holds
-from tfmsgs.cli._inputs.kinds import Input
+from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._output.targets import Target, refuse_overwriting
+from tfmsgs.io import _model
 from tfmsgs.io._files import STANDARD_STREAM, Progress, locations
 from tfmsgs.io._records import compression_of_name
 
@@ -40,6 +41,10 @@ def convert(
 ) -> None:
     """Write an input in a format from `choose_format`."""
     _check_options(options, format)
+    if Holds.MESSAGE in format.inputs and isinstance(source, MessageFile) and source.model:
+        problem = f"{format.name} cannot hold a SavedModel's variables and assets"
+        advice = f"name {_model.saved_model_file(source.name)} for the message alone"
+        raise EncodeError(problem, source=source.name, advice=advice)
     if not (format.is_lossless and source.is_all_in(target.location)):
         refuse_overwriting([target.location], source.files())
     pkgutil.resolve_name(f"{__package__}.{format.writer}")(source, target, options, progress)

@@ -21,9 +21,11 @@ def _digests(source: Input, folder: str) -> dict[str, str]:
     depth, digests = len(locations.absolute_parts(folder)), {}
     for file in sources.files_in(folder):
         if (parts := tuple(locations.absolute_parts(file))) not in compared:
-            with locations.open_binary(file) as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-            digests["/".join(parts[depth:])] = (
-                f"<{locations.size(file):,} bytes, SHA-256 {digest[:16]}>"
-            )
+            digests["/".join(parts[depth:])] = digest(file)
     return digests
+
+
+def digest(file: str) -> str:
+    with locations.open_binary(file) as stream:
+        found = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
+    return f"<{locations.size(file):,} bytes, SHA-256 {found[:16]}>"

@@ -7,11 +7,7 @@ from typing import Any, TypeVar, cast
 
 from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.cli._diff.checkpoints import (
-    asset_differences,
-    checkpoint_differences,
-    named_differences,
-)
+from tfmsgs.cli._diff import weights
 from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, message_differences
 from tfmsgs.cli._inputs.formats import Holds
@@ -44,34 +40,22 @@ def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Itera
     """Compare two inputs by the first thing that both hold."""
     if a.kind == b.kind == "folder":
         return other_files(a, b)
-    for held, compare in (_EXACT if exact else _COMPARISONS).items():
-        if held in a.holds & b.holds and a.type is b.type:
-            return itertools.chain(compare(a, b, progress), other_files(a, b))
+    return itertools.chain(_contents(a, b, progress, exact), other_files(a, b))
+
+
+def _contents(a: Input, b: Input, progress: Progress, exact: bool) -> Iterator[Difference]:
+    shared = a.holds & b.holds if a.type is b.type else Holds.NOTHING
+    if isinstance(a, MessageFile) and isinstance(b, MessageFile) and Holds.MESSAGE in shared:
+        if Holds.GRAPH in shared:
+            return weights.of_models(a, b, progress, exact=exact)
+        return message_differences("", a.message, b.message)
+    if Holds.RECORDS in shared:
+        return _records(a, b, progress)
+    if Holds.WEIGHTS in shared:
+        return weights.of_weights(a, b, progress, exact=exact)
     if Holds.LOGS in a.holds & b.holds:
-        return itertools.chain(_logs(a, b, progress), other_files(a, b))
+        return _logs(a, b, progress)
     raise DecodeError(f"cannot compare {a.name}, {a.title}, with {b.name}, {b.title}")
-
-
-def _messages(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    left, right = cast("MessageFile", a), cast("MessageFile", b)
-    yield from message_differences("", left.message, right.message, 0)
-    if left.model and right.model:
-        yield from _weights(a, b, progress)
-        yield from asset_differences(left.model, right.model)
-
-
-def _weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    return checkpoint_differences(a.weights(), b.weights(), progress)
-
-
-def _named_weights(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    return named_differences(a.weights(), b.weights(), progress)
-
-
-def _models(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    from tfmsgs.cli._diff.models import model_differences
-
-    return model_differences(cast("MessageFile", a), cast("MessageFile", b), progress)
 
 
 def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
@@ -120,11 +104,3 @@ def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T 
 
 def _formatted(format_record: Callable[[T], str], record: T | None) -> str | None:
     return None if record is None else format_record(record)
-
-
-_EXACT: dict[Holds, Callable[[Input, Input, Progress], Iterator[Difference]]] = {
-    Holds.MESSAGE: _messages,
-    Holds.RECORDS: _records,
-    Holds.WEIGHTS: _weights,
-}
-_COMPARISONS = {Holds.GRAPH: _models, **_EXACT, Holds.WEIGHTS: _named_weights}

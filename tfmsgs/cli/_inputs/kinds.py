@@ -130,8 +130,7 @@ class MessageFile(Input):
             yield from _model.model_files(self.name)
 
     def is_all_in(self, location: str) -> bool:
-        own = _model.saved_model_file(self.name) if self.model else self.name
-        return locations.same_file(own, location)
+        return locations.same_file(self.name, location)
 
     def messages(self, progress: Progress) -> Iterator[Any]:
         yield self.message

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.cli._verify.models import prefix_of, verify_checkpoint
+from tfmsgs.cli._verify.models import Models
 from tfmsgs.cli._verify.records import holds_records, verify_records
 from tfmsgs.cli._verify.verdicts import Check, Verdict
 from tfmsgs.cli._verify.whole_files import is_promised, verify_file
@@ -18,8 +18,8 @@ def checks(location: str) -> Iterator[Check]:
     Raises:
         DecodeError: Nothing there can be checked.
     """
-    prefixes: set[str] = set()
-    found = filter(None, (_check_of(file, prefixes, file == location) for file in _files(location)))
+    models = Models(location)
+    found = filter(None, (_check_of(file, models, file == location) for file in _files(location)))
     if (first := next(found, None)) is None:
         problem = "holds nothing that tfmsgs reads"
         raise DecodeError(problem, source=location)
@@ -27,13 +27,11 @@ def checks(location: str) -> Iterator[Check]:
     yield from found
 
 
-def _check_of(file: str, prefixes: set[str], is_named: bool) -> Check | None:
-    """Only the first file of a checkpoint gets a check."""
+def _check_of(file: str, models: Models, is_named: bool) -> Check | None:
+    """Only the first file of a model or a checkpoint gets a check."""
     try:
-        if prefix := prefix_of(file):
-            is_new = prefix not in prefixes
-            prefixes.add(prefix)
-            return partial(verify_checkpoint, file, prefix) if is_new else None
+        if models.owns(file):
+            return models.check_of(file)
         if holds_records(content := Content(file)):
             return partial(verify_records, content)
         return partial(verify_file, content) if is_named or is_promised(file) else None
