@@ -73,7 +73,9 @@ def convert_lines(
 
 # c/files/
 
-_Found: TypeAlias = dict[str, tuple[int, Sequence[object], bytearray, bytearray | None] | None]
+_Found: TypeAlias = dict[
+    str, tuple[int, Sequence[object], bytearray, bytearray | None, bytearray | None] | None
+]
 _Column: TypeAlias = tuple[bytes, int, object, object, object]
 
 def crc32c(buffer: Buffer, crc: int = 0, /) -> int: ...
@@ -84,8 +86,13 @@ def example_columns(records: list[bytes], kinds: dict[str, int], room: int, /) -
 def context_columns(records: list[bytes], kinds: dict[str, int], room: int, /) -> _Found | None: ...
 def list_columns(records: list[bytes], kinds: dict[str, int], room: int, /) -> _Found | None: ...
 def example_tallies(
-    records: list[bytes], kinds: dict[str, int], room: int, /
-) -> dict[str, tuple[int, int, int, int, int]] | None: ...
+    records: list[bytes],
+    kinds: dict[str, int],
+    room: int,
+    part: int = 0,
+    statistics: bool = False,
+    /,
+) -> dict[str, tuple[Any, ...]] | None: ...
 def encode_examples(
     columns: tuple[_Column, ...],
     start: int,

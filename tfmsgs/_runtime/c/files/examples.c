@@ -1,8 +1,10 @@
 /* A batch of serialized Examples to columns. Twin of columns.Columns.from_features. */
-#include "loops.h"
+#include "statistics.h"
 
-/* What to make: columns or mere tallies of Examples, or columns of a part of SequenceExamples. */
-typedef enum { COLUMNS, TALLIES, CONTEXT, FEATURE_LISTS } Job;
+/* What to read: Examples, or a part of SequenceExamples. As in columns.Part. */
+typedef enum { FEATURES, CONTEXT, FEATURE_LISTS } Part;
+/* What to make of it: columns, tallies of the rows' lengths, or those and statistics. */
+typedef enum { COLUMNS, TALLIES, STATISTICS } Job;
 
 typedef struct {
     PyObject *name;
@@ -13,12 +15,18 @@ typedef struct {
     Py_ssize_t last_row; /* where it was last seen */
     Py_ssize_t follower; /* the column that came next then, or -1 */
     Py_ssize_t count, filled, least, most; /* values; rows with any; the extremes of those rows */
+    Py_ssize_t total; /* of the rows' lengths, which in a feature list count steps */
+    Py_ssize_t blank_count, typed_blanks; /* rows with it but no value; those with a kind */
+    bool is_measured;                     /* whether its values go into the statistics */
+    PyObject *blanks;  /* a bytearray of int64: the rows that have it, with no value; or NULL */
     PyObject *steps;   /* of a feature list: a bytearray of int64, the count after each step */
     PyObject *values;  /* a list of bytes or a bytearray of numbers; NULL until the first */
     PyObject *offsets; /* a bytearray of int64, at first of lengths; NULL if no values are kept */
+    Statistics statistics;
 } Column;
 
 typedef struct {
+    Part part;
     Job job;
     PyObject *kinds; /* name -> kind, of the features that the caller knows */
     Py_ssize_t room; /* for how many others; if negative they are only checked */
@@ -58,9 +66,11 @@ static Outcome add_column(Table *table, PyObject *name, Span key) {
                        .wanted = wanted,
                        .settled = kind > NO_KIND,
                        .last_row = -1,
-                       .follower = -1};
-    if (!wanted || table->job == TALLIES) return DONE;
-    if (table->job == FEATURE_LISTS && !(column->steps = PyByteArray_FromStringAndSize(NULL, 0)))
+                       .follower = -1,
+                       .is_measured = wanted && table->job == STATISTICS,
+                       .statistics = NO_STATISTICS};
+    if (!wanted || table->job != COLUMNS) return DONE;
+    if (table->part == FEATURE_LISTS && !(column->steps = PyByteArray_FromStringAndSize(NULL, 0)))
         return FAILED;
     Py_ssize_t size = (table->rows + 1) * (Py_ssize_t)sizeof(int64_t);
     if (!(column->offsets = PyByteArray_FromStringAndSize(NULL, size))) return FAILED;
@@ -105,6 +115,7 @@ static inline char *reserve(Column *column, size_t more, size_t item_size) {
 
 static Outcome add_bytes(Column *column, Span item) {
     column->count++;
+    if (column->is_measured) return note_string(&column->statistics, item);
     if (!column->offsets) return DONE;
     if (!column->values && !(column->values = PyList_New(0))) return FAILED;
     PyObject *bytes =
@@ -117,6 +128,10 @@ static Outcome add_bytes(Column *column, Span item) {
 static Outcome add_floats(Column *column, Span packed) {
     if (span_size(packed) % 4) return UNUSUAL;
     column->count += (Py_ssize_t)(span_size(packed) / 4);
+    if (column->is_measured && span_size(packed) == 4)
+        note_float(&column->statistics, packed.start);
+    else if (column->is_measured)
+        note_floats(&column->statistics, packed);
     if (!column->offsets) return DONE;
     char *out = reserve(column, span_size(packed) / 4, 4);
     if (!out) return FAILED;
@@ -165,7 +180,26 @@ static char *add_short_varints(Span *packed, char *out) {
     return out;
 }
 
+static Outcome measure_int64s(Column *column, Span packed) {
+    enum { SHORTEST = 68, LONGEST = 1024 }; /* in bytes, of a piece for add_short_varints */
+    while (span_size(packed) >= SHORTEST) {
+        int64_t values[LONGEST];
+        Span piece = {packed.start, packed.start + Py_MIN(span_size(packed), LONGEST)};
+        size_t count = (size_t)(add_short_varints(&piece, (char *)values) - (char *)values) / 8;
+        if (!count) break;
+        note_small_integers(&column->statistics, values, count);
+        column->count += (Py_ssize_t)count;
+        packed.start = piece.start;
+    }
+    for (uint64_t value; packed.start < packed.end; column->count++) {
+        if (!(packed.start = wire_varint(packed.start, packed.end, &value))) return UNUSUAL;
+        note_integer(&column->statistics, (int64_t)value);
+    }
+    return DONE;
+}
+
 static Outcome add_int64s(Column *column, Span packed) {
+    if (column->is_measured) return measure_int64s(column, packed);
     size_t count = 0;
     const uint8_t *p = packed.start;
     for (; packed.end - p >= 64; p += 64) {
@@ -217,6 +251,12 @@ static Outcome add_steps(Column *column, Span list, Py_ssize_t *length) {
     return span_size(list) ? UNUSUAL : DONE;
 }
 
+static Outcome add_blank(Column *column, Py_ssize_t row) {
+    if (!column->blanks && !(column->blanks = PyByteArray_FromStringAndSize(NULL, 0)))
+        return FAILED;
+    return append_int64(column->blanks, row) ? DONE : FAILED;
+}
+
 static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
     Span key, feature;
     if (!take_bytes(&entry, 1, &key) || !take_bytes(&entry, 2, &feature) || span_size(entry))
@@ -227,7 +267,7 @@ static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
     if (column->last_row == row) return UNUSUAL; /* a second entry replaces the first */
     column->last_row = row;
     Py_ssize_t before = column->count, length = 0;
-    if (table->job == FEATURE_LISTS) {
+    if (table->part == FEATURE_LISTS) {
         outcome = add_steps(column, feature, &length);
     } else {
         outcome = add_feature(column, feature);
@@ -235,7 +275,12 @@ static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
     }
     if (column->offsets) {
         offsets_of(column)[row + 1] = length;
-    } else if (length) {
+        if (!length && outcome == DONE) outcome = add_blank(column, row);
+    } else if (!length) {
+        column->blank_count++;
+        column->typed_blanks += span_size(feature) > 0;
+    } else {
+        column->total += length;
         column->least = column->filled++ ? Py_MIN(column->least, length) : length;
         column->most = Py_MAX(column->most, length);
     }
@@ -244,10 +289,10 @@ static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
 
 /* An Example has its features in field 1. A SequenceExample has its lists in field 2 as well. */
 static Outcome add_example(Table *table, Py_ssize_t row, Span example) {
-    int own = table->job == FEATURE_LISTS ? 2 : 1;
+    int own = table->part == FEATURE_LISTS ? 2 : 1;
     Span features, entry;
     while (span_size(example)) {
-        if (table->job >= CONTEXT && take_bytes(&example, 3 - own, &features)) continue;
+        if (table->part != FEATURES && take_bytes(&example, 3 - own, &features)) continue;
         if (!take_bytes(&example, own, &features)) return UNUSUAL;
         while (take_bytes(&features, 1, &entry)) {
             Outcome outcome = add_entry(table, row, entry);
@@ -261,17 +306,24 @@ static Outcome add_example(Table *table, Py_ssize_t row, Span example) {
 /* Return a columns.Found or a columns.Tally as a plain tuple; or None, if it is not wanted. */
 static PyObject *finish_column(Column *column, Py_ssize_t rows) {
     if (!column->wanted) return Py_NewRef(Py_None);
-    if (!column->offsets)
-        return Py_BuildValue("innnn", column->kind, column->count, column->filled, column->least,
-                             column->most);
+    if (!column->offsets) {
+        Py_ssize_t measured = column->is_measured ? column->count : 0;
+        PyObject *values = finish_statistics(&column->statistics, column->kind, measured);
+        if (!values) return NULL;
+        return Py_BuildValue("innnnnnnN", column->kind, column->count, column->filled,
+                             column->least, column->most, column->total, column->blank_count,
+                             column->typed_blanks, values);
+    }
     int64_t *offsets = offsets_of(column);
     for (Py_ssize_t row = 0; row < rows; row++)
         offsets[row + 1] += offsets[row];
     PyObject *steps = column->steps ? column->steps : Py_None;
-    if (!column->values) return Py_BuildValue("i()OO", column->kind, column->offsets, steps);
+    PyObject *blanks = column->blanks ? column->blanks : Py_None;
+    if (!column->values)
+        return Py_BuildValue("i()OOO", column->kind, column->offsets, steps, blanks);
     Py_ssize_t size = column->count * (column->kind == FLOAT_LIST ? 4 : 8);
     if (column->kind != BYTES_LIST && PyByteArray_Resize(column->values, size) < 0) return NULL;
-    return Py_BuildValue("iOOO", column->kind, column->values, column->offsets, steps);
+    return Py_BuildValue("iOOOO", column->kind, column->values, column->offsets, steps, blanks);
 }
 
 static PyObject *finish_table(Table *table) {
@@ -296,12 +348,15 @@ static void fetch_ahead(PyObject *records, Py_ssize_t row) {
 }
 
 /* Return a dict by the features' names, or None if any record is unusual. */
-static PyObject *read_table(PyObject *args, Job job) {
+static PyObject *read_table(PyObject *args, Job job, int part) {
     PyObject *records;
-    Table table = {.job = job, .previous = -1};
-    if (!PyArg_ParseTuple(args, "O!O!n", &PyList_Type, &records, &PyDict_Type, &table.kinds,
-                          &table.room))
+    int with_statistics = false;
+    Table table = {.previous = -1};
+    if (!PyArg_ParseTuple(args, job == COLUMNS ? "O!O!n" : "O!O!n|ip", &PyList_Type, &records,
+                          &PyDict_Type, &table.kinds, &table.room, &part, &with_statistics))
         return NULL;
+    table.part = (Part)part;
+    table.job = with_statistics ? STATISTICS : job;
     table.rows = PyList_GET_SIZE(records);
     Outcome outcome = (table.indexes = PyDict_New()) ? DONE : FAILED;
     for (Py_ssize_t row = 0; outcome == DONE && row < table.rows; row++) {
@@ -317,18 +372,20 @@ static PyObject *read_table(PyObject *args, Job job) {
         Py_XDECREF(table.columns[i].values);
         Py_XDECREF(table.columns[i].offsets);
         Py_XDECREF(table.columns[i].steps);
+        Py_XDECREF(table.columns[i].blanks);
+        free_statistics(&table.columns[i].statistics);
     }
     PyMem_Free(table.columns);
     Py_XDECREF(table.indexes);
     return result;
 }
 
-#define LOOP(name, job)                                                                            \
+#define LOOP(name, job, part)                                                                      \
     PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) {                                  \
-        return read_table(args, job);                                                              \
+        return read_table(args, job, part);                                                        \
     }
 
-LOOP(example_columns, COLUMNS)
-LOOP(example_tallies, TALLIES)
-LOOP(context_columns, CONTEXT)
-LOOP(list_columns, FEATURE_LISTS)
+LOOP(example_columns, COLUMNS, FEATURES)
+LOOP(example_tallies, TALLIES, FEATURES)
+LOOP(context_columns, COLUMNS, CONTEXT)
+LOOP(list_columns, COLUMNS, FEATURE_LISTS)
