@@ -39,16 +39,18 @@ def test_the_unnamed_index_of_pandas_is_no_feature(run):
     assert by_google("a.tfrecord") == [{"n": [n]} for n in (1, 2, 3)]
 
 
-def test_a_column_that_only_the_folders_hold_is_not_lost_in_silence(run):
+def test_a_column_that_only_the_folders_hold_is_read(run):
     pd.DataFrame({"n": [1, 2], "label": [0, 1]}).to_parquet("parts", partition_cols=["label"])
     for source, out in ("parts", "a.tfrecord"), ("parts/*/*", "b.tfrecord"):
-        assert "the values of 'label'" in run("convert", source, out).err
-        assert by_google(out) == [{"n": [1]}, {"n": [2]}]
+        assert run("convert", source, out) == (0, b"", "")
+        assert by_google(out) == [{"n": [1], "label": [0]}, {"n": [2], "label": [1]}]
     assert run("convert", "parts/label=0", "c.tfrecord").err == ""
 
 
 def test_bad_parquet_is_named_and_nothing_is_written(run):
-    pq.write_table(pa.table({"when": pa.array([1], pa.date32())}), "a.parquet")
+    pq.write_table(
+        pa.table({"when": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))}), "a.parquet"
+    )
     assert run("convert", "a.parquet", "a.tfrecord").error.startswith("a.parquet: column 'when': ")
     Path("a.parquet").write_bytes(Path("a.parquet").read_bytes()[:-9])
     assert run("convert", "a.parquet", "a.tfrecord").error.startswith("a.parquet: cannot be read")

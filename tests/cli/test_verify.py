@@ -31,7 +31,7 @@ def files(run):
     write_checkpoint("ckpt", {"a": np.int8(1), "b": np.int8(2), "c": np.int8(3)})
 
 
-def test_a_folder_stands_for_all_that_has_checksums(run):
+def test_a_folder_stands_for_all_that_can_be_checked(run):
     write_log("logs", [("loss", 0, 1)])
     write("graph.pbtxt", GRAPH)
     write("._a.tfrecord", "left by macOS")
@@ -40,6 +40,7 @@ def test_a_folder_stands_for_all_that_has_checksums(run):
     assert result.rows == [
         ["ok", "./a.tfrecord:", "4", "records"],
         ["ok", "./ckpt:", "3", "variables"],
+        ["ok", "./graph.pbtxt:", "1", "message"],
         ["ok", "./logs/events.out.tfevents.1:", "1", "record"],
     ]
 
@@ -107,7 +108,8 @@ def test_a_missing_part_of_a_checkpoint_is_damage(run, name):
 
 
 def test_a_path_that_cannot_be_checked_is_trouble_but_stops_nothing(run):
-    for path, problem in (write("graph.pbtxt", GRAPH), "no checksums"), ("gone", "No such file"):
+    os.mkdir("empty")
+    for path, problem in ("empty", "holds nothing"), ("gone", "No such file"):
         result = run("verify", path, "-", stdin=Path("a.tfrecord").read_bytes())
         assert problem in result.error
         assert result.rows == [["ok", "<stdin>:", "4", "records"]]
@@ -116,7 +118,8 @@ def test_a_path_that_cannot_be_checked_is_trouble_but_stops_nothing(run):
 @needs_shared
 def test_all_that_tensorflow_wrote_is_intact(run):
     result = run("verify", CORPUS, "--json")
-    found = {each["path"]: each["intact"] for each in map(json.loads, result.out.splitlines())}
+    verdicts = map(json.loads, result.out.splitlines())
+    found = {each["path"]: each["intact"] for each in verdicts if each["unit"] != "message"}
     assert result.status == 0
     assert found == {
         str(CORPUS / name).removesuffix(".index"): len(facts.get("variables", ()))

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
-from tfmsgs.io import DamageWarning, Dense, Ragged, RecordError, _loops, read_examples
+from tfmsgs.io import Dense, Ragged, RecordError, _loops, read_examples
 from tfmsgs.io._examples.columns import Columns
 
 pytestmark = pytest.mark.filterwarnings("ignore:no record that was read")
@@ -185,9 +185,15 @@ def test_damage_comes_after_the_good_rows_or_is_skipped(bad):
 
 
 def test_the_lists_of_a_sequence_example_are_not_dropped_silently():
-    with pytest.warns(DamageWarning, match="SequenceExample") as caught:
-        batch = only_batch([example(a=[1]) + field(2, b"")] * 2)
-    assert (as_lists(batch), len(caught)) == ({"a": [[1], [1]]}, 1)
+    bare = example(a=[1]) + field(2, b"")
+    full = example(a=[2]) + field(2, field(1, field(1, b"steps") + field(2, b"")))
+    assert as_lists(only_batch([bare] * 2)) == {"a": [[1], [1]]}
+    assert as_lists(only_batch([bare, full], ["a"])) == {"a": [[1], [2]]}
+    for features in None, ["a", "steps"]:
+        with pytest.raises(RecordError, match=r"record 1 .* 'steps'; .* read_sequence_examples"):
+            list(read_examples(io.BytesIO(frame(bare, full)), features, on_damage="warn"))
+    with pytest.raises(RecordError, match=r"record 0 .* has fields that Example lacks"):
+        only_batch([example(a=[1]) + field(7, b"")])
 
 
 def test_endless_new_names_are_refused(monkeypatch):

@@ -75,15 +75,16 @@ def test_examples(path, facts):
 
 
 def test_features_with_no_kind_in_the_wild():
-    (batch,) = read_examples(WILD / "tfrecord-gzip-taxi" / "*.gz")
+    (batch,) = read_examples(WILD / "tfrecord-gzip-taxi" / "data_tfrecord-00000-*.gz")
     empty_rows = sum(np.sum(column.lengths == 0) for column in batch.values())
     assert (batch.num_rows, len(batch), empty_rows) == (424, 18, 715)
 
 
 @files_with("feature_lists")
 def test_sequence_examples(path, facts):
-    with pytest.warns(tfmsgs.io.DamageWarning, match="SequenceExample"):
-        (batch,) = read_examples(path)
+    with pytest.raises(tfmsgs.io.RecordError, match="read it with read_sequence_examples"):
+        list(read_examples(path))
+    (batch,) = read_examples(path, list(facts["context"]))
     assert {name: column_facts(c.values, c.lengths) for name, c in batch.items()} == facts[
         "context"
     ]

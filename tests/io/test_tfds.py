@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 import tfmsgs
-from tests.io.tfds_folders import PIXELS, feature, record, write_folder
+from tests.io.tfds_folders import FEATURES, PIXELS, feature, record, write_folder
 from tfmsgs.io import RecordError, TfdsDataset
 
 
@@ -50,11 +50,15 @@ def test_a_value_that_does_not_fit_its_feature_is_traced(tmp_path, name, values)
         data[1]
 
 
-def test_unknown_features_come_raw_with_one_warning(tmp_path):
-    features = feature("FeaturesDict", id=feature("Mine"), steps=feature("Video"))
-    with pytest.warns(UserWarning, match=r"'id' \(Mine\), 'steps' \(Video\)") as caught:
-        (item,) = TfdsDataset(write_folder(tmp_path, [record()], features))
-    assert (len(caught), item["id"].tolist(), item["steps"]["label"].tolist()) == (1, [-1], [1])
+def test_a_feature_of_an_unknown_class_is_refused_unless_it_is_wanted_raw(tmp_path):
+    image = FEATURES["content"]["image"]
+    features = feature("FeaturesDict", id=feature("Mine"), steps=feature("Yours"), image=image)
+    write_folder(tmp_path, [record()], features)
+    with pytest.raises(tfmsgs.DecodeError, match=r"'steps' \(Yours\); raw=\['id', 'steps'\]"):
+        TfdsDataset(tmp_path, raw=["id"])
+    (item,) = TfdsDataset(tmp_path, raw=["id", "steps", "image"])
+    assert (item["id"].tolist(), item["steps"]["label"].tolist()) == ([-1], [1])
+    assert item["image"][0].startswith(b"\x89PNG")
 
 
 def test_mistakes_name_their_cure(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array as typed_array
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
@@ -22,6 +23,10 @@ from tfmsgs.tensorflow import (
 Values: TypeAlias = list[Any]
 
 _STRINGS = (bytes, str, bytearray, memoryview)
+
+# Each type holds every whole number up to this.
+EXACT_IN_FLOAT32, EXACT_IN_FLOAT64 = 2**24, 2**53
+CASTS = "cast it to np.int64 to keep it, or to np.float32 to round it"
 
 
 def example_from_features(cls: type[Example], features: Mapping[str, object]) -> Example:
@@ -65,6 +70,7 @@ def from_python(cls: type[Feature], value: object) -> Feature:
 
     Integers and booleans make an `int64_list`; floats, alone or among integers, a `float_list`;
     `bytes` and `str` (as UTF-8) a `bytes_list`. `None` and an empty list make a feature of no kind.
+    Floats are rounded to float32, but a whole number that this would change is a `ValueError`.
     """
     if isinstance(value, Feature):
         return value
@@ -86,7 +92,7 @@ def _of_items(items: Values) -> Feature:
     if kinds == {int}:
         return _of_integers(items)
     if kinds == {float}:
-        return Feature(float_list=FloatList(value=items))
+        return _of_floats(items)
     if all(issubclass(kind, _STRINGS) for kind in kinds):
         strings = [item.encode() if isinstance(item, str) else bytes(item) for item in items]
         return Feature(bytes_list=BytesList(value=strings))
@@ -94,7 +100,7 @@ def _of_items(items: Values) -> Feature:
     if all(isinstance(item, int) for item in items):
         return _of_integers([int(item) for item in items])
     if all(isinstance(item, int | float) for item in items):
-        return Feature(float_list=FloatList(value=[float(item) for item in items]))
+        return _of_floats(items)
     names = " and ".join(sorted(kind.__name__ for kind in kinds))
     raise TypeError(f"a feature holds either real numbers or strings, in a flat list; got {names}")
 
@@ -113,6 +119,34 @@ def _of_integers(items: list[int]) -> Feature:
         if not -(2**63) <= extreme < 2**63:
             raise ValueError(f"{extreme} does not fit int64")
     return Feature(int64_list=Int64List(value=items))
+
+
+def _of_floats(items: Values, place: str = "") -> Feature:
+    if (changed := changed_whole_number(items)) is not None:
+        raise ValueError(f"{place}got {would_change(changed)}; {CASTS}")
+    return Feature(float_list=FloatList(value=list(map(float, items))))
+
+
+def changed_whole_number(items: Iterable[Any]) -> int | None:
+    """Return the first whole number, such as a time or an id, that float32 would change.
+
+    Every float from 2**53 up is whole, so there it is taken for a measurement.
+    """
+    for item in items:
+        if -EXACT_IN_FLOAT32 <= item <= EXACT_IN_FLOAT32:
+            continue
+        is_whole = hasattr(item, "__index__") or (abs(item) < EXACT_IN_FLOAT64 and not item % 1)
+        if is_whole and _as_float32(item) != int(item):
+            return int(item)
+    return None
+
+
+def would_change(number: int) -> str:
+    return f"the whole number {number}, which float32 would change to {_as_float32(number):.0f}"
+
+
+def _as_float32(number: float) -> float:
+    return typed_array("f", [number])[0]
 
 
 def _of_array(value: object) -> Feature:
@@ -153,7 +187,7 @@ def _steps(name: str, steps: Iterable[object]) -> FeatureList:
     # All steps get one kind, empty ones too. As in one list, integers among floats are floats.
     for index, feature in enumerate(features):
         if "float_list" in kinds and feature.float_list is None:
-            features[index] = Feature(float_list=FloatList(value=[*map(float, to_python(feature))]))
+            features[index] = _of_floats(to_python(feature), f"feature list {name!r}: ")
         elif kinds and feature.kind is None:
             features[index] = _empty(*kinds)
     return FeatureList(feature=features)

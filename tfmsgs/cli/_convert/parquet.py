@@ -3,25 +3,32 @@
 from collections.abc import Iterator
 
 from tfmsgs.cli._convert.options import Options
+from tfmsgs.cli._convert.records_parts import UnknownFields, on_a_part
 from tfmsgs.cli._inputs.formats import Holds
-from tfmsgs.cli._inputs.kinds import RecordFiles
+from tfmsgs.cli._inputs.parquet import ParquetFiles
+from tfmsgs.cli._inputs.records import DataSet
 from tfmsgs.cli._output.targets import Target
-from tfmsgs.io._examples import ExampleFiles, write_parquet
+from tfmsgs.io._examples import ExampleFiles, copy_parquet, write_parquet
 from tfmsgs.io._files import Progress
-from tfmsgs.io._records import Block
+from tfmsgs.io._records import Records
 
 
-def write(source: RecordFiles, target: Target, options: Options, progress: Progress) -> None:
+@on_a_part
+def write(source: DataSet, target: Target, options: Options, progress: Progress) -> None:
+    if isinstance(source, ParquetFiles) and not options.lists:
+        source.settle()
+        return copy_parquet(source.table, source.cut, target.open, progress)
     if source.type is None:
         next(source.messages(Progress()), None)  # which asks for the type, if there is a record
     size = sum(content.size for content in source.contents)
 
-    def passes() -> Iterator[Iterator[Block]]:
+    def passes() -> Iterator[Iterator[Records]]:
         progress.total += size  # the bar counts the second pass from the start
         yield source.blocks(progress)
         progress.total -= size
         yield source.blocks(progress)
 
     has_sequences = Holds.SEQUENCE_EXAMPLES in source.holds
-    files = ExampleFiles(source.name, size, passes().__next__, source.report, has_sequences)
+    on_unknown = UnknownFields(source, target)
+    files = ExampleFiles(source.name, passes().__next__, source.report, on_unknown, has_sequences)
     write_parquet(files, target.open, options.lists)

@@ -1,30 +1,92 @@
 """The readers of many messages: as records, or as JSON Lines."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs.kinds import RecordFiles
 from tfmsgs.cli._inputs.message_types import UnclearTypeError, best_verdict
 from tfmsgs.cli._inputs.request import Choices, Request
-from tfmsgs.io._files import HEAD_SIZE, Content, Progress
+from tfmsgs.io import _examples
+from tfmsgs.io._examples import Cut, some_features, some_rows
+from tfmsgs.io._files import HEAD_SIZE, Content, Progress, lfs
 from tfmsgs.io._messages import MessageFormat, Samples, magic, type_checks
-from tfmsgs.io._records import Block, json_lines
+from tfmsgs.io._records import Audit, Records, audit, json_lines, without_notes
 
 _SAMPLE_RECORDS = 50
 _SAMPLE_BYTES = 2**22
+EXAMPLE_TYPES = ("tensorflow.Example", "tensorflow.SequenceExample")
+
+
+class TypeChangedError(DecodeError):
+    """A record has disproved the guess of the type. The input has the right one now: read again."""
 
 
 @dataclass
-class JsonLines(RecordFiles):
-    ignore_unknown: bool = False
+class DataSet(RecordFiles):
+    """Files of rows that the user named, or the part of them that `cut` keeps."""
+
+    ignore_unknown: bool = field(default=False, kw_only=True)
+    is_guessed: bool = field(default=False, kw_only=True)
+    problems: list[DecodeError] = field(default_factory=list, kw_only=True)
+    """Those of its sets of shards."""
+    cut: Cut = field(default=Cut(), kw_only=True)
+
+    @classmethod
+    def of(cls, request: Request, **more: Any) -> Self:
+        found = audit(request.given, without_notes(request.locations))
+        return cls(
+            request.name,
+            list(map(request.content, found.files)),
+            request.choices.on_damage,
+            type=request.type,
+            listed=found.listed,
+            ignore_unknown=request.choices.ignore_unknown,
+            is_guessed=request.type is None,
+            problems=found.problems,
+            **more,
+        )
+
+    def stored(self, progress: Progress) -> Iterator[Records]:
+        """Yield all that the files have."""
+        return super().blocks(progress)
+
+    def settle(self) -> None:
+        """Raise for a shard that is missing, unless damage is skipped."""
+        Audit([], {}, self.problems).settle(self.report)
+
+    def blocks(self, progress: Progress) -> Iterator[Records]:
+        self.settle()
+        blocks = some_rows(self.stored(progress), self.cut)
+        if not (self.cut.only or self.cut.drop):
+            return blocks
+        return some_features(blocks, self.cut, self.type, self.report, self.doubt)
+
+    def doubt(self, block: Records, index: int) -> None:
+        """Hear of a record with unknown fields. A SequenceExample with no lists is like an Example.
+
+        Raises:
+            TypeChangedError: This is one that has some.
+        """
+        is_open = self.is_guessed and self.type_name == "tensorflow.Example"
+        if is_open and (sequence := _examples.as_sequence(block.records[index])) is not None:
+            self.type = type(sequence)
+            problem = str(block.error(index, "is a SequenceExample, unlike those before it"))
+            raise TypeChangedError(problem, advice="give --type SequenceExample")
+
+
+@dataclass
+class JsonLines(DataSet):
     format: str = field(default="jsonl", kw_only=True)
 
-    def blocks(self, progress: Progress) -> Iterator[Block]:
+    def stored(self, progress: Progress) -> Iterator[Records]:
         progress.total += sum(content.size for content in self.contents)
         for content in self.contents:
             if self.type:
@@ -34,24 +96,25 @@ class JsonLines(RecordFiles):
                 raise self.unclear_type()
 
 
-def read_records(request: Request) -> RecordFiles:
-    choices = request.choices
-    files = RecordFiles(request.name, request.contents(), on_damage=choices.on_damage)
-    files.type = request.type or _type_of(files, files.records(Progress()), "binary", choices)
+def read_records(request: Request) -> DataSet:
+    files = DataSet.of(request)
+    records = (record for block in files.stored(Progress()) for record in block.records)
+    files.type = request.type or _type_of(files, records, "binary", request.choices)
     return files
 
 
-def read_json_lines(request: Request) -> RecordFiles:
-    choices, contents = request.choices, request.contents()
-    for content in contents[:1]:
-        magic.refuse_other_files(content.name, head := content.read(HEAD_SIZE))
-        json_lines.refuse_an_array(content.name, head)
-    files = JsonLines(request.name, contents, choices.on_damage, choices.ignore_unknown)
-    files.type = request.type or _type_of(files, _lines(contents, choices), "json", choices)
+def read_json_lines(request: Request) -> DataSet:
+    files, choices = JsonLines.of(request), request.choices
+    fetched = (each for each in files.contents if not lfs.is_pointer(each.read(HEAD_SIZE)))
+    first = next(fetched, files.contents[0])
+    magic.refuse_other_files(first.name, head := first.read(HEAD_SIZE))
+    json_lines.refuse_an_array(first.name, head)
+    lines = _lines(itertools.chain([first], fetched), choices)
+    files.type = request.type or _type_of(files, lines, "json", choices)
     return files
 
 
-def _lines(contents: list[Content], choices: Choices) -> Iterator[bytes]:
+def _lines(contents: Iterator[Content], choices: Choices) -> Iterator[bytes]:
     lines = (line for content in contents for line in json_lines.filled_lines(content))
     return lines if choices.on_damage == "raise" else filter(json_lines.is_an_object, lines)
 

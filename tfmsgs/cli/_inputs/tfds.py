@@ -1,23 +1,75 @@
 """A folder that TensorFlow Datasets prepared, as an input."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from __future__ import annotations
 
-from tfmsgs.cli._inputs.formats import Holds
-from tfmsgs.cli._inputs.kinds import Input
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._inputs.records import DataSet
 from tfmsgs.cli._inputs.request import Request
-from tfmsgs.io._files import locations
+from tfmsgs.io._files import Progress, locations
+from tfmsgs.io._records import Records
+from tfmsgs.io._tfds import Leaf, has_features, leaves, split_blocks
+from tfmsgs.io._tfds import folder as metadata
+from tfmsgs.tensorflow import Example
+from tfmsgs.tensorflow_datasets import DatasetInfo, Feature, FeaturesDict
 
 
 @dataclass
-class TfdsFolder(Input):
+class TfdsFolder(DataSet):
+    """Its records are the Examples that it stores."""
+
     kind = "tfds"
     title = "TFDS data set"
-    holds = Holds.NOTHING  # its splits must not be mixed: a glob names the files of one
+
+    split: str | None = field(default=None, kw_only=True)
+
+    @functools.cached_property
+    def info(self) -> DatasetInfo:
+        return metadata.read_info(self.name)
+
+    def features(self) -> Feature:
+        """Releases before 4.0 stored none."""
+        if not (has_features(self.name, self.info) or self.info.file_format):
+            return Feature(features_dict=FeaturesDict())
+        return metadata.read_features(self.name, self.info)
+
+    def leaves(self) -> list[Leaf]:
+        return list(leaves(self.features()))
+
+    def class_names(self) -> dict[str, list[str]]:
+        return metadata.class_names(self.name, self.leaves())
 
     def files(self) -> Iterator[str]:
         return iter(locations.files_under(self.name))
 
+    def is_all_in(self, location: str) -> bool:
+        return False
+
+    def stored(self, progress: Progress) -> Iterator[Records]:
+        """Splits must not be mixed unnoticed, so unless one is named, each record tells its own."""
+        is_mixed = self.split is None and len(self.info.splits) > 1
+        tag = self._free_name() if is_mixed else None
+        return split_blocks(self.name, self.info, self.split or "all", tag, self.report, progress)
+
+    def _free_name(self) -> str:
+        name, taken = "split", {leaf.key for leaf in self.leaves()}
+        while name in taken:
+            name = f"tfds_{name}"
+        return name
+
 
 def read(request: Request) -> TfdsFolder:
-    return TfdsFolder(request.name, format="tfds")
+    if request.type not in (None, Example):
+        raise DecodeError("is a TFDS data set, whose records are Examples", source=request.name)
+    choices = request.choices
+    return TfdsFolder(
+        request.name,
+        [],
+        choices.on_damage,
+        type=Example,
+        format="tfds",
+        ignore_unknown=choices.ignore_unknown,
+    )

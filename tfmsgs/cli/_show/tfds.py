@@ -1,13 +1,17 @@
-"""A TFDS folder: its splits and features. No record is read."""
+"""A TFDS folder: its splits and features, and what it lacks. No record is read."""
 
-from typing import TypedDict
+import contextlib
+from typing import NotRequired, TypedDict
 
-from tfmsgs.cli._inputs.kinds import Input
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._inputs.tfds import TfdsFolder
 from tfmsgs.cli._output.tables import Page
 from tfmsgs.cli._output.units import size
+from tfmsgs.cli._show.records import show_problems
 from tfmsgs.io._files import Progress
-from tfmsgs.io._tfds import folder as metadata
-from tfmsgs.io._tfds import leaves
+from tfmsgs.io._records import file_format
+from tfmsgs.io._tfds import metadata_problems, size_problems
+from tfmsgs.tensorflow_datasets import DatasetInfo
 
 _SOME_NAMES = 5
 
@@ -35,18 +39,23 @@ class DatasetFacts(TypedDict):
     file_format: str
     splits: list[SplitFacts]
     features: list[LeafFacts]
+    problems: NotRequired[list[str]]
 
 
-def dataset(source: Input, progress: Progress) -> DatasetFacts:
-    folder = source.name
-    info = metadata.read_info(folder)
-    found = list(leaves(metadata.read_features(folder, info)))
-    names = metadata.class_names(folder, found)
-    return {
+def dataset(source: TfdsFolder, progress: Progress) -> DatasetFacts:
+    problems = metadata_problems(source.name)
+    info, found, names = DatasetInfo(), [], {}
+    with contextlib.suppress(DecodeError, FileNotFoundError):  # which is among the problems
+        info = source.info
+        found = source.leaves()
+        names = source.class_names()
+    for split in info.splits if file_format(info) in ("tfrecord", "array_record") else ():
+        problems += size_problems(source.name, info, split)
+    facts: DatasetFacts = {
         "name": info.name,
         "config": info.config_name or None,
         "version": info.version,
-        "file_format": metadata.file_format(info),
+        "file_format": file_format(info),
         "splits": [
             {
                 "name": split.name,
@@ -68,11 +77,15 @@ def dataset(source: Input, progress: Progress) -> DatasetFacts:
             for leaf in found
         ],
     }
+    if problems:
+        facts["problems"] = list(map(str, problems))
+    return facts
 
 
 def show_dataset(page: Page, dataset: DatasetFacts) -> None:
     name = "/".join(filter(None, [dataset["name"], dataset["config"]]))
     page.facts({"Name": name, "Version": dataset["version"], "Files": dataset["file_format"]})
+    show_problems(page, dataset.get("problems", []))
     splits = ((s["name"], s["records"], s["files"], size(s["bytes"])) for s in dataset["splits"])
     page.table("Splits", ["name", ">records", ">files", ">size"], splits)
     rows = ((f["name"], f["kind"], f["dtype"], _shape(f), _classes(f)) for f in dataset["features"])

@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING
 from tfmsgs.io._exports import exports
 
 if TYPE_CHECKING:
-    from .parquet import ExampleFiles, read_parquet, write_parquet
-    from .tally import FeatureFacts, tally_examples, tally_sequences
+    from .cuts import Cut, some_features, some_rows
+    from .parquet_reader import ExampleRows, holds_sequences
+    from .parquet_tables import ParquetTable
+    from .parquet_writer import ExampleFiles, copy_parquet, write_parquet
+    from .parsers import as_sequence
+    from .profiles import FeatureProfile, Profile, profile
 else:
     __getattr__, __dir__ = exports(
         __name__,
-        parquet="ExampleFiles read_parquet write_parquet",
-        tally="FeatureFacts tally_examples tally_sequences",
+        cuts="Cut some_features some_rows",
+        parquet_reader="ExampleRows holds_sequences",
+        parquet_tables="ParquetTable",
+        parquet_writer="ExampleFiles copy_parquet write_parquet",
+        parsers="as_sequence",
+        profiles="FeatureProfile Profile profile",
     )

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from tfmsgs._runtime.errors import suggestion
 from tfmsgs.io._examples.batch import Column, Ragged
+from tfmsgs.io._examples.statistics import Measured, measured
 from tfmsgs.tensorflow import Feature, FeatureList
 
 T = TypeVar("T")
@@ -30,21 +31,39 @@ class Kind(enum.IntEnum):
     int64_list = 3
 
 
+class Part(enum.IntEnum):
+    """Where the features are: in an Example, or in one of the two parts of a SequenceExample."""
+
+    features = 0
+    context = 1
+    feature_lists = 2
+
+
 DTYPES: list[np.dtype[Any]] = [np.dtype(name) for name in ("bool", "O", "float32", "int64")]
 
-Found: TypeAlias = tuple[int, Sequence[object], bytearray, bytearray | None]
-"""A kind, the values, the offsets of the rows and, in a feature list, the end of each step."""
+Found: TypeAlias = tuple[int, Sequence[object], bytearray, bytearray | None, bytearray | None]
+"""A kind, the values, the offsets of the rows, the end of each step of a feature list, and the rows
+that have the feature with nothing in it."""
 Row: TypeAlias = Mapping[str, Feature] | Mapping[str, FeatureList]
 
 
 class Tally(NamedTuple):
-    """A feature's kind, its values in all, the rows that have any, and the extremes of those."""
+    """A feature in some rows. The length of a row counts values, or a feature list's steps."""
 
     kind: int
-    total: int
+    size: int
+    """The values in all."""
     filled: int
+    """The rows whose length is not 0. `least` and `most` are the extremes of those."""
     least: int
     most: int
+    total: int
+    """The sum of the lengths."""
+    blanks: int
+    """The rows that have the feature, with a length of 0."""
+    typed_blanks: int
+    """Those of them in which it has a kind."""
+    values: Measured | None
 
 
 class RowError(Exception):
@@ -61,6 +80,8 @@ class _Gathered:
     lengths: dict[int, int] = dataclasses.field(default_factory=dict)
     """Of the rows that are not empty."""
     step_ends: list[int] = dataclasses.field(default_factory=list)
+    blanks: list[int] = dataclasses.field(default_factory=list)
+    typed_blanks: int = 0
 
 
 class Columns:
@@ -69,17 +90,18 @@ class Columns:
     Only values settle a kind. An empty list suggests one, but is never in conflict.
     """
 
-    def __init__(self, declared: dict[str, Kind] | None, *, has_steps: bool = False) -> None:
+    def __init__(self, declared: dict[str, Kind] | None, part: Part = Part.features) -> None:
         self._declared = declared
-        self._has_steps = has_steps
+        self.part = part
+        self._has_steps = part is Part.feature_lists
         self._settled: dict[str, int] = dict(declared or {})
         self._suggested: dict[str, int] = {}
         self._others: set[str] = set()
 
-    def run(self, loop: Callable[[list[bytes], dict[str, int], int], T], records: list[bytes]) -> T:
+    def run(self, loop: Callable[..., T], records: list[bytes], *options: object) -> T:
         """Run a C loop, which returns None if some record needs a closer look."""
         room = MAX_FEATURES - len(self._settled) if self._declared is None else -1
-        return loop(records, self._settled, room)
+        return loop(records, self._settled, room, *options)
 
     def from_features(self, rows: Sequence[Row]) -> dict[str, Found | None]:
         """Return the columns that some rows have, and None for each that is not wanted."""
@@ -90,16 +112,21 @@ class Columns:
                 lengths = np.zeros(len(rows) + 1, np.int64)
                 lengths[1:][list(column.lengths)] = list(column.lengths.values())
                 steps = bytearray(np.array(column.step_ends, np.int64).data)
-                found[name] = column.kind, column.values, bytearray(lengths.cumsum().data), steps
+                blanks = bytearray(np.array(column.blanks, np.int64).data) or None
+                offsets = bytearray(lengths.cumsum().data)
+                found[name] = column.kind, column.values, offsets, steps, blanks
         return found
 
-    def tally_features(self, rows: Sequence[Row]) -> dict[str, Tally]:
+    def tally_features(self, rows: Sequence[Row], statistics: bool) -> dict[str, Tally]:
         tallies = {}
         for name, column in self._gather(rows).items():
             if column is not None:
                 lengths = column.lengths.values()
                 extremes = min(lengths, default=0), max(lengths, default=0)
-                tallies[name] = Tally(column.kind, sum(lengths), len(lengths), *extremes)
+                sizes = len(column.values), len(lengths), *extremes, sum(lengths)
+                blanks = len(column.blanks), column.typed_blanks
+                values = measured(column.values) if statistics else None
+                tallies[name] = Tally(column.kind, *sizes, *blanks, values)
         return tallies
 
     def _gather(self, rows: Sequence[Row]) -> dict[str, _Gathered | None]:
@@ -119,6 +146,9 @@ class Columns:
                     length = self._add(column, name, held, row)
                 if length:
                     column.lengths[row] = length
+                else:
+                    column.blanks.append(row)
+                    column.typed_blanks += isinstance(held, Feature) and held.kind is not None
         return columns
 
     def _add(self, column: _Gathered, name: str, feature: Feature, row: int) -> int:
@@ -171,17 +201,16 @@ class Columns:
             if name in ready:
                 columns[name] = ready[name]
                 continue
-            _, values, offsets, step_ends, *_ = found.get(name) or (
-                0,
-                (),
-                bytearray(8 * rows + 8),
-                None,
-            )
+            parts = found.get(name) or (0, (), bytearray(8 * rows + 8), None, None)
+            _, values, offsets, step_ends, _ = parts
             items: Any = _array(values, DTYPES[self.kind_of(name)])
             if self._has_steps:
                 items = Ragged(items, np.frombuffer(bytearray(8) + (step_ends or b""), np.int64))
             columns[name] = Ragged(items, np.frombuffer(offsets, np.int64))
         return columns
+
+    def declares(self, name: str) -> bool:
+        return name in (self._declared or ())
 
     def unseen(self) -> list[str]:
         """Return the declared features that no record has had."""

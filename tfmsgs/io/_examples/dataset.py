@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tfmsgs import Message
 from tfmsgs.io._display import html_table
@@ -34,6 +36,8 @@ class IndexedSequence(Sequence[T], Generic[T]):
     """The records of an index, each as an item that a subclass makes of it."""
 
     _index: RecordIndex
+    _parts: list[range] | None = None
+    """The records that are items, in order. By default, all."""
 
     def _items(self, block: Records) -> Iterable[T]:
         raise NotImplementedError
@@ -41,15 +45,23 @@ class IndexedSequence(Sequence[T], Generic[T]):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds plain values, and so names no private class."""
         files = list(map(tuple, self._index.files))
-        return {**vars(self), "_index": (files, self._index.firsts, self._index.bounds)}
+        state = {name: value for name, value in vars(self).items() if name != "_layout"}
+        return {**state, "_index": (files, self._index.firsts, self._index.bounds)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         files, firsts, bounds = state["_index"]
         vars(self).update(state)
         self._index = RecordIndex(list(map(IndexedFile._make, files)), firsts, bounds)
 
+    @functools.cached_property
+    def _layout(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The item at which each part starts, and how far its records' numbers are ahead."""
+        parts = self._parts or []
+        starts = np.cumsum([0, *map(len, parts)], dtype=np.int64)
+        return starts, np.array([part.start for part in parts], np.int64) - starts[:-1]
+
     def __len__(self) -> int:
-        return len(self._index)
+        return len(self._index) if self._parts is None else int(self._layout[0][-1])
 
     @overload
     def __getitem__(self, index: SupportsIndex) -> T: ...
@@ -66,14 +78,19 @@ class IndexedSequence(Sequence[T], Generic[T]):
         for number in (min(numbers), max(numbers)) if numbers else ():
             if not -count <= number < count:
                 raise IndexError(f"index {number} is out of range for {count} records")
-        block, damage = self._index.read(np.array(numbers, np.int64) % max(count, 1))
+        records = np.array(numbers, np.int64) % max(count, 1)
+        if self._parts is not None:
+            starts, leads = self._layout
+            records += leads[starts.searchsorted(records, "right") - 1]
+        block, damage = self._index.read(records)
         if damage:
             raise damage
         return list(self._items(block))
 
     def __iter__(self) -> Iterator[T]:
-        for block in windows(self._index, range(len(self)), 1):
-            yield from self._items(block)
+        for part in [range(len(self))] if self._parts is None else self._parts:
+            for block in windows(self._index, part, 1):
+                yield from self._items(block)
 
 
 class RecordDataset(IndexedSequence[T]):

@@ -49,7 +49,7 @@ def python_encode_examples(
     out = bytearray()
     while row < stop and len(out) < enough:
         entries = (_entry(column, row) for column in columns if column.present[row])
-        example = _field(1, b"".join(entries))
+        example = field(1, b"".join(entries))
         if len(example) > MAX_SIZE:
             break
         out += framed(example)
@@ -65,11 +65,11 @@ def _entry(column: Column, row: int) -> bytes:
         items = [values.tobytes()] if len(values) else []
     else:
         items = [b"".join(map(varint, values.view(np.uint64).tolist()))] if len(values) else []
-    feature = _field(column.kind, b"".join(_field(1, i) for i in items)) if column.kind else b""
-    return _field(1, _field(1, column.key) + _field(2, feature))
+    feature = field(column.kind, b"".join(field(1, i) for i in items)) if column.kind else b""
+    return field(1, field(1, column.key) + field(2, feature))
 
 
-def _field(number: int, payload: bytes) -> bytes:
+def field(number: int, payload: bytes) -> bytes:
     return varint(number << 3 | 2) + varint(len(payload)) + payload
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
@@ -10,13 +11,14 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from tfmsgs._runtime.errors import warn_caller
+from tfmsgs._runtime.errors import DecodeError, warn_caller
 from tfmsgs.io._examples.batch import Batch, Column, Ragged
-from tfmsgs.io._examples.columns import DTYPES, Columns, Found, RowError, Tally
+from tfmsgs.io._examples.columns import DTYPES, Columns, Found, Part, RowError, Tally
 from tfmsgs.io._examples.features import Dense, Features, declarations, to_dense
 from tfmsgs.io._loops import COMPILED
-from tfmsgs.io._records.blocks import Records
-from tfmsgs.io._records.damage import RecordError, Report, warn
+from tfmsgs.io._messages.unknown import unknown_field_places
+from tfmsgs.io._records.blocks import OnUnknown, Records
+from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.tensorflow import Example, SequenceExample
 
 if COMPILED:
@@ -28,24 +30,26 @@ R = TypeVar("R")
 Sequences: TypeAlias = tuple[Batch, dict[str, Ragged[Any]]]
 """The contexts of some SequenceExamples, and their feature lists."""
 
-_NOT_AN_EXAMPLE = (
-    "has fields that an Example lacks, which are left out; "
-    "if it is a SequenceExample or another message, read it as that type"
-)
-_NOT_A_SEQUENCE = "has fields that a SequenceExample lacks, which are left out"
+Tallies: TypeAlias = tuple[int, dict[str, Tally], dict[str, Tally]]
+"""A number of records, and the tallies of their features and of their feature lists."""
 
 
 class _Selection(Columns):
     """The features that a caller asked for, in the forms that were asked for."""
 
-    def __init__(self, features: Features | None, *, has_steps: bool = False) -> None:
+    def __init__(self, features: Features | None, part: Part = Part.features) -> None:
         kinds, self._dense = (None, {}) if features is None else declarations(features)
-        super().__init__(kinds, has_steps=has_steps)
+        super().__init__(kinds, part)
+        self.is_all = features is None
+        self.latest_blanks: dict[str, bytearray] = {}
+        """By feature, the rows of the latest batch that have it with nothing in it."""
 
     def batch(self, found: dict[str, Found | None], rows: int) -> Batch:
         ready = {} if self._has_steps else self._full_numbers(found, rows)
         batch = Batch(self.finish(found, rows, ready))
         batch.num_rows = rows
+        if self.is_all:
+            self.latest_blanks = {name: each[4] for name, each in found.items() if each and each[4]}
         for name, dense in self._dense.items():
             if name in ready:
                 continue
@@ -62,7 +66,7 @@ class _Selection(Columns):
         """Return the dense columns that need no filling and no cast, which is the usual case."""
         ready: dict[str, Column] = {}
         for name, dense in self._dense.items():
-            kind, values, offsets, *_ = found.get(name) or (0, (), None, None)
+            kind, values, offsets, _, _ = found.get(name) or (0, (), None, None, None)
             is_exact = isinstance(values, bytearray) and DTYPES[kind] == dense.dtype
             if is_exact and offsets == _even_offsets(dense.shape, rows):
                 ready[name] = np.ndarray(
@@ -91,15 +95,20 @@ def _dense_steps(name: str, column: Ragged[Ragged], dense: Dense) -> Ragged:
 
 
 class _Parser(Generic[M, R]):
-    """Remembers the features from one group to the next."""
+    """Remembers the features from one group to the next.
+
+    Attributes:
+        on_unknown: Is called with a record that has fields which no column can hold, and may
+            raise. By default it does, unless the features to read were named.
+    """
 
     _type: type[M]
-    _foreign_fields: str
 
     def __init__(self, report: Report | None, *selections: _Selection) -> None:
         self._selections = selections
         self._report = report
-        self._has_warned = self._has_rows = False
+        self._has_rows = False
+        self.on_unknown: OnUnknown = self._refuse_unknown
 
     def _from_plain_records(self, records: list[bytes]) -> R | None:
         raise NotImplementedError
@@ -146,16 +155,34 @@ class _Parser(Generic[M, R]):
                 return messages, kept, damage
             if message is None:
                 continue
-            if message.unknown_fields and not self._has_warned:
-                self._has_warned = True
-                warn(group.error(index, self._foreign_fields))
+            if place := next(unknown_field_places(message), None):
+                self.on_unknown(group, index, place)
             messages.append(message)
             kept.append(index)
         return messages, kept, None
 
+    def _refuse_unknown(self, group: Records, index: int, place: str) -> None:
+        is_all = any(selection.is_all for selection in self._selections)
+        sequence = as_sequence(group.records[index]) if self._type is Example else None
+        for name in () if sequence is None else sorted(sequence.feature_lists.feature_list):
+            if is_all or self._selections[0].declares(name):
+                error = group.error(index, f"is a SequenceExample, with the feature list {name!r}")
+                raise error._with(advice="read it with read_sequence_examples")
+        if is_all and sequence is None and place == self._type.__name__:
+            advice = "read another type of message with read_records, or name the features to read"
+            raise group.error(index, f"has fields that {place} lacks")._with(advice=advice)
+
+
+def as_sequence(record: bytes) -> SequenceExample | None:
+    """Return a record as a SequenceExample, if that type has all its fields."""
+    with contextlib.suppress(DecodeError):
+        if not (sequence := SequenceExample.FromString(record)).unknown_fields:
+            return sequence
+    return None
+
 
 class ExampleParser(_Parser[Example, Batch]):
-    _type, _foreign_fields = Example, _NOT_AN_EXAMPLE
+    _type = Example
 
     def __init__(self, features: Features | None, report: Report | None = None) -> None:
         self.columns = _Selection(features)
@@ -171,52 +198,67 @@ class ExampleParser(_Parser[Example, Batch]):
 
 
 class SequenceParser(_Parser[SequenceExample, Sequences]):
-    _type, _foreign_fields = SequenceExample, _NOT_A_SEQUENCE
+    _type = SequenceExample
 
     def __init__(
         self, context: Features | None, features: Features | None, report: Report | None = None
     ) -> None:
-        self._context, self._lists = _Selection(context), _Selection(features, has_steps=True)
-        super().__init__(report, self._context, self._lists)
+        self.context = _Selection(context, Part.context)
+        self.lists = _Selection(features, Part.feature_lists)
+        super().__init__(report, self.context, self.lists)
 
     def _from_plain_records(self, records: list[bytes]) -> Sequences | None:
-        context = self._context.run(context_columns, records)
-        lists = self._lists.run(list_columns, records)
+        context = self.context.run(context_columns, records)
+        lists = self.lists.run(list_columns, records)
         if context is None or lists is None:
             return None
         return self._result(context, lists, len(records))
 
     def _from_messages(self, messages: list[SequenceExample]) -> Sequences:
-        context = self._context.from_features([each.context.feature for each in messages])
-        lists = self._lists.from_features([each.feature_lists.feature_list for each in messages])
+        context = self.context.from_features([each.context.feature for each in messages])
+        lists = self.lists.from_features([each.feature_lists.feature_list for each in messages])
         return self._result(context, lists, len(messages))
 
     def _result(
         self, context: dict[str, Found | None], lists: dict[str, Found | None], rows: int
     ) -> Sequences:
-        return self._context.batch(context, rows), self._lists.batch(lists, rows)
+        return self.context.batch(context, rows), self.lists.batch(lists, rows)
 
 
-class TallyParser(_Parser[Example, tuple[int, dict[str, Tally]]]):
-    """Gives the number of Examples and a tally of each feature in them, and keeps no value."""
+class TallyParser(_Parser[Any, Tallies]):
+    """Tallies each feature of Examples or SequenceExamples, and keeps no value."""
 
-    _type, _foreign_fields = Example, _NOT_AN_EXAMPLE
-
-    def __init__(self, report: Report | None) -> None:
+    def __init__(
+        self, type: type[Example | SequenceExample], report: Report | None, statistics: bool
+    ) -> None:
         super().__init__(report)
-        self.columns = Columns(None)
+        self._type, self._statistics = type, statistics
+        self.features = Columns(None, Part.features if type is Example else Part.context)
+        self.lists = Columns(None, Part.feature_lists)
 
-    def _from_plain_records(self, records: list[bytes]) -> tuple[int, dict[str, Tally]] | None:
-        found = self.columns.run(example_tallies, records)
-        if found is None:
-            return None
-        return len(records), self._noted({name: Tally(*each[:5]) for name, each in found.items()})
+    def _from_plain_records(self, records: list[bytes]) -> Tallies | None:
+        found: list[dict[str, Tally]] = [{}, {}]
+        for part, columns in enumerate([self.features, self.lists][: 1 + (self._type != Example)]):
+            tallies = columns.run(example_tallies, records, columns.part, self._statistics)
+            if tallies is None:
+                return None
+            found[part] = {name: Tally._make(each) for name, each in tallies.items()}
+        return self._noted(len(records), *found)
 
-    def _from_messages(self, messages: list[Example]) -> tuple[int, dict[str, Tally]]:
-        rows = [each.features.feature for each in messages]
-        return len(rows), self._noted(self.columns.tally_features(rows))
+    def _from_messages(self, messages: list[Any]) -> Tallies:
+        if self._type is Example:
+            rows, lists = [each.features.feature for each in messages], []
+        else:
+            rows = [each.context.feature for each in messages]
+            lists = [each.feature_lists.feature_list for each in messages]
+        return self._noted(
+            len(rows),
+            self.features.tally_features(rows, self._statistics),
+            self.lists.tally_features(lists, self._statistics),
+        )
 
-    def _noted(self, tallies: dict[str, Tally]) -> dict[str, Tally]:
-        for name, tally in tallies.items():
-            self.columns.note(name, tally.kind, tally.total > 0)
-        return tallies
+    def _noted(self, rows: int, features: dict[str, Tally], lists: dict[str, Tally]) -> Tallies:
+        for columns, tallies in ((self.features, features), (self.lists, lists)):
+            for name, tally in tallies.items():
+                columns.note(name, tally.kind, tally.size > 0)
+        return rows, features, lists

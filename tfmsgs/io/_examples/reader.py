@@ -33,8 +33,9 @@ def read_examples(
     """Yield the Examples of record files in batches, each a dict of numpy columns.
 
     A feature that is missing from a record, empty or without a kind is an empty row. One that
-    changes type raises `RecordError`, whatever `on_damage` says. One that was asked for, and that
-    no record had, gets a warning at the end.
+    changes type raises `RecordError`, whatever `on_damage` says. So does a SequenceExample, unless
+    `features` names only its context. A feature that was asked for, and that no record had, gets a
+    warning at the end.
 
     Args:
         source: As for `read_records`, and so are the arguments after `batch_size`.

@@ -11,6 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfmsgs._runtime.errors import EncodeError
+from tfmsgs.ext.features import (
+    CASTS,
+    EXACT_IN_FLOAT32,
+    EXACT_IN_FLOAT64,
+    changed_whole_number,
+    would_change,
+)
 from tfmsgs.io._examples.batch import Ragged, is_untyped
 from tfmsgs.io._examples.columns import Kind
 
@@ -30,9 +37,15 @@ class Values(NamedTuple):
     present: NDArray[np.bool_]
 
 
+class RoundingError(EncodeError):
+    """A number that float32 would change by more than its writer can have meant."""
+
+
 def values_of(column: Any) -> Values:
     """Return a column's values, or raise an `EncodeError` for the caller to put its name to."""
     arrow, pandas = sys.modules.get("pyarrow"), sys.modules.get("pandas")
+    if isinstance(column, Values):
+        return column
     if isinstance(column, Ragged):
         return _from_ragged(column)
     if pandas and isinstance(column, pandas.Series | pandas.Index):
@@ -172,6 +185,8 @@ def _from_items(items: list[Any]) -> tuple[int, NDArray[Any] | list[bytes]]:
             return Kind.bytes_list, [i.encode() if isinstance(i, str) else bytes(i) for i in items]
         if np.timedelta64 not in types and all(issubclass(t, _INTEGERS + _FLOATS) for t in types):
             if any(issubclass(each, _FLOATS) for each in types):
+                if not all(issubclass(each, _FLOATS) for each in types):
+                    _keep_whole(changed_whole_number(items))
                 return _flat(np.array(items, np.float64))
             return Kind.int64_list, np.fromiter(map(int, items), np.int64, len(items))
     except OverflowError:
@@ -185,6 +200,11 @@ def _from_items(items: list[Any]) -> tuple[int, NDArray[Any] | list[bytes]]:
     raise _unfit(" and ".join(sorted(each.__name__ for each in types)))
 
 
+def _keep_whole(changed: int | None) -> None:
+    if changed is not None:
+        raise RoundingError(f"holds {would_change(changed)}", advice=CASTS)
+
+
 def _flat(array: NDArray[Any]) -> tuple[int, NDArray[Any] | list[bytes]]:
     array = array.ravel()
     if array.dtype.kind in "biu":
@@ -195,9 +215,14 @@ def _flat(array: NDArray[Any]) -> tuple[int, NDArray[Any] | list[bytes]]:
     if array.dtype.kind == "f" or array.dtype.name == "bfloat16":
         try:
             with np.errstate(over="raise"):
-                return Kind.float_list, np.ascontiguousarray(array, "<f4")
+                floats = np.ascontiguousarray(array, "<f4")
         except FloatingPointError:
             raise EncodeError("holds a number that is too large for float32") from None
+        if array.dtype.itemsize > 4 and (large := np.abs(floats) >= EXACT_IN_FLOAT32).any():
+            given = array[large]
+            is_whole = (given == np.rint(given)) & (np.abs(given) < EXACT_IN_FLOAT64)
+            _keep_whole(next(map(int, given[is_whole & (given != floats[large])]), None))
+        return Kind.float_list, floats
     if array.dtype.kind not in "OSUT":
         raise _unfit(array.dtype)
     kind, values = _from_items(array.tolist())
@@ -209,17 +234,17 @@ def _from_arrow(column: Any) -> Values:
 
     arrow = require("pyarrow", extra="arrow", purpose="Writing an Arrow or Polars column")
     if hasattr(column, "__arrow_c_array__"):
-        array = _decoded(arrow, arrow.array(column))
+        array = decoded(arrow, arrow.array(column))
     else:
-        array = _decoded(arrow, arrow.chunked_array(column).combine_chunks())
+        array = decoded(arrow, arrow.chunked_array(column).combine_chunks())
     present = array.is_valid().to_numpy(zero_copy_only=False)
     lengths = present.astype(np.int64)
     if hasattr(array.type, "value_type"):  # a list of any layout
         lengths[:] = array.value_lengths().fill_null(0).to_numpy()
-        array = _decoded(arrow, array.flatten())  # which passes over null lists
+        array = decoded(arrow, array.flatten())  # which passes over null lists
         while arrow.types.is_fixed_size_list(array.type) and not array.null_count:
             lengths *= array.type.list_size
-            array = _decoded(arrow, array.flatten())
+            array = decoded(arrow, array.flatten())
         if array.null_count:
             raise _unfit("a null inside a list")
         if hasattr(array.type, "value_type"):
@@ -235,7 +260,7 @@ def _from_arrow(column: Any) -> Values:
     return _rows((Kind.bytes_list, strings), lengths, present)
 
 
-def _decoded(arrow: Any, array: Any) -> Any:
+def decoded(arrow: Any, array: Any) -> Any:
     """Return the plain values of a dictionary, runs or a tensor. Arrow cannot filter views."""
     if isinstance(array.type, arrow.FixedShapeTensorType):
         if (axes := list(array.type.permutation or ())) != sorted(axes):
@@ -245,10 +270,10 @@ def _decoded(arrow: Any, array: Any) -> Any:
     if isinstance(array.type, arrow.BaseExtensionType):
         raise _unfit(array.type)
     if arrow.types.is_dictionary(array.type):
-        return _decoded(arrow, array.dictionary).take(array.indices)
+        return decoded(arrow, array.dictionary).take(array.indices)
     if arrow.types.is_run_end_encoded(array.type):
         rows = np.arange(array.offset, array.offset + len(array))
         runs = array.run_ends.to_numpy().searchsorted(rows, "right")
-        return _decoded(arrow, array.values).take(runs)
+        return decoded(arrow, array.values).take(runs)
     is_view = arrow.types.is_string_view(array.type) or arrow.types.is_binary_view(array.type)
     return array.cast(arrow.large_binary()) if is_view else array

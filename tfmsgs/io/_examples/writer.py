@@ -33,20 +33,23 @@ def write_examples(
 ) -> list[str]:
     """Write each row of a table as an Example, and return the paths of the files.
 
-    No file appears, or is replaced, until all are written. Missing folders are created.
+    No file appears, or is replaced, until all are written. They replace whatever was written to
+    `path` with another number of shards. Missing folders are created.
 
     Args:
         path: A path or URL. Its suffix chooses the compression, as for `RecordWriter`.
         data: A mapping from names to columns; a pandas, Polars or Arrow table; a `Batch`; or an
             iterable of these. Integers and bools become int64, floats float32, and text UTF-8.
             A row of a list column, or of an array with more dimensions, has several values.
-            A null leaves the feature out.
+            A null leaves the feature out. A pandas index is a column too, unless it is of unnamed
+            integers.
         shards: If more than 1, the rows are cut, in order and evenly, into `path-00000-of-00008`
             and so on.
         progress: Is called with the bytes encoded so far. The bytes in all are 0 until the end.
 
     Raises:
-        EncodeError: A column cannot be a feature. The error names it.
+        EncodeError: A column cannot be a feature, or has a whole number, such as a time or an id,
+            that float32 would change. The error names it.
     """
     paths = shard_paths(path, shards)
     counter = Progress(progress)
@@ -108,6 +111,18 @@ def _is_pandas(data: object) -> bool:
     return pandas is not None and isinstance(data, pandas.DataFrame)
 
 
+def _index_columns(frame: Any) -> Iterator[tuple[object, object]]:
+    """Yield the levels of a pandas index, but not the mere numbers of rows, or a column's copy."""
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None and (values.dtype.kind in "iu" or not len(values)):
+            continue
+        if name is None:
+            name = "index" if frame.index.nlevels == 1 else f"level_{level}"
+        if name not in frame.columns or not values.equals(sys.modules["pandas"].Index(frame[name])):
+            yield name, values
+
+
 def _is_arrow(data: object) -> bool:
     return hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype")  # as a Series has
 
@@ -128,7 +143,7 @@ def _tables(data: Any, *, is_part: bool = False) -> Iterator[_Table]:
             list(data.items()), data.num_rows if isinstance(data, Batch) and not data else None
         )
     elif _is_pandas(data):
-        yield _Table(list(data.items()), len(data))
+        yield _Table([*_index_columns(data), *data.items()], len(data))
     elif hasattr(data, "get_columns") and any(map(is_beyond_arrow, data.get_columns())):
         yield _Table([(column.name, column) for column in data.get_columns()], len(data))
     elif _is_arrow(data):

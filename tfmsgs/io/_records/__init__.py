@@ -6,26 +6,29 @@ from tfmsgs.io._exports import exports
 
 if TYPE_CHECKING:
     from . import json_lines, names
-    from .blocks import Block, blocks_of
+    from .blocks import Block, Records, blocks_of
     from .containers import starts_with_a_record
     from .damage import OnDamage, Report, reporter, searching, warn
-    from .files import is_data_file, is_record_file, record_files
+    from .files import audited_files, data_files, is_record_file, with_broken_members, without_notes
     from .framing import find_header, split_records
     from .json_lines import JsonLinesWriter
     from .scanner import Scanner
-    from .shards import Run, runs_of, shard_paths, write_runs, write_shards
+    from .sets.audit import Audit, as_glob, audit, is_tfds_folder
+    from .sets.tfds_info import file_format
+    from .shards import Run, replaced_files, runs_of, shard_paths, write_runs, write_shards
     from .writer import compression_of_name
 else:
     __getattr__, __dir__ = exports(
         __name__,
         "json_lines names",
-        blocks="Block blocks_of",
+        blocks="Block Records blocks_of",
         containers="starts_with_a_record",
         damage="OnDamage Report reporter searching warn",
-        files="is_data_file is_record_file record_files",
+        files="audited_files data_files is_record_file with_broken_members without_notes",
         framing="find_header split_records",
         json_lines="JsonLinesWriter",
         scanner="Scanner",
-        shards="Run runs_of shard_paths write_runs write_shards",
+        shards="Run replaced_files runs_of shard_paths write_runs write_shards",
         writer="compression_of_name",
+        **{"sets.audit": "Audit as_glob audit is_tfds_folder", "sets.tfds_info": "file_format"},
     )

@@ -11,8 +11,7 @@ from typing import IO
 
 from tfmsgs._runtime.extras import require
 from tfmsgs.io._files import locations
-from tfmsgs.io._records.blocks import Block, blocks_of
-from tfmsgs.io._records.damage import RecordError, Report
+from tfmsgs.io._records.damage import RecordError
 
 # No threads, which a fork would lose, and no reading ahead.
 _OPTIONS = "readahead_buffer_size:0,max_parallelism:0"
@@ -60,18 +59,6 @@ class ArrayRecordFile:
             except RuntimeError as cause:
                 problem = f"and all after it cannot be read: it is damaged ({cause})"
                 raise RecordError(self._name, number, None, problem) from None
-
-
-def blocks(
-    file: str | IO[bytes], name: str, chunks: Iterable[bytes], report: Report | None
-) -> Iterator[Block]:
-    """Yield the records of a file, up to the first damage."""
-    try:
-        yield from blocks_of(ArrayRecordFile(file, name, chunks), name)
-    except RecordError as error:
-        if report is None:
-            raise
-        report(error)
 
 
 def _remove(path: str, owner: int) -> None:

@@ -33,6 +33,11 @@ class Records:
     def error(self, index: int, problem: str) -> RecordError:
         return RecordError(*self.place(index), problem)
 
+    def picked(self, indexes: Sequence[int], records: list[bytes] | None = None) -> Records:
+        """Return some of these records, or `records` in their places."""
+        records = [self.records[index] for index in indexes] if records is None else records
+        return Scattered(records, lambda at: self.place(indexes[at]))
+
     def parse(self, index: int, type: type[M], report: Report | None) -> M | None:
         """Return a record as a message, or None if it is not one and that has been reported."""
         record = self.records[index]
@@ -51,6 +56,10 @@ class Records:
         for index in range(len(self.records)):
             if (message := self.parse(index, type, report)) is not None:
                 yield message
+
+
+OnUnknown: TypeAlias = Callable[[Records, int, str], None]
+"""Takes some records, the index of one, and the path of a part of it that has unknown fields."""
 
 
 @dataclasses.dataclass

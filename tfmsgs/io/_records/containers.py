@@ -6,7 +6,9 @@ import contextlib
 import re
 from typing import Literal, TypeAlias
 
+from tfmsgs.io._files import lfs
 from tfmsgs.io._records.compression import BrokenStreamError, Packing, decompressed
+from tfmsgs.io._records.damage import RecordError
 from tfmsgs.io._records.framing import HEADER_SIZE, declared_size
 
 Container: TypeAlias = Packing | Literal["none", "array_record"]
@@ -16,6 +18,7 @@ HEAD_SIZE = 4096
 
 _RIEGELI = bytes.fromhex("83af70d10d884a3f")  # the format that ArrayRecord is built on
 _EMPTY_DEFLATE = b"\x03\x00"
+_NEVER_EMPTY = re.compile(r"\.(gz|gzip|zlib|zz|array_?record)(-\d+-of-\d+)?\Z", re.IGNORECASE)
 _SNAPPY_START = re.compile(rb"(.{4})([\x80-\xff]{0,4}[\x01-\x7f])(.)(.*)", re.DOTALL)
 
 
@@ -44,6 +47,16 @@ def starts_with_a_record(head: bytes) -> bool:
     if container in ("array_record", "snappy"):
         return True
     return _unpacks_to_a_header(head, container)
+
+
+def fault_of_whole_file(name: str, head: bytes, growing: bool = False) -> RecordError | None:
+    """Return the error of a file that stands in for records, but has never held any."""
+    if lfs.is_pointer(head):
+        return RecordError(name, None, None, lfs.PROBLEM)._with(advice=lfs.ADVICE)
+    if not (head or growing) and _NEVER_EMPTY.search(name):
+        problem = "has no bytes, but even one with no records has some"
+        return RecordError(name, None, None, problem)._with(advice="is the file cut short?")
+    return None
 
 
 def _unpacks_to_a_header(head: bytes, packing: Packing) -> bool:

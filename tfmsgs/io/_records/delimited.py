@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import io
 import itertools
-from collections.abc import AsyncIterator, Iterator
+import os
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import IO, Protocol, TypeVar, overload
 
 from tfmsgs import Message
@@ -13,10 +14,11 @@ from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary.streams import read_exactly, read_size
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs._runtime.lazy import public
-from tfmsgs.io._files import sources
+from tfmsgs.io._files import gzipped, lfs, locations, sources
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.damage import RecordError
+from tfmsgs.io._records.sets.audit import audit
 from tfmsgs.io._records.tfrecord import check_type
 
 M = TypeVar("M", bound=Message)
@@ -48,18 +50,40 @@ def read_delimited(
     """Yield the messages that `dump(stream, SIZE_DELIMITED)` or Java's `writeDelimitedTo` wrote.
 
     It never reads past the message that it yields, so it serves pipes and sockets too. Damage
-    raises `RecordError` after the messages before it. The arguments are those of `read_records`.
+    raises `RecordError` after the messages before it. A file named `.gz` is unpacked. The
+    arguments are those of `read_records`.
     """
     check_type(type)
-    files = sources.expand(source)[sources.share(shard)]
+    files = [file for part in sources.parts(source) for file in _files(part)][sources.share(shard)]
     counter = Progress(progress, sources.total_size(files) if progress else 0)
     return (message for file in files for message in _read_file(file, type, counter))
+
+
+def _files(part: str | IO[bytes]) -> Sequence[str | IO[bytes]]:
+    if not isinstance(part, str):
+        return [part]
+    found = audit(part, sources.places(part))
+    found.settle(None)
+    return found.files
+
+
+@contextlib.contextmanager
+def _unpacked(file: str | IO[bytes]) -> Iterator[IO[bytes]]:
+    """Only the name can tell of gzip: its mark is also the start of a message of 31 bytes."""
+    if isinstance(file, str) and (locations.is_url(file) or os.path.isfile(file)):  # and no pipe
+        lfs.refuse_pointer(file)
+    with sources.opened(file) as stream:
+        if not isinstance(file, str) or gzipped.plain_name(file) == file:
+            yield stream
+            return
+        with gzipped.reading(stream, file) as unpacked:
+            yield unpacked
 
 
 def _read_file(
     file: str | IO[bytes], type: type[Message] | None, progress: Progress
 ) -> Iterator[bytes | Message]:
-    with sources.opened(file) as stream:
+    with _unpacked(file) as stream:
         counter = _Counter(stream)
         for number in itertools.count():
             offset = counter.offset

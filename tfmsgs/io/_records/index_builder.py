@@ -20,11 +20,18 @@ from tfmsgs.io._files import atomic, locations, sources
 from tfmsgs.io._files.crc32c import crc32c
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._files.progress import OnProgress, Progress
-from tfmsgs.io._records.containers import HEAD_SIZE, container_of, starts_with_a_record
+from tfmsgs.io._records.containers import (
+    HEAD_SIZE,
+    container_of,
+    fault_of_whole_file,
+    starts_with_a_record,
+)
 from tfmsgs.io._records.damage import RecordError
+from tfmsgs.io._records.files import Found
 from tfmsgs.io._records.framing import HEADER_SIZE, OVERHEAD, header_problem, record_ends
 from tfmsgs.io._records.index import IndexedFile, RecordIndex, each_result, open_array_record
 from tfmsgs.io._records.random_access import is_remote, read_range
+from tfmsgs.io._records.sets.audit import miscounted
 
 _MARK = b"tfmsgs record index 1\n\0\0"
 # A read of this size finds many headers at once. Past records of that size, it finds too few.
@@ -33,10 +40,18 @@ _REMOTE_READ, _REMOTE_LARGE = 2**23, 2**21
 _SALVAGE = "`tfmsgs convert --skip-damage` saves the good records"
 
 
-def index_of(
+def index_of(found: Found, kept_at: Location | None, on_progress: OnProgress | None) -> RecordIndex:
+    """Return the index that is kept in a file if it is up to date, and else build and keep it."""
+    index = _kept_or_built(found.files, kept_at, on_progress)
+    for each, count in zip(index.files, np.diff(index.firsts).tolist(), strict=True):
+        if (listed := found.listed.get(each.name, count)) != count:
+            raise miscounted(each.name, count, listed)
+    return index
+
+
+def _kept_or_built(
     files: list[str | IO[bytes]], kept_at: Location | None, on_progress: OnProgress | None
 ) -> RecordIndex:
-    """Return the index that is kept in a file if it is up to date, and else build and keep it."""
     kept_at = None if kept_at is None else os.fspath(kept_at)
     if kept_at is not None and locations.exists(kept_at):
         if starts_with_a_record(locations.read_range(kept_at, 0, HEAD_SIZE)):
@@ -97,11 +112,15 @@ def _scan(each: IndexedFile, progress: Progress) -> tuple[IndexedFile, bytearray
     remote = is_remote(each.file)
     most, large = (_REMOTE_READ, _REMOTE_LARGE) if remote else (_LOCAL_READ, _LOCAL_LARGE)
     ends, at, step = bytearray(), 0, HEAD_SIZE
+    if not each.size and (fault := fault_of_whole_file(each.name, b"")):
+        raise fault
     while at < each.size:
         data = read_range(each.file, at, min(step, each.size - at))
         if not (found := record_ends(data, at)):
             if not at and (container := container_of(data)) != "none":
                 return _scan_container(each, container, progress)
+            if not at and (fault := fault_of_whole_file(each.name, data)):
+                raise fault
             raise _damage(each, len(ends) // 8, at, header_problem(data, at))
         ends += found
         end = _last(ends)

@@ -14,12 +14,13 @@ from tfmsgs._runtime.formats.json import reader as json_reader
 from tfmsgs._runtime.formats.json.lines import from_lines, to_lines
 from tfmsgs._runtime.formats.json.writer import json_bytes
 from tfmsgs._runtime.formats.reading import CUT_SHORT
+from tfmsgs.io._files import lfs
 from tfmsgs.io._files.content import HEAD_SIZE, Content
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._messages import unknown
 from tfmsgs.io._messages.magic import FILLER
-from tfmsgs.io._records.blocks import Block
-from tfmsgs.io._records.damage import OnDamage, Report, warn
+from tfmsgs.io._records.blocks import Block, OnUnknown, Records
+from tfmsgs.io._records.damage import OnDamage, RecordError, Report, warn
 
 _CHUNK_SIZE = 2**18
 _BLANK = re.compile(FILLER)
@@ -34,6 +35,11 @@ class JsonLinesReader(NamedTuple):
     on_damage: OnDamage
 
     def blocks(self, content: Content, progress: Progress) -> Iterator[Block]:
+        if lfs.is_pointer(content.read(HEAD_SIZE)):
+            error = RecordError(content.name, None, None, lfs.PROBLEM)._with(advice=lfs.ADVICE)
+            if self.on_damage == "raise":
+                raise error
+            return warn(error)
         number, first = 0, 1
         for lines in _line_batches(content, progress):
             if records := self._encode(tuple(lines), content, first):
@@ -121,33 +127,28 @@ def refuse_an_array(name: str, head: bytes) -> None:
 
 
 class JsonLinesWriter:
-    def __init__(self, file: IO[bytes], name: str, report: Report | None) -> None:
-        self._file, self._name, self._report = file, name, report
+    def __init__(
+        self, file: IO[bytes], name: str, report: Report | None, on_unknown: OnUnknown
+    ) -> None:
+        self._file, self._name, self._report, self._on_unknown = file, name, report, on_unknown
         self._written = 0
-        self._first_loss, self._losses = "", 0
 
-    def write(self, block: Block, cls: type[Message]) -> None:
+    def write(self, block: Records, cls: type[Message]) -> None:
         records, start = tuple(block.records), 0
         while start < len(records):
             text, stop = to_lines(cls, records, start)
             self._file.write(text)
             self._written += stop - start
             if stop < len(records):
-                self._write_one(block.parse(stop, cls, self._report))
+                self._write_one(block, stop, cls)
             start = stop + 1
 
-    def _write_one(self, message: Message | None) -> None:
-        """Write a record that the C has left, unless it was skipped as damaged."""
-        if message is None:
+    def _write_one(self, block: Records, index: int, cls: type[Message]) -> None:
+        """Write a record that the C has left, unless it is skipped as damaged."""
+        if (message := block.parse(index, cls, self._report)) is None:
             return
+        if place := next(unknown.unknown_field_places(message), None):
+            self._on_unknown(block, index, place)
         with located(self._name, f"record {self._written}"):
             self._file.write(json_bytes(message, None)[0])
-        if place := next(unknown.unknown_field_places(message), None):
-            self._first_loss = self._first_loss or f"{place} in record {self._written}"
-            self._losses += 1
         self._written += 1
-
-    def warn(self) -> None:
-        if self._losses:
-            others = f" and of {self._losses - 1:,} more records" if self._losses > 1 else ""
-            unknown.warn_left_out(self._name, self._first_loss + others)

@@ -11,9 +11,9 @@ from typing import IO, TypeAlias
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files import sources
 from tfmsgs.io._records import array_records
-from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.blocks import Block, blocks_of
 from tfmsgs.io._records.compression import CHUNK_SIZE, BrokenStreamError, decompressed
-from tfmsgs.io._records.containers import HEAD_SIZE, Container, container_of
+from tfmsgs.io._records.containers import HEAD_SIZE, Container, container_of, fault_of_whole_file
 from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.io._records.framing import (
     HEADER_SIZE,
@@ -24,6 +24,7 @@ from tfmsgs.io._records.framing import (
     header_problem,
     split_records,
 )
+from tfmsgs.io._records.sets.audit import miscounted
 
 Advance: TypeAlias = Callable[[int], object]
 Skim: TypeAlias = Callable[[bytearray], tuple[int, int]]
@@ -41,6 +42,7 @@ class Scanner:
     last record that is cut short is no damage: it stays unread, and `half_written` tells of it.
     `advance` is called with the size of each read, and `name` stands for the file in errors.
     The records that `skim` takes are in no block, which spares making bytes of them.
+    To have another number of records than is `listed` is damage too.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class Scanner:
         advance: Advance | None = None,
         name: str | None = None,
         skim: Skim | None = None,
+        listed: int | None = None,
     ) -> None:
         self.number = 0
         self.offset = 0  # of the first byte in the buffer
@@ -64,12 +67,15 @@ class Scanner:
         self._report = report
         self._growing = growing
         self._searched_until = 0
+        self._listed = listed
 
     def blocks(self) -> Iterator[Block]:
         with sources.opened(self._file) as stream:
             if self._start(stream) == "array_record":
-                yield from array_records.blocks(self._file, self._name, self._chunks, self._report)
+                yield from self._array_record_blocks()
                 return
+            if not self.offset and (fault := self._fault_of_whole_file()):
+                return self._refuse(fault)
             while self._fill(1):
                 if self._skim and (skimmed := self._skim(self._buffer))[0]:
                     self.number += skimmed[0]
@@ -83,6 +89,30 @@ class Scanner:
                 if self._broken:
                     self._cut_short("")
             self._buffer.clear()
+        self._check_count()
+
+    def _array_record_blocks(self) -> Iterator[Block]:
+        try:
+            file = array_records.ArrayRecordFile(self._file, self._name, self._chunks)
+            yield from blocks_of(file, self._name)
+        except RecordError as error:
+            return self._refuse(error)
+        self.number = file.count
+        self._check_count()
+
+    def _fault_of_whole_file(self) -> RecordError | None:
+        if self.compressed or declared_size(self._buffer) is not None:
+            return None
+        return fault_of_whole_file(self._name, bytes(self._buffer[:HEAD_SIZE]), self._growing)
+
+    def _check_count(self) -> None:
+        if self._listed not in (None, self.number):
+            self._refuse(miscounted(self._name, self.number, self._listed))
+
+    def _refuse(self, error: RecordError) -> None:
+        if self._report is None:
+            raise error
+        self._report(error)
 
     def _start(self, stream: IO[bytes]) -> Container:
         self._buffer = bytearray()
@@ -200,6 +230,7 @@ class Scanner:
         else:
             self._drop_until_header()
         self.number += 1
+        self._listed = None  # one complaint is enough
         error.skipped = self.offset - start
         self._report(error)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import operator
 import os
@@ -13,7 +14,9 @@ from typing import IO, NamedTuple
 from tfmsgs.io._files import atomic, locations, sources
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._records.blocks import Records
+from tfmsgs.io._records.files import is_record_file
 from tfmsgs.io._records.framing import checksum, framed, header, record_ends
+from tfmsgs.io._records.sets.shard_names import whole_name
 from tfmsgs.io._records.writer import compression_of_name, deflater_for
 
 _MAX_SHARDS = 99_999  # the names have five digits
@@ -46,6 +49,28 @@ def shard_paths(path: Location, shards: int) -> list[str]:
     return [locations.with_ending(name, ending) for name in names]
 
 
+def replaced_files(paths: list[str]) -> list[str]:
+    """Return the other files of the set that `paths` replace: one of their name, but not count."""
+    folder, name = locations.split(paths[0])
+    try:
+        names = locations.list_folder(folder)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):  # a store may forbid listing
+        return []
+    new, whole = {locations.split(path)[1] for path in paths}, whole_name(name)
+    if len(paths) == 1 and whole != name and "-00000-of-00001" not in name:
+        return []  # one shard of a set that the caller writes piece by piece
+    old = (locations.join(folder, n) for n in names if n not in new and whole_name(n) == whole)
+    return [file for file in old if not locations.is_folder(file) and is_record_file(file)]
+
+
+@contextlib.contextmanager
+def _replacing_set(paths: list[str]) -> Iterator[atomic.Drafts]:
+    with atomic.Drafts() as drafts:
+        yield drafts
+        for file in replaced_files(paths):
+            drafts.remove(file)
+
+
 def runs_of(blocks: Iterable[Records]) -> Iterator[Run]:
     for block in blocks:
         if max(map(len, block.records), default=0) < _LARGE:
@@ -65,7 +90,7 @@ def write_shards(path: Location, paths: list[str], runs: Iterable[Run], rows: in
         locations.make_folder(folder)
     compression = compression_of_name(os.fspath(path))
     if len(paths) == 1:
-        with atomic.replacing(paths[0]) as file:
+        with _replacing_set(paths) as drafts, drafts.open(paths[0]) as file:
             return write_runs(file, runs, compression)
     if rows is not None:
         return _deal(paths, iter(runs), rows, compression)
@@ -105,7 +130,7 @@ def _deal(paths: list[str], runs: Iterator[Run], rows: int, compression: str) ->
             yield run
 
     size, longer = divmod(rows, len(paths))
-    with atomic.Drafts() as drafts:
+    with _replacing_set(paths) as drafts:
         for index, path in enumerate(paths):
             with drafts.open(path) as file:
                 write_runs(file, take(size + (index < longer)), compression)

@@ -64,7 +64,7 @@ def read_records(
         shard: `(index, count)` reads only every `count`-th file, from the one at `index`.
         on_damage: `"raise"` raises `RecordError` after the good records before the damage.
             `"warn"` skips the damage with a `DamageWarning`. A function also skips it, and is
-            called with each `RecordError`.
+            called with each `RecordError`. A missing shard is damage that is found at once.
         shuffle_buffer: If not 0, the files are read in a random order, and each record that is
             yielded is drawn at random from a buffer of this many.
         seed: Fixes that order, on every machine.
@@ -89,21 +89,24 @@ def read_blocks(
     """Find the files of a source at once, and return an iterator of their records."""
     if isinstance(shuffle_buffer, bool) or operator.index(shuffle_buffer) < 0:
         raise ValueError(f"shuffle_buffer is a number of records, not {shuffle_buffer}")
-    files = record_files(source)[sources.share(shard)]
+    own = sources.share(shard)
+    files, listed = record_files(source, report)
+    files = files[own]
     progress = Progress(on_progress, sources.total_size(files) if on_progress else 0)
     if not shuffle_buffer:
-        return _blocks(files, report, progress)
+        return _blocks(files, listed, report, progress)
     draw = shuffling.drawer(seed)
     return shuffling.buffered(
-        _blocks(shuffling.shuffled(files, draw), report, progress), shuffle_buffer, draw
+        _blocks(shuffling.shuffled(files, draw), listed, report, progress), shuffle_buffer, draw
     )
 
 
 def _blocks(
-    files: list[str | IO[bytes]], report: Report | None, progress: Progress
+    files: list[str | IO[bytes]], listed: dict[str, int], report: Report | None, progress: Progress
 ) -> Iterator[Block]:
     for file in files:
-        yield from Scanner(file, report, advance=progress.advance).blocks()
+        count = listed.get(file) if isinstance(file, str) else None
+        yield from Scanner(file, report, advance=progress.advance, listed=count).blocks()
 
 
 def check_type(cls: object) -> None:

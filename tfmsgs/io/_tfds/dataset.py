@@ -1,38 +1,49 @@
-"""One split of a TFDS or RLDS folder, as a sequence of nested dicts."""
+"""A split of a TFDS or RLDS folder, as a sequence of nested dicts."""
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
-from tfmsgs._runtime.errors import DecodeError, warn_caller
+from tfmsgs._runtime.errors import DecodeError, did_you_mean
 from tfmsgs.io._display import html_table
+from tfmsgs.io._examples.batch import Batch
 from tfmsgs.io._examples.dataset import IndexedSequence
 from tfmsgs.io._examples.parsers import ExampleParser
+from tfmsgs.io._files import locations
 from tfmsgs.io._files.locations import Location
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._records.blocks import Records
+from tfmsgs.io._records.files import Found
 from tfmsgs.io._records.index_builder import index_of
+from tfmsgs.io._records.sets.audit import missing_shards
 from tfmsgs.io._tfds import folder as metadata
-from tfmsgs.io._tfds.decoding import decoded
-from tfmsgs.io._tfds.features import leaves
+from tfmsgs.io._tfds.decoding import as_stored, decoded
+from tfmsgs.io._tfds.features import Form, Leaf, leaves
+from tfmsgs.io._tfds.splits import pieces
 
 
 class TfdsDataset(IndexedSequence[dict[str, Any]]):
-    """One split of a folder that TensorFlow Datasets prepared, in the order of its files.
+    """A split of a folder that TensorFlow Datasets prepared, in the order of its files.
 
-    An item is a nested dict. Text is `bytes`, a class label is its number, and an image is an
-    array, which needs the extra `images`. A sequence or a nested dataset, such as the `steps` of
-    RLDS, is stacked on a first axis. Other features come as they are stored, with one warning.
+    An item is a nested dict of the values that TFDS gives. Text is `bytes`, and a class label is
+    its number. An image, or a video's frames, is an array, which needs the extra `images`; a JPEG
+    differs from TensorFlow's by rounding. Audio that is kept as files needs the extra `audio`.
+    An optional value that is absent is its dtype's least value, or `b""`.
+
+    A sequence or a nested dataset, such as the `steps` of RLDS, is stacked on a first axis. Arrays
+    of different shapes give an array of objects, and sequences of different lengths a `Ragged`.
 
     Like a `RecordDataset`, it pickles and verifies every read.
 
     Args:
         folder: The path or URL that holds `dataset_info.json` and `features.json`.
-        split: The name of one split.
+        split: As in TFDS: `train`, `train[:50%]`, `train[100:200]`, `train[2shard]`,
+            `train+test` or `all`. Only the shards that it touches are opened.
+        raw: The keys of features to give as they are stored, such as `["steps/image"]`. A feature
+            of a data set's own class, which only that class can decode, must be named here.
         index: As for `RecordDataset`, and so is `progress`.
 
     Attributes:
@@ -44,11 +55,14 @@ class TfdsDataset(IndexedSequence[dict[str, Any]]):
 
     __module__ = "tfmsgs.io"
 
+    _raw: frozenset[str] = frozenset()
+
     def __init__(
         self,
         folder: Location,
         split: str = "train",
         *,
+        raw: Iterable[str] = (),
         index: Location | None = None,
         progress: OnProgress | None = None,
     ) -> None:
@@ -56,19 +70,32 @@ class TfdsDataset(IndexedSequence[dict[str, Any]]):
         self.info = metadata.read_info(folder)
         self.features = metadata.read_features(folder, self.info)
         self.split = split
+        self._raw = frozenset([raw] if isinstance(raw, str) else raw)
         self._leaves = list(leaves(self.features))
+        self._check_raw(folder)
         self.class_names = metadata.class_names(folder, self._leaves)
-        found = metadata.find_split(folder, self.info, split)
-        self._index = index_of([*metadata.shard_files(folder, self.info, found)], index, progress)
-        counts = np.diff(self._index.firsts).tolist()
-        for each, count, listed in zip(
-            self._index.files, counts, found.shard_lengths, strict=False
-        ):
-            if count != listed:
-                problem = f"has {count} records, but {metadata.INFO_FILE} lists {listed}"
-                raise DecodeError(problem, source=each.name, advice="is the file cut short?")
-        if raw := [f"{leaf.key!r} ({leaf.title})" for leaf in self._leaves if leaf.is_raw]:
-            warn_caller(f"{folder}: these features come raw, as they are stored: {', '.join(raw)}")
+        wanted = pieces(folder, self.info, split)
+        listed = {piece.file: piece.listed for piece in wanted}
+        counts = {file: count for file, count in listed.items() if count is not None}
+        try:
+            self._index = index_of(Found([*listed], counts), index, progress)
+        except FileNotFoundError:
+            if missing := [file for file in listed if not locations.exists(file)]:
+                raise missing_shards(missing, len(listed), None) from None
+            raise
+        bounds = itertools.pairwise(self._index.firsts.tolist())
+        rows = dict(zip(listed, itertools.starmap(range, bounds), strict=True))
+        self._parts = [rows[piece.file][piece.rows] for piece in wanted]
+
+    def _check_raw(self, folder: str) -> None:
+        keys = [leaf.key for leaf in self._leaves]
+        if name := min(self._raw.difference(keys), default=None):
+            raise ValueError(f"{folder}: has no feature {name!r}{did_you_mean(name, keys)}")
+        unknown = [leaf for leaf in self._leaves if leaf.form is Form.UNKNOWN]
+        if refused := [leaf for leaf in unknown if leaf.key not in self._raw]:
+            names = ", ".join(f"{leaf.key!r} ({leaf.title})" for leaf in refused)
+            advice = f"raw={[leaf.key for leaf in unknown]} gives the stored values"
+            raise DecodeError(f"cannot decode {names}", source=folder, advice=advice)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_leaves": None}
@@ -77,9 +104,12 @@ class TfdsDataset(IndexedSequence[dict[str, Any]]):
         super().__setstate__(state)
         self._leaves = list(leaves(self.features))
 
+    def _column(self, leaf: Leaf, batch: Batch) -> Iterator[object]:
+        return as_stored(leaf.key, batch) if leaf.key in self._raw else decoded(leaf, batch)
+
     def _items(self, block: Records) -> Iterator[dict[str, Any]]:
         for batch in ExampleParser(None).parse(block):
-            columns = [(leaf, ("", *leaf.path), decoded(leaf, batch)) for leaf in self._leaves]
+            columns = [(leaf, ("", *leaf.path), self._column(leaf, batch)) for leaf in self._leaves]
             for row in range(batch.num_rows):
                 root: dict[str, Any] = {"": {}}
                 for leaf, path, column in columns:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._examples.batch import Batch, Ragged, dtype_name
+from tfmsgs.io._tfds.audio import decode_audio
 from tfmsgs.io._tfds.features import Form, Leaf
 from tfmsgs.io._tfds.images import decode_image
 
@@ -22,7 +23,7 @@ _Stored: TypeAlias = Callable[[str], NDArray[Any]]
 def decoded(leaf: Leaf, batch: Batch) -> Iterator[object]:
     """Yield a leaf's value in each row. One that does not fit the leaf raises `ValueError`."""
     if leaf.form is Form.UNKNOWN or leaf.dtype is None:
-        yield from _as_stored(leaf.key, batch)
+        yield from as_stored(leaf.key, batch)
         return
     column = batch.get(leaf.key)
     is_scalar = leaf.form is Form.VALUES and not (leaf.lengths or leaf.shape)
@@ -40,10 +41,10 @@ def decoded(leaf: Leaf, batch: Batch) -> Iterator[object]:
         yield _value(leaf, leaf.dtype, stored)
 
 
-def _as_stored(key: str, batch: Batch) -> Iterator[object]:
-    inner = {
-        name.removeprefix(f"{key}/"): batch[name] for name in batch if name.startswith(f"{key}/")
-    }
+def as_stored(key: str, batch: Batch) -> Iterator[object]:
+    """Yield the values under a key in each row, or a dict of those under the keys inside it."""
+    start = f"{key}/" if key else ""
+    inner = {name.removeprefix(start): batch[name] for name in batch if name.startswith(start)}
     for row in range(batch.num_rows):
         if inner:
             yield {name: column[row].copy() for name, column in inner.items()}
@@ -81,8 +82,8 @@ def _value(leaf: Leaf, dtype: np.dtype[Any], stored: _Stored) -> object:
 
 
 def _cast(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """A uint64 is stored wrapped, which the cast undoes."""
-    wanted = {"O": "O", "f": "f"}.get(dtype.kind, "i")
+    """A uint64 is stored wrapped, which the cast undoes. bfloat16 is of the kind V."""
+    wanted = {"O": "O", "f": "f", "V": "f"}.get(dtype.kind, "i")
     if len(values) and values.dtype.kind != wanted:
         raise ValueError(f"it is stored as {dtype_name(values)}")
     return values.astype(dtype)
@@ -98,11 +99,11 @@ def _shaped(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 def _unpacked(
     form: Form, blob: bytes, dtype: np.dtype[Any], shape: tuple[int, ...]
 ) -> NDArray[Any]:
-    if form is Form.IMAGE:
-        image = decode_image(blob, dtype, shape[2])
-        if any(size not in (-1, real) for size, real in zip(shape, image.shape, strict=True)):
-            raise ValueError(f"the image has the shape {image.shape}, not {shape}")
-        return image
+    if form in (Form.IMAGE, Form.AUDIO):
+        array = (decode_image if form is Form.IMAGE else decode_audio)(blob, dtype, shape)
+        if any(size not in (-1, real) for size, real in zip(shape, array.shape, strict=True)):
+            raise ValueError(f"it has the shape {array.shape}, not {shape}")
+        return array
     if form is Form.ZLIB:
         most = MAX_SIZE if -1 in shape else min(math.prod(shape) * dtype.itemsize, MAX_SIZE)
         inflater = zlib.decompressobj()

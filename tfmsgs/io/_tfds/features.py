@@ -26,7 +26,10 @@ class Form(enum.Enum):
     BYTES = enum.auto()
     ZLIB = enum.auto()
     IMAGE = enum.auto()
+    AUDIO = enum.auto()
+    """As a sound file, which TFDS calls lazy decoding."""
     UNKNOWN = enum.auto()
+    """In a way that only the code of its own class can read."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,8 +44,6 @@ class Leaf:
     shape: Shape = ()
     classes: int = 0
     is_optional: bool = False
-    is_raw: bool = True
-    """Whether it comes as it is stored, whatever TFDS would make of it."""
 
     @property
     def key(self) -> str:
@@ -69,22 +70,34 @@ def leaves(
             yield from leaves(content.feature, path, (*lengths, content.length))
         case tfds.TensorFeature():
             tensor = _tensor(leaf, content.dtype, content.shape, content.encoding)
-            is_raw = tensor.form is Form.UNKNOWN
-            yield dataclasses.replace(tensor, is_optional=content.optional, is_raw=is_raw)
-        case tfds.TextFeature():
-            yield dataclasses.replace(leaf, form=Form.VALUES, dtype=_TEXT, is_raw=False)
+            yield dataclasses.replace(tensor, is_optional=content.optional)
+        case tfds.TextFeature():  # which may be optional without saying so
+            yield dataclasses.replace(leaf, form=Form.VALUES, dtype=_TEXT, is_optional=True)
+        case tfds.JsonFeature() if leaf.title == "Text" and "use_encoder" in content.json:
+            yield _tensor(leaf, "int64", tfds.Shape(dimensions=[-1]))
         case tfds.ClassLabel():
             label = _tensor(leaf, "int64", tfds.Shape())
-            yield dataclasses.replace(label, classes=content.num_classes, is_raw=False)
+            yield dataclasses.replace(label, classes=content.num_classes)
         case tfds.ImageFeature():
-            yield _image(leaf, content)
+            image = _image(leaf, content.dtype, tuple(content.shape.dimensions))
+            yield dataclasses.replace(image, classes=content.label.num_classes)
+        case tfds.VideoFeature():
+            frames, *shape = content.shape.dimensions or (-1, -1, -1, 3)
+            video = dataclasses.replace(leaf, lengths=(*lengths, frames))
+            yield _image(video, content.dtype or "uint8", tuple(shape))
         case tfds.BoundingBoxFeature():
             yield _tensor(leaf, "float32", tfds.Shape(dimensions=[4]))
-        case tfds.AudioFeature() if not content.lazy_decode and content.encoding.lower() in (
-            "",
-            "none",
-        ):
-            yield _tensor(leaf, content.dtype, content.shape)
+        case tfds.AudioFeature() if content.lazy_decode:
+            dtype, shape = _dtype(content.dtype), list(content.shape.dimensions)
+            yield dataclasses.replace(leaf, form=Form.AUDIO, dtype=dtype, shape=tuple(shape))
+        case tfds.AudioFeature():
+            yield _tensor(leaf, content.dtype, content.shape, content.encoding)
+        case tfds.TranslationFeature():
+            is_list = content.variable_languages_per_example
+            names = ["language", "translation"] if is_list else sorted(content.languages)
+            outer = (*lengths, -1) if is_list else lengths
+            for name in names:
+                yield Leaf((*path, name), outer, leaf.title, Form.VALUES, _TEXT)
         case _:
             yield leaf
 
@@ -92,6 +105,10 @@ def leaves(
 def _dtype(name: str) -> np.dtype[Any] | None:
     if name in ("string", "object", "str", "bytes"):
         return _TEXT
+    if name == "bfloat16":
+        import ml_dtypes  # which is slow to import
+
+        return np.dtype(ml_dtypes.bfloat16)
     is_number = name.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex")
     return np.dtype(name) if is_number and name in np.sctypeDict else None
 
@@ -108,13 +125,8 @@ def _tensor(leaf: Leaf, dtype_name: str, given: tfds.Shape, encoding: str = "") 
     return dataclasses.replace(leaf, form=form, dtype=dtype, shape=shape)
 
 
-def _image(leaf: Leaf, image: tfds.ImageFeature) -> Leaf:
-    shape, dtype = tuple(image.shape.dimensions), _dtype(image.dtype)
-    # Pillow would cut a colour of 16 bits to 8.
-    channels = {"uint8": (-1, 1, 2, 3, 4), "uint16": (1,), "float32": (1,)}.get(image.dtype, ())
-    if len(shape) != 3 or shape[2] not in channels:
-        return dataclasses.replace(leaf, form=Form.VALUES, dtype=_TEXT)
-    classes = image.label.num_classes
-    return Leaf(
-        leaf.path, leaf.lengths, leaf.title, Form.IMAGE, dtype, shape, classes, is_raw=False
-    )
+def _image(leaf: Leaf, dtype_name: str, shape: Shape) -> Leaf:
+    """A shape of four sizes is that of a GIF's frames."""
+    if len(shape) not in (3, 4) or dtype_name not in ("uint8", "uint16", "float32"):
+        return leaf
+    return dataclasses.replace(leaf, form=Form.IMAGE, dtype=np.dtype(dtype_name), shape=shape)

@@ -15,14 +15,19 @@ _FIELDS = {
     "Text": "text",
     "ClassLabel": "classLabel",
     "Image": "image",
+    "LabeledImage": "image",
+    "Video": "video",
+    "Audio": "audio",
     "BBoxFeature": "boundingBox",
+    "Translation": "translation",
+    "TranslationVariableLanguages": "translation",
 }
 
 
 def upgraded(old: dict[str, Any]) -> dict[str, object]:
     """Return a feature as the ProtoJSON of a `Feature`."""
     content = json.loads(old["content"]) if isinstance(old["content"], str) else old["content"]
-    field = _FIELDS.get(old["type"].rpartition(".")[2])
+    field = _FIELDS.get(title := old["type"].rpartition(".")[2])
     if field is None or content.get("use_encoder") is True:
         field, content = "jsonFeature", {"json": json.dumps(content)}
     elif old.get("proto_cls"):  # some releases put the present form of the content here
@@ -31,9 +36,19 @@ def upgraded(old: dict[str, Any]) -> dict[str, object]:
         content = {"features": {name: upgraded(inner) for name, inner in content.items()}}
     elif field == "sequence":
         content = {"feature": upgraded(content["feature"]), "length": _size(content.get("length"))}
+    elif field == "translation":
+        content = {**content, "variableLanguagesPerExample": title != "Translation"}
+    elif title == "LabeledImage":
+        labels, shape = content.get("labels"), _shape(content["shape"])
+        classes = len(labels) if isinstance(labels, list) else labels
+        content = {"dtype": "uint8", **content, "shape": shape, "label": {"numClasses": classes}}
     elif "shape" in content:
-        content = {**content, "shape": {"dimensions": list(map(_size, content["shape"]))}}
+        content = {**content, "shape": _shape(content["shape"])}
     return {"pythonClassName": old["type"], field: content}
+
+
+def _shape(sizes: list[int | None]) -> dict[str, list[int]]:
+    return {"dimensions": list(map(_size, sizes))}
 
 
 def _size(size: int | None) -> int:
