@@ -64,7 +64,7 @@ def test_a_glob_may_match_folders_and_a_name_may_count_its_shards(run):
         write_log(f"logs/{run_name}", [("loss", 0, 1)])
     assert [each["name"] for each in run("show", "logs/*", "--json").json["runs"]] == ["a", "b"]
     write_records("train-00000-of-00002", EXAMPLES)
-    assert run("show", "train@2").error.startswith("train-00001-of-00002: A shard is missing")
+    assert run("convert", "train@2", "-").error.startswith("train-00001-of-00002: is missing")
     write_records("train-00001-of-00002", EXAMPLES)
     assert run("show", "train@2", "--json").json["records"] == 6
     assert len(run("verify", "train@2").rows) == 2

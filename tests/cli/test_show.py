@@ -74,7 +74,7 @@ def test_record_files_show_their_features(run):
     write_records("a-1.tfrecord", [example(id=[2]), example(id=[3], words=[b"d"])])
     rows = run("show", "a-*.tfrecord").rows
     assert rows[1] == ["Records", "3"]
-    assert rows[-2:] == [["id", "int64", "3", "1"], ["words", "bytes", "2", "1", "to", "3"]]
+    assert rows[6:8] == [["id", "int64", "3", "1"], ["words", "bytes", "2", "1", "to", "3"]]
 
 
 def test_logs_show_last_values_and_sparklines(run):

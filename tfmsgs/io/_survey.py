@@ -41,17 +41,13 @@ def by_folder(files: list[str]) -> dict[str, list[str]]:
     return names
 
 
-def is_tfds_folder(names: list[str]) -> bool:
-    return {"dataset_info.json", "features.json"} <= set(names)
-
-
 def is_model_folder(names: list[str]) -> bool:
     return not set(SAVED_MODEL_FILES).isdisjoint(names)
 
 
 def _whole_folders(_: str, files: list[str]) -> Iterator[Item]:
     for folder, names in by_folder(files).items():
-        if is_tfds_folder(names) or is_model_folder(names):
+        if _records.is_tfds_folder(names) or is_model_folder(names):
             yield Item(folder, sources.files_in(folder))
 
 
@@ -77,8 +73,9 @@ def _checkpoints(_: str, files: list[str]) -> Iterator[Item]:
 
 def _data_sets(folder: str, files: list[str]) -> Iterator[Item]:
     by_format = defaultdict(list)
+    records = set(_records.data_files(files))
     for file in files:
-        if sources.accepts(_records.is_data_file, file):
+        if file in records:
             by_format["records"].append(file)
         elif format := _TABLES.get(
             gzipped.plain_name(locations.split(file)[1]).lower().rpartition(".")[2]

@@ -2,22 +2,19 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from collections.abc import Iterator
+from typing import Any, cast
 
-from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._diff import weights
 from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, message_differences
+from tfmsgs.cli._diff.records import agree_on_sequences, in_order, record_differences
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import Opener
 from tfmsgs.cli._inputs.kinds import Input, LogFolder, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError
-from tfmsgs.cli._output.field_values import format_bytes, format_message
 from tfmsgs.io._files import Progress
-
-T = TypeVar("T")
 
 
 def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[Input, Input]:
@@ -33,6 +30,7 @@ def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[In
             opened[location] = opener.open(location, known)
         elif Holds.RECORDS in source.holds:
             source.type = source.type or known
+    agree_on_sequences(opened[a], opened[b])
     return opened[a], opened[b]
 
 
@@ -50,20 +48,12 @@ def _contents(a: Input, b: Input, progress: Progress, exact: bool) -> Iterator[D
             return weights.of_models(a, b, progress, exact=exact)
         return message_differences("", a.message, b.message)
     if Holds.RECORDS in shared:
-        return _records(a, b, progress)
+        return record_differences(a, b, progress)
     if Holds.WEIGHTS in shared:
         return weights.of_weights(a, b, progress, exact=exact)
     if Holds.LOGS in a.holds & b.holds:
         return _logs(a, b, progress)
     raise DecodeError(f"cannot compare {a.name}, {a.title}, with {b.name}, {b.title}")
-
-
-def _records(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
-    if a.type is None:
-        for path, left, right in _unequal(a.records(progress), b.records(progress)):
-            yield Difference(path, _formatted(format_bytes, left), _formatted(format_bytes, right))
-        return
-    yield from _in_order(a.messages(progress), b.messages(progress))
 
 
 def _logs(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
@@ -74,33 +64,8 @@ def _logs(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
     for name in sorted({*sides[0].names, *sides[1].names}):
         left, right = (side.events(name) if name in side.names else None for side in sides)
         if left and right:
-            yield from _in_order(left, right, f"runs[{name!r}].")
+            yield from in_order(left, right, f"runs[{name!r}].")
         else:
             yield Difference(
                 f"runs[{name!r}]", *("a run" if side else None for side in (left, right))
             )
-
-
-def _in_order(a: Iterator[Message], b: Iterator[Message], start: str = "") -> Iterator[Difference]:
-    for place, one, other in _unequal(a, b):
-        path = start + place
-        if one is None or other is None:
-            yield Difference(
-                path, _formatted(format_message, one), _formatted(format_message, other)
-            )
-        else:
-            yield from message_differences(path, one, other)
-
-
-def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T | None]]:
-    for number in itertools.count():
-        left, right = next(a, None), next(b, None)
-        if left is None and right is None:
-            return
-        if left != right:
-            yield f"record[{number}]", left, right
-        del left, right  # or four large records would be held at once
-
-
-def _formatted(format_record: Callable[[T], str], record: T | None) -> str | None:
-    return None if record is None else format_record(record)

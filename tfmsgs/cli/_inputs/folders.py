@@ -1,7 +1,7 @@
 """The readers of what lies in several files: SavedModels, checkpoints and logs."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tfmsgs._runtime.errors import DecodeError
@@ -19,7 +19,8 @@ from tfmsgs.cli._inputs.request import Request
 from tfmsgs.io._checkpoint import SAVED_MODEL_FILES
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._messages import file_names, message_files
-from tfmsgs.io._survey import Item, has_a_checkpoint, is_tfds_folder, survey
+from tfmsgs.io._records import audited_files, is_tfds_folder
+from tfmsgs.io._survey import Item, has_a_checkpoint, survey
 
 # One of these is a whole. One message or record file would be only a part of its folder.
 _ONE_OF_A_FOLDER = Holds.WEIGHTS | Holds.GRAPH | Holds.PROFILE
@@ -132,7 +133,6 @@ def _single(item: Item, request: Request) -> Input | None:
 def read_folders(request: Request) -> Input:
     """Return the logs or the records of the folders that a glob matches."""
     from tfmsgs.io._events import is_event_file
-    from tfmsgs.io._records import record_files
 
     format = request.choices.format or "records"
     if not request.choices.format:
@@ -140,7 +140,7 @@ def read_folders(request: Request) -> Input:
         if logs and all(is_event_file(str(file)) for file in logs):
             return read_logs(request)
     if format == "records":
-        files = record_files(request.name)
+        files: Sequence[object] = audited_files(request.name).files
     else:
         suffixes = (format, "json") if format == "jsonl" else (format,)
         files = sources.find(

@@ -48,6 +48,7 @@ class Format(NamedTuple):
 
 _ANY_MESSAGES = Holds.MESSAGE | Holds.RECORDS
 _OF_WEIGHTS = ("names", "no_optimizer", "only", "drop", "rename")
+_OF_ROWS = ("limit", "sample", "seed", "split", "cast", "only", "drop")
 _message = partial(
     Format, reader="messages:read", writer="messages:write", inputs=Holds.MESSAGE, is_lossless=True
 )
@@ -66,6 +67,7 @@ _ROWS = (
         reader="records:read_json_lines",
         writer="json_lines:write",
         inputs=_ANY_MESSAGES,
+        options=_OF_ROWS,
         is_text=True,
         is_lossless=True,
     ),
@@ -74,7 +76,7 @@ _ROWS = (
         reader="records:read_records",
         writer="records:write",
         inputs=_ANY_MESSAGES,
-        options=("shards",),
+        options=(*_OF_ROWS, "shards"),
         is_lossless=True,
     ),
     Format(
@@ -84,7 +86,7 @@ _ROWS = (
         starts=rb"PAR1",
         writer="parquet:write",
         inputs=Holds.EXAMPLES | Holds.SEQUENCE_EXAMPLES,
-        options=("lists",),
+        options=(*_OF_ROWS, "lists"),
     ),
     Format("tfds", reader="tfds:read"),
     Format(

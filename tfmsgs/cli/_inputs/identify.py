@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import warnings
 from typing import Any
 
@@ -13,7 +14,7 @@ from tfmsgs.cli._inputs.request import Choices, Request
 from tfmsgs.io._checkpoint import MAGIC, index_file, is_part_of_checkpoint, is_prefix
 from tfmsgs.io._files import HEAD_SIZE, STANDARD_STREAM, Content, locations, sources
 from tfmsgs.io._messages import format_of_content
-from tfmsgs.io._records import starts_with_a_record
+from tfmsgs.io._records import as_glob, starts_with_a_record
 
 
 class Opener:
@@ -27,13 +28,15 @@ class Opener:
         """Return what a file, a folder, a checkpoint's prefix or a glob holds."""
         if cls is not None and not issubclass(cls, Message):
             raise UnknownTypeError(f"{cls.__qualname__} is an enum; --type takes a message")
-        request = Request(location, [location], self._content, cls, self.choices)
+        request = Request(location, [location], self._content, cls, self.choices, location)
         if location == STANDARD_STREAM and self.choices.format not in ("checkpoint", "logs"):
             return read_files(request._replace(name=self._content(location).name))
         if self.choices.format == "checkpoint" or _means_a_checkpoint(location):
             return folders.read_checkpoint(request)
         try:
-            places = [location] if location == STANDARD_STREAM else sources.places(location)
+            places = (
+                [location] if location == STANDARD_STREAM else sources.places(as_glob(location))
+            )
         except FileNotFoundError:
             with contextlib.suppress(FileNotFoundError):  # which may know of a missing index
                 return folders.read_checkpoint(request)
@@ -81,6 +84,8 @@ def read_files(request: Request) -> Input:
         contents = map(request.content, request.locations)
         first = next((content for content in contents if content.size), None)
         format = format_of(first or request.content(request.locations[0]))
+        if format is None and first:  # it may be a broken shard
+            format = next(filter(None, map(format_of, itertools.islice(contents, 2))), None)
         if format is None and first is None and len(request.locations) > 1:
             format = "records"
     return read_as(format or "binary", request)

@@ -19,7 +19,7 @@ from tfmsgs.cli._inputs.request import Request
 from tfmsgs.io import _checkpoint, _model, _records
 from tfmsgs.io._files import Content, Progress, locations
 from tfmsgs.io._messages import MessageFormat
-from tfmsgs.io._records import Block, OnDamage, Report, blocks_of, reporter, warn
+from tfmsgs.io._records import OnDamage, Records, Report, blocks_of, reporter, warn
 
 if TYPE_CHECKING:
     from tfmsgs.io._checkpoint import Checkpoint, Variables
@@ -85,7 +85,7 @@ class Input:
         """For `Holds.MESSAGE` and `Holds.RECORDS`."""
         return map(bytes, self.messages(progress))
 
-    def blocks(self, progress: Progress) -> Iterator[Block]:
+    def blocks(self, progress: Progress) -> Iterator[Records]:
         """The records, a few at a time."""
         return blocks_of(self.records(progress), self.name)
 
@@ -150,6 +150,8 @@ class RecordFiles(Input):
     contents: list[Content]
     on_damage: OnDamage = "raise"
     format: str = field(default="records", kw_only=True)
+    listed: dict[str, int] = field(default_factory=dict, kw_only=True)
+    """How many records a file must have, where that is known."""
 
     @property
     def title(self) -> str:
@@ -170,13 +172,18 @@ class RecordFiles(Input):
     def report(self) -> Report | None:
         return reporter(self.on_damage)
 
-    def blocks(self, progress: Progress) -> Iterator[Block]:
+    def blocks(self, progress: Progress) -> Iterator[Records]:
         """The last record of a log may be half written, as in `read_events`."""
         progress.total += sum(content.size for content in self.contents)
         for content in self.contents:
             is_log = Holds.LOGS in self.holds
             scanner = _records.Scanner(
-                content.file, self.report, is_log, advance=progress.advance, name=content.name
+                content.file,
+                self.report,
+                is_log,
+                advance=progress.advance,
+                name=content.name,
+                listed=self.listed.get(content.name),
             )
             yield from scanner.blocks()
             if scanner.half_written:

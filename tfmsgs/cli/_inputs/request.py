@@ -26,6 +26,8 @@ class Request(NamedTuple):
     """Opens one of them. A pipe is read once, however often it is asked for."""
     type: type[Message] | None
     choices: Choices
+    given: str = ""
+    """What the user wrote, which tells how much of a set of shards is meant."""
 
     def contents(self) -> list[Content]:
         return list(map(self.content, self.locations))

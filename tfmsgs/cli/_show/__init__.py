@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("path", type=_options.LOCATION)
+@click.option(
+    "--rows", type=click.IntRange(1), metavar="N", help="Print the first N records, and no summary."
+)
 @_options.reading
 @_options.whole
 @_options.as_json
-def show(path: str, opener: Opener, cls: Any, whole: bool, as_json: bool) -> None:
+def show(path: str, rows: int | None, opener: Opener, cls: Any, whole: bool, as_json: bool) -> None:
     """Sum up a model, a checkpoint, records, logs or any message.
 
     PATH is a file, a folder, a checkpoint's prefix, a quoted glob of record files, a URL, or - for
@@ -29,17 +32,18 @@ def show(path: str, opener: Opener, cls: Any, whole: bool, as_json: bool) -> Non
     Examples:
       tfmsgs show my_model/                    signatures
       tfmsgs show training/ckpt-12             variables
-      tfmsgs show 'train-*.tfrecord'           features
+      tfmsgs show 'train-*.tfrecord'           features and their statistics
+      tfmsgs show train.tfrecord --rows 5      the first records
       tfmsgs show logs/                        runs and their scalars
       tfmsgs show config.pb --type ConfigProto
       tfmsgs show graph.pb --json | jq .ops
     """
     from tfmsgs.cli._output.tables import Page
-    from tfmsgs.cli._show.kinds import lay_out, summarise
+    from tfmsgs.cli._show.kinds import first_rows, lay_out, summarise
 
     with working("Reading") as progress:
         source = opener.open(path, cls)
-        summary = summarise(source, progress)
+        summary = first_rows(source, rows, progress) if rows else summarise(source, progress)
     if as_json:
         terminal.print_json(summary)
     else:

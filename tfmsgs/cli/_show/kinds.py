@@ -44,7 +44,8 @@ KINDS = {
     "checkpoint": Kind("checkpoint", "models:checkpoint", "models:show_checkpoint"),
     "weights": Kind("checkpoint", "models:weights", "models:show_checkpoint"),
 }
-_VIEWS = {kind.name: kind.view for kind in KINDS.values()}
+_ROWS = Kind("rows", "records_rows:first_rows", "records_rows:show_rows")
+_VIEWS = {kind.name: kind.view for kind in (*KINDS.values(), _ROWS)}
 
 
 def summarise(source: Input, progress: Progress) -> dict[str, Any]:
@@ -66,6 +67,10 @@ def summarise(source: Input, progress: Progress) -> dict[str, Any]:
         if rest["contents"] or rest["other_files"]:
             summary |= rest
     return summary
+
+
+def first_rows(source: Input, count: int, progress: Progress) -> dict[str, Any]:
+    return dict(_resolved(_ROWS.facts)(source, count, progress))
 
 
 def lay_out(page: Page, summary: dict[str, Any]) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._verify.models import Models
-from tfmsgs.cli._verify.records import holds_records, verify_records
+from tfmsgs.cli._verify.records import RecordChecks
 from tfmsgs.cli._verify.verdicts import Check, Verdict
 from tfmsgs.cli._verify.whole_files import is_promised, verify_file
 from tfmsgs.io._checkpoint import is_prefix
-from tfmsgs.io._files import STANDARD_STREAM, Content, Progress, locations, sources
+from tfmsgs.io._files import STANDARD_STREAM, Progress, locations, sources
+from tfmsgs.io._records import as_glob
 
 
 def checks(location: str) -> Iterator[Check]:
@@ -18,8 +20,10 @@ def checks(location: str) -> Iterator[Check]:
     Raises:
         DecodeError: Nothing there can be checked.
     """
-    models = Models(location)
-    found = filter(None, (_check_of(file, models, file == location) for file in _files(location)))
+    models, files = Models(location), list(_files(location))
+    records = RecordChecks(location, files)
+    of_files = (_check_of(file, models, records, file == location) for file in files)
+    found = chain(filter(None, of_files), records.of_sets())
     if (first := next(found, None)) is None:
         problem = "holds nothing that tfmsgs reads"
         raise DecodeError(problem, source=location)
@@ -27,14 +31,16 @@ def checks(location: str) -> Iterator[Check]:
     yield from found
 
 
-def _check_of(file: str, models: Models, is_named: bool) -> Check | None:
+def _check_of(file: str, models: Models, records: RecordChecks, is_named: bool) -> Check | None:
     """Only the first file of a model or a checkpoint gets a check."""
     try:
         if models.owns(file):
             return models.check_of(file)
-        if holds_records(content := Content(file)):
-            return partial(verify_records, content)
-        return partial(verify_file, content) if is_named or is_promised(file) else None
+        if check := records.of_file(file):
+            return check
+        return (
+            partial(verify_file, records.content(file)) if is_named or is_promised(file) else None
+        )
     except OSError as error:
         return partial(_unreadable, error)
 
@@ -48,7 +54,7 @@ def _files(location: str) -> Iterator[str]:
         yield index
         if not locations.exists(location):
             return
-    yield from sources.files_of(_first_shard(location))
+    yield from sources.files_of(as_glob(_first_shard(location)))
 
 
 def _first_shard(location: str) -> str:

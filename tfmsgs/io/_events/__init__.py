@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from . import runs
     from .follow import Follower
     from .hparams import Family, HParam
-    from .pictures import suffix_of
+    from .pictures import size_of, suffix_of
     from .plugins import IMAGES, SCALARS
     from .restarts import Rows, each_series
     from .runs import EventFile, Filter, Reading, find_files, is_event_file
@@ -20,7 +20,7 @@ else:
         "runs",
         follow="Follower",
         hparams="Family HParam",
-        pictures="suffix_of",
+        pictures="size_of suffix_of",
         plugins="IMAGES SCALARS",
         restarts="Rows each_series",
         runs="EventFile Filter Reading find_files is_event_file",
