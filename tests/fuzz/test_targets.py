@@ -7,7 +7,18 @@ import pytest
 
 
 @pytest.mark.parametrize(
-    "name", ["binary", "json", "text", "transcode_json", "transcode_text", "records", "checkpoint"]
+    "name",
+    [
+        "binary",
+        "json",
+        "text",
+        "transcode_json",
+        "transcode_text",
+        "records",
+        "checkpoint",
+        "dicts",
+        "arrow",
+    ],
 )
 def test_a_target_holds_on_its_seeds(name):
     target = importlib.import_module(f"tests.fuzz.{name}_target")

@@ -17,10 +17,13 @@ class Layout:
         cls: type | None,
         rows: tuple[object, ...],
         by_keyword: dict[str, int],
-        extendable: bool,
+        extendable: bool = False,
+        holds_required: bool = False,
+        holds_extensions: bool = False,
         /,
     ) -> None: ...
 
+def encode(message: Any, sort_maps: bool = False, one_nan: bool = False, /) -> bytes: ...
 def set_hooks(hooks: Mapping[str, object], /) -> None: ...
 
 # c/formats/
@@ -70,6 +73,28 @@ def from_text(tables: object, layout: Layout, text: str | bytes, /) -> bytes | N
 def convert_lines(
     tables: object, layout: Layout, items: tuple[bytes, ...], start: int, to_json: bool, /
 ) -> tuple[bytes, bytes]: ...
+
+# c/dicts/
+
+def to_pydict(
+    tables: object,
+    layout: Layout,
+    message: object,
+    data: bytes,
+    defaults: bool,
+    has_own_casing: bool,
+    /,
+) -> dict[str, Any] | None: ...
+def from_objects(
+    tables: object, layout: Layout, value: object, is_json: bool, /
+) -> tuple[bytes, list[list[Any]] | None] | None: ...
+
+# c/arrow/
+
+def split_columns(
+    data: bytes, spans: Buffer, fields: tuple[tuple[int, int, bool, bool], ...], /
+) -> list[tuple[bytearray, bytearray, bytearray] | None] | None: ...
+def join_columns(rows: int, fields: tuple[Any, ...], /) -> tuple[bytearray, bytearray]: ...
 
 # c/files/
 

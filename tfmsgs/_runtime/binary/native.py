@@ -9,7 +9,7 @@ from typing import NamedTuple
 from betterproto import PLACEHOLDER
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime._native import CONSTANTS, Layout, set_hooks
+from tfmsgs._runtime._native import CONSTANTS, Layout, encode, set_hooks
 from tfmsgs._runtime.binary import attributes, error_paths, values, wire
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import Described, FieldInfo, MessageInfo, describe
@@ -44,6 +44,8 @@ class Row(NamedTuple):
     plain: bool = False
     retired: bool = False
     closed: bool = False
+    required: bool = False
+    converts: bool = False
     oneof: int = 0
     next_member: int = 0
 
@@ -69,6 +71,18 @@ def _check_extensions(cls: type[Described], data: bytes) -> None:
     extension_checks.check(cls, data)
 
 
+def _check_required(cls: type[Described], data: bytes) -> None:
+    from tfmsgs._runtime.binary import required  # nor a required field
+
+    required.check(cls, data)
+
+
+def _canonical_unknown(message: Described, unknown: bytes, one_nan: bool) -> bytes:
+    from tfmsgs._runtime.binary import extension_values
+
+    return extension_values.canonical(describe(message), unknown, encode, one_nan)
+
+
 def _build(root: type[Described]) -> Layouts:
     """Return the layouts of a class and of all that it can hold: validation needs them at once."""
     layouts: Layouts = {}
@@ -85,7 +99,8 @@ def _build(root: type[Described]) -> Layouts:
         info = describe(cls)
         rows = tuple(_row(info, field, layouts) for field in info.fields)
         by_keyword = {name: field.index for name, field in info._by_keyword.items()}
-        layouts[cls].fill(cls, rows, by_keyword, info.extendable)
+        holds = info._holds_required, info._holds_extensions
+        layouts[cls].fill(cls, rows, by_keyword, info.extendable, *holds)
     return layouts
 
 
@@ -112,6 +127,8 @@ def _row(info: MessageInfo, field: FieldInfo, layouts: Layouts) -> Row:
         plain=field._plain_type is not None,
         retired=field.retired,
         closed=is_enum and describe(field.of).closed,
+        required=field.required,
+        converts=not field._singular and field._well_known is not None,
         oneof=oneof,
         next_member=next_member,
     )
@@ -119,14 +136,14 @@ def _row(info: MessageInfo, field: FieldInfo, layouts: Layouts) -> Row:
         return row
     key = Row(1, None, field, kind=KINDS.index(field.key_type), utf8=field.utf8)
     entry = Layout()
-    entry.fill(None, (key, row._replace(number=2, has_presence=True)), {}, False)
+    entry.fill(None, (key, row._replace(number=2, has_presence=True)), {})
     return row._replace(key_kind=key.kind, entry=entry)
 
 
 def _enum_layout(cls: type[Enum]) -> Layout:
     if cls not in _enums:
         layout = Layout()
-        layout.fill(cls, tuple(sorted(Row(member % 2**32, member) for member in cls)), {}, False)
+        layout.fill(cls, tuple(sorted(Row(member % 2**32, member) for member in cls)), {})
         _enums[cls] = layout
     return _enums[cls]
 
@@ -143,8 +160,12 @@ set_hooks(
         "deepcopy": copy.deepcopy,
         "check_other_attribute": attributes.check_other_attribute,
         "check_extensions": _check_extensions,
+        "check_required": _check_required,
+        "canonical_unknown": _canonical_unknown,
         "positional_arguments": attributes.positional_arguments,
-        "unexpected_keyword": attributes.unexpected_keyword,
+        "other_keyword": attributes.other_keyword,
+        "no_post_init": attributes.no_post_init,
+        "post_init_name": "__post_init__",
         "rival_members": attributes.rival_members,
         "decode_error": lambda cls, data, offset, damage: error_paths.decode_error(
             cls, data, wire.Damage(_REASONS[damage], offset)

@@ -15,6 +15,8 @@ PRIVATE_BEGIN
 
 /* What each folder gives to Python. module.c adds them all. */
 extern PyMethodDef message_functions[], format_functions[], file_functions[];
+extern PyMethodDef dict_reader_functions[], dict_writer_functions[];
+extern PyMethodDef arrow_split_functions[], arrow_join_functions[];
 
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
@@ -30,6 +32,7 @@ static inline PyObject *bytes_of_span(Span span) {
  * a reference. With the GIL it is only borrowed, and lasts until Python code can run. */
 #ifdef Py_GIL_DISABLED
 #define HAS_GIL 0
+#define ATOMIC(type) _Atomic(type)
 #define pin Py_XNewRef
 #define unpin Py_XDECREF
 /* Around a few steps on one object. Waiting for another lock inside lets go of this one. */
@@ -37,6 +40,7 @@ static inline PyObject *bytes_of_span(Span span) {
 #define END_LOCKED() Py_END_CRITICAL_SECTION()
 #else
 #define HAS_GIL 1
+#define ATOMIC(type) type
 #define pin(object) (object)
 #define unpin(object) ((void)(object))
 #define BEGIN_LOCKED(object) {
@@ -77,6 +81,11 @@ HOT PyObject *pin_value(PyObject *dict, PyObject *key) {
     PyDict_GetItemRef(dict, key, &value);
     return value;
 #endif
+}
+
+/* Whether more than its container refers to a pinned object. */
+HOT bool is_shared(PyObject *pinned) {
+    return Py_REFCNT(pinned) > (HAS_GIL ? 1 : 2);
 }
 
 /* Turn a pinned object into a reference. */

@@ -44,7 +44,9 @@ static int add_types(PyObject *module, State *state) {
 }
 
 static int module_exec(PyObject *module) {
-    PyMethodDef *functions[] = {message_functions, format_functions, file_functions};
+    PyMethodDef *functions[] = {message_functions,     format_functions,      file_functions,
+                                dict_reader_functions, dict_writer_functions, arrow_split_functions,
+                                arrow_join_functions};
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
         if (PyModule_AddFunctions(module, functions[i]) < 0) return -1;
     State *state = PyModule_GetState(module);

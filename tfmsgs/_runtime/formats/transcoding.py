@@ -1,4 +1,4 @@
-"""JSON and text in C, straight to and from wire bytes.
+"""JSON, text and dicts in C, straight to and from wire bytes.
 
 The C takes only what is usual and valid. On anything else these functions return `None`, and the
 Python code, which is the specification, does the job or words the error.
@@ -52,6 +52,14 @@ def to_dict(message: Message, defaults: bool, casing: KeyCasing) -> list[Any] | 
     return _native.to_objects(tables, layout, data, bool(defaults), tables.has_own_casing)
 
 
+def to_pydict(message: Message, defaults: bool, casing: KeyCasing) -> dict[str, Any] | None:
+    if not enabled:
+        return None
+    tables = _usual if casing is _CAMEL else _tables_for(casing)
+    layout, data = tables[type(message)], codec.encode(message)
+    return _native.to_pydict(tables, layout, message, data, bool(defaults), tables.has_own_casing)
+
+
 def to_text(message: Message) -> str | None:
     if not enabled:
         return None
@@ -87,6 +95,34 @@ def read(target: M | type[M], text: str | bytes | bytearray, is_json: bool) -> M
         return None
     data = (_native.from_json if is_json else _native.from_text)(_usual, _usual[cls], text)
     return None if data is None else codec.decode(target, data)
+
+
+def read_dict(target: M | type[M], value: object, is_json: bool) -> M | None:
+    """As `read`, for what `from_dict` takes, or else `from_pydict`."""
+    is_class = isinstance(target, type)
+    if not (enabled and (is_class or is_empty(target))):  # type: ignore[arg-type]
+        return None
+    layout = _usual[target if isinstance(target, type) else type(target)]
+    found = _native.from_objects(_usual, layout, value, is_json)
+    if found is None:
+        return None
+    message: M = codec.decode(target, found[0])
+    if found[1] and is_class:  # merging rounds them
+        _restore_floats(message, found[1])
+    return message
+
+
+def _restore_floats(root: Message, rounded: list[list[Any]]) -> None:
+    """A float field reads as the double that it was given. Each comes with its way up."""
+    for value, (attribute, _), *steps in rounded:
+        owner: Any = root
+        for name, place in reversed(steps):
+            owner = getattr(owner, name) if place is None else getattr(owner, name)[place]
+        if type(value) is list:
+            value = list(map(float, value))
+        elif type(value) is dict:
+            value = {key: float(item) for key, item in value.items()}
+        setattr(owner, attribute, value)
 
 
 def lines(

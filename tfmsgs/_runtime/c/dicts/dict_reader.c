@@ -26,7 +26,7 @@ static inline Py_ssize_t count_rounded(const Reader *reader) {
 /* Add a step to the floats that were noted since there were `first`. `place` may be None. */
 COLD bool add_step(Reader *reader, Py_ssize_t first, const Table *table, const Field *field,
                    PyObject *place) {
-    PyObject *step = PyTuple_Pack(2, objects_of(layout_of_table(table), field)->name, place);
+    PyObject *step = PyTuple_Pack(2, objects_of(field)->name, place);
     bool done = step != NULL;
     for (Py_ssize_t i = first; done && i < count_rounded(reader); i++) {
         PyObject *way = keep(pin_item(reader->rounded, i));
@@ -59,7 +59,7 @@ HOT bool read_number(Reader *reader, const Field *field, PyObject *value, bool i
     else if (is_real(field->kind))
         done = get_real(field->kind, value, &bits, &reader->is_rounded);
     else
-        done = bits_from_number(field->kind, value, field, NULL, &bits);
+        done = bits_from_number(field, value, &bits);
     if (done) add_number(&reader->pass, field, bits);
     return done;
 }
@@ -83,7 +83,7 @@ HOT bool read_string(Reader *reader, const Field *field, PyObject *value) {
 /* A time or a wrapper, given as the plain value that it reads as. */
 COLD bool read_plain(Reader *reader, const Table *table, const Field *field, PyObject *value) {
     const Layout *layout = layout_of_table(table);
-    const FieldObjects *objects = objects_of(layout, field);
+    const FieldObjects *objects = objects_of(field);
     if (field->child->form == FORM_RARE) return false;
     if (field->child->form == FORM_ONLY_FIELD) {
         const Field *only = field->child->fields;

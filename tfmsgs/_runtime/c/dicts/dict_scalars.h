@@ -40,12 +40,6 @@ static inline bool is_real(uint8_t kind) {
     return kind == KIND_FLOAT || kind == KIND_DOUBLE;
 }
 
-static inline uint64_t bits_of_double(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static inline bool get_double(PyObject *value, double *number) {
     if (PyFloat_CheckExact(value)) {
         *number = PyFloat_AS_DOUBLE(value);
@@ -63,7 +57,7 @@ static inline bool get_real(uint8_t kind, PyObject *value, uint64_t *bits, bool 
     double number;
     if (!get_double(value, &number)) return false;
     uint64_t wide = bits_of_double(number);
-    *bits = kind == KIND_FLOAT ? narrow(number, wide) : wide;
+    *bits = kind == KIND_FLOAT ? narrow(number) : wide;
     if (kind == KIND_DOUBLE || bits_of_double(widen((uint32_t)*bits)) == wide) return true;
     *is_rounded = true;
     return isfinite(widen((uint32_t)*bits)); /* out of range, or an unusual NaN */

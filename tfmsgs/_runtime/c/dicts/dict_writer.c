@@ -19,12 +19,9 @@ static inline bool may_hold_floats(const Field *field) {
 
 /* Return the object of a field, if it was ever read or assigned. */
 static inline PyObject *held_field(PyObject *message, const Field *field) {
-    PyObject *value;
     if (!message || !may_hold_floats(field)) return NULL;
-    BEGIN_LOCKED(message);
-    value = slot_of((Storage *)message, field);
-    value = value == ABSENT ? NULL : Py_XNewRef(value);
-    END_LOCKED();
+    PyObject *value = keep(pin_field((Storage *)message, field));
+    if (value == ABSENT) Py_CLEAR(value);
     return value;
 }
 
@@ -38,7 +35,7 @@ static PyObject *write_float(uint64_t bits, PyObject *held) {
 
 /* A time or a wrapper, which reads as a plain value. */
 static PyObject *write_plain(const Layout *layout, const Field *field, Item item, PyObject *held) {
-    const FieldObjects *objects = objects_of(layout, field);
+    const FieldObjects *objects = objects_of(field);
     PyObject *stored = Py_XNewRef(held);
     if (!stored) {
         PyObject *data = bytes_of_span(text_of(item));
@@ -58,11 +55,11 @@ HOT PyObject *write_item(Writer *writer, const Table *table, const Field *field,
     const Layout *layout = layout_of_table(table);
     switch (field->kind) {
     case KIND_MESSAGE:
-        if (held && !is_message_of(held, field, objects_of(layout, field))) return NULL;
+        if (held && !is_message_of(held, field)) return NULL;
         if (field->plain) return write_plain(layout, field, item, held);
         return write_message(writer, field->child, text_of(item), held, depth + 1);
     case KIND_STRING:
-        return string_from_span(item.data, (size_t)item.value);
+        return string_from_span(text_of(item));
     case KIND_BYTES:
         return bytes_of_span(text_of(item));
     case KIND_FLOAT:
@@ -73,7 +70,7 @@ HOT PyObject *write_item(Writer *writer, const Table *table, const Field *field,
         return Py_NewRef(item.value ? Py_True : Py_False);
     case KIND_ENUM:
         if (!field_admits(field, item.value)) return NULL; /* it is an unknown field */
-        return number_from_bits(KIND_ENUM, item.value, field);
+        return number_from_bits(field, item.value);
     default:
         if (is_signed(field->kind)) return PyLong_FromLongLong((int64_t)item.value);
         return PyLong_FromUnsignedLongLong(item.value);
@@ -103,7 +100,7 @@ static bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span d
     if (!take_pair(&writer->pass, entry, data, pair)) return false;
     PyObject *key;
     if (entry->fields[0].kind == KIND_STRING)
-        key = key_from_span(layout_of_table(entry)->state, pair[0].data, (size_t)pair[0].value);
+        key = key_from_span(layout_of_table(entry)->state, text_of(pair[0]));
     else
         key = write_item(writer, entry, &entry->fields[0], pair[0], NULL, depth);
     if (!key) return false;
@@ -142,7 +139,7 @@ HOT PyObject *write_field(Writer *writer, Cursor *cursor, const Field *field, Py
     } else if (field->optional) {
         return Py_NewRef(Py_None);
     } else if (field->kind != KIND_MESSAGE && !held) {
-        return Py_NewRef(objects_of(layout_of_table(cursor->table), field)->initial);
+        return Py_NewRef(objects_of(field)->initial);
     }
     return write_item(writer, cursor->table, field, item, held, depth);
 }

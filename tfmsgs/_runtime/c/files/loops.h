@@ -21,29 +21,6 @@ PRIVATE_BEGIN
 
 typedef enum { DONE, UNUSUAL, FAILED /* with a Python exception set */ } Outcome;
 
-#define TAG(number, wire_type) ((number) << 3 | (wire_type))
-
-/* For names and the like, which are too short to be worth a call of memcmp. */
-static inline bool starts_with(const uint8_t *p, Span prefix) {
-    size_t size = span_size(prefix);
-    uint64_t differences = 0;
-    if (size < 4) {
-        while (size--)
-            differences |= p[size] ^ prefix.start[size];
-        return !differences;
-    }
-    if (size < 8)
-        return wire_load32(p) == wire_load32(prefix.start) &&
-               wire_load32(p + size - 4) == wire_load32(prefix.end - 4);
-    for (size_t at = 0; at < size - 8; at += 8)
-        differences |= wire_load64(p + at) ^ wire_load64(prefix.start + at);
-    return !differences && wire_load64(p + size - 8) == wire_load64(prefix.end - 8);
-}
-
-static inline bool span_equals(Span span, const void *bytes, size_t size) {
-    return span_size(span) == size && starts_with(bytes, span);
-}
-
 /* If the next field has this one-byte tag of WIRE_BYTES and is whole, move it into `payload`. */
 static inline bool take_bytes(Span *span, int number, Span *payload) {
     if (span->start == span->end || *span->start != TAG(number, WIRE_BYTES)) return false;

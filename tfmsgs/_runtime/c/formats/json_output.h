@@ -4,6 +4,8 @@
 
 #include "pass.h"
 
+#include "../messages/values.h"
+
 typedef struct {
     Pass *pass;
     JsonOptions options;
@@ -12,6 +14,7 @@ typedef struct {
     bool indent_is_spaces;
     PyObject **containers; /* those that are open, by level; NULL where characters are written */
     PyObject *key;         /* of the next value in a dict */
+    State *state;
 } Json;
 
 /* Takes the reference to the value, which is NULL after an error. */
@@ -24,10 +27,9 @@ static inline bool add_object(Json *json, PyObject *value) {
     return done;
 }
 
-static inline PyObject *ascii_object(const uint8_t *data, size_t size) {
-    PyObject *text = PyUnicode_New(size, 127);
-    if (text) memcpy(PyUnicode_DATA(text), data, size);
-    return text;
+/* Short strings recur, and most of the time goes into making and freeing objects. */
+static inline PyObject *ascii_object(Json *json, const uint8_t *data, size_t size) {
+    return key_from_span(json->state, span_of(data, size));
 }
 
 static inline bool emit_name(Json *json, Span name) {
@@ -119,14 +121,15 @@ static inline uint8_t *put_escape(uint8_t *p, const uint8_t **data, const uint8_
 }
 
 /* Return NULL, with no exception, for what is not UTF-8. */
-static inline PyObject *string_object(Span text) {
-    if (is_ascii(text.start, span_size(text))) return ascii_object(text.start, span_size(text));
+static inline PyObject *string_object(Json *json, Span text) {
+    if (is_ascii(text.start, span_size(text)))
+        return ascii_object(json, text.start, span_size(text));
     if (!is_utf8(text.start, text.end)) return NULL;
     return PyUnicode_DecodeUTF8((const char *)text.start, span_size(text), NULL);
 }
 
 static inline bool emit_string(Json *json, Span text) {
-    if (json->containers) return add_object(json, string_object(text));
+    if (json->containers) return add_object(json, string_object(json, text));
     Pass *pass = json->pass;
     const uint8_t *data = text.start, *end = data + span_size(text);
     uint8_t *p = reserve(pass, span_size(text));
@@ -147,7 +150,7 @@ static inline bool emit_string(Json *json, Span text) {
 /* Emit the characters in [start, end) as a string. They need no escapes. */
 static inline bool emit_ascii(Json *json, const uint8_t start[40], const uint8_t *end) {
     if (!end) return false;
-    if (json->containers) return add_object(json, ascii_object(start, end - start));
+    if (json->containers) return add_object(json, ascii_object(json, start, end - start));
     uint8_t *p = short_value(json);
     if (!p) return false;
     *p++ = '"';

@@ -73,7 +73,8 @@ static bool write_key(Json *json, uint8_t kind, Item key) {
     else if (kind != KIND_STRING)
         end = put_integer(word, kind, key.value);
     if (json->containers) {
-        json->key = end > word ? ascii_object(word, end - word) : string_object(text_of(key));
+        json->key =
+            end > word ? ascii_object(json, word, end - word) : string_object(json, text_of(key));
         return json->key;
     }
     return emit_next(json) &&
@@ -203,7 +204,7 @@ bool write_json(Pass *pass, const Table *table, Span data, JsonOptions options) 
 
 bool write_objects(Pass *pass, const Table *table, Span data, JsonOptions options, PyObject *list) {
     PyObject *containers[2 * MAX_DEPTH + 4]; /* each level is a dict, and at most one list */
-    Json json = {pass, options, .containers = containers};
+    Json json = {pass, options, .containers = containers, .state = layout_of_table(table)->state};
     containers[0] = list;
     bool done = write_message(&json, table, data, 0);
     Py_XDECREF(json.key);

@@ -70,17 +70,12 @@ static inline int log2_of_power(int exponent) {
     return exponent * 1741647 >> 19;
 }
 
-static inline uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static double to_double(Decimal number) {
     if (!number.digits) return 0;
     if (number.exponent >= LEAST_POWER && number.exponent <= GREATEST_POWER) {
         /* The conversion counts the leading zeros; the mask keeps it from rounding up. */
-        int zeros = 1086 - (int)(bits_of((double)(number.digits & ~(number.digits >> 1))) >> 52);
+        int zeros =
+            1086 - (int)(bits_of_double((double)(number.digits & ~(number.digits >> 1))) >> 52);
         Wide product = times_power(number.digits << zeros, number.exponent);
         int spare = 10 + (int)(product.high >> 63);
         uint64_t half = (uint64_t)1 << (spare - 1), rest = product.high & (2 * half - 1);
@@ -103,7 +98,7 @@ static inline uint64_t scaled(uint64_t quarters, int binary, int decimal) {
 #define IMPLIED_BIT ((uint64_t)1 << 52)
 
 static Decimal shortest_of_double(double positive) {
-    uint64_t bits = bits_of(positive), fraction = bits % IMPLIED_BIT;
+    uint64_t bits = bits_of_double(positive), fraction = bits % IMPLIED_BIT;
     int biased = (int)(bits >> 52), binary = (biased ? biased : 1) - 1075;
     uint64_t quarters = 4 * (biased ? fraction | IMPLIED_BIT : fraction), odd = bits & 1;
     bool lopsided = !fraction && biased > 1; /* the double below is nearer than the one above */
@@ -126,7 +121,7 @@ static inline Decimal rounded(uint64_t exact, uint64_t unit, int exponent) {
 
 /* Round to 6, 7, 8 and 9 digits in turn, until the float32 comes back. */
 static Decimal shortest_of_float(double positive) {
-    uint64_t bits = bits_of(positive);
+    uint64_t bits = bits_of_double(positive);
     int binary = (int)(bits >> 52) - 1075, decimal = binary * 1262611 >> 22;
     uint64_t exact = scaled(4 * (bits % IMPLIED_BIT | IMPLIED_BIT), binary, decimal);
     if (exact < 40000000000000000) {
@@ -257,6 +252,6 @@ const uint8_t *scan_real(const uint8_t *p, uint8_t kind, uint64_t *bits) {
     double value =
         end - first > 19 ? long_to_double(first, end, number.exponent) : to_double(number);
     if (negative) value = -value;
-    *bits = kind == KIND_FLOAT ? narrow(value, 0) : bits_of(value);
+    *bits = kind == KIND_FLOAT ? narrow(value) : bits_of_double(value);
     return *bits == infinity_bits(kind, negative) ? NULL : p;
 }

@@ -1,4 +1,4 @@
-/* Reading and assigning attributes, and the constructor. */
+/* Reading and assigning attributes. */
 #include "messages.h"
 
 typedef struct {
@@ -8,95 +8,57 @@ typedef struct {
 } Accessor;
 
 static PyObject *read_field(Storage *self, const Field *field) {
-    FieldObjects *objects = objects_of(self->layout, field);
     PyObject *value = slot_value(self, field);
     if (value == ABSENT && !field->optional) {
         Py_DECREF(value);
         if (is_mutable(field)) return mutable_value(self, field);
-        return Py_NewRef(objects->initial);
+        return Py_NewRef(objects_of(field)->initial);
     }
     if (!field->plain || !value || value == ABSENT) return value;
-    PyObject *plain =
-        PyObject_CallFunctionObjArgs(self->layout->state->plain, objects->info, value, NULL);
+    PyObject *info = objects_of(field)->info;
+    PyObject *plain = PyObject_CallFunctionObjArgs(self->layout->state->plain, info, value, NULL);
     /* Keep it alive: orjson lets go of a dataclass's attribute before it uses it. */
-    Py_XSETREF(((Storage *)value)->plain, Py_XNewRef(plain));
+    Storage *child = (Storage *)value;
+    if (plain) swap_slot(child, &child->kept, Py_NewRef(plain));
     Py_DECREF(value);
     return plain;
 }
 
 /* Whether a value can be stored as it is. All others go through `values.assignable`. */
-bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value) {
+bool is_clean(const Field *field, PyObject *value) {
     uint64_t bits;
     if (field->repeated) return PyList_Check(value);
     if (field->key_kind) return PyDict_Check(value);
-    switch (field->kind) {
-    case KIND_MESSAGE:
-        return is_message_of(value, field, objects);
-    case KIND_STRING:
-    case KIND_BYTES:
-        return raw_text(field->kind, value).start;
-    default:
-        return bits_from_number(field->kind, value, field, objects, &bits);
-    }
+    if (field->kind == KIND_MESSAGE) return is_message_of(value, field);
+    if (field->kind >= KIND_STRING) return raw_text(field->kind, value).start != NULL;
+    return bits_from_number(field, value, &bits);
 }
 
-static bool assign(Storage *self, const Field *field, PyObject *value) {
-    FieldObjects *objects = objects_of(self->layout, field);
-    State *state = self->layout->state;
-    if (!value || value == state->placeholder || (value == Py_None && field->optional))
-        return put(self, field, ABSENT);
-    if (is_clean(field, objects, value)) {
-        self->written = true;
-        return put(self, field, value);
-    }
-
-    PyObject *promoted = is_container(field) ? NULL : promote_int(field->kind, value, field);
-    value = promoted ? promoted
-                     : PyObject_CallFunctionObjArgs(state->assignable, objects->info, value, NULL);
-    if (!value) return false;
+/* Return what a field stores for a value that is not clean, or ABSENT. */
+static PyObject *cleaned(const Field *field, PyObject *value) {
+    PyObject *clean = is_container(field) ? NULL : promote_int(field, value);
+    if (clean) return clean;
+    PyObject *hook = layout_of_table(field->owner)->state->assignable;
+    clean = PyObject_CallFunctionObjArgs(hook, objects_of(field)->info, value, NULL);
+    if (!clean || clean == ABSENT || is_clean(field, clean)) return clean;
+    if (field->kind == KIND_STRING && !is_container(field) && PyUnicode_CheckExact(clean))
+        return clean;
     /* An object that lies about its class must not get into a slot. */
-    bool sound =
-        value == ABSENT || is_clean(field, objects, value) ||
-        (field->kind == KIND_STRING && !is_container(field) && PyUnicode_CheckExact(value));
-    if (!sound)
-        PyErr_Format(PyExc_TypeError, "%U cannot hold this value", objects->name);
-    else if (value != ABSENT)
-        self->written = true;
-    sound = sound && put(self, field, value);
-    Py_DECREF(value);
-    return sound;
+    Py_DECREF(clean);
+    return PyErr_Format(PyExc_TypeError, "%U cannot hold this value", objects_of(field)->name);
 }
 
-int storage_init(Storage *self, PyObject *args, PyObject *keywords) {
-    PyObject *cls = (PyObject *)Py_TYPE(self), *name, *value;
-    if (!ensure_layout(self)) return -1;
-    State *state = self->layout->state;
-    /* `object.__new__` makes a dict that few messages need. */
-    if (self->dict && !PyDict_GET_SIZE(self->dict) && Py_REFCNT(self->dict) == 1)
-        Py_CLEAR(self->dict);
-    if (PyTuple_GET_SIZE(args))
-        return raise_error(PyObject_CallOneArg(state->positional_arguments, cls));
-    self->constructed = true;
-    for (Py_ssize_t position = 0; keywords && PyDict_Next(keywords, &position, &name, &value);) {
-        PyObject *index = PyDict_GetItemWithError(self->layout->by_keyword, name);
-        if (!index && PyErr_Occurred()) return -1;
-        if (!index)
-            return raise_error(
-                PyObject_CallFunctionObjArgs(state->unexpected_keyword, cls, name, NULL));
-        const Field *field = &self->layout->table.fields[PyLong_AsLong(index)], *rival = NULL;
-        if (field->oneof && (self->slots || self->size) && value != Py_None &&
-            value != state->placeholder && !chosen_member(self, field, &rival))
-            return -1;
-        if (rival)
-            return raise_error(PyObject_CallFunctionObjArgs(
-                state->rival_members, objects_of(self->layout, rival)->info,
-                objects_of(self->layout, field)->info, NULL));
-        Py_INCREF(value);
-        bool done = assign(self, field, value);
-        Py_DECREF(value);
-        if (!done) return -1;
-    }
-    return 0;
+/* A value of NULL deletes. */
+bool assign(Storage *self, const Field *field, PyObject *value) {
+    if (!value || value == self->layout->state->placeholder ||
+        (value == Py_None && field->optional))
+        return put(self, field, ABSENT);
+    value = !field->converts && is_clean(field, value) ? Py_NewRef(value) : cleaned(field, value);
+    if (!value) return false;
+    if (value != ABSENT) self->written = true;
+    bool done = put(self, field, value);
+    Py_DECREF(value);
+    return done;
 }
 
 int storage_setattro(Storage *self, PyObject *name, PyObject *value) {
@@ -104,16 +66,16 @@ int storage_setattro(Storage *self, PyObject *name, PyObject *value) {
     if (value && PyUnicode_Check(name)) {
         int is_field = PyDict_Contains(self->layout->by_keyword, name);
         if (is_field < 0) return -1;
-        if (!is_field &&
-            !passes(PyObject_CallFunctionObjArgs(self->layout->state->check_other_attribute,
-                                                 Py_TYPE(self), name, NULL)))
+        PyObject *check = self->layout->state->check_other_attribute;
+        if (!is_field && !passes(PyObject_CallFunctionObjArgs(check, Py_TYPE(self), name, NULL)))
             return -1;
+        if (!is_field) track(self);
     }
     return PyObject_GenericSetAttr((PyObject *)self, name, value);
 }
 
-static inline const Field *accessed_field(Accessor *self, PyObject *message) {
-    if (storage_base(Py_TYPE(message))) {
+HOT const Field *accessed_field(Accessor *self, PyObject *message) {
+    if (is_message(message)) {
         if (!ensure_layout((Storage *)message)) return NULL;
         const Table *table = &((Storage *)message)->layout->table;
         if (self->index < table->count) return &table->fields[self->index];
@@ -135,23 +97,26 @@ static int field_set(Accessor *self, PyObject *message, PyObject *value) {
 
 static PyObject *oneof_get(Accessor *self, PyObject *message, PyObject *cls) {
     if (!message) return Py_NewRef(self);
-    Storage *storage = (Storage *)message;
-    const Field *member = accessed_field(self, message), *chosen = NULL;
-    if (!member || !chosen_member(storage, member, &chosen)) return NULL;
+    const Field *member = accessed_field(self, message), *chosen;
+    if (!member || !chosen_member((Storage *)message, member, &chosen)) return NULL;
     if (!chosen) Py_RETURN_NONE;
-    if (self->gives_name) return Py_NewRef(objects_of(storage->layout, chosen)->name);
-    return read_field(storage, chosen);
+    if (self->gives_name) return Py_NewRef(objects_of(chosen)->name);
+    return read_field((Storage *)message, chosen);
+}
+
+static bool clear_oneof(Storage *self, const Field *member) {
+    const Field *chosen;
+    return chosen_member(self, member, &chosen) && (!chosen || put(self, chosen, ABSENT));
 }
 
 static int oneof_set(Accessor *self, PyObject *message, PyObject *value) {
-    const Field *field = accessed_field(self, message);
-    if (!field) return -1;
-    Layout *layout = ((Storage *)message)->layout;
-    PyObject *name = PyObject_CallFunction(layout->state->oneof_member, "OIiO", message,
+    const Field *member = accessed_field(self, message);
+    if (!member) return -1;
+    Storage *storage = (Storage *)message;
+    PyObject *name = PyObject_CallFunction(storage->layout->state->oneof_member, "OIiO", message,
                                            self->index, self->gives_name, value ? value : Py_None);
     if (!name) return -1;
-    bool done = name == Py_None ? chosen_member((Storage *)message, field, &field) &&
-                                      (!field || put((Storage *)message, field, ABSENT))
+    bool done = name == Py_None ? clear_oneof(storage, member)
                                 : PyObject_GenericSetAttr(message, name, value) == 0;
     Py_DECREF(name);
     return done ? 0 : -1;

@@ -1,12 +1,16 @@
 /* Boxes: messages such as Feature, each of whose fields is a message that holds one list. */
 #include "messages.h"
 
-static inline bool fits(const Layout *layout, PyObject *item) {
-    const Field *field = layout->table.fields;
+/* Above this, a float32 lacks some whole numbers. */
+#define FLOAT_WHOLE_NUMBERS 16777216.0
+
+static inline bool fits(const Field *field, PyObject *item) {
     uint64_t bits;
-    return field->kind < KIND_STRING
-               ? bits_from_number(field->kind, item, field, layout->objects, &bits)
-               : field->kind == KIND_BYTES && PyBytes_CheckExact(item);
+    if (field->kind >= KIND_STRING) return field->kind == KIND_BYTES && PyBytes_CheckExact(item);
+    /* Python refuses the times and ids that rounding would change. */
+    if (PyFloat_CheckExact(item) && fabs(PyFloat_AS_DOUBLE(item)) > FLOAT_WHOLE_NUMBERS)
+        return exact_bits_from_number(field, item, &bits);
+    return bits_from_number(field, item, &bits);
 }
 
 /* Return the field of a box whose list takes all these items as they are, or NULL. */
@@ -17,7 +21,7 @@ static const Field *field_for(const Layout *box, PyObject *items) {
             !child->fields->repeated)
             continue;
         Py_ssize_t left = PyList_GET_SIZE(items);
-        while (left && fits(layout_of_table(child), PyList_GET_ITEM(items, left - 1)))
+        while (left && fits(child->fields, PyList_GET_ITEM(items, left - 1)))
             left--;
         if (!left) return &box->table.fields[i];
     }
@@ -37,9 +41,7 @@ static PyObject *holding(PyObject *cls, Layout *layout, const Field *field, PyOb
 static PyObject *as_list(PyObject *value) {
     if (PyList_CheckExact(value)) return PyList_GetSlice(value, 0, PY_SSIZE_T_MAX);
     Span text = raw_text(KIND_STRING, value);
-    PyObject *item =
-        text.start ? PyBytes_FromStringAndSize((const char *)text.start, text.end - text.start)
-                   : Py_NewRef(value);
+    PyObject *item = text.start ? bytes_of_span(text) : Py_NewRef(value);
     PyObject *list = item ? PyList_New(1) : NULL;
     if (list)
         PyList_SET_ITEM(list, 0, item);
@@ -57,10 +59,10 @@ static PyObject *box(PyObject *cls, Layout *layout, PyObject *key, PyObject *val
         Py_DECREF(items);
         return PyObject_CallFunctionObjArgs(convert, key, value, NULL);
     }
-    const FieldObjects *objects = objects_of(layout, field);
+
     return holding(
         cls, layout, field,
-        holding(objects->of, layout_of_table(field->child), field->child->fields, items));
+        holding(child_layout(field)->cls, child_layout(field), field->child->fields, items));
 }
 
 PyObject *boxed(PyObject *cls, PyObject *values, PyObject *convert) {

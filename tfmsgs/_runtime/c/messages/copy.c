@@ -6,48 +6,63 @@
 static PyObject *copy_object(State *state, PyObject *value, const Field *field, PyObject *memo,
                              int depth);
 
-/* Give a fresh twin bytes of its own: all of `data`, or that of the fields without a slot. */
-static bool copy_data(const Storage *self, Storage *twin, bool all) {
-    if (!self->size) return true;
+/* Return all of `data`, or the runs of the fields that have no slot. */
+static PyObject *copied_data(const Storage *self, bool all) {
+    /* An input that is all ours, and was never read, is no burden to share. */
+    if (all && !self->slots && is_input(self)) return Py_NewRef(self->source);
     Output out;
     output_init(&out);
-    bool done = !all || output_run(&out, self->data, self->size, self->source);
-    for (Span run = {self->data, self->data}; !all && done && run.end < self->data + self->size;) {
-        const Field *field = next_run(self, &run);
-        if (field ? !slot_of(self, field) : !self->unknown)
-            done = output_run(&out, run.start, run.end - run.start, self->source);
+    Span rest = whole_span(self), run;
+    bool done = !all || output_run(&out, rest, self->source);
+    while (!all && done && span_size(rest)) {
+        const Field *field = take_run(&self->layout->table, &rest, &run);
+        if (field ? !peek_slot(self, field) : !self->unknown)
+            done = output_run(&out, run, self->source);
     }
-    /* An input that is all ours, and was never read, is no burden to share. */
-    if (done)
-        twin->source =
-            all && !self->slots && is_input(self) ? Py_NewRef(self->source) : output_bytes(&out);
+    PyObject *data = done ? output_bytes(&out) : NULL;
     output_free(&out);
-    if (!twin->source) return false;
-    twin->data = (const uint8_t *)PyBytes_AS_STRING(twin->source);
-    twin->size = (uint32_t)PyBytes_GET_SIZE(twin->source);
-    twin->height = self->height;
-    if (!twin->size) Py_CLEAR(twin->source);
+    return data;
+}
+
+/* Give a fresh twin the bytes and the presence of a message. */
+static bool copy_data(const Storage *self, Storage *twin, bool all) {
+    if (self->size) {
+        PyObject *data = copied_data(self, all);
+        if (!data) return false;
+        adopt(twin, data, span_of_bytes(data), self->height);
+        Py_DECREF(data);
+    }
+    twin->written = self->written;
+    twin->constructed = self->constructed;
     return true;
 }
 
+/* Unpins the value. */
+static bool copy_field(Storage *twin, const Field *field, PyObject *value, PyObject *memo,
+                       int depth) {
+    if (is_mutable(field))
+        value = copy_object(twin->layout->state, value, is_container(field) ? field : NULL, memo,
+                            depth + 1);
+    else
+        value = keep(value);
+    if (!value) return false;
+    bool done = !is_mutable(field) || is_clean(field, value); /* a memo may hold anything */
+    if (!done)
+        PyErr_Format(PyExc_TypeError, "the memo holds a wrong copy of %U", objects_of(field)->name);
+    done = done && put(twin, field, value);
+    Py_DECREF(value);
+    return done;
+}
+
 static bool copy_fields(Storage *self, Storage *twin, PyObject *memo, int depth) {
-    if (!copy_data(self, twin, false) || !ensure_slots(twin)) return false;
+    if (!copy_data(self, twin, false)) return false;
     FOR_EACH_HELD (i, self) {
         const Field *field = &self->layout->table.fields[i];
-        PyObject *value = self->slots[i];
-        if (!value || value == ABSENT) continue;
-        value = is_mutable(field) ? copy_object(self->layout->state, value,
-                                                is_container(field) ? field : NULL, memo, depth + 1)
-                                  : Py_NewRef(value);
-        /* A memo may hold anything. */
-        bool done =
-            value &&
-            (!is_mutable(field) || is_clean(field, objects_of(self->layout, field), value) ||
-             PyErr_Format(PyExc_TypeError, "the memo holds a wrong copy of %U",
-                          objects_of(self->layout, field)->name)) &&
-            put(twin, field, value);
-        Py_XDECREF(value);
-        if (!done) return false;
+        PyObject *value = pin_field(self, field);
+        if (!value || value == ABSENT)
+            unpin(value);
+        else if (!copy_field(twin, field, value, memo, depth))
+            return false;
     }
     if (!self->unknown) return true;
     PyObject *unknown = unknown_fields(self);
@@ -57,23 +72,23 @@ static bool copy_fields(Storage *self, Storage *twin, PyObject *memo, int depth)
 }
 
 static bool copy_attributes(Storage *self, Storage *twin, PyObject *memo) {
-    PyObject *original = Py_NewRef(self->dict);
-    PyObject *copy =
-        PyObject_CallFunctionObjArgs(self->layout->state->deepcopy, original, memo, NULL);
+    PyObject *deepcopy = self->layout->state->deepcopy;
+    PyObject *original = PyObject_GenericGetDict((PyObject *)self, NULL);
+    PyObject *copy = original ? PyObject_CallFunctionObjArgs(deepcopy, original, memo, NULL) : NULL;
+    track(twin);
     PyObject *dict = copy ? PyObject_GenericGetDict((PyObject *)twin, NULL) : NULL;
     bool done = dict && PyDict_Update(dict, copy) == 0;
-    Py_DECREF(original);
+    Py_XDECREF(original);
     Py_XDECREF(copy);
     Py_XDECREF(dict);
     return done;
 }
 
 static bool copy_message(Storage *self, Storage *twin, PyObject *memo, int depth) {
+    const State *state = self->layout->state;
     if (depth > MAX_DEPTH)
-        return !raise_error(PyObject_CallFunction(self->layout->state->encode_error, "O()O",
-                                                  Py_TYPE(self), self->layout->state->too_deep));
-    twin->written = self->written;
-    twin->constructed = self->constructed;
+        return raise_error(
+            PyObject_CallFunction(state->encode_error, "O()O", Py_TYPE(self), state->too_deep));
     if (Py_EnterRecursiveCall(" while copying a message")) return false;
     bool done = is_unchanged(self, EDITED | SHARED, 0) ? copy_data(self, twin, true)
                                                        : copy_fields(self, twin, memo, depth);
@@ -81,23 +96,49 @@ static bool copy_message(Storage *self, Storage *twin, PyObject *memo, int depth
     return done && (!has_attributes(self) || copy_attributes(self, twin, memo));
 }
 
-/* Fill the twin of a list or dict of messages. */
-static bool copy_items(State *state, PyObject *items, PyObject *twin, PyObject *memo, int depth) {
-    PyObject *key = NULL, *item;
-    Py_ssize_t position = 0;
-    bool done = true, is_list = PyList_CheckExact(items);
-    for (Py_ssize_t left = PyObject_Length(items); done && left--;) {
-        if (is_list && position < PyList_GET_SIZE(items))
-            item = PyList_GET_ITEM(items, position++);
-        else if (is_list || !PyDict_Next(items, &position, &key, &item))
-            break;
-        Py_XINCREF(key);
+/* These two fill the twin of a list or dict of messages. */
+static bool copy_items(State *state, PyObject *list, PyObject *twin, PyObject *memo, int depth) {
+    PyObject *item;
+    bool done = true;
+    Py_ssize_t count = PyList_GET_SIZE(list);
+    for (Py_ssize_t i = 0; done && i < count && (item = pin_item(list, i)); i++) {
         item = copy_object(state, item, NULL, memo, depth);
-        done = item && (is_list ? PyList_Append(twin, item) : PyDict_SetItem(twin, key, item)) == 0;
-        Py_XDECREF(key);
+        done = item && PyList_Append(twin, item) == 0;
         Py_XDECREF(item);
     }
     return done;
+}
+
+static bool copy_entries(State *state, PyObject *dict, PyObject *twin, PyObject *memo, int depth) {
+    PyObject *key, *value;
+    bool done = true;
+    Py_ssize_t position = 0, left = PyDict_GET_SIZE(dict);
+    while (done && left-- && pin_entry(dict, &position, &key, &value)) {
+        key = keep(key);
+        value = copy_object(state, value, NULL, memo, depth);
+        done = value && PyDict_SetItem(twin, key, value) == 0;
+        Py_DECREF(key);
+        Py_XDECREF(value);
+    }
+    return done;
+}
+
+/* Return a twin that is complete but for the messages in it. */
+static PyObject *start_twin(PyObject *value, const Field *field) {
+    if (!field) {
+        Storage *message = (Storage *)value;
+        if (!ensure_layout(message)) return NULL;
+        return (PyObject *)storage_new((PyObject *)Py_TYPE(value), message->layout);
+    }
+    if (field->kind == KIND_MESSAGE) return field->repeated ? PyList_New(0) : PyDict_New();
+    return field->repeated ? PyList_GetSlice(value, 0, PY_SSIZE_T_MAX) : PyDict_Copy(value);
+}
+
+static bool finish_twin(State *state, PyObject *value, const Field *field, PyObject *twin,
+                        PyObject *memo, int depth) {
+    if (!field) return copy_message((Storage *)value, (Storage *)twin, memo, depth);
+    if (field->kind != KIND_MESSAGE) return true;
+    return (field->repeated ? copy_items : copy_entries)(state, value, twin, memo, depth);
 }
 
 /* As `copy` does, keep the original alive, so that no other object gets its id. */
@@ -108,34 +149,31 @@ static bool remember(PyObject *memo, PyObject *id, PyObject *original, PyObject 
     return done;
 }
 
-/* Copy the list or dict of `field`; or, without one, a message. The value is borrowed. */
+static PyObject *copy_own(State *state, PyObject *value, const Field *field, bool shared,
+                          PyObject *memo, int depth) {
+    PyObject *id = shared ? PyLong_FromVoidPtr(value) : NULL;
+    PyObject *twin = id ? keep(pin_value(memo, id)) : NULL;
+    if (!twin && !(shared && PyErr_Occurred())) {
+        twin = start_twin(value, field);
+        bool done = twin && (!shared || remember(memo, id, value, twin)) &&
+                    finish_twin(state, value, field, twin, memo, depth);
+        if (!done) Py_CLEAR(twin);
+    }
+    Py_XDECREF(id);
+    return twin;
+}
+
+/* Copy the list or dict of `field`; or, without one, a message. Unpins the value. */
 static PyObject *copy_object(State *state, PyObject *value, const Field *field, PyObject *memo,
                              int depth) {
-    bool shared = Py_REFCNT(value) > 1, done = true;
-    PyObject *twin = NULL, *id = NULL;
-    Py_INCREF(value);
-    if (field ? !PyList_CheckExact(value) && !PyDict_CheckExact(value)
-              : !storage_base(Py_TYPE(value))) {
-        twin = PyObject_CallFunctionObjArgs(state->deepcopy, value, memo, NULL);
-    } else if (!shared ||
-               ((id = PyLong_FromVoidPtr(value)) &&
-                !(twin = Py_XNewRef(PyDict_GetItemWithError(memo, id))) && !PyErr_Occurred())) {
-        bool of_messages = field && field->kind == KIND_MESSAGE;
-        if (!field)
-            twin = ensure_layout((Storage *)value)
-                       ? (PyObject *)storage_new((PyObject *)Py_TYPE(value),
-                                                 ((Storage *)value)->layout)
-                       : NULL;
-        else if (field->repeated)
-            twin = PyList_GetSlice(value, 0, of_messages ? 0 : PY_SSIZE_T_MAX);
-        else
-            twin = of_messages ? PyDict_New() : PyDict_Copy(value);
-        done = twin && (!shared || remember(memo, id, value, twin)) &&
-               (!field ? copy_message((Storage *)value, (Storage *)twin, memo, depth)
-                       : !of_messages || copy_items(state, value, twin, memo, depth));
-    }
-    if (!done) Py_CLEAR(twin);
-    Py_XDECREF(id);
+    bool shared = is_shared(value), is_own;
+    value = keep(value);
+    if (field)
+        is_own = PyList_CheckExact(value) || PyDict_CheckExact(value);
+    else
+        is_own = is_message(value);
+    PyObject *twin = is_own ? copy_own(state, value, field, shared, memo, depth)
+                            : PyObject_CallFunctionObjArgs(state->deepcopy, value, memo, NULL);
     Py_DECREF(value);
     return twin;
 }
@@ -143,18 +181,10 @@ static PyObject *copy_object(State *state, PyObject *value, const Field *field, 
 PyObject *storage_deepcopy(Storage *self, PyObject *memo) {
     if (!ensure_layout(self)) return NULL;
     if (!PyDict_Check(memo)) return PyErr_Format(PyExc_TypeError, "the memo must be a dict");
+    if (has_attributes(self) || !is_unchanged(self, EDITED | SHARED, 0))
+        return copy_own(self->layout->state, (PyObject *)self, NULL, true, memo, 0);
     /* Without objects there is no way back to this one, and `copy.deepcopy` remembers it. */
-    if (has_attributes(self) || !is_unchanged(self, EDITED | SHARED, 0)) {
-        Py_INCREF(self); /* so it counts as shared */
-        PyObject *twin = copy_object(self->layout->state, (PyObject *)self, NULL, memo, 0);
-        Py_DECREF(self);
-        return twin;
-    }
     Storage *twin = storage_new((PyObject *)Py_TYPE(self), self->layout);
-    if (twin) {
-        twin->written = self->written;
-        twin->constructed = self->constructed;
-    }
     if (twin && !copy_data(self, twin, true)) Py_CLEAR(twin);
     return (PyObject *)twin;
 }

@@ -1,11 +1,20 @@
 /* From fields to bytes. What was never touched, or is unchanged, is copied from the input. */
 #include "output.h"
 
+/* Shared children can make a small structure stand for an endless one. So once the output is
+ * large, each large child is remembered, and where it comes again its bytes are only repeated. */
+#define LARGE_OUTPUT (1 << 20)
+#define LARGE_CHILD 1024
+
+/* How many items ahead of the one in hand a list's objects are fetched. */
+#define ITEMS_AHEAD 8
+
 typedef struct {
     Output out;
     State *state;
     int options;
     PyObject *steps_upward; /* the path of a failure, as it unwinds; else NULL */
+    PyObject *remembered;   /* a child's address -> (it, its splice, its depth); or NULL */
 } Encoder;
 
 static bool write_message(Encoder *, Storage *message, int depth);
@@ -15,183 +24,233 @@ static bool refuse(PyObject *reason) {
     return false;
 }
 
-static inline bool within_size(Encoder *self) {
+HOT bool within_size(Encoder *self) {
     return output_total(&self->out) <= MAX_SIZE || refuse(self->state->too_large);
 }
 
 /* Add a step to the path of the error that is being raised. `key` overrides `index`. */
-static bool blame(Encoder *self, const FieldObjects *objects, PyObject *key, Py_ssize_t index) {
-    PyObject *type, *error, *traceback;
+COLD bool blame(Encoder *self, const Field *field, PyObject *key, Py_ssize_t index) {
+    PyObject *type, *error, *traceback, *info = objects_of(field)->info;
     PyErr_Fetch(&type, &error, &traceback);
     if (!self->steps_upward) self->steps_upward = PyList_New(0);
-    PyObject *step =
-        key ? PyTuple_Pack(2, objects->info, key) : Py_BuildValue("On", objects->info, index);
+    PyObject *step = key ? PyTuple_Pack(2, info, key) : Py_BuildValue("On", info, index);
     if (step && self->steps_upward) PyList_Append(self->steps_upward, step);
     Py_XDECREF(step);
     PyErr_Restore(type, error, traceback);
     return false;
 }
 
-static bool write_delimited(Encoder *self, uint32_t number, const void *run, size_t size,
-                            PyObject *owner) {
-    return output_tag(&self->out, number, WIRE_BYTES) &&
-           output_number(&self->out, WIRE_VARINT, size) && output_run(&self->out, run, size, owner);
-}
+/* Children */
 
-static bool write_child(Encoder *self, const Field *field, uint32_t number, Storage *child,
-                        int depth) {
-    Opening opening;
-    if (depth >= MAX_DEPTH) return refuse(self->state->too_deep);
-    if (field->wire_type == WIRE_GROUP)
-        return output_tag(&self->out, number, WIRE_GROUP) &&
-               write_message(self, child, depth + 1) &&
-               output_tag(&self->out, number, WIRE_END_GROUP);
-    if (!output_open(&self->out, number, &opening) || !write_message(self, child, depth + 1))
-        return false;
-    output_close(&self->out, opening);
-    return true;
-}
-
-/* What one value is to be written as. */
-typedef struct {
-    const Field *field;
-    const FieldObjects *objects;
-    uint32_t number; /* 0 for no tag, inside a packed run */
-    uint8_t kind;
-    PyObject *check; /* the hook that cleans a value */
-} Role;
-
-static bool write_unclean(Encoder *self, const Role *role, PyObject *value, int depth);
-
-/* The caller holds a reference to the value. */
-static inline bool write_value(Encoder *self, const Role *role, PyObject *value, int depth) {
-    uint64_t bits;
-    if (role->kind == KIND_MESSAGE) {
-        if (is_message_of(value, role->field, role->objects))
-            return write_child(self, role->field, role->number, (Storage *)value, depth);
-    } else if (role->kind >= KIND_STRING) {
-        Span text = raw_text(role->kind, value);
-        if (text.start)
-            return write_delimited(self, role->number, text.start, text.end - text.start, value);
-    } else if (bits_from_number(role->kind, value, role->field, role->objects, &bits)) {
-        uint32_t wire_type = kind_wire_type(role->kind);
-        if (self->options & ONE_NAN) bits = with_one_nan(role->kind, bits);
-        return (!role->number || output_tag(&self->out, role->number, wire_type)) &&
-               output_number(&self->out, wire_type, bits);
-    }
-    return write_unclean(self, role, value, depth);
-}
-
-static bool write_unclean(Encoder *self, const Role *role, PyObject *value, int depth) {
-    if (role->kind == KIND_STRING && PyUnicode_CheckExact(value)) {
-        PyObject *text =
-            PyUnicode_AsEncodedString(value, "utf-8", role->field->utf8 ? NULL : "surrogateescape");
-        bool done = text && write_delimited(self, role->number, PyBytes_AS_STRING(text),
-                                            PyBytes_GET_SIZE(text), text);
-        Py_XDECREF(text);
-        if (text) return done;
-        PyErr_Clear(); /* the hook words it better */
-    }
-    if (!role->check)
-        return PyErr_Format(PyExc_TypeError, "cannot write a %s", Py_TYPE(value)->tp_name);
-    Role once = *role;
-    once.check = NULL;
-    PyObject *clean = promote_int(role->kind, value, role->field);
-    if (!clean) clean = PyObject_CallFunctionObjArgs(role->check, role->objects->info, value, NULL);
-    bool done = clean && write_value(self, &once, clean, depth);
-    Py_XDECREF(clean);
+COLD bool remember(Encoder *self, Storage *child, size_t splice, int depth) {
+    if (!self->remembered && !(self->remembered = PyDict_New())) return false;
+    PyObject *address = PyLong_FromVoidPtr(child);
+    PyObject *note = address ? Py_BuildValue("Oni", child, (Py_ssize_t)splice, depth) : NULL;
+    bool done = note && PyDict_SetItem(self->remembered, address, note) == 0;
+    Py_XDECREF(address);
+    Py_XDECREF(note);
+    child->marks |= REMEMBERED;
     return done;
 }
 
-/* Write a list's leading items while they are clean numbers, which runs no Python code.
- * Return how many they were, or -1. */
-static Py_ssize_t write_clean_numbers(Encoder *self, const Role *role, PyObject *list) {
-    enum { BATCH = 128 };
-    uint32_t wire_type = kind_wire_type(role->kind);
-    Py_ssize_t i = 0, count = self->options & ONE_NAN ? 0 : PyList_GET_SIZE(list);
-    for (Py_ssize_t stop = 0; i == stop && i < count;) {
-        uint8_t *p = output_reserve(&self->out, BATCH * WIRE_MAX_VARINT);
-        if (!p || !within_size(self)) return -1;
-        uint64_t bits;
-        for (stop = Py_MIN(i + BATCH, count); i < stop; i++) {
-            if (!bits_from_number(role->kind, PyList_GET_ITEM(list, i), role->field, role->objects,
-                                  &bits))
-                break;
-            p = wire_put_number(p, wire_type, bits);
-        }
-        output_advance(&self->out, p);
-    }
-    return i;
-}
-
-static bool write_list(Encoder *self, Role role, PyObject *list, int depth) {
-    Opening opening = {0};
-    Py_ssize_t i = 0;
-    if (role.field->packed) {
-        if (!output_open(&self->out, role.number, &opening)) return false;
-        role.number = 0;
-        if ((i = write_clean_numbers(self, &role, list)) < 0) return false;
-    }
-    /* The list may shrink, or grow without end, while we write it. */
-    for (Py_ssize_t count = PyList_GET_SIZE(list); i < count && i < PyList_GET_SIZE(list); i++) {
-        PyObject *item = Py_NewRef(PyList_GET_ITEM(list, i));
-        bool done = write_value(self, &role, item, depth) && within_size(self);
-        Py_DECREF(item);
-        if (!done) return blame(self, role.objects, NULL, i);
-    }
-    if (role.field->packed) output_close(&self->out, opening);
+/* Find the splice of a child, if it was written at this depth or further down. */
+COLD bool recall(Encoder *self, Storage *child, int depth, size_t *splice) {
+    PyObject *address = PyLong_FromVoidPtr(child);
+    PyObject *note = address ? PyDict_GetItemWithError(self->remembered, address) : NULL;
+    Py_XDECREF(address);
+    if (!address) PyErr_Clear(); /* it is then written anew */
+    if (!note || PyLong_AsLong(PyTuple_GET_ITEM(note, 2)) < depth) return false;
+    *splice = PyLong_AsSize_t(PyTuple_GET_ITEM(note, 1));
     return true;
 }
 
-static bool write_entry(Encoder *self, Role role, PyObject *key, PyObject *value, int depth) {
-    Role key_role = {role.field, role.objects, 1, role.field->key_kind, self->state->checked_key};
-    Opening opening;
-    role.number = 2;
-    Py_INCREF(key);
+static bool write_child(Encoder *self, const Field *field, Storage *child, int depth) {
+    Output *out = &self->out;
+    Unsized unsized;
+    size_t original;
+    if (depth >= MAX_DEPTH) return refuse(self->state->too_deep);
+    if (!output_open(out, field->number, field->wire_type, &unsized)) return false;
+    bool repeats =
+        self->remembered && child->marks & REMEMBERED && recall(self, child, depth, &original);
+    if (!(repeats ? output_repeat(out, original) : write_message(self, child, depth + 1)))
+        return false;
+    bool is_large = output_close(out, unsized) >= LARGE_CHILD && output_total(out) >= LARGE_OUTPUT;
+    if (is_large && !repeats && !remember(self, child, unsized.splice, depth)) return false;
+    return field->wire_type != WIRE_GROUP || output_varint(out, TAG(field->number, WIRE_END_GROUP));
+}
+
+/* Whether a child is only its bytes, as most are. Writing those runs no Python code. */
+HOT bool is_only_bytes(const Encoder *self, const Field *field, PyObject *value, int depth) {
+    const Storage *child = (Storage *)value;
+    return Py_IS_TYPE(value, child_class(field)) && child->layout == child_layout(field) &&
+           !(child->marks & EDITED) && !has_mutable_objects(child) &&
+           !(self->options & (SORT_MAPS | ONE_NAN)) && field->wire_type == WIRE_BYTES &&
+           depth + (child->size ? child->height : 0) < MAX_DEPTH;
+}
+
+/* Values */
+
+COLD bool write_unclean(Encoder *self, const Field *field, PyObject *value, bool may_clean,
+                        int depth);
+
+HOT bool write_number(Encoder *self, const Field *field, uint64_t bits) {
+    uint8_t *p = output_reserve(&self->out, 2 * WIRE_MAX_VARINT);
+    if (!p) return false;
+    if (self->options & ONE_NAN) bits = with_one_nan(field->kind, bits);
+    if (!field->packed) p = wire_put_varint(p, TAG(field->number, field->wire_type));
+    self->out.p = wire_put_number(p, field->item_wire_type, bits);
+    return true;
+}
+
+/* Write one item of a field, or one part of an entry. The value is pinned. */
+HOT bool write_value(Encoder *self, const Field *field, PyObject *value, bool may_clean,
+                     int depth) {
+    uint64_t bits;
+    if (field->kind == KIND_MESSAGE) {
+        Storage *child = (Storage *)value;
+        fetch_successors(child);
+        if (is_only_bytes(self, field, value, depth)) {
+            Span data = whole_span(child);
+            fetch_successors(data.start);
+            return output_delimited(&self->out, field->number, data,
+                                    span_size(data) ? child->source : NULL);
+        }
+    } else if (field->kind >= KIND_STRING) {
+        Span text = raw_text(field->kind, value);
+        if (text.start) return output_delimited(&self->out, field->number, text, value);
+    } else if (bits_from_number(field, value, &bits)) {
+        return write_number(self, field, bits);
+    }
     Py_INCREF(value);
-    bool done = (depth < MAX_DEPTH || refuse(self->state->too_deep)) &&
-                output_open(&self->out, role.field->number, &opening) &&
-                write_value(self, &key_role, key, depth + 1) &&
-                write_value(self, &role, value, depth + 1) && within_size(self);
-    if (done)
-        output_close(&self->out, opening);
-    else
-        blame(self, role.objects, key, 0);
-    Py_DECREF(key);
+    bool done = field->kind == KIND_MESSAGE && is_message_of(value, field)
+                    ? write_child(self, field, (Storage *)value, depth)
+                    : write_unclean(self, field, value, may_clean, depth);
     Py_DECREF(value);
     return done;
 }
 
-static bool write_map(Encoder *self, Role role, PyObject *dict, int depth) {
-    /* An OrderedDict keeps an order of its own. */
+COLD bool write_unclean(Encoder *self, const Field *field, PyObject *value, bool may_clean,
+                        int depth) {
+    if (field->kind == KIND_STRING && PyUnicode_CheckExact(value)) {
+        const char *errors = field->utf8 ? NULL : "surrogateescape";
+        PyObject *text = PyUnicode_AsEncodedString(value, "utf-8", errors);
+        bool done = text && output_delimited(&self->out, field->number, span_of_bytes(text), text);
+        Py_XDECREF(text);
+        if (text) return done;
+        PyErr_Clear(); /* the hook words it better */
+    }
+    if (!may_clean)
+        return PyErr_Format(PyExc_TypeError, "cannot write a %s", Py_TYPE(value)->tp_name) != NULL;
+    bool is_key = layout_of_table(field->owner)->cls == Py_None && field->number == ENTRY_KEY;
+    PyObject *check = is_key ? self->state->checked_key : self->state->checked;
+    PyObject *clean = promote_int(field, value);
+    if (!clean) clean = PyObject_CallFunctionObjArgs(check, objects_of(field)->info, value, NULL);
+    bool done = clean && write_value(self, field, clean, false, depth);
+    Py_XDECREF(clean);
+    return done;
+}
+
+/* Lists and maps */
+
+/* Write a packed list's leading items while they are clean numbers, which runs no Python code.
+ * Return how many they were, or -1. */
+static Py_ssize_t write_clean_numbers(Encoder *self, const Field *field, PyObject *list) {
+    enum { BATCH = 128 };
+    const Field local = *field; /* which no write to the buffer can change */
+    Py_ssize_t i = 0;
+    for (Py_ssize_t stop = 0; i == stop && i < PyList_GET_SIZE(list);) {
+        uint8_t *p = output_reserve(&self->out, BATCH * WIRE_MAX_VARINT);
+        if (!p || !within_size(self)) return -1;
+        BEGIN_LOCKED(list);
+        uint64_t bits;
+        stop = Py_MIN(i + BATCH, PyList_GET_SIZE(list));
+        for (; i < stop && bits_from_number(&local, PyList_GET_ITEM(list, i), &bits); i++)
+            p = wire_put_number(p, local.item_wire_type, bits);
+        END_LOCKED();
+        self->out.p = p;
+    }
+    return i;
+}
+
+HOT void fetch_item(PyObject *list, Py_ssize_t index) {
+    if (HAS_GIL && index < PyList_GET_SIZE(list)) PREFETCH(PyList_GET_ITEM(list, index));
+}
+
+static bool write_list(Encoder *self, const Field *field, PyObject *list, int depth) {
+    Unsized unsized = {0};
+    Py_ssize_t i = 0, count = PyList_GET_SIZE(list);
+    if (field->packed) {
+        if (!output_open(&self->out, field->number, WIRE_BYTES, &unsized)) return false;
+        if (!(self->options & ONE_NAN)) i = write_clean_numbers(self, field, list);
+        if (i < 0) return false;
+    }
+    /* The list may shrink, or grow without end, while we write it. */
+    for (PyObject *item; i < count && (item = pin_item(list, i)); i++) {
+        fetch_item(list, i + ITEMS_AHEAD);
+        bool done = write_value(self, field, item, true, depth) && within_size(self);
+        unpin(item);
+        if (!done) return blame(self, field, NULL, i);
+    }
+    if (field->packed) output_close(&self->out, unsized);
+    return true;
+}
+
+static bool write_entry(Encoder *self, const Field *field, PyObject *key, PyObject *value,
+                        int depth) {
+    Unsized unsized;
+    bool done = (depth < MAX_DEPTH || refuse(self->state->too_deep)) &&
+                output_open(&self->out, field->number, WIRE_BYTES, &unsized) &&
+                write_value(self, key_field(field), key, true, depth + 1) &&
+                write_value(self, value_field(field), value, true, depth + 1) && within_size(self);
+    if (!done) return blame(self, field, key, 0);
+    output_close(&self->out, unsized);
+    return true;
+}
+
+static bool write_map(Encoder *self, const Field *field, PyObject *dict, int depth) {
     if (self->options & SORT_MAPS && PyDict_GET_SIZE(dict) > 1)
-        dict =
-            PyObject_CallFunctionObjArgs(self->state->sorted_map, role.objects->info, dict, NULL);
-    else if (!PyDict_CheckExact(dict))
-        dict = PyObject_CallOneArg((PyObject *)&PyDict_Type, dict);
-    else
+        dict = PyObject_CallFunctionObjArgs(self->state->sorted_map, objects_of(field)->info, dict,
+                                            NULL);
+    else if (PyDict_CheckExact(dict))
         Py_INCREF(dict);
-    if (!dict) return blame(self, role.objects, Py_None, 0);
+    else /* an OrderedDict keeps an order of its own */
+        dict = PyObject_CallOneArg((PyObject *)&PyDict_Type, dict);
+    if (!dict) return blame(self, field, Py_None, 0);
     PyObject *key, *value;
     Py_ssize_t position = 0, left = PyDict_GET_SIZE(dict);
     bool done = true;
-    while (done && left-- && PyDict_Next(dict, &position, &key, &value))
-        done = write_entry(self, role, key, value, depth);
+    while (done && left-- && pin_entry(dict, &position, &key, &value)) {
+        key = keep(key);
+        value = keep(value);
+        done = write_entry(self, field, key, value, depth);
+        Py_DECREF(key);
+        Py_DECREF(value);
+    }
     Py_DECREF(dict);
     return done;
 }
 
-static bool write_field(Encoder *self, Storage *message, const Field *field, int depth) {
-    PyObject *value = Py_XNewRef(slot_of(message, field));
-    if (!value) value = slot_value(message, field);
-    if (!value) return false;
-    Role role = {field, objects_of(message->layout, field), field->number, field->kind,
-                 self->state->checked};
-    bool done = !counts(field, value, 0) ? true
-                : field->repeated        ? write_list(self, role, value, depth)
-                : field->key_kind ? write_map(self, role, value, depth)
-                                  : (write_value(self, &role, value, depth) && within_size(self)) ||
-                                        blame(self, role.objects, Py_None, 0);
+/* Messages */
+
+static bool write_single(Encoder *self, const Field *field, PyObject *value, int depth) {
+    if (!counts(field, value, 0)) return true;
+    return (write_value(self, field, value, true, depth) && within_size(self)) ||
+           blame(self, field, Py_None, 0);
+}
+
+HOT bool write_field(Encoder *self, Storage *message, const Field *field, int depth) {
+    PyObject *value = keep(pin_field(message, field));
+    if (!value && !(value = slot_value(message, field))) return false;
+    bool done;
+    if (is_container(field)) fetch_successors(value);
+    if (value == ABSENT)
+        done = true;
+    else if (field->repeated)
+        done = !PyList_GET_SIZE(value) || write_list(self, field, value, depth);
+    else if (field->key_kind)
+        done = !PyDict_GET_SIZE(value) || write_map(self, field, value, depth);
+    else
+        done = write_single(self, field, value, depth);
     Py_DECREF(value);
     return done;
 }
@@ -203,39 +262,48 @@ static inline bool is_affected(const Field *field, int options) {
            (options & ONE_NAN && (field->kind == KIND_FLOAT || field->kind == KIND_DOUBLE));
 }
 
+HOT bool write_data(Encoder *self, Storage *message, Span part) {
+    return !span_size(part) || output_run(&self->out, part, message->source);
+}
+
+COLD bool write_unknown(Encoder *self, Storage *message) {
+    PyObject *unknown = self->options & SORT_MAPS
+                            ? canonical_unknown(message, self->options & ONE_NAN)
+                            : unknown_fields(message);
+    bool done = unknown && output_run(&self->out, span_of_bytes(unknown), unknown);
+    Py_XDECREF(unknown);
+    return done;
+}
+
 static bool write_message(Encoder *self, Storage *message, int depth) {
     const Table *table = &message->layout->table;
-    Span run = {message->data, message->data};
+    Span rest = whole_span(message), run;
     /* Bytes that were shallow enough where they came from may be too deep here. */
-    bool too_deep = message->size && depth + message->height > MAX_DEPTH &&
-                    validate(table, message->data, message->data + message->size, depth).damage;
+    bool too_deep = span_size(rest) && depth + message->height > MAX_DEPTH &&
+                    validate(table, rest, depth).damage;
     if (!too_deep && !(self->options & (SORT_MAPS | ONE_NAN)) &&
         is_unchanged(message, EDITED, depth))
-        return output_run(&self->out, message->data, message->size, message->source);
+        return write_data(self, message, rest);
 
-    const Field *next = message->size ? next_run(message, &run) : NULL;
+    fetch_successors(message->slots);
+    fetch_successors(rest.start);
+    const uint8_t *waiting = rest.start; /* runs that follow one another are copied as one */
+    const Field *next = take_run(table, &rest, &run);
     for (uint32_t i = 0;; i++) {
         i = Py_MIN(next_index(message->held, i), next ? next->index : table->count);
         if (i >= table->count) break;
         const Field *field = &table->fields[i];
-        PyObject *slot = slot_of(message, field);
-        if (slot || (field == next && (too_deep || is_affected(field, self->options)))) {
-            if (slot != ABSENT && !write_field(self, message, field, depth)) return false;
-        } else if (field == next) {
-            if (!output_run(&self->out, run.start, run.end - run.start, message->source))
-                return false;
+        if (peek_slot(message, field) ||
+            (field == next && (too_deep || is_affected(field, self->options)))) {
+            if (!write_data(self, message, (Span){waiting, run.start})) return false;
+            if (!write_field(self, message, field, depth)) return false;
+            waiting = field == next ? run.end : run.start;
         }
-        if (field == next) next = next_run(message, &run);
+        if (field == next) next = take_run(table, &rest, &run);
     }
-    if (message->unknown) {
-        PyObject *unknown = unknown_fields(message);
-        bool done = unknown && output_run(&self->out, PyBytes_AS_STRING(unknown),
-                                          PyBytes_GET_SIZE(unknown), unknown);
-        Py_XDECREF(unknown);
-        return done;
-    }
-    return !message->size ||
-           output_run(&self->out, run.start, run.end - run.start, message->source);
+    if (!message->unknown && !(self->options & SORT_MAPS && span_size(run)))
+        return write_data(self, message, (Span){waiting, run.end});
+    return write_data(self, message, (Span){waiting, run.start}) && write_unknown(self, message);
 }
 
 /* Turn a TypeError or ValueError into an EncodeError that gives the path. */
@@ -245,7 +313,8 @@ static void report(Encoder *self, Storage *message) {
     PyObject *type, *cause, *traceback;
     PyErr_Fetch(&type, &cause, &traceback);
     PyErr_NormalizeException(&type, &cause, &traceback);
-    if (self->steps_upward || (self->steps_upward = PyList_New(0)))
+    if (!self->steps_upward) self->steps_upward = PyList_New(0);
+    if (self->steps_upward)
         raise_error(PyObject_CallFunctionObjArgs(self->state->encode_error, Py_TYPE(message),
                                                  self->steps_upward, cause, NULL));
     Py_XDECREF(type);
@@ -261,7 +330,7 @@ PyObject *encode(Storage *message, int options) {
     output_init(&self.out);
     self.state = message->layout->state;
     self.options = options;
-    self.steps_upward = NULL;
+    self.steps_upward = self.remembered = NULL;
     PyObject *result = NULL;
     if (!write_message(&self, message, 0) || !within_size(&self))
         report(&self, message);
@@ -271,5 +340,18 @@ PyObject *encode(Storage *message, int options) {
         result = output_bytes(&self.out);
     output_free(&self.out);
     Py_XDECREF(self.steps_upward);
+    Py_XDECREF(self.remembered);
     return result;
+}
+
+/* Return the bytes for another program, which would refuse an unset required field. */
+PyObject *serialize(Storage *message, int options) {
+    PyObject *data = encode(message, options);
+    if (!data) return NULL;
+    const Layout *layout = message->layout;
+    if (!layout->table.holds_required || !may_lack_required(&layout->table, span_of_bytes(data)))
+        return data;
+    PyObject *check = layout->state->check_required;
+    if (!passes(PyObject_CallFunctionObjArgs(check, Py_TYPE(message), data, NULL))) Py_CLEAR(data);
+    return data;
 }

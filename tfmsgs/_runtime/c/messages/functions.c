@@ -8,7 +8,7 @@
 static Storage *message_argument(PyObject *const *args, Py_ssize_t count, int least, int most) {
     if (count < least || count > most)
         PyErr_Format(PyExc_TypeError, "expected %d arguments, got %zd", least, count);
-    else if (!storage_base(Py_TYPE(args[0])))
+    else if (!is_message(args[0]))
         PyErr_Format(PyExc_TypeError, "%s is not a tfmsgs message", Py_TYPE(args[0])->tp_name);
     else if (ensure_layout((Storage *)args[0]))
         return (Storage *)args[0];
@@ -40,6 +40,12 @@ FUNCTION(encode) {
                   (sort_maps ? SORT_MAPS : 0) | (count > 2 && args[2] == Py_True ? ONE_NAN : 0));
 }
 
+FUNCTION(serialize) {
+    Storage *self = message_argument(args, count, 1, 2);
+    int sort_maps = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
+    return self && sort_maps >= 0 ? serialize(self, sort_maps ? SORT_MAPS : 0) : NULL;
+}
+
 FUNCTION(encoded_size) {
     Storage *self = message_argument(args, count, 1, 1);
     return self ? encode(self, SIZE_ONLY) : NULL;
@@ -54,37 +60,40 @@ FUNCTION(stored) {
 
 FUNCTION(has_field) {
     const Field *field = field_argument(args, count);
-    if (!field) return NULL;
-    PyObject *value = Py_XNewRef(slot_of((Storage *)args[0], field));
-    bool present = value ? counts(field, value, 0) : !!unread_run((Storage *)args[0], field).start;
-    Py_XDECREF(value);
-    return PyBool_FromLong(present);
+    return field ? PyBool_FromLong(is_set((Storage *)args[0], field)) : NULL;
 }
 
-static bool append_pair(PyObject *list, Storage *self, const Field *field, PyObject *value) {
-    PyObject *pair = PyTuple_Pack(2, objects_of(self->layout, field)->info, value);
+FUNCTION(merge) {
+    Storage *self = message_argument(args, count, 2, 2);
+    Storage *other = self ? message_argument(args + 1, 1, 1, 1) : NULL;
+    if (!other) return NULL;
+    if (other->layout != self->layout)
+        return PyErr_Format(PyExc_TypeError, "expected two messages of one type");
+    return merge_message(self, other) ? Py_NewRef(self) : NULL;
+}
+
+static bool append_pair(PyObject *list, const Field *field, PyObject *value) {
+    PyObject *pair = PyTuple_Pack(2, objects_of(field)->info, value);
     bool done = pair && PyList_Append(list, pair) == 0;
     Py_XDECREF(pair);
     return done;
 }
 
 FUNCTION(set_fields) {
-    Storage *self = message_argument(args, count, 1, 2);
-    bool even_empty = count > 1 && args[1] == Py_True;
+    Storage *self = message_argument(args, count, 1, 1);
     PyObject *list = self ? PyList_New(0) : NULL;
     if (!list) return NULL;
     const Table *table = &self->layout->table;
-    Span run = {self->data, self->data};
-    const Field *next = self->size ? next_run(self, &run) : NULL;
+    Span rest = whole_span(self), run;
+    const Field *next = take_run(table, &rest, &run);
     for (const Field *field = table->fields; list && field < table->fields + table->count;
          field++) {
-        if (field != next && !slot_of(self, field)) continue;
+        if (field != next && !peek_slot(self, field)) continue;
         PyObject *value = slot_value(self, field);
-        bool listed = value && value != ABSENT &&
-                      ((even_empty && is_mutable(field)) || counts(field, value, 0));
-        if (!value || (listed && !append_pair(list, self, field, value))) Py_CLEAR(list);
+        bool listed = value && counts(field, value, 0);
+        if (!value || (listed && !append_pair(list, field, value))) Py_CLEAR(list);
         Py_XDECREF(value);
-        if (field == next) next = next_run(self, &run);
+        if (field == next) next = take_run(table, &rest, &run);
     }
     return list;
 }
@@ -97,24 +106,27 @@ FUNCTION(unknown_fields) {
 FUNCTION(unknown_store) {
     Storage *self = message_argument(args, count, 1, 1);
     if (!self) return NULL;
-    return Py_NewRef(self->unknown && !PyByteArray_CheckExact(self->unknown) ? self->unknown
-                                                                             : Py_None);
+    PyObject *store = keep(pin_slot(self, &self->unknown));
+    if (store && !PyByteArray_CheckExact(store)) return store;
+    Py_XDECREF(store);
+    Py_RETURN_NONE;
 }
 
 FUNCTION(payload) {
     const Field *field = field_argument(args, count);
     if (!field) return NULL;
     Storage *self = (Storage *)args[0];
-    if (slot_of(self, field) ||
+    if (peek_slot(self, field) ||
         !(field->packed || (field->kind == KIND_BYTES && !is_container(field))))
         Py_RETURN_NONE;
-    Span run = unread_run(self, field);
+    Span rest = whole_span(self);
     WireRecord record;
-    if (!run.start || !wire_record(run.start, run.end, &record)) Py_RETURN_NONE;
+    if (!seek_field(&rest, field) || !wire_record(rest.start, rest.end, &record)) Py_RETURN_NONE;
     const uint8_t *base = (const uint8_t *)PyBytes_AS_STRING(self->source);
     PyObject *whole = PyMemoryView_FromObject(self->source);
     PyObject *view =
-        whole ? PySequence_GetSlice(whole, record.payload - base, run.end - base) : NULL;
+        whole ? PySequence_GetSlice(whole, record.payload - base, payload_of(&record).end - base)
+              : NULL;
     Py_XDECREF(whole);
     return view;
 }
@@ -134,6 +146,13 @@ FUNCTION(set_written) {
     int written = self ? PyObject_IsTrue(args[1]) : -1;
     if (written < 0) return NULL;
     self->written = written;
+    Py_RETURN_NONE;
+}
+
+FUNCTION(set_constructed) {
+    Storage *self = message_argument(args, count, 1, 1);
+    if (!self) return NULL;
+    self->constructed = true;
     Py_RETURN_NONE;
 }
 
@@ -167,6 +186,9 @@ PyMethodDef message_functions[] = {
      "decode(target, /, data)\n--\n\nRead the binary format."},
     ENTRY(encode),
     ENTRY(encoded_size),
+    ENTRY(serialize),
+    ENTRY(merge),
+    ENTRY(set_constructed),
     ENTRY(stored),
     ENTRY(has_field),
     ENTRY(set_fields),

@@ -44,13 +44,16 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     FieldObjects objects;
     PyObject *child, *entry;
     int repeated, packed, delimited, has_presence, utf8, optional, plain, retired, closed;
+    int required, converts;
     unsigned int next_member;
-    if (!PyArg_ParseTuple(row, "IOOOObbOOpppppppppII", &field->number, &objects.initial,
+    if (!PyArg_ParseTuple(row, "IOOOObbOOpppppppppppII", &field->number, &objects.initial,
                           &objects.info, &objects.name, &objects.of, &field->kind, &field->key_kind,
                           &child, &entry, &repeated, &packed, &delimited, &has_presence, &utf8,
-                          &optional, &plain, &retired, &closed, &field->oneof, &next_member))
+                          &optional, &plain, &retired, &closed, &required, &converts, &field->oneof,
+                          &next_member))
         return false;
     self->objects[index] = objects;
+    field->owner = &self->table;
     field->index = index;
     field->repeated = repeated;
     field->packed = packed;
@@ -60,6 +63,9 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     field->plain = plain;
     field->retired = retired;
     field->closed = closed;
+    field->required = required;
+    field->converts = converts;
+    self->table.required_count += required;
     field->item_wire_type = (uint8_t)kind_wire_type(field->kind);
     if (delimited) field->item_wire_type = WIRE_GROUP;
     if (field->key_kind) field->item_wire_type = WIRE_BYTES;
@@ -72,16 +78,23 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     return true;
 }
 
+static bool is_bare(PyObject *cls) {
+    PyTypeObject *type = (PyTypeObject *)cls, *base = PyType_Check(cls) ? storage_base(type) : NULL;
+    return base && type->tp_basicsize == base->tp_basicsize &&
+           type->tp_alloc == PyType_GenericAlloc;
+}
+
 /* Apart from construction, because layouts refer to each other in cycles. */
 static PyObject *layout_fill(Layout *self, PyObject *args) {
     PyObject *cls, *rows, *by_keyword;
-    int extendable;
-    if (!PyArg_ParseTuple(args, "OO!O!p", &cls, &PyTuple_Type, &rows, &PyDict_Type, &by_keyword,
-                          &extendable))
+    int extendable = 0, holds_required = 0, holds_extensions = 0;
+    if (!PyArg_ParseTuple(args, "OO!O!|ppp", &cls, &PyTuple_Type, &rows, &PyDict_Type, &by_keyword,
+                          &extendable, &holds_required, &holds_extensions))
         return NULL;
     if (self->rows) return PyErr_Format(PyExc_RuntimeError, "the layout is already filled in");
     self->state = PyType_GetModuleState(Py_TYPE(self));
     self->cls = Py_NewRef(cls);
+    if (is_bare(cls)) self->bare_class = cls;
     self->rows = Py_NewRef(rows);
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     self->table.fields = PyMem_Calloc(count, sizeof(Field));
@@ -89,6 +102,8 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
     if (!self->table.fields || !self->objects) return PyErr_NoMemory();
     self->table.count = count;
     self->table.extendable = extendable;
+    self->table.holds_required = holds_required;
+    self->table.holds_extensions = holds_extensions;
     for (uint32_t i = 0; i < count; i++)
         if (!fill_field(self, i, PyTuple_GET_ITEM(rows, i))) return NULL;
     self->by_keyword = Py_NewRef(by_keyword);

@@ -11,8 +11,9 @@ PRIVATE_BEGIN
 // clang-format off
 #define HOOKS(X)                                                                                   \
     X(assignable) X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(deepcopy)     \
-    X(check_other_attribute) X(check_extensions) X(positional_arguments) X(unexpected_keyword)     \
-    X(rival_members) X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+    X(check_other_attribute) X(check_extensions) X(check_required) X(canonical_unknown)            \
+    X(positional_arguments) X(other_keyword) X(rival_members) X(no_post_init) X(post_init_name)    \
+    X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
 // clang-format on
 
 #define RECENT_KEY_BITS 10
@@ -40,7 +41,8 @@ typedef struct {
     State *state;
     uint64_t mutable_fields; /* the `field_bit` of each list, map and message */
     FieldObjects *objects;
-    PyObject *cls; /* None for an entry */
+    PyObject *cls;        /* None for an entry */
+    PyObject *bare_class; /* `cls`, if its objects hold only a Storage; else NULL */
     PyObject *rows;
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
     Table table;
@@ -51,14 +53,23 @@ static inline Layout *layout_of_table(const Table *table) {
     return (Layout *)((uintptr_t)table - offsetof(Layout, table));
 }
 
-static inline FieldObjects *objects_of(const Layout *layout, const Field *field) {
-    return &layout->objects[field->index];
+static inline FieldObjects *objects_of(const Field *field) {
+    return &layout_of_table(field->owner)->objects[field->index];
+}
+
+/* These two are of a field of messages or enums. */
+static inline Layout *child_layout(const Field *field) {
+    return layout_of_table(field->child);
+}
+
+static inline PyTypeObject *child_class(const Field *field) {
+    return (PyTypeObject *)child_layout(field)->cls;
 }
 
 /* Return the member that a number of an enum field names, borrowed; or NULL. */
 static inline PyObject *named_member(const Field *field, uint32_t number) {
     const Field *member = table_find(field->child, number);
-    return member ? objects_of(layout_of_table(field->child), member)->initial : NULL;
+    return member ? child_layout(field)->objects[member->index].initial : NULL;
 }
 
 /* These two return a borrowed layout, or raise. */

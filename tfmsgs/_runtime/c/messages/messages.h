@@ -1,98 +1,124 @@
-/* What the Python-facing files of the codec share. python/ is their specification.
+/* A message object, and what the files of the codec share. binary/python/ is their specification.
  *
  * Any allocation or call into Python can run other code, which may change any message, list or
- * dict. So: hold a reference to whatever is in use, and look at a slot again afterwards. That code
- * can also reach whatever the collector tracks, so no tracked object may be half built. */
+ * dict; without the GIL, so can another thread at any moment. So: hold a reference to whatever is
+ * in use, and look at a slot again afterwards. That code can also reach whatever the collector
+ * tracks, so no tracked object may be half built. */
 #ifndef TFMSGS_MESSAGES_H
 #define TFMSGS_MESSAGES_H
 
-#include "layout.h"
+#include "values.h"
 
-#include "../wire/floats.h"
-#include "../wire/validate.h"
+#include "../wire/runs.h"
 
 PRIVATE_BEGIN
 
 /* A slot is NULL until its field is first touched: the value, if any, is then still in `data`.
- * ABSENT is held without a reference. */
+ * ABSENT is held without a reference. Slots change only while their message is locked. */
+typedef ATOMIC(PyObject *) Slot;
 #define ABSENT Py_None
 
+/* What a walk over many messages needs comes first, to share a cache line. */
 typedef struct {
     PyObject_HEAD
-    Layout
-        *layout; /* NULL until `ensure_layout`, because other libraries only allocate an object */
-    PyObject **slots;    /* one a field; allocated on first touch, and kept to the end */
-    uint64_t held;       /* the `field_bit` of each slot that has held an object */
-    const uint8_t *data; /* canonical: see validate.h */
-    uint32_t size;
-    uint8_t height;   /* at least as many levels as `data` holds */
-    uint8_t marks;    /* of Mark */
-    bool constructed; /* by a call of its class: no mere placeholder */
-    bool written;     /* parsed into or assigned to */
-    PyObject *source; /* the bytes that `data` lies in, or NULL; set once, and kept to the end */
-    PyObject *dict;   /* attributes that are no fields, or NULL */
-    PyObject
-        *unknown;    /* a bytearray or store that overrides the unknown fields in `data`, or NULL */
-    PyObject *plain; /* what it last read as; see `read_field` */
+    ATOMIC(Layout *) layout;  /* NULL until `ensure_layout`: other libraries only allocate */
+    ATOMIC(uint64_t) held;    /* the `field_bit` of each slot that has held an object */
+    ATOMIC(uint32_t) size;    /* of `data`. Once it is not 0, these three never change */
+    uint8_t height;           /* at least as many levels as `data` holds */
+    ATOMIC(uint8_t) marks;    /* of Mark */
+    ATOMIC(bool) constructed; /* by a call of its class: no mere placeholder */
+    ATOMIC(bool) written;     /* parsed into or assigned to */
+    const uint8_t *data;      /* canonical: see validate.h */
+    ATOMIC(Slot *) slots;     /* one a field; allocated on first touch, and kept to the end */
+    PyObject *dict;           /* attributes that are no fields, or NULL */
+    PyObject *source;         /* the bytes that `data` lies in */
+    Slot unknown;             /* a bytearray or store that overrides those in `data`, or NULL */
+    Slot kept;                /* what must outlive a reader's reference; see `read_field` */
     PyObject *weak_references;
 } Storage;
 
-/* Why `data` may no longer stand for a message. A mark stays for good. */
+/* A mark stays for good. The first two say why `data` may no longer stand for a message. */
 typedef enum {
-    EDITED = 1, /* it, or something in it, was changed */
-    SHARED = 2, /* a deep copy must go through its objects: some are referred to elsewhere */
+    EDITED = 1,     /* it, or something in it, was changed */
+    SHARED = 2,     /* a deep copy must go through its objects: some are referred to elsewhere */
+    REMEMBERED = 4, /* a walk has put it in its memo, so a look there may pay */
+    UNCOUNTED = 8,  /* see lifetime.c */
 } Mark;
 
 #define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
 extern PyType_Spec layout_spec, storage_spec, field_accessor_spec, oneof_accessor_spec;
 
-/* Fields from 63 on share the last bit. */
+/* Fields from this index on share one bit. */
+#define LAST_BIT 63
+
 static inline uint64_t field_bit(const Field *field) {
-    return (uint64_t)1 << Py_MIN(field->index, 63);
+    return (uint64_t)1 << Py_MIN(field->index, LAST_BIT);
 }
 
 /* Return the least index, from `from` on, that a set of `field_bit`s may hold. */
 static inline uint32_t next_index(uint64_t bits, uint32_t from) {
-    if (!(bits >>= Py_MIN(from, 63))) return UINT32_MAX;
-    return from + lowest_bit(bits);
+    bits >>= Py_MIN(from, LAST_BIT);
+    return bits ? from + lowest_bit(bits) : UINT32_MAX;
 }
 
 #define FOR_EACH_HELD(i, self)                                                                     \
     for (uint32_t i = next_index((self)->held, 0);                                                 \
          (self)->held && i < (self)->layout->table.count; i = next_index((self)->held, i + 1))
 
-static inline PyObject *slot_of(const Storage *self, const Field *field) {
-    return self->slots ? self->slots[field->index] : NULL;
+/* Return what a field's slot holds, only to compare it with NULL and ABSENT. */
+static inline const PyObject *peek_slot(const Storage *self, const Field *field) {
+    Slot *slots = self->slots;
+    return slots ? slots[field->index] : NULL;
 }
 
-void storage_dealloc(Storage *self);
-bool bind_layout(Storage *self);
-
-/* Return the Storage type that a class derives from, or NULL. Each import has one of its own. */
-static inline PyTypeObject *storage_base(PyTypeObject *cls) {
-    while (cls && cls->tp_dealloc != (destructor)storage_dealloc)
-        cls = cls->tp_base;
-    return cls;
+/* Return what a slot of a message holds, which may be NULL; see extension.h. */
+HOT PyObject *pin_slot(const Storage *self, const Slot *slot) {
+    PyObject *value;
+    BEGIN_LOCKED(self);
+    value = pin(*slot);
+    END_LOCKED();
+    return value;
 }
 
-/* Every way into the codec starts here. */
-static inline bool ensure_layout(Storage *self) {
-    return self->layout || bind_layout(self);
+HOT PyObject *pin_field(const Storage *self, const Field *field) {
+    return peek_slot(self, field) ? pin_slot(self, &self->slots[field->index]) : NULL;
 }
 
-/* Whether an object is a message of a field's type. */
-static inline bool is_message_of(PyObject *value, const Field *field, const FieldObjects *objects) {
-    if (!Py_IS_TYPE(value, (PyTypeObject *)objects->of) && !storage_base(Py_TYPE(value)))
-        return false;
-    if (!ensure_layout((Storage *)value)) PyErr_Clear();
-    return ((Storage *)value)->layout == layout_of_table(field->child);
+HOT Span whole_span(const Storage *self) {
+    uint32_t size = self->size;
+    return size ? span_of(self->data, size) : span_of("", 0);
 }
 
-/* Raise the error that a hook made. Takes the reference, which may be NULL. */
-static inline int raise_error(PyObject *error) {
+/* Whether `data` is all of its source. */
+static inline bool is_input(const Storage *self) {
+    return self->size && PyBytes_GET_SIZE(self->source) == (Py_ssize_t)self->size;
+}
+
+static inline bool has_attributes(const Storage *self) {
+    bool has_any;
+    BEGIN_LOCKED(self);
+    has_any = self->dict && PyDict_GET_SIZE(self->dict);
+    END_LOCKED();
+    return has_any;
+}
+
+static inline bool has_mutable_objects(const Storage *self) {
+    return self->held & self->layout->mutable_fields;
+}
+
+/* Waiting for memory takes most of a walk's time. Objects of one size lie in the order in which
+ * they were made, which is mostly the order in which we come to them. */
+HOT void fetch_successors(const void *object) {
+    enum { AHEAD = 1024 };
+    PREFETCH((uintptr_t)object + AHEAD);
+    PREFETCH((uintptr_t)object + AHEAD + CACHE_LINE);
+}
+
+/* Raise the error that a hook made, and return false. Takes the reference, which may be NULL. */
+static inline bool raise_error(PyObject *error) {
     if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
-    return -1;
+    return false;
 }
 
 /* Whether a hook that only checks has returned. Takes the reference. */
@@ -117,129 +143,118 @@ static inline bool is_only_keyword(PyObject *keywords, const char *name) {
            !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), name);
 }
 
-/* For the bounds checks on bytes that were validated, which should never fail. */
-static inline PyObject *lost(void) {
-    return PyErr_Format(PyExc_SystemError, "a message's bytes changed after they were validated");
+/* lifetime.c */
+Storage *storage_new(PyObject *cls, Layout *layout);
+Storage *new_child(const Field *field);
+int storage_traverse(Storage *self, visitproc visit, void *arg);
+int storage_clear(Storage *self);
+void storage_dealloc(Storage *self);
+
+/* Call this before a message takes anything that could lead back to it. */
+static inline void track(Storage *self) {
+    BEGIN_LOCKED(self);
+    if (!PyObject_GC_IsTracked((PyObject *)self)) PyObject_GC_Track(self);
+    END_LOCKED();
 }
 
-/* storage.c */
-Storage *storage_new(PyObject *cls, Layout *layout);
+/* layout.c */
+bool bind_layout(Storage *self);
+
+/* Every way into the codec starts here. */
+static inline bool ensure_layout(Storage *self) {
+    return self->layout || bind_layout(self);
+}
+
+/* attributes.c */
+int storage_setattro(Storage *self, PyObject *name, PyObject *value);
+bool is_clean(const Field *field, PyObject *value);
+bool assign(Storage *self, const Field *field, PyObject *value);
+
+/* Return the Storage type that a class derives from, or NULL. Each import has one of its own. */
+static inline PyTypeObject *storage_base(PyTypeObject *cls) {
+    while (cls && cls->tp_dealloc != (destructor)storage_dealloc)
+        cls = cls->tp_base;
+    return cls;
+}
+
+static inline bool is_message(PyObject *value) {
+    return Py_TYPE(value)->tp_setattro == (setattrofunc)storage_setattro ||
+           storage_base(Py_TYPE(value));
+}
+
+/* Whether an object is a message of a field's type. */
+HOT bool is_message_of(PyObject *value, const Field *field) {
+    if (!Py_IS_TYPE(value, child_class(field)) && !is_message(value)) return false;
+    if (!ensure_layout((Storage *)value)) PyErr_Clear();
+    return ((Storage *)value)->layout == child_layout(field);
+}
+
+/* slots.c */
 bool ensure_slots(Storage *self);
-const Field *next_run(const Storage *self, Span *run);
-Span unread_run(const Storage *self, const Field *field);
-Span unknown_run(const Storage *self);
-void fill_slot(Storage *self, const Field *field, PyObject *value);
+bool adopt(Storage *self, PyObject *source, Span span, int height);
+void swap_slot(Storage *self, Slot *slot, PyObject *value);
 PyObject *slot_value(Storage *self, const Field *field);
 PyObject *mutable_value(Storage *self, const Field *field);
 bool put(Storage *self, const Field *field, PyObject *value);
 bool chosen_member(Storage *self, const Field *member, const Field **chosen);
 bool counts(const Field *field, PyObject *value, int depth);
+bool is_set(Storage *self, const Field *field);
 bool is_filled(const Storage *self, int depth);
+
+static inline bool is_present(const Storage *self, int depth) {
+    return self->constructed || is_filled(self, depth);
+}
+
+static inline bool is_fresh(const Storage *self) {
+    return !self->size && !self->slots && !self->unknown;
+}
+
+/* Give a message that no one else has yet its canonical bytes. */
+HOT void set_data(Storage *self, PyObject *source, Span span, int height) {
+    self->written = true;
+    if (!span_size(span)) return;
+    self->source = Py_NewRef(source);
+    self->data = span.start;
+    self->height = (uint8_t)height;
+    self->size = (uint32_t)span_size(span);
+}
+
+/* unknown.c */
 PyObject *unknown_fields(const Storage *self);
 bool set_unknown_fields(Storage *self, PyObject *data);
+PyObject *canonical_unknown(Storage *self, bool one_nan);
+bool keep_unknown(Storage *self, Span records);
 
-static inline Span whole_span(const Storage *self) {
-    return (Span){self->data, self->size ? self->data + self->size : self->data};
-}
-
-/* Whether `data` is all of its source. */
-static inline bool is_input(const Storage *self) {
-    return self->source && PyBytes_GET_SIZE(self->source) == (Py_ssize_t)self->size;
-}
-
-static inline bool has_attributes(const Storage *self) {
-    return self->dict && PyDict_GET_SIZE(self->dict);
-}
-
-static inline bool has_mutable_objects(const Storage *self) {
-    return self->held & self->layout->mutable_fields;
-}
+/* read.c */
+typedef struct {
+    PyObject *source;
+    int height;
+} Origin; /* of canonical bytes, as in Storage */
+PyObject *read_run(Origin origin, const Field *field, Span rest);
 
 /* unchanged.c */
 bool has_unchanged_objects(Storage *self, uint8_t marks, int depth);
 
 /* Whether `data` stands for the whole message, so that it deserves none of these marks. */
-static inline bool is_unchanged(Storage *self, uint8_t marks, int depth) {
+HOT bool is_unchanged(Storage *self, uint8_t marks, int depth) {
     return !(self->marks & marks) &&
            (!has_mutable_objects(self) || has_unchanged_objects(self, marks, depth));
 }
 
-/* equal.c, copy.c and boxes.c */
-PyObject *storage_richcompare(Storage *self, PyObject *other, int operation);
-PyObject *storage_deepcopy(Storage *self, PyObject *memo);
-PyObject *boxed(PyObject *cls, PyObject *values, PyObject *convert);
-
-/* attributes.c */
-bool is_clean(const Field *field, const FieldObjects *objects, PyObject *value);
-int storage_init(Storage *self, PyObject *args, PyObject *keywords);
-int storage_setattro(Storage *self, PyObject *name, PyObject *value);
-
-/* scalars.c */
-PyObject *number_from_bits(uint8_t kind, uint64_t bits, const Field *field);
-bool bits_from_integer(uint8_t kind, PyObject *value, const Field *field,
-                       const FieldObjects *objects, uint64_t *bits);
-PyObject *promote_int(uint8_t kind, PyObject *value, const Field *field);
-PyObject *numbers_from_span(const Field *field, Span span);
-PyObject *string_from_span(const uint8_t *p, size_t size);
-PyObject *key_from_span(State *state, const uint8_t *p, size_t size);
-
-/* Return the content of `bytes`, or of an ASCII `str`; a span from NULL for anything else. */
-HOT Span raw_text(uint8_t kind, PyObject *value) {
-    const uint8_t *p;
-    if (kind == KIND_BYTES && PyBytes_CheckExact(value)) {
-        p = (uint8_t *)PyBytes_AS_STRING(value);
-        return (Span){p, p + PyBytes_GET_SIZE(value)};
-    }
-    if (kind == KIND_STRING && PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)) {
-        p = PyUnicode_DATA(value);
-        return (Span){p, p + PyUnicode_GET_LENGTH(value)};
-    }
-    return (Span){NULL, NULL};
-}
-
-/* Read an int of one digit without a call. */
-HOT bool is_small_int(PyObject *value, int64_t *number) {
-    if (!PyLong_CheckExact(value)) return false;
-#if PY_VERSION_HEX >= 0x030c0000
-    if (!PyUnstable_Long_IsCompact((PyLongObject *)value)) return false;
-    *number = PyUnstable_Long_CompactValue((PyLongObject *)value);
-#else
-    if (Py_SIZE(value) < -1 || Py_SIZE(value) > 1) return false;
-    *number = Py_SIZE(value) * (int64_t)((PyLongObject *)value)->ob_digit[0];
-#endif
-    return true;
-}
-
-static inline uint64_t with_one_nan(uint8_t kind, uint64_t bits) {
-    return kind == KIND_FLOAT    ? one_nan32((uint32_t)bits)
-           : kind == KIND_DOUBLE ? one_nan64(bits)
-                                 : bits;
-}
-
-/* Return false, with no error set, unless the value is clean as `values.checked` leaves it. */
-HOT bool bits_from_number(uint8_t kind, PyObject *value, const Field *field,
-                          const FieldObjects *objects, uint64_t *bits) {
-    int64_t small;
-    if (kind <= KIND_INT64 && is_small_int(value, &small)) {
-        *bits = (uint64_t)small;
-        return true;
-    }
-    if (kind != KIND_FLOAT && kind != KIND_DOUBLE)
-        return bits_from_integer(kind, value, field, objects, bits);
-    if (!PyFloat_CheckExact(value)) return false;
-    double number = PyFloat_AS_DOUBLE(value);
-    memcpy(bits, &number, sizeof number);
-    if (kind == KIND_FLOAT) *bits = narrow(number, *bits);
-    return true;
-}
-
-/* decode.c */
-PyObject *read_run(const Storage *self, const Field *field, Span run);
+/* merge.c */
 PyObject *decode(PyObject *target, PyObject *data);
+bool merge_message(Storage *self, Storage *other);
 
 /* encode.c */
 typedef enum { SORT_MAPS = 1, ONE_NAN = 2, SIZE_ONLY = 4 } EncodeOptions;
 PyObject *encode(Storage *self, int options);
+PyObject *serialize(Storage *self, int options);
+
+/* One from each of constructor.c, equal.c, copy.c and boxes.c */
+int storage_init(Storage *self, PyObject *args, PyObject *keywords);
+PyObject *storage_richcompare(Storage *self, PyObject *other, int operation);
+PyObject *storage_deepcopy(Storage *self, PyObject *memo);
+PyObject *boxed(PyObject *cls, PyObject *values, PyObject *convert);
 
 PRIVATE_END
 

@@ -1,16 +1,16 @@
 #include "output.h"
 
 void output_init(Output *out) {
-    out->buffer = out->first_buffer;
-    out->room = sizeof out->first_buffer;
+    out->p = out->buffer = out->first_buffer;
+    out->limit = out->buffer + sizeof out->first_buffer;
     out->splices = out->first_splices;
     out->splice_room = sizeof out->first_splices / sizeof(Splice);
-    out->used = out->splice_count = out->spliced = 0;
+    out->splice_count = out->spliced = 0;
 }
 
 void output_free(Output *out) {
     for (size_t i = 0; i < out->splice_count; i++)
-        Py_XDECREF(out->splices[i].owner);
+        if (out->splices[i].kind == SPLICE_RUN) Py_DECREF(out->splices[i].owner);
     if (out->buffer != out->first_buffer) PyMem_Free(out->buffer);
     if (out->splices != out->first_splices) PyMem_Free(out->splices);
 }
@@ -23,41 +23,46 @@ static void *resized(void *block, const void *first, size_t used, size_t size) {
 }
 
 bool output_grow(Output *out, size_t more) {
-    size_t room = Py_MAX(2 * out->room, out->used + more);
-    uint8_t *buffer = resized(out->buffer, out->first_buffer, out->used, room);
-    if (buffer) {
-        out->buffer = buffer;
-        out->room = room;
-    }
-    return buffer != NULL;
+    size_t used = out->p - out->buffer;
+    size_t room = Py_MAX(2 * (size_t)(out->limit - out->buffer), used + more);
+    uint8_t *buffer = resized(out->buffer, out->first_buffer, used, room);
+    if (!buffer) return false;
+    out->buffer = buffer;
+    out->p = buffer + used;
+    out->limit = buffer + room;
+    return true;
 }
 
 bool output_grow_splices(Output *out) {
     size_t used = out->splice_count * sizeof(Splice);
     Splice *splices = resized(out->splices, out->first_splices, used, 2 * used);
-    if (splices) {
-        out->splices = splices;
-        out->splice_room *= 2;
-    }
-    return splices != NULL;
+    if (!splices) return false;
+    out->splices = splices;
+    out->splice_room *= 2;
+    return true;
 }
 
-PyObject *output_bytes(const Output *out) {
+static uint8_t *put_splice(uint8_t *p, const Output *out, Splice *splice) {
+    if (splice->kind == SPLICE_RUN) return put_span(p, span_of(splice->run, splice->size));
+    if (splice->kind == SPLICE_REPEAT)
+        return put_span(p, span_of(out->splices[splice->original].run, splice->size));
+    if (splice->kind == SPLICE_SIZE) p = wire_put_varint(p, splice->size);
+    splice->run = p;
+    return p;
+}
+
+PyObject *output_bytes(Output *out) {
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, output_total(out));
     if (!bytes) return NULL;
     uint8_t *p = (uint8_t *)PyBytes_AS_STRING(bytes);
-    size_t copied = 0;
+    const uint8_t *copied = out->buffer;
     PyThreadState *thread = begin_pass(output_total(out));
-    for (const Splice *splice = out->splices; splice < out->splices + out->splice_count; splice++) {
-        memcpy(p, out->buffer + copied, splice->at - copied);
-        p += splice->at - copied;
-        copied = splice->at + !splice->run;
-        if (splice->run)
-            p = (uint8_t *)memcpy(p, splice->run, splice->size) + splice->size;
-        else
-            p = wire_put_varint(p, splice->size);
+    for (Splice *splice = out->splices; splice < out->splices + out->splice_count; splice++) {
+        p = put_span(p, (Span){copied, out->buffer + splice->at});
+        p = put_splice(p, out, splice);
+        copied = out->buffer + splice->at + (splice->kind == SPLICE_SIZE);
     }
-    memcpy(p, out->buffer + copied, out->used - copied);
+    put_span(p, (Span){copied, out->p});
     end_pass(thread);
     return bytes;
 }

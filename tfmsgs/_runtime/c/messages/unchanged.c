@@ -4,153 +4,135 @@
  * without our knowledge, so each that was read is held against its records. That is much quicker
  * than encoding it, and lets writing, comparing and copying work on the bytes alone.
  *
- * Nothing here allocates or runs Python code. A false alarm only costs time. Each `match_`
- * function returns the position after what it matched, or NULL. */
+ * Nothing here allocates or calls Python, so pins are enough. A false alarm only costs time. Each
+ * `match_` function returns the position after what it matched, or NULL. */
 #include "messages.h"
 
-/* Waiting for memory takes most of the time. Objects of one size lie in the order in which they
- * were made, which is mostly the order in which we come to them. */
-HOT void fetch_successors(const void *object) {
-#ifdef __GNUC__
-    __builtin_prefetch((const void *)((uintptr_t)object + 1024));
-    __builtin_prefetch((const void *)((uintptr_t)object + 1024 + 64));
-#endif
-}
-
-HOT const uint8_t *match_tag(const uint8_t *p, const uint8_t *end, uint32_t number,
-                             uint32_t wire_type) {
+HOT const uint8_t *match_tag(const uint8_t *p, const uint8_t *end, const Field *field) {
     uint64_t tag;
-    return (p = wire_varint(p, end, &tag)) && tag == (number << 3 | wire_type) ? p : NULL;
+    p = wire_varint(p, end, &tag);
+    return p && tag == TAG(field->number, field->wire_type) ? p : NULL;
 }
 
 /* Return the start of a payload, and set its size. */
-HOT const uint8_t *match_header(const uint8_t *p, const uint8_t *end, uint32_t number,
+HOT const uint8_t *match_header(const uint8_t *p, const uint8_t *end, const Field *field,
                                 uint64_t *size) {
-    p = match_tag(p, end, number, WIRE_BYTES);
-    return p && (p = wire_varint(p, end, size)) && *size <= (uint64_t)(end - p) ? p : NULL;
+    if (!(p = match_tag(p, end, field))) return NULL;
+    p = wire_varint(p, end, size);
+    return p && *size <= (uint64_t)(end - p) ? p : NULL;
 }
 
 /* Whether a value is the child that a payload gives; or, without one, a placeholder. */
-HOT bool is_child(const Field *field, const FieldObjects *objects, PyObject *value,
-                  const uint8_t *payload, uint64_t size, uint8_t marks, int depth) {
+HOT bool is_child(const Field *field, PyObject *value, const uint8_t *payload, uint64_t size,
+                  uint8_t marks, int depth) {
     Storage *child = (Storage *)value;
     fetch_successors(child);
-    return Py_IS_TYPE(value, (PyTypeObject *)objects->of) &&
-           child->layout == layout_of_table(field->child) && child->size == size &&
-           (!size || child->data == payload) &&
+    return Py_IS_TYPE(value, child_class(field)) && child->layout == child_layout(field) &&
+           child->size == size && (!size || child->data == payload) &&
            (payload ? child->written : !child->written && !child->constructed) &&
-           !(marks & SHARED && (Py_REFCNT(child) > 1 || has_attributes(child))) &&
+           !(marks & SHARED && (is_shared(value) || has_attributes(child))) &&
            is_unchanged(child, marks, depth + 1);
 }
 
-HOT const uint8_t *match_number(const Field *field, const FieldObjects *objects, uint8_t kind,
-                                PyObject *value, const uint8_t *p, const uint8_t *end) {
+HOT const uint8_t *match_number(const Field *field, PyObject *value, const uint8_t *p,
+                                const uint8_t *end) {
     uint64_t stored, bits;
-    if (!(p = wire_number(p, end, kind_wire_type(kind), &stored))) return NULL;
-    if (kind == KIND_FLOAT) { /* as a double, so that a copy keeps an assigned 0.1 unrounded */
-        double wide = widen((uint32_t)stored);
-        memcpy(&stored, &wide, sizeof wide);
-        kind = KIND_DOUBLE;
-    }
-    if (!bits_from_number(kind, value, field, objects, &bits)) return NULL;
-    return (kind == KIND_SFIXED32 ? (uint32_t)bits : bits) == stored ? p : NULL;
+    if (!(p = wire_number(p, end, field->item_wire_type, &stored))) return NULL;
+    if (!exact_bits_from_number(field, value, &bits)) return NULL;
+    return (field->kind == KIND_SFIXED32 ? (uint32_t)bits : bits) == stored ? p : NULL;
 }
 
-HOT const uint8_t *match_record(const Field *field, const FieldObjects *objects, uint32_t number,
-                                uint8_t kind, PyObject *value, const uint8_t *p, const uint8_t *end,
-                                uint8_t marks, int depth) {
+HOT const uint8_t *match_record(const Field *field, PyObject *value, const uint8_t *p,
+                                const uint8_t *end, uint8_t marks, int depth) {
     uint64_t size;
-    if (kind < KIND_STRING) {
-        p = match_tag(p, end, number, kind_wire_type(kind));
-        return p ? match_number(field, objects, kind, value, p, end) : NULL;
+    if (field->kind < KIND_STRING) {
+        p = match_tag(p, end, field);
+        return p ? match_number(field, value, p, end) : NULL;
     }
-    if (!(p = match_header(p, end, number, &size))) return NULL;
-    if (kind == KIND_MESSAGE)
-        return is_child(field, objects, value, p, size, marks, depth) ? p + size : NULL;
-    Span text = raw_text(kind, value);
-    return text.start && (uint64_t)(text.end - text.start) == size && !memcmp(text.start, p, size)
-               ? p + size
-               : NULL;
+    if (!(p = match_header(p, end, field, &size))) return NULL;
+    if (field->kind == KIND_MESSAGE)
+        return is_child(field, value, p, size, marks, depth) ? p + size : NULL;
+    Span text = raw_text(field->kind, value);
+    return text.start && span_size(text) == size && starts_with(p, text) ? p + size : NULL;
 }
 
-HOT const uint8_t *match_list(const Field *field, const FieldObjects *objects, PyObject *list,
-                              const uint8_t *p, const uint8_t *end, uint8_t marks, int depth) {
-    Py_ssize_t count = PyList_GET_SIZE(list);
+HOT const uint8_t *match_list(const Field *field, PyObject *list, const uint8_t *p,
+                              const uint8_t *end, uint8_t marks, int depth) {
     uint64_t size;
-    if (count) fetch_successors(&PyList_GET_ITEM(list, 0));
+    if (HAS_GIL) fetch_successors(((PyListObject *)list)->ob_item);
     if (field->packed) {
-        if (!(p = match_header(p, end, field->number, &size))) return NULL;
+        if (!(p = match_header(p, end, field, &size))) return NULL;
         end = p + size;
-        for (Py_ssize_t i = 0; p && i < count; i++)
-            p = match_number(field, objects, field->kind, PyList_GET_ITEM(list, i), p, end);
-        return p == end ? p : NULL;
     }
-    for (Py_ssize_t i = 0; p && i < count; i++)
-        p = match_record(field, objects, field->number, field->kind, PyList_GET_ITEM(list, i), p,
-                         end, marks, depth);
-    return p;
+    PyObject *item;
+    for (Py_ssize_t i = 0; p && (item = pin_item(list, i)); i++) {
+        p = field->packed ? match_number(field, item, p, end)
+                          : match_record(field, item, p, end, marks, depth);
+        unpin(item);
+    }
+    return !field->packed || p == end ? p : NULL;
 }
 
-HOT const uint8_t *match_map(const Field *field, const FieldObjects *objects, PyObject *dict,
-                             const uint8_t *p, const uint8_t *end, uint8_t marks, int depth) {
+HOT const uint8_t *match_map(const Field *field, PyObject *dict, const uint8_t *p,
+                             const uint8_t *end, uint8_t marks, int depth) {
     PyObject *key, *value;
-    Py_ssize_t position = 0;
+    Py_ssize_t position = 0, left = PyDict_GET_SIZE(dict);
     uint64_t size;
-    for (Py_ssize_t left = PyDict_GET_SIZE(dict); p && left--;)
-        if (PyDict_Next(dict, &position, &key, &value) &&
-            (p = match_header(p, end, field->number, &size)) &&
-            (p = match_record(field, objects, 1, field->key_kind, key, p, end, marks, depth)))
-            p = match_record(field, objects, 2, field->kind, value, p, end, marks, depth);
+    while (p && left-- && pin_entry(dict, &position, &key, &value)) {
+        p = match_header(p, end, field, &size);
+        if (p) p = match_record(key_field(field), key, p, end, marks, depth);
+        if (p) p = match_record(value_field(field), value, p, end, marks, depth);
+        unpin(key);
+        unpin(value);
+    }
     return p;
 }
 
-/* Return the field number at `p`. Past the known fields, which a group always is, a higher one. */
-HOT uint32_t number_at(const uint8_t *p, const uint8_t *end) {
-    uint64_t tag;
-    return wire_varint(p, end, &tag) && (tag & 7) != WIRE_GROUP ? (uint32_t)(tag >> 3) : UINT32_MAX;
+HOT bool is_empty(const Field *field, PyObject *value, uint8_t marks, int depth) {
+    if (field->repeated) return !PyList_GET_SIZE(value);
+    if (field->key_kind) return !PyDict_GET_SIZE(value);
+    return is_child(field, value, NULL, 0, marks, depth);
 }
 
-HOT const uint8_t *skip(const uint8_t *p, const uint8_t *end) {
-    uint64_t tag, value;
-    if (!(p = wire_varint(p, end, &tag))) return end;
-    if ((tag & 7) != WIRE_BYTES) return (p = wire_number(p, end, tag & 7, &value)) ? p : end;
-    return (p = wire_varint(p, end, &value)) && value <= (uint64_t)(end - p) ? p + value : end;
-}
-
-/* Mark the way to a change, or each level on it would search again. */
-static bool changed(Storage *self, uint8_t marks) {
-    self->marks |= marks & SHARED ? SHARED : EDITED;
-    return false;
+/* Whether a list, dict or child is as its run has it. `rest` moves past that run, and `next` is the
+ * field number at its start. */
+HOT bool match_field(const Field *field, PyObject *value, Span *rest, uint32_t *next, uint8_t marks,
+                     int depth) {
+    if (is_container(field)) fetch_successors(value);
+    if (marks & SHARED && is_shared(value)) return false;
+    while (*next < field->number) {
+        rest->start = record_end(rest->start, rest->end);
+        *next = number_at(rest->start, rest->end);
+    }
+    if (*next > field->number) return is_empty(field, value, marks, depth);
+    if (field->repeated)
+        rest->start = match_list(field, value, rest->start, rest->end, marks, depth);
+    else if (field->key_kind)
+        rest->start = match_map(field, value, rest->start, rest->end, marks, depth);
+    else
+        rest->start = match_record(field, value, rest->start, rest->end, marks, depth);
+    if (!rest->start) return false;
+    *next = number_at(rest->start, rest->end);
+    return *next != field->number;
 }
 
 bool has_unchanged_objects(Storage *self, uint8_t marks, int depth) {
     const Layout *layout = self->layout;
-    const uint8_t *p = self->size ? self->data : (const uint8_t *)"", *end = p + self->size;
+    const Slot *slots = self->slots;
+    Span rest = whole_span(self);
     uint64_t bits = self->held & layout->mutable_fields;
-    uint32_t next = number_at(p, end);
-    if (depth > MAX_DEPTH) return changed(self, marks);
-    fetch_successors(self->slots);
-    for (uint32_t i = next_index(bits, 0); i < layout->table.count; i = next_index(bits, i + 1)) {
-        PyObject *value = self->slots[i];
+    uint32_t next = number_at(rest.start, rest.end);
+    bool same = depth <= MAX_DEPTH;
+    fetch_successors(slots);
+    for (uint32_t i = next_index(bits, 0); same && i < layout->table.count;
+         i = next_index(bits, i + 1)) {
         const Field *field = &layout->table.fields[i];
-        const FieldObjects *objects = &layout->objects[i];
-        if (!value || value == ABSENT || !is_mutable(field)) continue;
-        if (is_container(field)) fetch_successors(value);
-        if (marks & SHARED && Py_REFCNT(value) > 1) return changed(self, marks);
-        while (next < field->number)
-            next = number_at(p = skip(p, end), end);
-        if (next > field->number) {
-            bool empty = field->repeated   ? !PyList_GET_SIZE(value)
-                         : field->key_kind ? !PyDict_GET_SIZE(value)
-                                           : is_child(field, objects, value, NULL, 0, marks, depth);
-            if (empty) continue;
-            return changed(self, marks);
-        }
-        p = field->repeated   ? match_list(field, objects, value, p, end, marks, depth)
-            : field->key_kind ? match_map(field, objects, value, p, end, marks, depth)
-                              : match_record(field, objects, field->number, KIND_MESSAGE, value, p,
-                                             end, marks, depth);
-        if (!p || (next = number_at(p, end)) == field->number) return changed(self, marks);
+        if (i >= LAST_BIT && !is_mutable(field)) continue;
+        PyObject *value = pin_slot(self, &slots[i]);
+        if (value && value != ABSENT) same = match_field(field, value, &rest, &next, marks, depth);
+        unpin(value);
     }
-    return true;
+    /* Mark the way to a change, or each level on it would search again. */
+    if (!same) self->marks |= marks & SHARED ? SHARED : EDITED;
+    return same;
 }

@@ -45,12 +45,15 @@ typedef struct Field {
     uint8_t item_wire_type; /* of one item of a packed list; else the same */
     bool repeated;          /* a list, which a map is not */
     bool packed, has_presence, utf8;
-    bool optional;                   /* reads None when unset */
-    bool plain;                      /* a well-known message that reads as a plain value */
-    bool retired;                    /* the newest schema has dropped it */
-    bool closed;                     /* its enum refuses numbers that have no name */
-    uint32_t oneof;                  /* counts from 1 in each message; else 0 */
+    bool optional; /* reads None when unset */
+    bool plain;    /* a well-known message that reads as a plain value */
+    bool retired;  /* the newest schema has dropped it */
+    bool closed;   /* its enum refuses numbers that have no name */
+    bool required;
+    bool converts;  /* a list or map of messages for which plain values can stand */
+    uint32_t oneof; /* counts from 1 in each message; else 0 */
     const struct Field *next_member; /* of its oneof, in a ring; else NULL */
+    const Table *owner;
     const Table *child;              /* of its message or enum; else NULL */
     const Table *entry;              /* of a map: a message of a key and a value; else NULL */
     const struct Spelling *spelling; /* see formats/names.h; NULL until a format needs it */
@@ -61,8 +64,10 @@ typedef struct Field {
 struct Table {
     Field *fields; /* by number, as unsigned */
     uint32_t count;
+    uint32_t required_count;
     bool extendable;
-    uint8_t form; /* these two as `spelling` */
+    bool holds_required, holds_extensions; /* it may, itself or at any depth */
+    uint8_t form;                          /* these two as `spelling` */
     const struct Names *names;
     const Field *small[SMALL_NUMBERS]; /* by field number */
 };
@@ -79,6 +84,14 @@ static inline bool is_container(const Field *field) {
 
 static inline bool is_mutable(const Field *field) {
     return is_container(field) || field->kind == KIND_MESSAGE;
+}
+
+static inline const Field *key_field(const Field *map) {
+    return &map->entry->fields[0];
+}
+
+static inline const Field *value_field(const Field *map) {
+    return &map->entry->fields[1];
 }
 
 static inline const Field *table_find(const Table *table, uint32_t number) {

@@ -288,11 +288,11 @@ static const uint8_t *check_message(Verdict *verdict, const Table *table, const 
     return group ? stop(verdict, BAD_GROUP, group) : end;
 }
 
-Verdict validate(const Table *table, const uint8_t *p, const uint8_t *end, int depth) {
-    Verdict verdict = {.at = p, .canonical = true, .deepest = depth};
-    if (end - p > MAX_SIZE)
-        fail(&verdict, TOO_LARGE, p);
+Verdict validate(const Table *table, Span span, int depth) {
+    Verdict verdict = {.at = span.start, .canonical = true, .deepest = depth};
+    if (span_size(span) > MAX_SIZE)
+        fail(&verdict, TOO_LARGE, span.start);
     else
-        check_message(&verdict, table, p, end, depth, NULL);
+        check_message(&verdict, table, span.start, span.end, depth, NULL);
     return verdict;
 }

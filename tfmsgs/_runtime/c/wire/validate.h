@@ -21,15 +21,20 @@ typedef struct {
 } Verdict;
 
 /* Judge a message that lies `depth` levels below the root. */
-Verdict validate(const Table *table, const uint8_t *p, const uint8_t *end, int depth);
+Verdict validate(const Table *table, Span span, int depth);
 
 /* Return the end of the sound record at `p`, or of the whole group that it opens. */
 const uint8_t *skip_record(const uint8_t *p, const uint8_t *end);
 
+/* A false alarm only costs time. */
+bool may_lack_required(const Table *table, Span span);
+
 /* Whether two canonical messages of one size are equal; -1 if memory ran out. */
 int same_bytes(const Table *table, const uint8_t *a, const uint8_t *b, size_t size);
 
-/* Whether bytes are all below 0x80. */
+#define LAST_ASCII 0x7f
+
+/* Whether bytes are all ASCII. */
 static inline bool is_ascii(const uint8_t *p, size_t size) {
     uint64_t bits = 0;
     if (size >= 8) {
