@@ -18,6 +18,7 @@ from tests.benchmarks.timing import best_cpu_times, print_table
 from tests.oracle import google_class
 
 BY_NAME = {each.name: each for each in INPUTS}
+KEPT = []
 
 
 def autotuning_results():
@@ -46,10 +47,10 @@ CASES = [
 
 
 def make_classes(descriptor):
-    """protarrow needs the classes of all that a message holds to exist."""
+    """protarrow needs the classes of all that a message holds to exist, and to be kept."""
     for field in descriptor.fields:
         if field.message_type:
-            google_class(field.message_type.full_name)
+            KEPT.append(google_class(field.message_type.full_name))
             make_classes(field.message_type)
 
 
