@@ -115,6 +115,14 @@ def tree_of(cls: type[Message]) -> Column:
     return root
 
 
+def count_columns(column: Column) -> int:
+    return sum(map(count_columns, column.children)) if column.children else 1
+
+
+class SettledError(Exception):
+    """A value needs a column that a settled shape lacks."""
+
+
 class Shape:
     """The types of a table's columns, which widen for the rare values that are met."""
 
@@ -123,12 +131,27 @@ class Shape:
         self.with_unknown: set[Column] = set()
         self.unfit: set[Column] = set()
         """Times that nanoseconds cannot hold, and strings that are not UTF-8."""
+        self._met: set[Column] = set()
+        self._is_settled = self._is_pruned = False
         self._types: dict[Column, DataType] = {}
         if not self.root.children:  # a table with no column forgets its length in a file
             self.with_unknown.add(self.root)
 
     def widen(self, column: Column, reason: set[Column]) -> None:
+        if self._is_settled and column not in reason:
+            raise SettledError
         reason.add(column)
+        self._types.clear()
+
+    def meet(self, column: Column) -> None:
+        """Note that some row has a message in a column."""
+        if self._is_pruned and column not in self._met:
+            raise SettledError
+        self._met.add(column)
+
+    def settle(self, prune: bool) -> None:
+        """Allow no more change. With `prune`, messages that were never met get the type null."""
+        self._is_settled, self._is_pruned = True, prune
         self._types.clear()
 
     def is_usual(self, column: Column) -> bool:
@@ -146,7 +169,9 @@ class Shape:
 
     def type_of(self, column: Column) -> DataType:
         if column not in self._types:
-            if column.is_map:
+            if self._is_pruned and column.children and column not in self._met:
+                self._types[column] = pa.null()
+            elif column.is_map:
                 self._types[column] = pa.map_(*(type for _, type in self.members(column)))
             else:
                 item = self.item_type(column)

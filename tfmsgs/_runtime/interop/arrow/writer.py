@@ -145,7 +145,7 @@ class _Writer:
     def unset(self, column: Column, present: Mask) -> Array:
         """Return a field that no row has. Zeros that are never written take no memory."""
         type, count = self.shape.type_of(column), len(present)
-        if column.has_presence:
+        if column.has_presence or pa.types.is_null(type):
             return pa.nulls(count, type)
         is_wide = not column.is_list and DTYPES.get(column.kind, "").endswith("64")
         zeros = np.zeros(count + 1, np.int64 if is_wide else np.int32)
@@ -181,6 +181,7 @@ class _Writer:
         return array
 
     def messages(self, column: Column, spans: Numbers, present: Mask) -> Array:
+        self.shape.meet(column)
         if column.is_map:
             entries = self.known_members(column, spans, present)
             return array_of(self.shape.type_of(column).field(0).type, present, [], entries)
