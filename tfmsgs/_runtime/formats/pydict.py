@@ -8,13 +8,15 @@ from typing import Any
 from tfmsgs._runtime import extensions
 from tfmsgs._runtime.binary import codec, values
 from tfmsgs._runtime.fields import FieldInfo, describe
-from tfmsgs._runtime.formats import reading
+from tfmsgs._runtime.formats import reading, transcoding
 from tfmsgs._runtime.formats.keys import KeyCasing, fields_by_key, key_of
 from tfmsgs._runtime.formats.reading import Fault, M, Skipped, check_depth
 from tfmsgs._runtime.message import Message
 
 
 def to_pydict(message: Message, casing: KeyCasing, defaults: bool) -> dict[str, Any]:
+    if (built := transcoding.to_pydict(message, defaults, casing)) is not None:
+        return built
     codec.encoded_size(message)  # raises for a bad item or a cycle, with its path
 
     def as_dict(message: Message) -> dict[str, Any]:
@@ -45,6 +47,9 @@ def to_pydict(message: Message, casing: KeyCasing, defaults: bool) -> dict[str, 
 
 
 def from_pydict(target: M | type[M], value: object) -> M:
+    if (message := transcoding.read_dict(target, value, False)) is not None:
+        return message
+
     def fill(message: Message, skipped: Skipped) -> None:
         try:
             _fill(message, value, skipped, 0)

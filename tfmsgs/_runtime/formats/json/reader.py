@@ -43,6 +43,8 @@ def from_json(target: M | type[M], data: str | bytes, ignore_unknown: bool, sour
 
 
 def from_dict(target: M | type[M], value: object, ignore_unknown: bool) -> M:
+    if (message := transcoding.read_dict(target, value, True)) is not None:
+        return message
     try:
         return _read(target, value, ignore_unknown, "")
     except Fault as fault:

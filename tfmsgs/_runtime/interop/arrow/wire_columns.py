@@ -1,6 +1,6 @@
 """One level of many messages, between their records and a buffer for each field.
 
-These two loops are all that a table does row by row. They are the specification of arrow_wire.c,
+These two loops are all that a table does row by row. They are the specification of c/arrow/,
 and know only wire types. Varints are `uint64`, and fixed-size numbers lie as on the wire.
 """
 
@@ -9,9 +9,9 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from tfmsgs._runtime.binary import extension_records, wire
+from tfmsgs._runtime.binary import codec, extension_records, wire
 from tfmsgs._runtime.binary.wire import BYTES, END_GROUP, FIXED_SIZES, GROUP, VARINT, varint
 
 Buffer: TypeAlias = Any
@@ -48,7 +48,9 @@ class Given(NamedTuple):
     strings: Buffer
 
 
-def split(data: bytes, spans: Buffer, fields: tuple[Wanted, ...]) -> list[Found | None] | None:
+def split_in_python(
+    data: bytes, spans: Buffer, fields: tuple[Wanted, ...]
+) -> list[Found | None] | None:
     """Split the valid messages at some spans. Return `None` if one has any other record."""
     bounds = memoryview(spans).cast("B").cast("i").tolist()
     places = {(f.number, BYTES if f.packed else f.wire_type): i for i, f in enumerate(fields)}
@@ -92,7 +94,7 @@ def _found(data: bytes, field: Wanted, counts: list[int], spans: list[slice]) ->
     return firsts, array("i", accumulate((s.stop - s.start for s in spans), initial=0)), joined
 
 
-def join(rows: int, fields: tuple[Given, ...]) -> tuple[Buffer, Buffer]:
+def join_in_python(rows: int, fields: tuple[Given, ...]) -> tuple[Buffer, Buffer]:
     """Return the offsets and the bytes of the messages that have these fields."""
     messages = [bytearray() for _ in range(rows)]
     for field in fields:
@@ -128,3 +130,11 @@ def _records(field: Given, items: list[bytes]) -> bytes:
     return b"".join(
         tag + (varint(len(item)) if wire_type == BYTES else b"") + item + end for item in items
     )
+
+
+if TYPE_CHECKING or not codec.COMPILED:
+    split, join = split_in_python, join_in_python
+else:
+    from tfmsgs._runtime import _native
+
+    split, join = _native.split_columns, _native.join_columns
