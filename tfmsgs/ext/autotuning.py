@@ -194,12 +194,15 @@ def configuration(case: str | None, key: Message | None) -> str:
         with contextlib.suppress(DecodeError):  # it stays packed if we lack its type
             key = key.unpack()
             case = type(key).__name__
-    settings = (
+    return f"{case}({', '.join(settings(key))})"
+
+
+def settings(key: Message) -> list[str]:
+    return [
         f"{field.name}={_setting(getattr(key, field.attribute))}"
         for field in describe(key).fields
         if not field.has_presence or Message.has_field(key, field.name)
-    )
-    return f"{case}({', '.join(settings)})"
+    ]
 
 
 def _setting(value: object) -> str:

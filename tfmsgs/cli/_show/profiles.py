@@ -1,10 +1,11 @@
-"""A profile."""
+"""A profile: its ops by self time, and its planes."""
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, cast
 
+from tfmsgs._runtime.errors import located
 from tfmsgs.cli._inputs.kinds import MessageFile
 from tfmsgs.cli._output.tables import Page
 from tfmsgs.cli._output.units import duration
@@ -12,6 +13,8 @@ from tfmsgs.io._files import Progress
 
 if TYPE_CHECKING:
     from tfmsgs.tensorflow.profiler import XPlane, XSpace
+
+_MOST_OPS = 15
 
 
 class EventFacts(TypedDict):
@@ -26,7 +29,20 @@ class PlaneFacts(TypedDict):
     events: list[EventFacts]
 
 
+class OpFacts(TypedDict):
+    plane: str
+    name: str
+    type: str
+    source_op: str
+    count: int
+    self_ps: int
+    total_ps: int
+    share: float
+    """Of the self time of all ops on its plane."""
+
+
 class ProfileFacts(TypedDict):
+    ops: list[OpFacts]
     hosts: list[str]
     errors: list[str]
     warnings: list[str]
@@ -35,7 +51,14 @@ class ProfileFacts(TypedDict):
 
 def profile(source: MessageFile, progress: Progress) -> ProfileFacts:
     space: XSpace = source.message
+    with located(source.name):
+        ops = space.op_times()
+    sums: Counter[str] = Counter()
+    for op in ops:
+        sums[op.plane] += op.self_ps
+    shared = ({**op._asdict(), "share": op.self_ps / (sums[op.plane] or 1)} for op in ops)
     return {
+        "ops": cast(list[OpFacts], list(shared)),
         "hosts": space.hostnames,
         "errors": space.errors,
         "warnings": space.warnings,
@@ -70,14 +93,27 @@ def show_profile(page: Page, profile: ProfileFacts) -> None:
         "Warnings": profile["warnings"],
     }
     page.facts({label: "; ".join(items) for label, items in lists.items()})
+    by_plane: dict[str, list[OpFacts]] = {}
+    for op in profile["ops"]:
+        by_plane.setdefault(op["plane"], []).append(op)
+    for name in sorted(by_plane, key=lambda name: not name.startswith("/device:")):
+        _show_ops(page, name, by_plane[name])
     planes = (
         (plane["name"], plane["lines"], sum(event["count"] for event in plane["events"]))
         for plane in profile["planes"]
     )
     page.table("Planes", ["name", ">lines", ">events"], planes)
-    for plane in profile["planes"]:
-        events = (
-            (event["name"], event["count"], duration(event["duration_ps"] / 1000))
-            for event in plane["events"]
+
+
+def _show_ops(page: Page, plane: str, ops: list[OpFacts]) -> None:
+    has_sources = any(op["source_op"] not in ("", op["name"]) for op in ops)
+    rows = (
+        (
+            *(duration(op["self_ps"] / 1000), f"{op['share']:.1%}", op["count"]),
+            *(op["type"], op["name"], *[op["source_op"]] * has_sources),
         )
-        page.table(f"Top events of {plane['name']}", ["name", ">count", ">total time"], events, 10)
+        for op in ops
+    )
+    columns = [">self time", ">share", ">count", "type", "name", *["source op"] * has_sources]
+    total = duration(sum(op["self_ps"] for op in ops) / 1000)
+    page.table(f"Ops of {plane}, {total} in all", columns, rows, _MOST_OPS)

@@ -63,7 +63,7 @@ class Module:
             raise _dangling(f"module {proto.name!r}", "schedule", missing)
         for key, computation in by_id.items():
             _link(computation, by_id, sequences[key].instruction_ids if key in sequences else None)
-        self.computations = inputs_first(by_id.values(), Computation.callees, _recursion)
+        self.computations = _in_order(by_id.values(), Computation.callees, _recursion)
         """Each after those that it calls."""
 
 
@@ -109,19 +109,19 @@ def _link(
         raise _dangling(place, "root_id", computation.proto.root_id)
     computation.root = by_id[computation.proto.root_id]
     if schedule is None:
-        computation.nodes = inputs_first(nodes, Node.inputs, _cycle)
+        computation.nodes = _in_order(nodes, Node.inputs, _cycle)
         return
     for missing in set(schedule) - by_id.keys():
         raise _dangling(place, "schedule", missing)
     computation.nodes, computation.is_scheduled = [by_id[key] for key in schedule], True
-    possible = inputs_first(computation.nodes + nodes, Node.inputs, _cycle)
+    possible = _in_order(computation.nodes + nodes, Node.inputs, _cycle)
     for planned, node in itertools.zip_longest(computation.nodes, possible):
         if planned is not node:
             problem = "the schedule does not have it once, after its inputs and before its users"
             raise DecodeError(problem, path=f"instruction {(node or planned).name!r}")
 
 
-def inputs_first(
+def _in_order(
     parts: Iterable[P],
     inputs: Callable[[P], Iterable[P]],
     cycle: Callable[[P, P], Exception],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -200,11 +201,18 @@ def instruction_text(instruction: HloInstructionProto) -> str:
     Alone, it knows its operands and the computations that it calls only by id, so they read as
     `%12`. What HLO text has no form for raises `EncodeError`.
     """
+    return lone_line(instruction, [])
+
+
+def lone_line(instruction: HloInstructionProto, operand_shapes: list[str]) -> str:
     ids = (
         instruction.operand_ids,
         instruction.control_predecessor_ids,
         instruction.called_computation_ids,
     )
     operands, after, calls = ([f"%{key}" for key in keys] for keys in ids)
+    if operand_shapes and len(operands) in (0, len(operand_shapes)):
+        pairs = itertools.zip_longest(operand_shapes, operands, fillvalue="")
+        operands = [f"{shape} {name}".rstrip() for shape, name in pairs]
     name = f"%{identifier(instruction.name)}"
     return line(name, instruction, Links(operands, after, calls), Operations())

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._hlo.syntax import (
+    braced,
     check_all_known,
     check_only,
     enum_name,
@@ -46,6 +48,16 @@ def shape_text(shape: ShapeProto, *, layout: bool = True) -> str:
     """
     check_all_known(shape)
     return _text(shape, layout)
+
+
+def plain_text(shape: ShapeProto) -> str:
+    """Return a shape for a person: with its layout only where that is not row-major."""
+
+    def unless_usual(layout: re.Match[str]) -> str:
+        rank = layout[0].count(",") + 1
+        return "" if layout[0] == braced(reversed(range(rank))) else layout[0]
+
+    return re.sub(r"\{[\d,]+\}", unless_usual, shape_text(shape))
 
 
 def _text(shape: ShapeProto, layout: bool) -> str:
