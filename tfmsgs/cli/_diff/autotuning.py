@@ -20,6 +20,9 @@ from tfmsgs.io._files import Progress
 def cache_differences(a: Input, b: Input, progress: Progress) -> Iterator[Difference]:
     """No two tunings measure the same times, so all those of unchanged choices share one line."""
     sides = [x.whole() if isinstance(x, Caches) else [cast(MessageFile, x)] for x in (a, b)]
+    if a.kind == b.kind == "message" and a.type_name == b.type_name == "xla.AutotuneResult":
+        yield from message_differences("", sides[0][0].message, sides[1][0].message)  # no keys
+        return
     ours, theirs = map(_by_key, sides)
     has_devices = len({device for device, _ in (*ours, *theirs)}) > 1
     before, after = [], []

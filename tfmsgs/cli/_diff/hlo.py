@@ -43,7 +43,7 @@ def program_differences(a: Program, b: Program, structures: Structures) -> Itera
     first = next(changes, None)
     if first:
         counts = (Counter(n.opcode for c in x.module.computations for n in c.nodes) for x in (a, b))
-        yield from _counts("opcodes", *counts)
+        yield from _opcodes(*counts)
     yield from _memory(a, b, is_explained=bool(first))
     yield from _values(*(_signature(each.module.proto) for each in (a, b)))
     yield from message_differences("", *(_settings(each.module.proto) for each in (a, b)))
@@ -57,10 +57,13 @@ def program_differences(a: Program, b: Program, structures: Structures) -> Itera
             yield from _values(*({"beside the module": _if_any(x)} for x in (ours, theirs)))
 
 
-def _counts(name: str, a: Counter[str], b: Counter[str]) -> Iterator[Difference]:
-    for key in sorted({*a, *b}, key=lambda key: (-abs(a[key] - b[key]), key)):
-        if a[key] != b[key]:
-            yield Difference(f"{name}[{key!r}]", f"{a[key]:,}", f"{b[key]:,}")
+def _opcodes(a: Counter[str], b: Counter[str]) -> Iterator[Difference]:
+    """Return one line, of those that went and those that came."""
+    went, came = (
+        ", ".join(f"{count:,} {opcode}" for opcode, count in extra.most_common())
+        for extra in (a - b, b - a)
+    )
+    return _values({"opcodes": went}, {"opcodes": came})
 
 
 def _values(a: Mapping[str, str | None], b: Mapping[str, str | None]) -> Iterator[Difference]:
@@ -96,10 +99,10 @@ def _signature(module: HloModuleProto) -> dict[str, str]:
         found |= {f"result[{at}]": each for at, each in enumerate(program.result.tuple_shapes)}
     elif program.has_field("result"):
         found["result"] = program.result
-    texts = {}
+    texts, spell = {}, shapes.Shapes().text
     for name, shape in found.items():
         try:
-            spelt = shapes.shape_text(shape)
+            spelt = spell(shape)
         except LocatedError:
             spelt = format_message(shape)
         texts[f"entry_computation_layout.{name}"] = spelt

@@ -10,8 +10,8 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import LocatedError
+from tfmsgs.cli._diff.parts import without
 from tfmsgs.cli._graphs.order import inputs_first
 from tfmsgs.ext._hlo import shapes
 from tfmsgs.ext._hlo.graph import Computation, Module, Node
@@ -31,16 +31,15 @@ class _BriefOperations(Operations):
             return f"{{...}} /*{_digest(bytes(instruction.literal))}*/"
         return super().inside(instruction)
 
-    def spell(self, instruction: HloInstructionProto, operand: PrimitiveType | None) -> Operation:
+    def spell(
+        self, instruction: HloInstructionProto, key: tuple[bytes, PrimitiveType | None]
+    ) -> Operation:
         try:
-            return super().spell(instruction, operand)
+            return super().spell(instruction, key)
         except LocatedError:
-            own = [field for field, _ in codec.set_fields(instruction) if field.name not in PLACE]
-            bare = HloInstructionProto(
-                **{f.attribute: getattr(instruction, f.attribute) for f in own}
-            )
-            data = bare.SerializeToString(deterministic=True) + instruction.unknown_fields
-            fields = [field.name for field in own if field.name not in ("opcode", "literal")]
+            bare = without(instruction, *PLACE)
+            data = bare.SerializeToString(deterministic=True)
+            fields = {field.name for field, _ in bare.list_fields()} - {"opcode", "literal"}
             comment = f" // {remark(instruction, fields)} (digest {_digest(data)})"
             return Operation(
                 f"{shapes.brief(instruction.shape)} {instruction.opcode}", "", "", "", comment
@@ -87,7 +86,7 @@ class Structures:
         """Trees alone would not tell one shared value from two equal ones."""
         nodes, labels = computation.nodes, self.labels
         used = {source for node in nodes for source in node.inputs()}
-        ends = sorted((node for node in nodes if node not in used), key=self.trees.__getitem__)
+        ends = sorted([node for node in nodes if node not in used], key=self.trees.__getitem__)
         order = list(inputs_first(dict.fromkeys([computation.root, *ends, *nodes]), self.inputs))
         at = {node: place for place, node in enumerate(order)}.get
         return (

@@ -13,7 +13,7 @@ from tfmsgs.cli._output.units import counted
 from tfmsgs.ext._hlo.graph import Computation, Module, Node, source_op
 from tfmsgs.ext._hlo.shapes import brief
 
-_MOST_BOXES = 150  # more than these are gathered by their source ops, unless a depth is given
+_MOST_BOXES = 250  # more than these are gathered by their source ops, unless a depth is given
 _INLINED = ("call", "fusion")
 _OPENED = (*_INLINED, "async-start", "conditional", "while")
 _DEEPEST = 16
@@ -109,7 +109,7 @@ class _Flattener:
                 name, reads = f"{name}/{node.opcode}", reads + [Edge(end, 0) for end in ends]
             made[node] = self._add(name, "op", node, reads)
             is_spread = node.opcode == "broadcast" and self.constants.issuperset(operands)
-            if node.opcode == "constant" or is_spread:
+            if is_gathered and (node.opcode == "constant" or is_spread):
                 self.constants.add(made[node])
         return made
 

@@ -22,6 +22,7 @@ from tfmsgs._runtime.errors import DecodeError, Error, located
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.kinds import Input, MessageFile, read_as
 from tfmsgs.cli._inputs.request import Request
+from tfmsgs.cli._output.units import counted
 from tfmsgs.io._files import Progress, locations
 from tfmsgs.io._messages import message_files
 
@@ -58,7 +59,7 @@ class Caches(Input):
 
     @property
     def title(self) -> str:
-        return f"autotuning caches ({len(self.members):,} files)"
+        return f"autotuning caches ({counted(len(self.members), 'file')})"
 
     def files(self) -> Iterator[str]:
         return (member.name for member in self.members)

@@ -35,5 +35,5 @@ class Program:
 
 def parameter_name(parameter: HloInstructionProto) -> str:
     """JAX keeps an argument's name in the metadata. TensorFlow has one word there for all."""
-    name = parameter.metadata.op_name.replace("\\'", "'")
+    name = parameter.metadata.op_name
     return name if name not in ("", "XLA_Args") else re.sub(r"\.\d+$", "", parameter.name)

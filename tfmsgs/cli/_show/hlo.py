@@ -114,6 +114,11 @@ def show_hlo(page: Page, module: HloFacts) -> None:
     page.table("Opcodes", ["opcode", ">count"], module["opcodes"].items())
 
 
+def _short(shape: str) -> str:
+    """A tuple's own buffer has only the pointers to its members."""
+    return "a tuple" if shape.startswith("(") else shape
+
+
 def _bytes(count: int) -> str:
     return size(count) + (f" ({count:,} bytes)" if count >= 1000 else "")
 
@@ -127,7 +132,7 @@ def _show_memory(page: Page, memory: MemoryFacts) -> None:
         page.table("Memory spaces", [">space", ">total", ">peak"], spaces)
     # What XLA added has no source op, so its kind stands there.
     buffers = (
-        (size(b["size"]), b["shape"], b["instruction"], b["source_op"] or f"({b['kind']})")
+        (size(b["size"]), _short(b["shape"]), b["instruction"], b["source_op"] or f"({b['kind']})")
         for b in memory["buffers"]
     )
     columns = [">size", "shape", "instruction", "source op"]

@@ -6,8 +6,16 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.fields import describe
 from tfmsgs.xla import HloComputationProto, HloInstructionProto, HloModuleProto
+
+# Reading one of these would make an empty list for nearly every instruction.
+_AFTER, _CALLS = (
+    describe(HloInstructionProto).by_name[name].index
+    for name in ("control_predecessor_ids", "called_computation_ids")
+)
 
 
 class Node:
@@ -96,9 +104,11 @@ def _link(
         try:
             field = "operand_ids"
             node.operands = [by_id[key] for key in proto.operand_ids]
-            if proto.has_field(field := "control_predecessor_ids"):
+            if codec.has_field(proto, _AFTER):
+                field = "control_predecessor_ids"
                 node.after = [by_id[key] for key in proto.control_predecessor_ids]
-            if proto.has_field(field := "called_computation_ids"):
+            if codec.has_field(proto, _CALLS):
+                field = "called_computation_ids"
                 node.calls = [computations[key] for key in proto.called_computation_ids]
                 for callee in node.calls:
                     callee.callers.append(node)
@@ -129,7 +139,8 @@ def _in_order(
     """Keep the order, but for inputs that come late. This is a loop, since chains are deep."""
     done: dict[P, None] = {}
     for part in parts:
-        if part in done:
+        if all(map(done.__contains__, inputs(part))):  # as XLA writes them
+            done[part] = None
             continue
         path = {part: iter(inputs(part))}
         stack = [part]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import LocatedError
+from tfmsgs._runtime.fields import describe
 from tfmsgs.ext._hlo import attributes, metadata, shapes
 from tfmsgs.ext._hlo.constants import values_text
 from tfmsgs.ext._hlo.syntax import (
@@ -30,6 +31,9 @@ PLACE = frozenset(
     )
 )
 """The fields that say where an instruction stands and came from, and not what it does."""
+_INDEX = {field.name: field.index for field in describe(HloInstructionProto).fields}
+_PLACE_AND_SHAPE = [_INDEX[name] for name in (*PLACE, "shape")]
+_READS_SHAPE = ("constant", "collective-permute", "collective-permute-start")
 _CONFIG = ("backend_config", "backend_config_payload")
 # XLA has retired these, and its parser with it. They change nothing that is computed.
 _REMARKS = ("channel_name", "cost_estimate_ns", "outer_dimension_partitions", "async_group_id")
@@ -69,24 +73,28 @@ class Operations:
 
     def __init__(self, payloads: Sequence[bytes] = ()) -> None:
         self.payloads = payloads
-        self._known: dict[Hashable, Operation] = {}
-        self._shapes: dict[bytes, str] = {}
+        self.shapes = shapes.Shapes()
+        self._known: dict[tuple[bytes, bytes, PrimitiveType | None], Operation] = {}
+        self._of_any_shape: dict[tuple[bytes, PrimitiveType | None], Operation] = {}
 
     def of(self, instruction: HloInstructionProto, operand: PrimitiveType | None) -> Operation:
-        key: list[Any] = [operand, codec.unknown_fields(instruction)]
-        for field, value in codec.set_fields(instruction):
-            if field.name not in PLACE:
-                if field.type == "message":
-                    value = tuple(map(bytes, value)) if field.repeated else bytes(value)
-                elif field.repeated:
-                    value = tuple(value)
-                key += field, value
-        found = self._known.get(frozen := tuple(key))
-        if found is None:
-            found = self._known[frozen] = self.spell(instruction, operand)
+        bare = instruction.__deepcopy__({})  # of a parsed message, it costs next to nothing
+        for index in _PLACE_AND_SHAPE:
+            codec.clear_field(bare, index)
+        key = bytes(instruction.shape), bytes(bare), operand
+        if (found := self._known.get(key)) is None:
+            found = self._known[key] = self.spell(instruction, key[1:])
         return found
 
-    def spell(self, instruction: HloInstructionProto, operand: PrimitiveType | None) -> Operation:
+    def spell(
+        self, instruction: HloInstructionProto, key: tuple[bytes, PrimitiveType | None]
+    ) -> Operation:
+        found = self._of_any_shape.get(key)
+        if found is None or instruction.opcode in _READS_SHAPE:
+            found = self._of_any_shape[key] = self._spelt(instruction, key[1])
+        return Operation(f"{self.shapes.text(instruction.shape)} {instruction.opcode}", *found[1:])
+
+    def _spelt(self, instruction: HloInstructionProto, operand: PrimitiveType | None) -> Operation:
         opcode = word(instruction, "opcode")
         fields = attributes.FIELDS.get(opcode, [])
         check_known(instruction)
@@ -110,7 +118,7 @@ class Operations:
             own += attributes.comparison(instruction, operand)
         comment = f" // {remark(instruction, remarks)}" if remarks else ""
         return Operation(
-            head=f"{self._shape(instruction)} {opcode}",
+            head=opcode,
             inside=self.inside(instruction),
             own=_listed(own),
             shared=_listed(attributes.attributes(instruction, shared)),
@@ -122,21 +130,16 @@ class Operations:
             return str(instruction.parameter_number)
         if instruction.opcode != "constant":
             return ""
-        if not instruction.has_field("literal"):
+        if not codec.has_field(instruction, _INDEX["literal"]):
             return "{...}"
         ours, its = instruction.shape, instruction.literal.shape
         if ours != its and shapes.brief(ours) != shapes.brief(its):
             raise unspellable(instruction, "literal", f"with another shape, {shapes.brief(its)}")
         return values_text(instruction.literal)
 
-    def _shape(self, instruction: HloInstructionProto) -> str:
-        if (key := bytes(instruction.shape)) not in self._shapes:
-            self._shapes[key] = shapes.shape_text(instruction.shape)
-        return self._shapes[key]
-
     def _config(self, instruction: HloInstructionProto) -> str:
         config = instruction.backend_config
-        if instruction.has_field("backend_config_payload"):
+        if codec.has_field(instruction, _INDEX["backend_config_payload"]):
             shared = metadata.payload(instruction.backend_config_payload, self.payloads)
             if config not in (b"", shared):
                 raise unspellable(instruction, "backend_config", "beside another in its payload")
@@ -159,7 +162,7 @@ def line(name: str, instruction: HloInstructionProto, links: Links, operations: 
         if operation.inside and links.operands:
             raise unspellable(instruction, "operand_ids", f"for a {instruction.opcode}")
         source = ""
-        if instruction.has_field("original_value"):
+        if codec.has_field(instruction, _INDEX["original_value"]):
             check_all_known(instruction.original_value)
             origin = metadata.origin_text(instruction.original_value, instruction.shape)
             source = f", origin={origin}"

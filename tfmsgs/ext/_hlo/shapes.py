@@ -9,6 +9,7 @@ from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._hlo.syntax import (
     braced,
     check_all_known,
+    check_known,
     check_only,
     enum_name,
     indexed,
@@ -46,8 +47,7 @@ def shape_text(shape: ShapeProto, *, layout: bool = True) -> str:
 
     What HLO text has no form for raises `EncodeError`.
     """
-    check_all_known(shape)
-    return _text(shape, layout)
+    return Shapes().text(shape, layout)
 
 
 def plain_text(shape: ShapeProto) -> str:
@@ -60,11 +60,29 @@ def plain_text(shape: ShapeProto) -> str:
     return re.sub(r"\{[\d,]+\}", unless_usual, shape_text(shape))
 
 
-def _text(shape: ShapeProto, layout: bool) -> str:
-    kind = shape.element_type
-    if kind in _HOLDERS:
-        check_only(shape, "element_type", "tuple_shapes")
-        return _HOLDERS[kind].format(indexed([_text(each, layout) for each in shape.tuple_shapes]))
+class Shapes:
+    """Spells each shape and each layout once."""
+
+    def __init__(self) -> None:
+        self._shapes: dict[tuple[bytes, bool], str] = {}
+        self._layouts: dict[bytes, str] = {}
+
+    def text(self, shape: ShapeProto, layout: bool = True) -> str:
+        if (key := (bytes(shape), layout)) not in self._shapes:
+            self._shapes[key] = self._spelt(shape, layout)
+        return self._shapes[key]
+
+    def _spelt(self, shape: ShapeProto, layout: bool) -> str:
+        check_known(shape)
+        if form := _HOLDERS.get(shape.element_type):
+            check_only(shape, "element_type", "tuple_shapes")
+            return form.format(indexed([self.text(each, layout) for each in shape.tuple_shapes]))
+        if layout and (key := bytes(shape.layout)) not in self._layouts:
+            self._layouts[key] = _layout(shape.layout)
+        return _array(shape) + (self._layouts[key] if layout else "")
+
+
+def _array(shape: ShapeProto) -> str:
     check_only(shape, "element_type", "dimensions", "is_dynamic_dimension", "layout")
     if enum_name(shape, "element_type") == "PRIMITIVE_TYPE_INVALID":
         raise unspellable(shape, "element_type", "while it is unset")
@@ -72,10 +90,11 @@ def _text(shape: ShapeProto, layout: bool) -> str:
         raise unspellable(shape, "dimensions", f"with the sizes {shape.dimensions}")
     if any(shape.is_dynamic_dimension[len(shape.dimensions) :]):
         raise unspellable(shape, "is_dynamic_dimension", "past the last dimension")
-    return brief(shape) + (_layout(shape.layout) if layout else "")
+    return brief(shape)
 
 
 def _layout(layout: LayoutProto) -> str:
+    check_all_known(layout)
     check_only(layout, *_LAYOUT_FIELDS)
     # Older releases state that an array is dense. XLA no longer reads any other kind.
     for field, is_sparse in (

@@ -95,8 +95,9 @@ def module_attributes(proto: HloModuleProto) -> Iterator[tuple[str, str]]:
         if items:
             yield name, f"{{ {', '.join(items)} }}"
     if bytes(program := proto.host_program_shape):
-        takes = indexed(list(map(shapes.shape_text, program.parameters)))
-        yield "entry_computation_layout", f"{{({takes})->{shapes.shape_text(program.result)}}}"
+        spell = shapes.Shapes().text
+        takes = indexed(list(map(spell, program.parameters)))
+        yield "entry_computation_layout", f"{{({takes})->{spell(program.result)}}}"
     if proto.frontend_attributes.map:
         yield "frontend_attributes", frontend_text(proto.frontend_attributes)
 
@@ -106,17 +107,21 @@ def _computation_lines(
 ) -> Iterator[str]:
     check_known(computation.proto)
     names, root = _names("instruction", computation.nodes), computation.root
-    takes = (f"{names[n][1:]}: {shapes.brief(n.proto.shape)}" for n in computation.parameters())
-    signature = f"({', '.join(takes)}) -> {shapes.brief(root.proto.shape)}"
-    yield f"{'ENTRY ' * is_entry}{callees[computation]} {signature} {{"
+    lines = []
     for node in computation.nodes:
         links = Links(
             [names[each] for each in node.operands],
-            [names[each] for each in node.after],
-            [callees[each] for each in node.calls],
+            [names[each] for each in node.after] if node.after else [],
+            [callees[each] for each in node.calls] if node.calls else [],
             operand_type(node),
         )
-        yield ("  ROOT " if node is root else "  ") + line(names[node], node.proto, links, spelt)
+        start = "  ROOT " if node is root else "  "
+        lines.append(start + line(names[node], node.proto, links, spelt))
+    shape = spelt.shapes.text
+    takes = (f"{names[n][1:]}: {shape(n.proto.shape, False)}" for n in computation.parameters())
+    signature = f"({', '.join(takes)}) -> {shape(root.proto.shape, False)}"
+    yield f"{'ENTRY ' * is_entry}{callees[computation]} {signature} {{"
+    yield from lines
     thread = computation.proto.execution_thread
     yield "}" if thread in ("", "main") else f"}}, execution_thread={quoted(thread)}"
     yield ""
