@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 
 from tfmsgs import DecodeError
+from tfmsgs.google.protobuf import Any
 from tfmsgs.xla import AutotuneResult, AutotuneResults, AutotuningLog
+from tfmsgs.xla.autotuner import AutotuneCache
 
 
 def cache(*entries, version=3):
@@ -120,6 +122,45 @@ def test_entries_of_other_devices_or_key_versions_all_stay():
     caches[1].results[0].device = "other"
     caches[0].results[0].version, caches[2].results[0].version = 8, 9
     assert len(AutotuneResults.combine(caches).results) == 3
+
+
+@pytest.mark.parametrize("versions", [(0, 26), (26, 0), (25, 0, 26), (0, -1)])
+def test_an_entry_without_a_version_does_not_combine_with_one_that_has_one(versions):
+    """XLA's loader gives an entry of version 0 its own version, and refuses a repeated key."""
+    caches = [cache(("dot", "")) for _ in versions]
+    for each, version in zip(caches, versions, strict=True):
+        each.results[0].version = version
+    with pytest.raises(DecodeError, match=r"'dot' has an entry of version .* two for one key"):
+        AutotuneResults.combine(caches)
+
+
+def test_combining_keeps_unknown_fields_or_refuses():
+    newer = AutotuneResults.FromString(bytes(cache(("a", ""))) + b"\xf8\x01\x07")
+    assert AutotuneResults.combine([newer, newer]).unknown_fields == b"\xf8\x01\x07"
+    with pytest.raises(DecodeError, match="discard_unknown"):
+        AutotuneResults.combine([cache(), newer])
+
+
+def test_the_newer_caches_combine_as_xla_loads_them():
+    def newer(device, **backends):
+        entries = (
+            f'entries {{ key {{ target {{ hlo_fingerprint: "{name}" }} }} '
+            f"value {{ optimal_config {{ backend: {backend} }} }} }}"
+            for name, backend in backends.items()
+        )
+        scopes = f'device_scope: "{device}" explicit_version_scope: "v1" '
+        return AutotuneCache.from_text(scopes + " ".join(entries))
+
+    caches = newer("a", z="CUDNN", y="CUDNN"), newer("b", z="TRITON")
+    assert AutotuneCache.combine(caches) == newer("", y="CUDNN", z="TRITON")
+
+
+def test_a_packed_configuration_is_explained():
+    result = AutotuneResult(other=AutotuneResult.BackendConfigKey(name="cublas"))
+    result.other.config = Any.pack(AutotuneResult.GemmKey(algorithm=7))
+    assert result.explain() == (
+        "other(name='cublas', config=GemmKey(algorithm=7, autotune_workspace_size=0)) was not timed"
+    )
 
 
 def test_caches_of_different_versions_do_not_combine():

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import cast
 
+from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, by_key, message_differences
 from tfmsgs.cli._diff.parts import without
 from tfmsgs.cli._inputs.autotuning import Caches, Entry, brief, entries
@@ -47,6 +48,7 @@ def cache_differences(a: Input, b: Input, progress: Progress) -> Iterator[Differ
         note = f"in all, of {counted(len(before), 'unchanged choice')}"
         yield Difference("run_time", duration(sum(before)), duration(sum(after)), note)
     yield from _headers(*sides)
+    yield from other_files(a, b)
 
 
 def _by_key(members: list[MessageFile]) -> dict[tuple[str, str], list[Entry]]:
@@ -69,18 +71,18 @@ def _paired(a: list[Entry], b: list[Entry]) -> Iterator[tuple[Entry | None, Entr
 
 
 def _nanoseconds(entry: Entry) -> int:
-    time = entry.result and entry.result.run_time
+    time = None if entry.result is None else entry.result.run_time
     return time.total_nanoseconds() if time else 0
 
 
 def _choice(entry: Entry, other: Entry | None = None) -> str:
     """Beside another of its kind, a configuration is spelt by the settings that differ."""
     text = configuration(entry.case, entry.choice) or entry.case or "no configuration"
-    if other and entry.choice and other.choice and entry.case == other.case:
+    if other and entry.choice is not None and other.choice is not None and entry.case == other.case:
         theirs = set(settings(other.choice))
         own = [each for each in settings(entry.choice) if each not in theirs]
         text = f"{entry.case}({', '.join(own)})" if own else text
-    if entry.result and entry.result.failure is not None:
+    if entry.result is not None and entry.result.failure is not None:
         text += f" failed with {explain_failure(entry.result.failure)}"
     return text
 
@@ -90,8 +92,10 @@ def _rest(path: str, a: Entry, b: Entry) -> Iterator[Difference]:
     if type(a.message) is not type(b.message):
         yield Difference(path, type(a.message).__qualname__, type(b.message).__qualname__)
         return
-    pairs = [(a.message, b.message)] if a.message is not a.result else []
-    for x, y in pairs + ([(a.result, b.result)] if a.result and b.result else []):
+    pairs = [(a.message, b.message)]
+    if a.result is not None and b.result is not None and a.result is not a.message:
+        pairs.append((a.result, b.result))
+    for x, y in pairs:
         yield from message_differences(path, *(without(m, "result", "run_time") for m in (x, y)))
 
 

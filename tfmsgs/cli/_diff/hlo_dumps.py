@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from tfmsgs import Message, describe
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.hlo import program_differences
 from tfmsgs.cli._diff.hlo_matching import Structures
 from tfmsgs.cli._diff.messages import Difference, by_key, message_differences
@@ -26,6 +28,7 @@ _FILE = re.compile(
     r"(?P<end>\.hlo\.pb(?:\.gz)?|\.debug_options|(?<=_optimizations)\.txt(?:\.gz)?)",
     re.IGNORECASE,
 )
+_OF_A_MODULE = re.compile(r"(^|[/\\])(\d+\.)?module_\d+\.")
 
 
 class _File(NamedTuple):
@@ -62,6 +65,14 @@ def dump_differences(a: Input, b: Input, progress: Progress) -> Iterator[Differe
             elif lone := old or new:
                 size = counted(lone[1].module_proto.opcode_counts().total(), "instruction")
                 yield Difference(lone[0].title, old and size, new and size)
+    yield from other_files(_Dump(a.name, folder=a.folder), _Dump(b.name, folder=b.folder))
+
+
+@dataclass
+class _Dump(Input):
+    def files(self) -> Iterator[str]:
+        """Those of modules, with the texts and the code that XLA made of them."""
+        return filter(_OF_A_MODULE.search, sources.files_in(self.name))
 
 
 def _listed(request: Request) -> tuple[list[_File], list[_File]]:

@@ -14,7 +14,7 @@ import contextlib
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfmsgs import Message
@@ -56,13 +56,16 @@ class Caches(Input):
 
     members: list[MessageFile] = field(default_factory=list)
     unread: list[Error] = field(default_factory=list)
+    drafts: list[str] = field(default_factory=list)
+    """What XLA had begun to write, and never reads."""
 
     @property
     def title(self) -> str:
         return f"autotuning caches ({counted(len(self.members), 'file')})"
 
     def files(self) -> Iterator[str]:
-        return (member.name for member in self.members)
+        yield from (member.name for member in self.members)
+        yield from self.drafts
 
     def whole(self) -> list[MessageFile]:
         if self.unread:
@@ -101,6 +104,7 @@ def read_folder(request: Request, files: list[str]) -> Caches | None:
     names = {file: locations.split(file)[1] for file in files if not _DRAFT.search(file)}
     if any(map(_OF_A_DUMP.match, names.values())):
         return None
+    drafts = [file for file in files if file not in names]
     files = [file for file, name in names.items() if message_files.format_of_name(name)]
     for file in files[:_MOST_TRIED]:
         with contextlib.suppress(Error, OSError), warnings.catch_warnings(action="ignore"):
@@ -109,7 +113,7 @@ def read_folder(request: Request, files: list[str]) -> Caches | None:
             break
     else:
         return None
-    return _read_all(request, files, lambda other: None)
+    return replace(_read_all(request, files, lambda other: None), drafts=drafts)
 
 
 def _read(request: Request, file: str) -> Input:

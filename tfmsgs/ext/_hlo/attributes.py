@@ -254,7 +254,7 @@ def _statistics(viz: Any) -> str:
 def comparison(instruction: Instruction, operand: PrimitiveType | None) -> Iterator[str]:
     """Say how values are ordered, unless that follows from the type of the operands."""
     kind, order = instruction.comparison_type, instruction.comparison_order
-    letter = (operand.name or "?")[0] if operand else "?"
+    letter = (PrimitiveType(operand).name or "?")[0] if operand else "?"
     usual = {"S": "SIGNED", "U": "UNSIGNED", "P": "UNSIGNED", "?": ""}.get(letter, "FLOAT")
     if not kind and (usual, order) == ("FLOAT", "TOTAL"):
         kind = "TOTALORDER"

@@ -47,7 +47,7 @@ def values_text(literal: LiteralProto) -> str:
     if shape.element_type == PrimitiveType.TUPLE:
         check_only(literal, "shape", "tuple_literals")
         return f"( {', '.join(map(values_text, literal.tuple_literals))} )"
-    field = f"{(shape.element_type.name or '').lower()}s"
+    field = f"{(PrimitiveType(shape.element_type).name or '').lower()}s"
     check_only(literal, "shape", "dynamic_sizes", field)
     sizes = shape.dimensions
     if literal.dynamic_sizes not in ([], sizes):

@@ -31,7 +31,7 @@ _SPARSE_FORMAT = 2
 
 def brief(shape: ShapeProto) -> str:
     """Return the type and sizes of any shape, also of one that XLA would refuse."""
-    kind = shape.element_type
+    kind = PrimitiveType(shape.element_type)
     if kind in _HOLDERS:
         return _HOLDERS[kind].format(", ".join(map(brief, shape.tuple_shapes)))
     dynamic = {axis for axis, flag in enumerate(shape.is_dynamic_dimension) if flag}

@@ -8,7 +8,6 @@ import struct
 from collections.abc import Iterable
 
 from tfmsgs._runtime.binary import codec
-from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.message import Message
@@ -79,12 +78,13 @@ def remark(message: Message, names: Iterable[str]) -> str:
     return " ".join(line.strip() for line in part.to_text().splitlines())
 
 
-def enum_name(message: Message, field: str, value: Enum | None = None) -> str:
+def enum_name(message: Message, field: str, value: int | None = None) -> str:
     """Return the name of an enum field's value, or of one item of it."""
-    value = getattr(message, field) if value is None else value
-    if not value.name:
-        raise unspellable(message, field, f"with the value {value:d}")
-    return value.name
+    number = getattr(message, field) if value is None else value
+    name: str | None = describe(message).by_name[field].of(number).name
+    if not name:
+        raise unspellable(message, field, f"with the value {number:d}")
+    return name
 
 
 def word(message: Message, field: str, value: str | None = None) -> str:
