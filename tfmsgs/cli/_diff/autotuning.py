@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from typing import cast
 
-from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, by_key, message_differences
 from tfmsgs.cli._diff.parts import without
 from tfmsgs.cli._inputs.autotuning import Caches, Entry, brief, entries
@@ -48,7 +47,6 @@ def cache_differences(a: Input, b: Input, progress: Progress) -> Iterator[Differ
         note = f"in all, of {counted(len(before), 'unchanged choice')}"
         yield Difference("run_time", duration(sum(before)), duration(sum(after)), note)
     yield from _headers(*sides)
-    yield from other_files(a, b)
 
 
 def _by_key(members: list[MessageFile]) -> dict[tuple[str, str], list[Entry]]:
