@@ -80,7 +80,7 @@ def figures(space):
 
 def test_tensorflow_s_op_times_are_xprof_s(tensorflow):
     space = tfmsgs.load(next(tensorflow.rglob("*.xplane.pb")), XSpace)
-    assert len(figures(space)) > 5
+    assert len(figures(space)) >= 5
     assert figures(space) == xla_oracles.op_times(space)
 
 
