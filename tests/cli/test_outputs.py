@@ -13,6 +13,7 @@ import tfmsgs
 from tests.cli.files import GRAPH, example, write, write_log, write_message, write_records
 from tests.cli.test_habits import HOSTILE, start
 from tests.faults import each_fault
+from tests.xla_samples import BEFORE, DATA
 from tfmsgs.cli._inputs.formats import FORMATS, WRITTEN
 from tfmsgs.cli._show.kinds import KINDS
 
@@ -28,6 +29,8 @@ CONVERSIONS = {
     "shards": ["r.tfrecord", "out/a.tfrecord", "--shards", "2"],
     "parquet": ["r.tfrecord", "out/a.parquet"],
     "trace": ["h.xplane.pb", "out/a.trace.json"],
+    "csv": ["h.xplane.pb", "out/a.csv"],
+    "hlo": [DATA / "relu" / BEFORE, "out/a.hlo"],
     "safetensors": ["ck/m", "out/a.safetensors"],
     "npz": ["ck/m", "out/a.npz"],
     "checkpoint": ["ck/m", "out/a.ckpt"],

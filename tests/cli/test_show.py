@@ -124,14 +124,14 @@ def test_an_hlo_module_shows_its_shapes_and_opcodes(run):
     assert rows[-1] == ["add", "2"]
 
 
-def test_a_profile_shows_its_longest_events_first(run):
+def test_a_profile_without_ops_shows_its_events_by_self_time(run):
     text = """planes { name: "/host:CPU"
       lines { events { metadata_id: 1 duration_ps: 1000 } events { metadata_id: 2 duration_ps: 900 }
               events { metadata_id: 2 duration_ps: 600 num_occurrences: 3 } }
       event_metadata { key: 1 value { name: "once" } }
       event_metadata { key: 2 value { name: "often" } } }"""
     rows = run("show", write_message("a.pb", "tensorflow.profiler.XSpace", text)).rows
-    assert rows[-2:] == [["often", "4", "1.5", "ns"], ["once", "1", "1", "ns"]]
+    assert rows[4:6] == [["1.5", "ns", "93.8%", "4", "often"], ["0.1", "ns", "6.2%", "1", "once"]]
 
 
 def test_any_other_message_shows_each_value_under_its_path(run):

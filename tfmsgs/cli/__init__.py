@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,9 @@ _COMMANDS = (
     "predict",
     "generate",
 )
+# A large message is read into a million objects that all stay. Searching them for cycles as often
+# as Python does by default takes a third of the time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -91,4 +95,9 @@ def _tfmsgs() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command, on `sys.argv` by default, and exit with its status."""
-    sys.exit(_exits.run(lambda: _tfmsgs.main(arguments, "tfmsgs", standalone_mode=False)))
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        sys.exit(_exits.run(lambda: _tfmsgs.main(arguments, "tfmsgs", standalone_mode=False)))
+    finally:
+        gc.set_threshold(*usual)

@@ -100,6 +100,8 @@ def convert(
       tfmsgs convert 'train-*.tfrecord' train.parquet
       tfmsgs convert my_model/ weights.safetensors
       tfmsgs convert host.xplane.pb host.trace.json
+      tfmsgs convert module.hlo.pb module.hlo
+      tfmsgs convert 'caches/*.textproto' merged.textproto
     """
     from tfmsgs.cli._convert import conversion
     from tfmsgs.cli._convert.options import Options
@@ -109,8 +111,8 @@ def convert(
     output = terminal.dash_for_stdout(output)
     with working("Converting") as progress:
         source = opener.open(location, cls)
-        if wanted := formats.FORMATS.get(to or formats.of_name(output) or ""):
-            source = holding(source, wanted.inputs)
+        if wanted := formats.inputs_of(to or formats.of_name(output)):
+            source = holding(source, wanted)
         format = conversion.choose_format(source, output, to)
         if output == "-":
             progress.stop_for_output()

@@ -15,7 +15,8 @@ from tfmsgs.io._records import compression_of_name
 
 def choose_format(source: Input, target: str, wanted: str | None) -> Format:
     """Return the format to write: the one asked for, or else the one that the name implies."""
-    possible = [row.name for row in FORMATS.values() if row.inputs & source.holds]
+    writers = formats.writers(source.holds)
+    possible = list(writers)
     advice = "try `tfmsgs scalars`" if source.holds == Holds.LOGS else None
     if not possible:
         raise EncodeError(f"cannot convert {source.title}", source=source.name, advice=advice)
@@ -33,7 +34,7 @@ def choose_format(source: Input, target: str, wanted: str | None) -> Format:
     if format not in possible:
         problem = f"cannot write {source.title} as {format}, only as {choices}"
         raise EncodeError(problem, source=source.name, advice=advice)
-    return FORMATS[format]
+    return writers[format]
 
 
 def convert(
@@ -54,6 +55,7 @@ def _check_options(options: Options, format: Format) -> None:
     for option in options.given():
         if option not in format.options:
             takers = [row.name for row in FORMATS.values() if option in row.options]
+            takers = [] if format.name in takers else takers  # but from another kind of input
             problem = f"--{option.replace('_', '-')} does not apply to {format.name}"
             problem += f", only to {', '.join(takers)}" if takers else ""
             raise EncodeError(problem)

@@ -23,7 +23,7 @@ _MOST_ON_SCREEN = 200
 @click.argument("a", type=_options.LOCATION)
 @click.argument("b", type=_options.LOCATION)
 @_options.reading
-@click.option("--exact", is_flag=True, help="Compare models field by field, as any other message.")
+@click.option("--exact", is_flag=True, help="Compare models and XLA's files field by field.")
 @_options.whole
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines, for scripts.")
 @click.option("-q", "--quiet", is_flag=True, help="Only set the exit status.")
@@ -37,7 +37,7 @@ def diff(
     as_json: bool,
     quiet: bool,
 ) -> int:
-    """Compare two messages, record files, checkpoints or SavedModels.
+    """Compare two messages, record files, checkpoints, SavedModels, XLA dumps or profiles.
 
     The two may be in different formats. Each line gives a field's path after - (only in A), + (only
     in B) or ~ (changed). Nodes and functions are matched by name. The exit status is 0 for the

@@ -44,8 +44,17 @@ def _note(change: Change) -> str | None:
     is_tensor = describe(change.parents[0]).full_name == "tensorflow.TensorProto"
     if is_tensor and field and (are_lists or field.name == "tensor_content"):
         return _tensor_note(*change.parents)
+    if field and describe(change.parents[0]).full_name == "xla.LiteralProto" and type(a) is bytes:
+        return _literal_note(*change.parents)  # its types of 16 bits or fewer are bytes
     if field and are_lists and len(a) == len(b):
         return array_difference(as_array(field, a), as_array(field, b))
+    return None
+
+
+def _literal_note(a: Any, b: Any) -> str | None:
+    if a.shape == b.shape and a.dynamic_sizes == b.dynamic_sizes and not a.tuple_literals:
+        with contextlib.suppress(DecodeError):
+            return array_difference(a.to_numpy(), b.to_numpy())
     return None
 
 

@@ -2,7 +2,8 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 from tfmsgs._runtime.errors import DecodeError
@@ -16,6 +17,14 @@ from tfmsgs.cli._inputs.kinds import Input, LogFolder, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError
 from tfmsgs.io._files import Progress
 
+_Compare = Callable[[Input, Input, Progress], Iterator[Difference]]
+# These need no common type: a module may be wrapped, and a cache be a file or a folder.
+_OF_XLA = {
+    Holds.HLO: "hlo:module_differences",
+    Holds.PROFILE: "profiles:profile_differences",
+    Holds.AUTOTUNING: "autotuning:cache_differences",
+}
+
 
 def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[Input, Input]:
     """Open two inputs. Where the type of only one is clear, it is taken for both."""
@@ -28,7 +37,7 @@ def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[In
         source = opened.get(location)
         if source is None:
             opened[location] = opener.open(location, known)
-        elif Holds.RECORDS in source.holds:
+        elif source.kind != "folder" and Holds.RECORDS in source.holds:
             source.type = source.type or known
     agree_on_sequences(opened[a], opened[b])
     return opened[a], opened[b]
@@ -37,11 +46,18 @@ def open_pair(opener: Opener, a: str, b: str, cls: type[Any] | None) -> tuple[In
 def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Iterator[Difference]:
     """Compare two inputs by the first thing that both hold."""
     if a.kind == b.kind == "folder":
-        return other_files(a, b)
+        from tfmsgs.cli._diff.hlo_dumps import dump_differences, is_dump
+
+        are_dumps = not exact and is_dump(a) and is_dump(b)
+        return dump_differences(a, b, progress) if are_dumps else other_files(a, b)
     return itertools.chain(_contents(a, b, progress, exact), other_files(a, b))
 
 
 def _contents(a: Input, b: Input, progress: Progress, exact: bool) -> Iterator[Difference]:
+    function = _OF_XLA.get(a.holds & b.holds & ~Holds.MESSAGE)
+    if function and not (exact and a.kind == b.kind == "message"):
+        compare: _Compare = pkgutil.resolve_name(f"{__package__}.{function}")
+        return compare(a, b, progress)
     shared = a.holds & b.holds if a.type is b.type else Holds.NOTHING
     if isinstance(a, MessageFile) and isinstance(b, MessageFile) and Holds.MESSAGE in shared:
         if Holds.GRAPH in shared:

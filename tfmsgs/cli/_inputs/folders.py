@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs.cli._inputs import formats
+from tfmsgs.cli._inputs import autotuning, formats
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.kinds import (
     IN_A_MESSAGE,
@@ -82,6 +82,8 @@ def _surveyed(request: Request) -> Input:
         items.append(item)
     with contextlib.suppress(DecodeError):
         return read_checkpoint(request)  # which finds a V1 checkpoint, or an index with no data
+    if caches := autotuning.read_folder(request, [i.name for i in items if i.files == [i.name]]):
+        return caches
     return Folder(request.name, _latest(items) or "name a file in it")
 
 

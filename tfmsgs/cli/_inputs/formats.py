@@ -5,7 +5,8 @@ Rows name their functions as `"module:function"`, so that a command imports only
 
 import enum
 import re
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import NamedTuple
 
 from tfmsgs.io._files import gzipped, locations
@@ -23,6 +24,8 @@ class Holds(enum.Flag):
     GRAPH = enum.auto()
     PROFILE = enum.auto()
     LOGS = enum.auto()
+    HLO = enum.auto()
+    AUTOTUNING = enum.auto()
 
 
 class Format(NamedTuple):
@@ -55,8 +58,11 @@ _message = partial(
 _picture = partial(
     Format, writer="graphs:write", inputs=Holds.GRAPH, options=("depth", "signature")
 )
+_hlo_picture = partial(Format, writer="hlo:write_picture", inputs=Holds.HLO, options=("depth",))
+_op_times = partial(Format, writer="profiles:write_op_times", inputs=Holds.PROFILE)
 
-# For each input, the most readable output comes first.
+# For each input, the most readable output comes first. A format has a further row for each other
+# kind of input that it is written from; its first row says how it is known and read.
 _ROWS = (
     _message("text", is_text=True),
     _message("json", is_text=True),
@@ -125,6 +131,12 @@ _ROWS = (
     _picture("dot", r"\.(dot|gv)", is_text=True),
     _picture("svg", r"\.svg", is_text=True),
     _picture("png", r"\.png"),
+    Format("hlo", r"\.hlo(\.txt)?", writer="hlo:write_text", inputs=Holds.HLO, is_text=True),
+    _hlo_picture("dot", is_text=True),
+    _hlo_picture("svg", is_text=True),
+    _hlo_picture("png"),
+    _op_times("csv", r"\.csv", is_text=True),
+    _op_times("parquet"),
     Format(
         "logs",
         reader="folders:read_logs",
@@ -135,9 +147,18 @@ _ROWS = (
     Format("images", writer="images:write", inputs=Holds.LOGS, options=("run", "tag")),
 )
 
-FORMATS = {row.name: row for row in _ROWS}
+FORMATS = {row.name: next(r for r in _ROWS if r.name == row.name) for row in _ROWS}
 READ = tuple(row.name for row in _ROWS if row.reader)
-WRITTEN = tuple(row.name for row in _ROWS if row.writer)
+WRITTEN = tuple(dict.fromkeys(row.name for row in _ROWS if row.writer))
+
+
+def writers(holds: Holds) -> dict[str, Format]:
+    """Return the formats that an input can be written in."""
+    return {row.name: row for row in _ROWS if row.inputs & holds}
+
+
+def inputs_of(format: str | None) -> Holds:
+    return reduce(or_, (row.inputs for row in _ROWS if row.name == format), Holds.NOTHING)
 
 
 def of_name(location: str) -> str | None:

@@ -33,6 +33,10 @@ IN_A_MESSAGE = {
     "tensorflow.SavedModel": Holds.GRAPH | Holds.WEIGHTS,
     "tensorflow.CheckpointState": Holds.WEIGHTS,
     "tensorflow.profiler.XSpace": Holds.PROFILE,
+    **dict.fromkeys(["xla.HloModuleProto", "xla.HloProto"], Holds.HLO),
+    **dict.fromkeys(["xla.HloSnapshot", "xla.HloUnoptimizedSnapshot"], Holds.HLO),
+    **dict.fromkeys(["xla.AutotuneResults", "xla.autotuner.AutotuneCache"], Holds.AUTOTUNING),
+    **dict.fromkeys(["xla.AutotuneResult", "xla.autotuner.AutotuneEntry"], Holds.AUTOTUNING),
 }
 _IN_RECORDS = {
     None: Holds.EXAMPLES,  # perhaps: reading them will ask for the type

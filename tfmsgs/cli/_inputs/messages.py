@@ -8,6 +8,7 @@ from tfmsgs import Message
 from tfmsgs._runtime import limits
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
+from tfmsgs.cli._inputs import autotuning
 from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError, best_verdict
 from tfmsgs.cli._inputs.request import Choices, Request
@@ -28,7 +29,10 @@ _LARGE = 2**26
 def read(request: Request) -> Input:
     """Read a file of one message, in any of the three formats."""
     if (count := len(request.locations)) > 1:
-        raise DecodeError(f"matches {count} files; only records may be many", source=request.name)
+        if caches := autotuning.read_files(request):
+            return caches
+        problem = f"matches {count} files; only records and autotuning caches may be many"
+        raise DecodeError(problem, source=request.name)
     [content] = request.contents()
     name, cls, choices = content.name, request.type, request.choices
     if content.size > _LARGE:  # worth a look before it is all read

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from tfmsgs._runtime import limits
+from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.fields import FieldInfo, describe
 from tfmsgs._runtime.formats import payloads
 from tfmsgs._runtime.formats.reading import Fault
@@ -46,6 +47,11 @@ def format_message(message: Message, depth: int = 0) -> str:
         with contextlib.suppress(Fault):
             inner = format_message(payloads.unpacked(holder), limits.MAX_DEPTH)
             return f"{{[{holder.type_url}]: {inner}}}"
+    if describe(message).full_name == "xla.ShapeProto":
+        from tfmsgs.ext._hlo.shapes import plain_text  # XLA's messages are slow to import
+
+        with contextlib.suppress(EncodeError):
+            return plain_text(cast(Any, message))
     fields, unknown = known_and_unknown(message)
     parts = [f"{field.name}: {format_value(field, value, depth)}" for field, value in fields]
     if unknown:

@@ -22,17 +22,21 @@ class Kind(NamedTuple):
     """`function(page: Page, facts)`."""
 
 
-_HLO = Kind("hlo", "xla:hlo", "xla:show_hlo")
+_HLO = Kind("hlo", "hlo:hlo", "hlo:show_hlo")
+_CACHE = Kind("autotuning_cache", "autotuning:cache", "autotuning:show_cache")
 # By the type of a file's one message, or else by `Input.kind`.
 KINDS = {
     "tensorflow.GraphDef": Kind("graph", "models:graph", "models:show_graph"),
     "tensorflow.MetaGraphDef": Kind("meta_graph", "models:meta_graph", "models:show_meta_graph"),
     "tensorflow.SavedModel": Kind("saved_model", "models:saved_model", "models:show_saved_model"),
     "tensorflow.profiler.XSpace": Kind("profile", "profiles:profile", "profiles:show_profile"),
-    "xla.AutotuningLog": Kind("autotuning_log", "xla:autotuning_log", "xla:show_autotuning_log"),
-    "xla.AutotuneResults": Kind(
-        "autotuning_cache", "xla:autotuning_cache", "xla:show_autotuning_cache"
-    ),
+    "xla.AutotuningLog": Kind("autotuning_log", "autotuning:log", "autotuning:show_log"),
+    "xla.AutotuningLogs": Kind("autotuning_logs", "autotuning:logs", "autotuning:show_logs"),
+    "xla.AutotuneResult": _CACHE,
+    "xla.AutotuneResults": _CACHE,
+    "xla.autotuner.AutotuneCache": _CACHE,
+    "xla.autotuner.AutotuneEntry": _CACHE,
+    "autotuning_caches": _CACHE,
     "xla.HloModuleProto": _HLO,
     "xla.HloProto": _HLO,
     "xla.HloSnapshot": _HLO,

@@ -36,6 +36,8 @@ _TYPES = {
     # XLA
     "xla.HloProto": r".*\.(hlo|hlo_proto)\.pb",
     "xla.HloSnapshot": r".*\.hlo_snapshot\.pb",
+    "xla.CompileOptionsProto": r"compile_options\.pb",
+    "xla.PjRtTopologyDescriptionProto": r"topology\.pb",
     "xla.DebugOptions": r".*\.debug_options",
     "xla.HloModuleMetadataProto": r"module_\d+.*\.metadata\.textproto",
     "xla.HloModuleConfigProto": r"module_\d+.*\.config\.pbtxt",

@@ -18,6 +18,7 @@ from tfmsgs.ext.dtypes import dtype_name
 if TYPE_CHECKING:
     from tfmsgs import Message, tensorflow, xla
     from tfmsgs.tensorflow import profiler, serving
+    from tfmsgs.xla.autotuner import AutotuneEntry
 
 T = TypeVar("T")
 
@@ -72,6 +73,11 @@ def _module(module: xla.HloModuleProto) -> bool:
 
 def _tried(result: xla.AutotuneResult) -> object:
     return result.key_case and (result.has_field("run_time") or result.has_field("failure"))
+
+
+def _tuned(entry: AutotuneEntry) -> object:
+    target = entry.key.target
+    return target.device and target.hlo_fingerprint and entry.value.optimal_config.backend
 
 
 def _tensor(tensor: tensorflow.TensorProto) -> bool:
@@ -152,6 +158,10 @@ _OF_FILES: _Checks = {
     "xla.AutotuneResults": lambda cache: _each(
         cache.results, lambda entry: entry.device and entry.hlo and entry.result.key_case
     ),
+    "xla.AutotuningLogs": lambda logs: _each(logs.logs, lambda log: any(map(_tried, log.results))),
+    "xla.autotuner.AutotuneCache": lambda cache: _each(cache.entries, _tuned),
+    "xla.autotuner.AutotuneEntry": _tuned,
+    "xla.AutotuneResult": None,
     "xla.HloSnapshot": lambda snapshot: _module(snapshot.hlo.hlo_module),
     "xla.HloUnoptimizedSnapshot": lambda s: _module(s.hlo_module) and s.partitions,
     "tensorflow.RunMetadata": _run,
