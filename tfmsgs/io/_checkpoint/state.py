@@ -32,7 +32,8 @@ def latest_paths(location: str) -> list[str]:
     """
     with locations.open_binary(location) as file:
         text = file.read()
-    readings, errors = [], []
+    readings: list[str] = []
+    errors = []
     for spelling in dict.fromkeys([text, _LONE_BACKSLASH.sub(rb"\\\\", text)]):
         try:
             state = decode(spelling, CheckpointState, "text", name=location)

@@ -49,7 +49,7 @@ def is_linked_outside(model_file: str, location: str) -> bool:
 def is_only_named(meta_graph: MetaGraphDef, asset: AssetFileDef) -> bool:
     """Whether a TensorFlow 1 graph does nothing with an asset's path but keep it in a variable."""
     nodes = meta_graph.graph_def.node
-    holders = {node_name(asset.tensor_info.name)}
+    holders = {node_name(asset.tensor_info.name or "")}
     for node in nodes:  # TensorFlow 1 lists a node after those that it reads
         if not holders.isdisjoint(reads := [node_name(t) for t in node.input if t[:1] != "^"]):
             if node.op not in ("Assign", "Identity"):
@@ -61,7 +61,7 @@ def is_only_named(meta_graph: MetaGraphDef, asset: AssetFileDef) -> bool:
 def vocabulary_sizes(meta_graph: MetaGraphDef) -> Iterator[tuple[str, int]]:
     """Yield each asset that fills a table, with the fewest lines that TensorFlow accepts."""
     assets = listed(meta_graph)
-    fed = {node_name(asset.tensor_info.name): asset.filename for asset in assets}
+    fed = {node_name(asset.tensor_info.name or ""): asset.filename for asset in assets}
     yield from _vocabularies(meta_graph.graph_def.node, fed)
     objects = meta_graph.object_graph_def
     files = {

@@ -14,7 +14,13 @@ from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._messages.message_files import load
 from tfmsgs.io._model import assets
-from tfmsgs.io._model.files import DEBUG_INFO, KERAS_METADATA, files_by_name, is_of_variables
+from tfmsgs.io._model.files import (
+    DEBUG_INFO,
+    KERAS_METADATA,
+    files_by_name,
+    is_of_variables,
+    is_standard,
+)
 from tfmsgs.io._model.saved_model import SavedModelDir
 
 if TYPE_CHECKING:
@@ -29,7 +35,7 @@ def damage(model: SavedModelDir) -> list[DecodeError]:
     checks += (
         _of_file(model.path, name, location)
         for name, location in files_by_name(model.path).items()
-        if not (name in SAVED_MODEL_FILES or is_of_variables(name))
+        if is_standard(name) and not (name in SAVED_MODEL_FILES or is_of_variables(name))
     )
     errors: list[DecodeError] = []
     for check in checks:

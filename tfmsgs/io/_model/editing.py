@@ -69,6 +69,8 @@ def edit_saved_model(
     has_new_variables = variables is not model.variables
 
     files = files_by_name(model.path)
+    if files.keys().isdisjoint(SAVED_MODEL_FILES):
+        raise DecodeError("cannot be listed, so its files cannot be copied", source=model.path)
     if has_new_variables and "variables/variables.index" not in files:
         raise EncodeError("has a V1 checkpoint, which cannot be written", source=model.path)
     is_in_place = locations.same_file(model.path, target)
@@ -146,10 +148,11 @@ def _refuse_links_outside(folder: str, files: Iterable[str]) -> None:
 
 def _replaceable_files(source: str, target: str) -> set[str]:
     """Return the names of the files that make up the model at the target, if there is one."""
+    ours, theirs = map(locations.absolute_parts, (source, target))
+    is_inside = theirs[:-1][: len(ours)] == ours
+    if is_inside and locations.is_url(source) == locations.is_url(target):
+        raise EncodeError("lies inside the model", source=target, advice="name another folder")
     if not locations.exists(target):
-        ours, theirs = map(locations.absolute_parts, (source, target))
-        if locations.is_url(source) == locations.is_url(target) and theirs[: len(ours)] == ours:
-            raise EncodeError("lies inside the model", source=target, advice="name another folder")
         return set()
     files = files_by_name(target) if locations.is_folder(target) else None
     if files is None or (files and files.keys().isdisjoint(SAVED_MODEL_FILES)):
