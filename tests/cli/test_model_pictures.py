@@ -122,6 +122,17 @@ def test_a_frozen_model_is_drawn_as_its_layers(run, name):
     assert len(run("show", MODELS / name, "--json").json["inputs"]) == 1
 
 
+def test_a_cond_within_a_branch_belongs_to_that_branch(run):
+    nodes = [node("x", "Placeholder"), node("c/Switch", "Switch", "x", "x")]
+    nodes += [node("c/in/Switch", "Switch", "c/Switch:1", "c/Switch:1")]
+    nodes += [node("c/in/a", "Exp", "c/in/Switch:1"), node("c/in/b", "Neg", "c/in/Switch")]
+    nodes += [node("c/in/Merge", "Merge", "c/in/a", "c/in/b"), node("c/d", "Abs", "c/in/Merge")]
+    nodes += [node("c/e", "Sin", "c/Switch"), node("c/Merge", "Merge", "c/d", "c/e")]
+    write_graph("g.pb", nodes)
+    assert drawn(run, "g.pb", "--depth", "1")[0]["c"] == ["if true: Exp, Neg, Abs", "if false: Sin"]
+    assert drawn(run, "g.pb", "--depth", "2")[0]["in"] == ["if true: Exp", "if false: Neg"]
+
+
 def test_a_loop_shows_its_weights_and_its_branches(run):
     boxes, arrows = drawn(run, MODELS / "loop.pb")
     assert ("w", "cond") in arrows

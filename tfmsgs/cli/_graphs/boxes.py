@@ -39,8 +39,8 @@ class Layouts:
         self._ops = ops
         self.parameters: set[Op] = set()
         """The constants and variables, and the ops that only read them."""
-        self.branches: dict[Op, bool] = {}
-        """For each op inside a TensorFlow 1 `cond`, the outcome on which it runs."""
+        self.branches: dict[Op, tuple[bool, ...]] = {}
+        """For each op, the outcomes on which it runs: one for each TF1 `cond` around it."""
         self._landmarks = {op for op in ops if op.has_initialiser}
         for op in inputs_first(dict.fromkeys(ops), lambda op: (edge.op for edge in op.reads)):
             reads_parameters = op.reads and all(e.op in self.parameters for e in op.reads)
@@ -48,14 +48,15 @@ class Layouts:
                 self.parameters.add(op)
             elif op.kind in ("Enter", "RefEnter") and reads_parameters:
                 self._landmarks.update(e.op for e in op.reads if _is_from_elsewhere(e.op, op))
-            if op.kind not in (*SWITCHES, "Merge", "RefMerge"):
-                for source, port in op.reads:
-                    if source.kind in SWITCHES and all(
-                        e.op.kind != "LoopCond" for e in source.reads
-                    ):
-                        self.branches[op] = port == 1
-                    elif source in self.branches:
-                        self.branches.setdefault(op, self.branches[source])
+            self.branches[op] = self._branch_of(op)
+
+    def _branch_of(self, op: Op) -> tuple[bool, ...]:
+        ways = [
+            (*self.branches.get(source, ()), *[port == 1] * _starts_branches(source))
+            for source, port in op.reads
+        ]
+        is_end = op.kind in ("Merge", "RefMerge") and not _reads_any(op, "Enter", "RefEnter")
+        return max(ways, key=len, default=())[: -1 if is_end else _DEEPEST]
 
     def at_depth(self, depth: int) -> list[Box]:
         """Return a box for each scope of this depth, and for each op above it."""
@@ -116,6 +117,14 @@ class Layouts:
         size = math.ceil(len(inner) / (_MOST_ROWS - 2))
         numbers = {box: number // size for number, box in enumerate(inner)}
         return _joined(ordered, numbers.get)
+
+
+def _starts_branches(op: Op) -> bool:
+    return op.kind in SWITCHES and not _reads_any(op, "LoopCond")
+
+
+def _reads_any(op: Op, *kinds: str) -> bool:
+    return any(edge.op.kind in kinds for edge in op.reads)
 
 
 def _is_from_elsewhere(parameter: Op, reader: Op) -> bool:

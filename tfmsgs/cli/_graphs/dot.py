@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tfmsgs.cli._graphs import flatten
@@ -54,13 +54,16 @@ def lines(boxes: list[Box], layouts: Layouts) -> Iterator[str]:
         label, colour = _quoted(name, *_details(box, layouts)), _colour(box, layouts.parameters)
         yield f'{"  " * len(inside)}  n{numbers[box]} [label={label}, fillcolor="{colour}"];\n'
     yield from (f"{'  ' * depth}}}\n" for depth in range(len(inside), 0, -1))
+    homes = {op: box for box in boxes for op in box.ops}
     for box in boxes:
-        switched = [edge for op in box.ops for edge in op.reads if edge.op.kind in SWITCHES]
+        # For each box that this one reads, the outcomes of the switches that it reads there.
+        outcomes: defaultdict[Box | None, set[bool | None]] = defaultdict(set)
+        for op, port in (edge for own in box.ops for edge in own.reads if edge.port >= 0):
+            outcomes[homes.get(op)].add(port == 1 if op.kind in SWITCHES else None)
         for source, is_data in box.reads.items():
             style = "" if is_data else " [style=dashed]"
-            ports = {port for op, port in switched if op in source.ops and port >= 0}
-            if len(ports) == 1:
-                style = f' [label=" {"true" if 1 in ports else "false"}"]'
+            if outcomes[source] in ({True}, {False}):
+                style = f' [label=" {"true" if True in outcomes[source] else "false"}"]'
             yield f"  n{numbers[source]} -> n{numbers[box]}{style};\n"
     yield "}\n"
 
@@ -77,9 +80,14 @@ def _details(box: Box, layouts: Layouts) -> list[str]:
     working = [op for op in box.ops if op not in parameters] or box.ops
     does = [_counted(working)]
     telling = [op for op in working if op.kind not in _PLUMBING]
-    if telling and all(op in layouts.branches for op in telling):
-        sides = {side: [op for op in telling if layouts.branches[op] == side] for side in (1, 0)}
-        does = [f"if {'true' if s else 'false'}: {_counted(o)}" for s, o in sides.items() if o]
+    if levels := list(zip(*(layouts.branches[op] for op in telling), strict=False)):
+        # The outermost `cond` that parts these ops, or else the innermost that holds them all.
+        level = next((each for each in levels if len(set(each)) > 1), levels[-1])
+        does = [
+            f"if {str(side).lower()}: {_counted(list(itertools.compress(telling, chosen)))}"
+            for side in (True, False)
+            if any(chosen := [outcome == side for outcome in level])
+        ]
     gives = [edge for edge in box.gives if edge.op not in parameters] or box.gives
     tensors = gives or [flatten.Edge(working[-1], 0)]
     types = list(dict.fromkeys(filter(None, (op.spelt(port) for op, port in tensors))))
