@@ -82,7 +82,10 @@ def test_harm_gives_the_whole_result_or_a_named_error(run, name, seed):
         assert again.status == 2 or again.out.replace("bad", "good", 1) == scanned.out, case
         edited = run("edit", "bad", "edited")
         assert edited.status or case in UNKNOWABLE, case
-        for result in verified, compared, converted, again, edited, run("show", "bad"):
+        shown = run("show", "bad")
+        if harm == "removed" and case not in UNKNOWABLE:
+            assert "missing" in shown.out + shown.err, case
+        for result in verified, compared, converted, again, edited, shown:
             assert result.status < 2 or "bad" in result.error, case
 
 

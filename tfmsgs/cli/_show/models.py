@@ -128,6 +128,11 @@ def checkpoint(source: CheckpointFiles, progress: Progress) -> CheckpointSummary
     own = source.checkpoint
     facts = _weights(own, shards=own.shards)
     damage = _checkpoint.absent_files(own) or _checkpoint.unmet_needs(own)
+    is_whole_folder = source.folder and _checkpoint.model_folder(
+        own.prefix
+    ) == source.folder.name.rstrip("/")
+    if is_whole_folder and (missing := _model.missing_message(own.prefix)):
+        damage.append(missing)
     if damage:
         facts["damage"] = list(map(str, damage))
     return facts

@@ -46,9 +46,8 @@ class Models:
         if not self._is_new(prefix):
             return None
         model = _checkpoint.model_folder(prefix)
-        if model is not None and self._holds(model) and not _is_model(model):
-            missing = locations.join(model, SAVED_MODEL_FILES[0])
-            return partial(_damaged, model or ".", DecodeError("is missing", source=missing))
+        if model is not None and self._holds(model) and (missing := _model.missing_message(prefix)):
+            return partial(_damaged, model or ".", missing)
         return partial(_one_checkpoint, file, prefix)
 
     def _is_new(self, prefix: str) -> bool:

@@ -10,6 +10,7 @@ from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io import _fingerprint
 from tfmsgs.io._checkpoint.checkpoint import absent_files, unmet_needs
 from tfmsgs.io._checkpoint.files import SAVED_MODEL_FILES
+from tfmsgs.io._checkpoint.references import model_folder
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._messages.message_files import load
@@ -44,6 +45,14 @@ def damage(model: SavedModelDir) -> list[DecodeError]:
         except DecodeError as error:
             errors.append(error)
     return list({str(error): error for error in errors}.values())
+
+
+def missing_message(prefix: str) -> DecodeError | None:
+    """Return an error if a checkpoint lies where a model's variables would, and there is none."""
+    if (folder := model_folder(prefix)) is None:
+        return None
+    files = [locations.join(folder, name) for name in SAVED_MODEL_FILES]
+    return None if any(map(locations.exists, files)) else DecodeError("is missing", source=files[0])
 
 
 def changes_since_saving(folder: str) -> Iterator[DecodeError]:

@@ -56,6 +56,9 @@ def edit_saved_model(
         EncodeError: A name, a shape or a dtype is not the model's. Nothing is written.
         DecodeError: The source is damaged.
     """
+    for name, given in ("weights", weights), ("signatures", signatures):
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{name} is a mapping, not {type(given).__name__}")
     stored = SavedModelDir(source.path if isinstance(source, SavedModelDir) else source)
     model, target = source if isinstance(source, SavedModelDir) else stored, os.fspath(target)
     _refuse_damage(model)
