@@ -1,0 +1,69 @@
+# Shared by the scripts of this folder. They need x86-64 Debian and micromamba, and root for any
+# Debian package that is missing. All else that they fetch or build stays in .cache/platforms/.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=$root/.cache/platforms
+tools=$cache/tools/bin
+mkdir -p "$cache"
+
+export TFMSGS_SHARED=${TFMSGS_SHARED:-$root/../shared}
+export UV_LINK_MODE=copy ZIG_GLOBAL_CACHE_DIR=$cache/zig ZIG_LOCAL_CACHE_DIR=$cache/zig
+pytest_options=(-q -rfEs -p no:cacheprovider -o faulthandler_timeout=200 -o faulthandler_exit_on_timeout=true)
+unset PYTHONPATH PYTHONHOME VIRTUAL_ENV
+
+fail() {
+    echo "$(basename "$0"): $*" >&2
+    exit 1
+}
+
+debian_packages() {
+    dpkg -s "$@" >/dev/null 2>&1 && return
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq \
+        --no-install-recommends "$@" >/dev/null
+}
+
+# Install from PyPI into $tools.
+python_tools() {
+    [[ -x $tools/pip ]] || "${PYTHON:-python3}" -m venv "$cache/tools"
+    "$tools/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# Unpack conda-forge's package $3 for the platform $2 into $cache/$1.
+conda_package() {
+    [[ -e $cache/$1/.whole ]] && return
+    rm -rf "${cache:?}/$1"
+    micromamba create -q -y -p "$cache/$1" --platform "$2" -c conda-forge "$3" >/dev/null
+    touch "$cache/$1/.whole"
+}
+
+# Put the wheels that the tests need on the platform $1 into the folder $2.
+test_requirements() {
+    python_tools uv
+    "$tools/uv" pip install --quiet --python "$tools/python" --python-version 3.11 \
+        --python-platform "$1" --target "$2" \
+        --requirements "$root/pyproject.toml" --extra test
+}
+
+# Copy the checkout, less what was built in it, to the folder $1, and stay there.
+enter_copy() {
+    rm -rf "$1" && mkdir -p "$1"
+    tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
+        --exclude=./.git --exclude='./.venv*' --exclude=./build --exclude=./dist \
+        --exclude=./site --exclude='./*.egg-info' . | tar -C "$1" -x
+    cd "$1"
+}
+
+# Zig's clang brings the C library of every target with it.
+zig_cc() {
+    "$tools/python" -m ziglang cc "$@"
+}
+ZIG=ziglang==0.17.0
+
+# Run a compiler, given with its arguments, on all our C, with warnings as errors.
+compile() {
+    local sources
+    mapfile -t sources < <(find "$root/tfmsgs/_runtime/c" -name '*.c' | sort)
+    "$1" "${sources[@]}" "${@:2}" -std=c11 -shared -DNDEBUG -Werror -Wall -Wextra \
+        -Wno-unused-parameter -Wno-missing-field-initializers # as for CPython itself
+}
