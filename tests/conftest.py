@@ -5,6 +5,8 @@ import pytest
 import tfmsgs
 from tests.shared import SHARED
 
+pytest_plugins = ["tests.platforms.gaps"]
+
 
 def pytest_report_header():
     return f"tfmsgs codec: {tfmsgs.CODEC}"

@@ -17,7 +17,6 @@ import functools
 import io
 import itertools
 import os
-import resource
 from pathlib import Path
 from unittest import mock
 
@@ -45,6 +44,8 @@ def drafts_in(folder):
 @contextlib.contextmanager
 def disk_full_at(size):
     """Let no file grow past a size. The write that would is torn, as on a real disk."""
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:

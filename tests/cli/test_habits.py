@@ -163,12 +163,9 @@ def test_an_unforeseen_error_is_one_line_too(run, monkeypatch):
         run("show", "a")
 
 
-@pytest.mark.parametrize(
-    ("ending", "status"), [(signal.SIGINT, 130), (signal.SIGHUP, 129), (signal.SIGTERM, 143)]
-)
-def test_a_signal_ends_the_command_quietly_and_leaves_the_old_file(
-    run, monkeypatch, ending, status
-):
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGHUP", 129), ("SIGTERM", 143)])
+def test_a_signal_ends_the_command_quietly_and_leaves_the_old_file(run, monkeypatch, name, status):
+    ending = getattr(signal, name)
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(ending))
     # A background job ignores SIGINT, and one under nohup SIGHUP.
     usual = signal.default_int_handler if ending == signal.SIGINT else signal.SIG_DFL

@@ -2,7 +2,6 @@
 
 import os
 import pkgutil
-import resource
 import shutil
 import signal
 from pathlib import Path
@@ -155,6 +154,8 @@ def finish(*arguments, **options):
     ],
 )
 def test_standard_output_that_is_cut_short_is_trouble(inputs, unbuffered, arguments):
+    import resource
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 

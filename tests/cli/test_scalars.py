@@ -2,7 +2,6 @@ import csv
 import io
 import math
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -129,6 +128,8 @@ def survives_every_fault(run, logs, flags):
 
 @pytest.mark.parametrize("flags", [[], ["--follow", "--idle-timeout", "0"]])
 def test_a_table_that_is_cut_off_on_standard_output_is_a_failure(run, flags):
+    import resource
+
     write_log("logs", [("loss", step, 1) for step in range(100)])
     with open("out", "wb") as out:
         status = subprocess.call(

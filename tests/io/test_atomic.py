@@ -47,7 +47,9 @@ def test_a_new_file_gets_the_usual_permissions(tmp_path):
     assert (tmp_path / "new").stat().st_mode == (tmp_path / "plain").stat().st_mode
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any file")
+@pytest.mark.skipif(
+    hasattr(os, "geteuid") and os.geteuid() == 0, reason="root may write to any file"
+)
 def test_a_read_only_file_is_not_replaced(tmp_path):
     path = tmp_path / "model.pb"
     path.write_bytes(b"old")
