@@ -33,7 +33,7 @@ def write_with_tensorflow(prefix, arrays):
 
 def touch_free_memory():
     """A virtual machine's host may back free memory only on use, which would drown both times."""
-    np.ones(3 * TOTAL_FLOATS, np.float32)
+    return len(b"\1" * (12 * TOTAL_FLOATS))
 
 
 def measure(folder, count):

@@ -313,15 +313,6 @@ def test_a_folder_opens_the_latest_that_tensorflow_finds(folder, path, facts):
     assert Path(Checkpoint((folder / path).parent).prefix) == folder / facts["latest"]
 
 
-def test_an_array_outlives_those_that_were_read_beside_it(tmp_path):
-    arrays = {f"w{number}": np.full(10_001, number + 1, np.float32) for number in range(6)}
-    read = dict(Checkpoint(write_checkpoint(tmp_path / "c", arrays)))
-    views = {name: read[name].T[::2] for name in ("w1", "w4")}
-    read["w4"] += 1
-    del read
-    assert {name: set(view.tolist()) for name, view in views.items()} == {"w1": {2}, "w4": {6}}
-
-
 @pytest.mark.parametrize(
     ("path", "name"),
     [

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from tfmsgs._runtime.errors import DecodeError, located
 from tfmsgs.io._checkpoint.files import data_file, index_file
-from tfmsgs.io._checkpoint.index import Index, Piece, VariableInfo, check_slices_cover
+from tfmsgs.io._checkpoint.index import OBJECT_TYPES, Index, Piece, VariableInfo, check_slices_cover
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
 from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._files.crc32c import crc32c, masked
@@ -38,6 +38,8 @@ class Bundle:
     def read(self, name: str) -> NDArray[Any]:
         from tfmsgs.io._checkpoint import data
 
+        if (plain := self._read_plain(name)) is not None:
+            return plain
         info, pieces = self._checked(name)
         with self._in_index(name):
             array = data.allocate(info.shape, info.dtype)
@@ -45,6 +47,28 @@ class Bundle:
         for view, piece in zip(views, pieces, strict=True):
             with self._opened(name, piece) as file:
                 data.read_into(view, file, piece, info.dtype, self.index.byteorder)
+        return array
+
+    def _read_plain(self, name: str) -> NDArray[Any] | None:
+        """Read a whole, sound, local variable in few steps, or leave it and its error to `read`."""
+        from tfmsgs.io._checkpoint import data
+
+        info, piece = self.info[name], self.index.pieces[name][0]
+        if (
+            self._is_remote
+            or info.slices
+            or info.dtype in OBJECT_TYPES
+            or piece.size > _ONE_REQUEST
+        ):
+            return None
+        try:
+            data.check_size(piece, info.dtype)
+            array = data.allocate(info.shape, info.dtype)
+            with open(self._data_file(piece.shard), "rb", buffering=0) as file:
+                file.seek(piece.offset)
+                data.read_into(array, file, piece, info.dtype, self.index.byteorder)
+        except (ValueError, OSError, OverflowError):
+            return None
         return array
 
     def verify(self, name: str) -> None:

@@ -19,7 +19,6 @@ from tfmsgs._runtime.binary import wire
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._arrays import as_array, typed_array
 from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
-from tfmsgs.io._checkpoint import pages
 from tfmsgs.io._checkpoint.index import OBJECT_TYPES, ByteOrder, Piece
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
 from tfmsgs.io._files.crc32c import crc32c, masked
@@ -33,6 +32,7 @@ Chunk: TypeAlias = NDArray[np.uint8]
 
 CHUNK_SIZE = 256 * 1024  # still in the processor's cache when its checksum is taken
 _LONGEST_VARINT = 10
+_NUMPY_HUGE_PAGES = 4 * 1024 * 1024  # from this size on, numpy itself makes page faults rare
 
 
 def element_type(dtype: DataType) -> np.dtype[Any]:
@@ -55,7 +55,7 @@ def check_size(piece: Piece, dtype: DataType) -> None:
 def allocate(shape: tuple[int, ...], dtype: DataType) -> NDArray[Any]:
     element = element_type(dtype)
     try:
-        return pages.empty(shape, element)
+        return np.empty(shape, element)
     except ValueError as error:
         raise DecodeError(f"numpy has no array of shape {shape}: {error}") from None
 
@@ -72,7 +72,7 @@ def read_into(
         out.reshape(-1)[:] = _read_objects(file, piece, dtype, byteorder)
     else:
         raw = out.reshape(-1).view(np.uint8)
-        if COMPILED and piece.size < pages.NUMPY_HUGE_PAGES:
+        if COMPILED and piece.size < _NUMPY_HUGE_PAGES:
             reserve_pages(raw.data)
         starts = range(0, piece.size, CHUNK_SIZE)
         for _ in _filled(file, piece, (raw[start : start + CHUNK_SIZE] for start in starts)):
