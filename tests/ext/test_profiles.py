@@ -61,6 +61,11 @@ def test_a_trace_is_strict_json_that_keeps_nanoseconds():
     ]
 
 
+def test_a_trace_lists_the_events_that_have_no_place_in_time():
+    [summed] = json.loads(XSpace.from_text(SPACE).to_chrome_trace())["otherData"]["summed_events"]
+    assert (summed["name"], summed["occurrences"], summed["dur"]) == ("fusion", 4, 0.009)
+
+
 def test_an_empty_profile_is_an_empty_trace():
     assert trace_of(XSpace()) == []
 

@@ -26,7 +26,8 @@ C = TypeVar("C", bound=Message)
 def best(log: AutotuningLog) -> AutotuneResult | None:
     """Return the fastest result that did not fail, the first of equals; `None` if there is none.
 
-    XLA also weighs memory, so it may have picked another: see `xla_choice`.
+    A result without a time comes after those with one. XLA also weighs memory, so it may have
+    picked another: see `xla_choice`.
     """
     return min((result for result in log.results if not _failed(result)), key=rank, default=None)
 
@@ -38,7 +39,15 @@ def xla_choice(
 
     That is the one with the least scratch memory of those `within` that much of the fastest, and of
     equals the faster. With `wrong_results`, a `WRONG_RESULT` is eligible, as the reference may be
-    at fault. The defaults are those of XLA's `PickBestResult`.
+    at fault. A result without a time counts as 0. A log does not record which rule its XLA had:
+
+    | XLA's code | Arguments |
+    |---|---|
+    | `PickBestResult` | the defaults |
+    | its early form, which ignores scratch memory | `within=timedelta()` |
+    | the newer `PickBestConfig` | `within=timedelta(microseconds=2), wrong_results=False` |
+
+    Where deterministic ops are required, XLA instead takes the first eligible result.
     """
     if within < timedelta():
         raise ValueError(f"within must not be negative, and is {within}")

@@ -58,8 +58,9 @@ def plane_events(plane: XPlane) -> Iterator[ProfileEvent]:
 def to_chrome_trace(space: XSpace) -> str:
     """Return the timeline as the JSON text that Perfetto and `chrome://tracing` open.
 
-    Planes become processes and lines threads. Time starts at the first event. Events that sum up
-    several have no place in time, and are left out.
+    Planes become processes and lines threads. Time starts at the first event. Events that overlap
+    without nesting move to extra rows. Those that sum up several have no place in time, so they are
+    listed under `otherData`.
     """
     planes = [(plane.name, _rows(plane)) for plane in space.planes]
     origin = min((row[0].start for _, rows in planes for _, row in rows), default=0)
@@ -86,7 +87,28 @@ def to_chrome_trace(space: XSpace) -> str:
                 }
                 for start, end, event in row
             )
-    return json.dumps({"displayTimeUnit": "ns", "traceEvents": trace}, separators=(",", ":"))
+    whole: dict[str, object] = {"displayTimeUnit": "ns", "traceEvents": trace}
+    if summed := list(_summed(space)):
+        whole["otherData"] = {"summed_events": summed}
+    return json.dumps(whole, separators=(",", ":"))
+
+
+def _summed(space: XSpace) -> Iterator[dict[str, object]]:
+    for plane in space.planes:
+        for line in plane.lines:
+            if any(event.num_occurrences is not None for event in line.events):
+                yield from (
+                    {
+                        "plane": event.plane,
+                        "line": event.line,
+                        "name": event.display_name,
+                        "occurrences": event.occurrences,
+                        "dur": event.duration_ps / 1e6,
+                        "args": _arguments(event),
+                    }
+                    for event in _line_events(plane, line)
+                    if event.start_ps is None
+                )
 
 
 def _line_events(plane: XPlane, line: XLine) -> Iterator[ProfileEvent]:

@@ -94,7 +94,8 @@ def _rest(path: str, a: Entry, b: Entry) -> Iterator[Difference]:
     if a.result is not None and b.result is not None and a.result is not a.message:
         pairs.append((a.result, b.result))
     for x, y in pairs:
-        yield from message_differences(path, *(without(m, "result", "run_time") for m in (x, y)))
+        old, new = (without(each, "result", "run_time") for each in (x, y))
+        yield from message_differences(path, old, new)
 
 
 def _headers(a: list[MessageFile], b: list[MessageFile]) -> Iterator[Difference]:

@@ -46,7 +46,7 @@ def program_differences(a: Program, b: Program, structures: Structures) -> Itera
         yield from _opcodes(*counts)
     yield from _memory(a, b, is_explained=bool(first))
     yield from _values(*(_signature(each.module.proto) for each in (a, b)))
-    yield from message_differences("", *(_settings(each.module.proto) for each in (a, b)))
+    yield from message_differences("", _settings(a.module.proto), _settings(b.module.proto))
     if first:
         yield first
         yield from changes
@@ -237,5 +237,5 @@ class _Changes:
         name = f"{'ROOT ' * (node is computation.root)}%{node.name}"
         operation = self._structures.operations[node]
         line = instructions.assembled(name, operation, links, "".join(f", {x}" for x in called))
-        texts = (None, line) if side else (line, None)
-        return Difference(computation.name, *texts, source_op(node) or None)
+        old, new = (None, line) if side else (line, None)
+        return Difference(computation.name, old, new, source_op(node) or None)

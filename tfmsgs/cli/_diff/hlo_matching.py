@@ -155,9 +155,9 @@ class Matching:
                 self._spread()
 
     def _place(self, node: Node) -> Hashable:
-        """An opcode, with its operands as both sides know them."""
-        known = (frozenset((each, self.partners.get(each))) for each in node.operands[:1])
-        return node.opcode, *known
+        """An opcode, with its first operand as both sides know it."""
+        first = node.operands[0] if node.operands else None
+        return node.opcode, first and frozenset((first, self.partners.get(first)))
 
     def _operands(self, x: Node, y: Node) -> Iterable[tuple[Node, Node]]:
         ours, theirs = self._structures.inputs(x), self._structures.inputs(y)

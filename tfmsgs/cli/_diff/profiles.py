@@ -27,8 +27,7 @@ def profile_differences(a: Input, b: Input, progress: Progress) -> Iterator[Diff
             x, y = before[plane], after[plane]
             yield Difference(f"all ops of {plane}", _time(x), _time(y), _change(x, y))
     for old, new in sorted(changed, key=lambda p: -abs(_figures(p[0])[0] - _figures(p[1])[0])):
-        row = new or old
-        assert row
+        row = next(filter(None, (new, old)))
         notes = [row.type, row.source_op * (row.source_op != row.name)]
         name = row.name
         if old and new:

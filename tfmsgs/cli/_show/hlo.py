@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import NotRequired, TypedDict, cast
 
+from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs.hlo import Program, parameter_name
 from tfmsgs.cli._inputs.kinds import MessageFile
 from tfmsgs.cli._output.tables import Page
+from tfmsgs.cli._output.terminal import line
 from tfmsgs.cli._output.units import size
+from tfmsgs.ext._hlo.graph import Module
 from tfmsgs.ext._hlo.shapes import brief
 from tfmsgs.io._files import Progress
 
@@ -48,6 +51,8 @@ class HloFacts(TypedDict):
     instructions: int
     opcodes: dict[str, int]
     memory: NotRequired[MemoryFacts]
+    damage: NotRequired[str]
+    """Why XLA would not load it, such as an id that leads nowhere."""
 
 
 def hlo(source: MessageFile, progress: Progress) -> HloFacts:
@@ -83,6 +88,11 @@ def hlo(source: MessageFile, progress: Progress) -> HloFacts:
                 if part
             ],
         }
+        return facts
+    try:
+        Module(module)
+    except DecodeError as error:  # none of the facts rests on the edges
+        facts["damage"] = str(error)
     return facts
 
 
@@ -104,6 +114,8 @@ def show_hlo(page: Page, module: HloFacts) -> None:
             "Peak memory": memory and _bytes(memory["peak_bytes"]),
         }
     )
+    if "damage" in module:
+        line(f"  Damaged: {module['damage']}", fg="red")
     if memory:
         _show_memory(page, memory)
     if has_many_parameters:

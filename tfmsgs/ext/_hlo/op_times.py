@@ -104,8 +104,10 @@ class _Plane:
 
     def _add(self, line: XLine) -> None:
         spans, marks, known = [], self._marks, self._known
-        for event in line.events:
-            stats = [stat for stat in event.stats if stat.metadata_id in marks] if marks else []
+        for place, event in enumerate(line.events):
+            # From a copy, or the profile would keep an object for each stat of each event.
+            own = event.__deepcopy__({}).stats if marks else ()
+            stats = [stat for stat in own if stat.metadata_id in marks]
             key = (event.metadata_id, *map(bytes, stats))
             if key not in known:
                 op = self._op(event.metadata_id, stats)
@@ -117,12 +119,12 @@ class _Plane:
                 totals[2] += duration
                 if summed is None:
                     start = event.offset_ps or 0
-                    spans.append((start, start + duration, totals))
+                    spans.append((start, -duration, -place, totals))
         # Outer events first. Of two with one span, the outer ended last, so it was written last.
-        spans.reverse()
-        spans.sort(key=lambda span: (span[0], -span[1]))
+        spans.sort()
         enclosing: list[list[Any]] = []  # the end of each, its totals, and how far children reach
-        for start, end, totals in spans:
+        for start, minus_duration, _, totals in spans:
+            end = start - minus_duration
             while enclosing and enclosing[-1][0] < end:
                 enclosing.pop()
             if enclosing:
