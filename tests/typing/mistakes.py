@@ -41,6 +41,10 @@ def unchecked_members(failure: AutotuneResult.FailureResult, result: AutotuneRes
     print(failure.reference_conv.algorithm)  # may be None
     print(failure.key.tensor_ops_enabled)  # may be another member
     print(result.run_time.total_seconds())  # may be None
+    print(result.failure.kind)  # may be None
+    AutotuneResult.FailureResult(key=1)  # of no member's type
+    ConfigProto().gpu_options = NodeDef()  # another message
+    ConfigProto(gpu_options=NodeDef())  # nor in the constructor
     failure.key = AutotuneResult()  # of no member's type
     failure.key_case = "reference_conv"  # read-only
     result.run_time = 1.5  # not a timedelta

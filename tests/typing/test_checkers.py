@@ -28,6 +28,17 @@ extensions = Options().extensions
 assert_type(extensions[Resize.ext], Resize)
 assert_type(extensions[offset], int)
 extensions[wait] = timedelta(seconds=1)
+
+from datetime import UTC, datetime
+import tfmsgs
+from ruled.runtime_sample import Diary, Login, Route, route
+from tfmsgs.google.protobuf import Timestamp
+diary = Diary(times=[datetime.now(UTC), Timestamp()], waits=(timedelta(),), counts=[1])
+diary.by_name = {"now": datetime.now(UTC)}
+assert_type(diary.times, list[Timestamp])
+options = tfmsgs.describe(Login).fields[0].options
+assert_type(options[route], Route)
+assert_type(options.get(route), Route | None)
 """
 MYPY_INI = f"""
 [mypy]
@@ -67,6 +78,7 @@ def reports(request, tmp_path_factory):
         shutil.copy(HERE / name, folder)
     generate(PROTOS, folder / "samples")
     generate(ROOT / "tests" / "data" / "extensions", folder / "extended")
+    generate(ROOT / "tests" / "data" / "runtime" / "rules.proto", folder / "ruled")
     for page, blocks in PAGES.items():
         if code := [code for test_file, code in blocks if not test_file]:
             name = page.removesuffix(".md").lower()

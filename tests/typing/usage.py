@@ -4,7 +4,7 @@ import asyncio
 import copy
 import dataclasses
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal, assert_never, assert_type
 
@@ -13,7 +13,7 @@ from google.protobuf import duration_pb2
 
 import tfmsgs
 from tfmsgs import io, serving, xla
-from tfmsgs.google.protobuf import Any, Duration
+from tfmsgs.google.protobuf import Any, Duration, Timestamp
 from tfmsgs.tensorflow import (
     AttrValue,
     AutotuneResult,
@@ -25,6 +25,7 @@ from tfmsgs.tensorflow import (
     Example,
     Feature,
     FingerprintDef,
+    GPUOptions,
     GraphDef,
     GraphTransferGraphInputNodeInfo,
     Int64List,
@@ -33,12 +34,21 @@ from tfmsgs.tensorflow import (
     SavedModel,
     TensorProto,
 )
+from tfmsgs.tensorflow.profiler import XStat
 from tfmsgs.tensorflow.serving import PredictionServiceStub, PredictRequest, PredictResponse
 
 
 def messages(folder: Path) -> None:
     config = ConfigProto(allow_soft_placement=True, device_count={"GPU": 0})
     config.gpu_options.allow_growth = True
+    assert_type(config.gpu_options, GPUOptions)
+    config.gpu_options = None
+    config.gpu_options.allow_growth = True
+    del config.gpu_options
+    dataclasses.replace(ConfigProto(gpu_options=None), gpu_options=GPUOptions())
+    match config:
+        case ConfigProto(gpu_options=GPUOptions(allow_growth=growth)):
+            assert_type(growth, bool)
     assert_type(config.device_count, dict[str, int])
     assert_type(ConfigProto.parse(bytes(config)), ConfigProto)
     assert_type(ConfigProto().parse(memoryview(b"")).merge(config), ConfigProto)
@@ -72,6 +82,10 @@ def oneofs() -> None:
     failure.key = AutotuneResult.GemmKey()
     failure.key = None
     AttrValue().value = 1.5
+    keyed = AutotuneResult.FailureResult(key=AutotuneResult.GemmKey())
+    assert_type(AutotuneResult(failure=keyed).failure, AutotuneResult.FailureResult | None)
+    dataclasses.replace(keyed, key=None)
+    assert_type(XStat(value=1.5).value, float | int | str | bytes | None)
 
     feature = Feature(int64_list=Int64List(value=[1]))
     assert_type(feature.kind_case, Literal["bytes_list", "float_list", "int64_list"] | None)
@@ -88,6 +102,9 @@ def enums_and_times() -> None:
     if result.run_time is not None:
         assert_type(result.run_time.total_nanoseconds(), int)
     result.run_time = timedelta(seconds=1)
+    result.run_time = Duration.from_timedelta(timedelta(seconds=1))
+    assert_type(Duration(seconds=1).to_timedelta(), tfmsgs.NanoTimedelta)
+    assert_type(Timestamp.from_datetime(datetime.now(UTC)).to_datetime(), tfmsgs.NanoDatetime)
     dataclasses.replace(result, run_time=timedelta(0)).run_time = None
     assert_type(NodeDef().attr, dict[str, AttrValue])
     assert_type(TensorProto(dtype=DataType.DT_FLOAT).dtype.or_default(), DataType)
