@@ -48,7 +48,8 @@ def test_a_message_can_be_mocked():
 @pytest.mark.parametrize("cls", [F, M, Holder, GraphDef])
 def test_the_signature_has_each_field_with_a_default_that_changes_nothing(cls):
     parameters = inspect.signature(cls).parameters
-    assert list(parameters) == [field.name for field in dataclasses.fields(cls)]
+    fields = [field.name for field in dataclasses.fields(cls)]
+    assert list(parameters) == [*fields, *tfmsgs.describe(cls).oneofs]
     assert {each.kind for each in parameters.values()} == {inspect.Parameter.KEYWORD_ONLY}
     assert bytes(cls(**{name: each.default for name, each in parameters.items()})) == b""
 

@@ -1,8 +1,11 @@
 """Assigning to a oneof sets the member that the value's type names."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
+import tfmsgs
 from tests.runtime.samples import Color, ConvKey, GemmKey, M, Old, google
 from tfmsgs.tensorflow import AttrValue, DataType, Event, TensorShapeProto
 from tfmsgs.tensorflow.profiler import XStat
@@ -61,3 +64,28 @@ def test_a_value_that_names_no_one_member_changes_nothing(message, name, value, 
     with pytest.raises(error, match=words):
         setattr(message, name, value)
     assert bytes(message) == before
+
+
+def test_a_oneof_s_name_works_in_the_constructor():
+    assert (bytes(M(key=GemmKey(), i32=1)), bytes(M(key=None))) == (b"\x18\x01\x62\x00", b"")
+    assert AttrValue(value=False).value_case == "b"
+    assert M(reference_conv=ConvKey(), key=None).key_case == "reference_conv"
+    with pytest.raises(TypeError, match="no member takes the type int"):
+        M(key=1)
+    with pytest.raises(TypeError, match="no field 'key_case'"):
+        M(key_case="reference_conv")
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_oneof_and_a_member_of_it_in_one_call_raise(order):
+    with pytest.raises(ValueError, match="both members"):
+        M(**dict(order([("key", GemmKey()), ("reference_conv", ConvKey())])))
+
+
+@pytest.mark.parametrize("replace", [tfmsgs.replace, dataclasses.replace])
+def test_replace_switches_or_clears_a_oneof_by_its_name_or_a_member_s(replace):
+    message = M(i32=1, reference_conv=ConvKey())
+    assert bytes(replace(message, key=GemmKey())) == b"\x18\x01\x62\x00"
+    assert bytes(replace(message, reference_gemm=GemmKey())) == b"\x18\x01\x62\x00"
+    assert bytes(replace(message, key=None)) == b"\x18\x01"
+    assert bytes(replace(message, reference_gemm=None)) == bytes(message) == b"\x18\x01\x5a\x00"

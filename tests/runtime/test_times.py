@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 
 import tfmsgs
-from tests.runtime.samples import M, google
+from tests.runtime.samples import M, google, rules
 from tfmsgs import NanoDatetime, NanoTimedelta
+from tfmsgs.google.protobuf import Duration, Timestamp
 
 ns = NanoTimedelta.from_nanoseconds
 COUNTS = [0, 1, -1, 1500, -1_500_000_000, 1_700_000_000_123_456_789, -1_700_000_000_123_456_789]
@@ -69,3 +70,38 @@ def test_a_time_that_python_cannot_hold_raises_on_reading_only(name, data):
         getattr(message, name)
     assert "seconds=" in repr(message)
     assert bytes(copy.deepcopy(message)).hex() == data
+
+
+def test_lists_and_maps_take_plain_times_and_numbers():
+    time, wait = NanoDatetime.from_nanoseconds(-1_500_000_001), ns(-1_500_000_001)
+    theirs = google(rules.Diary)(counts=[{"value": 3}])
+    theirs.times.add().FromNanoseconds(-1_500_000_001)
+    theirs.waits.add().FromNanoseconds(-1_500_000_001)
+    theirs.by_name["a"].FromNanoseconds(-1_500_000_001)
+    given = rules.Diary(times=[time], waits=(wait,), by_name={"a": time}, counts=[3])
+    added = rules.Diary()
+    added.times.append(time), added.waits.append(wait), added.counts.append(3)
+    added.by_name["a"] = time
+    assert bytes(given) == bytes(added) == bytes(copy.deepcopy(added)) == theirs.SerializeToString()
+    assert (given.times[0].to_datetime(), given.waits[0].to_timedelta()) == (time, wait)
+    assert (given == added, given.to_pydict() == added.to_pydict()) == (True, True)
+    added.waits[0] = ns(-1_000_000_000)
+    assert [each.path for each in tfmsgs.diff(given, added)] == ["waits[0].nanos"]
+
+
+def test_a_list_of_messages_is_still_shared_and_a_naive_time_refused():
+    times = [Timestamp(seconds=1)]
+    assert rules.Diary(times=times).times is times
+    with pytest.raises(ValueError, match=r"Diary\.times: .*time zone"):
+        rules.Diary(times=[datetime(2020, 1, 1)])
+
+
+@pytest.mark.parametrize("count", COUNTS)
+def test_the_messages_of_times_convert_both_ways(count):
+    for make, back, value in [
+        (Timestamp.from_datetime, Timestamp.to_datetime, NanoDatetime.from_nanoseconds(count)),
+        (Duration.from_timedelta, Duration.to_timedelta, ns(count)),
+    ]:
+        theirs = google(type(make(value)))()
+        theirs.FromNanoseconds(count)
+        assert (bytes(make(value)), back(make(value))) == (theirs.SerializeToString(), value)

@@ -15,7 +15,7 @@ from tfmsgs._runtime import copies, registry, upward
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.enums import Enum, EnumInfo
 from tfmsgs._runtime.fields import MessageInfo, python_name
-from tfmsgs._runtime.message import Message
+from tfmsgs._runtime.message import DataclassFields, Message
 
 M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Enum)
@@ -148,6 +148,7 @@ def message(
             **_accessors(cls, info),
             "_tfmsgs_info": info,
             "_tfmsgs_layout": codec.LazyLayout(cls),
+            "__dataclass_fields__": DataclassFields(vars(cls)["__dataclass_fields__"]),
             "__replace__": copies.replace,
         }
         for name, member in members.items():

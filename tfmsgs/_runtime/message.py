@@ -55,6 +55,18 @@ class _PydanticSerializer:
         return upward.pydantic_schema.SERIALIZER
 
 
+class DataclassFields:
+    """A class's `__dataclass_fields__`. Those of a message leave out its absent sub-messages."""
+
+    def __init__(self, fields: Mapping[str, dataclasses.Field[Any]]) -> None:
+        self.fields = fields
+
+    def __get__(self, instance: Message | None, cls: type) -> Mapping[str, dataclasses.Field[Any]]:
+        if instance is None:
+            return self.fields
+        return upward.as_data.dataclass_fields(instance, sys._getframe().f_back)
+
+
 class _StockTables:
     """betterproto's account of a class, in a form that `help` and `inspect` can get past."""
 
@@ -84,6 +96,8 @@ else:
         __signature__ = _Signature()
         __pydantic_serializer__ = _PydanticSerializer()
         _betterproto = _StockTables()
+        __dict__ = property(lambda self: upward.as_data.Attributes(self))
+        _tfmsgs_original = copies.carry_over  # see `attributes.ORIGINAL`
 
 
 class Message(_Base):
@@ -93,6 +107,10 @@ class Message(_Base):
     on a message, they merge into it and return it; if they fail, it is as it was.
 
     A field wins over a method of the same name. Call `Message.clear(m)` there.
+
+    A subclass may add methods and attributes, and may be a dataclass; one that hides a field is a
+    `TypeError`. As in any dataclass, `__post_init__` runs after the constructor and `replace`, but
+    not for a message that is parsed or copied.
     """
 
     __module__ = "tfmsgs"
@@ -103,12 +121,7 @@ class Message(_Base):
             # The class is made, so this is only a sign: without it, orjson writes `vars(message)`.
             setattr(cls, "__slots__", ())  # noqa: B010
         if hasattr(cls, "_tfmsgs_info"):
-            for name, member in vars(cls).items():
-                if isinstance(member, dataclasses.Field) and "betterproto" in member.metadata:
-                    raise TypeError(
-                        f"{cls.__qualname__}.{name}: a subclass cannot add proto fields; "
-                        "add them to a .proto file and run `tfmsgs generate`"
-                    )
+            upward.subclasses.adopt(cls)
         for watcher in registry.watchers:
             watcher(cls)
 
@@ -129,12 +142,16 @@ class Message(_Base):
         return codec.decode(cls, data)
 
     def SerializeToString(self, *, deterministic: bool = False) -> bytes:
-        """Return `bytes(self)`; with `deterministic`, maps are sorted by key."""
-        return codec.encode(self, deterministic)
+        """Return `bytes(self)`; with `deterministic`, maps are sorted by key.
+
+        Raises:
+            EncodeError: An item of a list or dict is wrong, or a `required` field is unset.
+        """
+        return codec.serialize(self, deterministic)
 
     def dump(self, stream: SupportsWrite[bytes], delimit: bool | int = False) -> None:
         """Write the bytes to a stream; with `SIZE_DELIMITED` or `True`, their size first."""
-        data = codec.encode(self)
+        data = codec.serialize(self)
         if delimit:
             stream.write(wire.varint(len(data)))
         stream.write(data)
@@ -300,7 +317,10 @@ class Message(_Base):
 
     def __reduce__(self) -> tuple[object, ...]:
         state = registry.pickled(type(self), describe(self).full_name), codec.encode(self)
-        return _restore_message, (*state, vars(self)) if vars(self) else state
+        own = copies.own_attributes(self)
+        if not codec.is_filled(self):
+            return _restore_message, (*state, own, bool(self))
+        return _restore_message, (*state, own) if own else state
 
     if not TYPE_CHECKING:
         # The same as above, without a Python frame between the caller and the codec.
@@ -332,12 +352,17 @@ class Message(_Base):
 
 @public("tfmsgs")
 def _restore_message(
-    reference: type | str, data: bytes, own: Mapping[str, object] | None = None
+    reference: type | str,
+    data: bytes,
+    own: Mapping[str, object] | None = None,
+    present: bool | None = None,
 ) -> Message:
-    """Stored pickles name this function."""
+    """Stored pickles name this function. `present` is given for a message with no content."""
     message: Message = codec.decode(registry.unpickled(reference), data)
     if own:
-        vars(message).update(own)
+        copies.own_attributes(message).update(own)
+    if present is not None:
+        copies.mark_untouched(message, present=present)
     return message
 
 

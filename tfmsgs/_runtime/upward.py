@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from tfmsgs._runtime.formats.json import writer as json_writer
     from tfmsgs._runtime.formats.text import reader as text_reader
     from tfmsgs._runtime.formats.text import writer as text_writer
-    from tfmsgs._runtime.interop import introspection, pb2, pydantic_schema
+    from tfmsgs._runtime.interop import as_data, introspection, pb2, pydantic_schema, subclasses
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
+            "as_data": "tfmsgs._runtime.interop.as_data",
             "display": "tfmsgs._runtime.display",
             "extensions": "tfmsgs._runtime.extensions",
             "introspection": "tfmsgs._runtime.interop.introspection",
@@ -24,6 +25,7 @@ else:
             "pb2": "tfmsgs._runtime.interop.pb2",
             "pydantic_schema": "tfmsgs._runtime.interop.pydantic_schema",
             "pydict": "tfmsgs._runtime.formats.pydict",
+            "subclasses": "tfmsgs._runtime.interop.subclasses",
             "text_reader": "tfmsgs._runtime.formats.text.reader",
             "text_writer": "tfmsgs._runtime.formats.text.writer",
             "unknown_fields": "tfmsgs._runtime.unknown_fields",

@@ -23,9 +23,13 @@ class _Code(str):
 
 
 def signature(cls: type[Message]) -> inspect.Signature:
-    """Return the fields as keyword parameters, in the order of the schema."""
+    """Return the fields as keyword parameters, in the order of the schema; then the oneofs."""
     annotations = _annotations(cls)
     fields = describe(cls)._by_keyword
+    oneofs = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in describe(cls)._oneofs_by_keyword
+    ]
     return inspect.Signature(
         [
             inspect.Parameter(
@@ -37,6 +41,7 @@ def signature(cls: type[Message]) -> inspect.Signature:
             for name, annotation in annotations.items()
             if name in fields  # and is no extension that the class declares
         ]
+        + oneofs
     )
 
 
