@@ -148,7 +148,6 @@ def message(
             **_accessors(cls, info),
             "_tfmsgs_info": info,
             "_tfmsgs_layout": codec.LazyLayout(cls),
-            "__dataclass_fields__": DataclassFields(vars(cls)["__dataclass_fields__"]),
             "__replace__": copies.replace,
         }
         for name, member in members.items():
@@ -159,16 +158,23 @@ def message(
     return declare
 
 
-def _make_dataclass(cls: type) -> None:
-    """Hide the fields' annotations meanwhile: searching them for `ClassVar` slows every import."""
-    members = vars(cls)
-    annotations = members.get("__annotations__", {})
-    hidden = {n: a for n, a in annotations.items() if type(members.get(n)) is dataclasses.Field}
-    annotations.update(dict.fromkeys(hidden, object))
-    dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
-    annotations.update(hidden)
-    for name, annotation in hidden.items():
-        members["__dataclass_fields__"][name].type = annotation
+@dataclasses.dataclass(init=False, eq=False, repr=False, kw_only=True)
+class _Pattern:
+    field: object
+
+
+def _make_dataclass(cls: Any) -> None:
+    """Do what `dataclass` did for the pattern. Calling it would take a fifth of every import."""
+    members, kind = vars(cls), _Pattern.__dataclass_fields__["field"]._field_type  # type: ignore[attr-defined]
+    fields = {}
+    for name, annotation in cls.__annotations__.items():
+        each: Any = members.get(name)
+        if type(each) is dataclasses.Field:
+            fields[name] = each
+            each.name, each.type, each.kw_only, each._field_type = name, annotation, True, kind  # type: ignore[attr-defined]
+    cls.__dataclass_params__ = vars(_Pattern)["__dataclass_params__"]
+    cls.__dataclass_fields__ = DataclassFields(fields)
+    cls.__match_args__ = ()
 
 
 class _Documented:

@@ -117,7 +117,7 @@ class FieldInfo:
             return next(iter(self.of)) if default is None else self.of(default)
         return _ZEROS.get(self.type, 0) if default is None else default
 
-    @cached_property
+    @property
     def _well_known(self) -> str | None:
         """The well-known type's name, where a plain Python value can stand for the message."""
         name = describe(self.of).full_name if self.type == "message" else None
