@@ -34,6 +34,7 @@ else:
 
 # Without this, a user's strict mypy types `m.extensions` as `Any`.
 __all__ = [
+    "as_data",
     "display",
     "extensions",
     "introspection",
@@ -42,6 +43,7 @@ __all__ = [
     "pb2",
     "pydantic_schema",
     "pydict",
+    "subclasses",
     "text_reader",
     "text_writer",
     "unknown_fields",
