@@ -35,7 +35,9 @@ class Decorated(F):
     pass
 
 
-@pytest.mark.parametrize("message", [F(msg="x"), F.parse(b"\x12\x01x"), Decorated(msg="x")])
+@pytest.mark.parametrize(
+    "message", [F(msg="x"), F.parse(b"\x12\x01x"), Plain(msg="x"), Decorated(msg="x")]
+)
 def test_orjson_gives_the_fields(message):
     written = orjson.loads(orjson.dumps(message))
     assert written == dict.fromkeys(f.name for f in dataclasses.fields(F)) | {
@@ -117,6 +119,14 @@ def test_a_frame_has_a_sub_message_that_only_some_rows_have(first):
     key = {"algorithm": 7, "tensor_ops_enabled": False}
     assert dict(polars.DataFrame(rows)["parse", "conv"].rows()) == {"a": None, "b": key}
     assert pandas.DataFrame(rows).set_index("parse")["conv"].dropna().to_dict() == {"b": key}
+
+
+def test_polars_takes_a_failure_that_follows_a_success():
+    results = [AutotuneResult(run_time=timedelta(seconds=1)), AutotuneResult(failure=F(msg="x"))]
+    frame = polars.DataFrame(results)
+    assert frame.columns == [field.name for field in dataclasses.fields(AutotuneResult)]
+    assert frame["failure"].struct.field("msg").to_list() == [None, "x"]
+    assert frame["run_time"].to_list() == [timedelta(seconds=1), None]
 
 
 def test_orjson_survives_more_patterns_of_presence_than_are_cached():

@@ -174,7 +174,7 @@ def _make_dataclass(cls: Any) -> None:
             each.name, each.type, each.kw_only, each._field_type = name, annotation, True, kind  # type: ignore[attr-defined]
     cls.__dataclass_params__ = vars(_Pattern)["__dataclass_params__"]
     cls.__dataclass_fields__ = DataclassFields(fields)
-    cls.__match_args__ = ()
+    cls.__match_args__ = ()  # type: ignore[misc]
 
 
 class _Documented:

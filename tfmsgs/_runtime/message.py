@@ -98,6 +98,8 @@ else:
         _betterproto = _StockTables()
         __dict__ = property(lambda self: upward.as_data.Attributes(self))
         _tfmsgs_original = copies.carry_over  # see `attributes.ORIGINAL`
+        # An annotated attribute that holds a dataclass, for Polars: see `interop/as_data.py`.
+        _tfmsgs_nested: dict[str, object] = {"": type("Empty", (), {"__dataclass_fields__": {}})()}  # noqa: RUF012
 
 
 class Message(_Base):

@@ -17,13 +17,19 @@ from tfmsgs._runtime.message import Message
 
 Fields = Mapping[str, dataclasses.Field[Any]]
 
-[_ORIGINAL] = dataclasses.fields(dataclasses.make_dataclass("Replaced", [attributes.ORIGINAL]))
+_ORIGINAL, _NESTED = dataclasses.fields(
+    dataclasses.make_dataclass("Extra", [attributes.ORIGINAL, "_tfmsgs_nested"])
+)
 
 
 def dataclass_fields(message: Message, reader: FrameType | None) -> Fields:
     """Return the `__dataclass_fields__` of one message, for the code that asks."""
-    absent = () if "polars" in sys.modules and _is_polars_s_sample(reader) else _absent(message)
-    fields = _fields_without(type(message), absent)
+    fields = _fields_without(type(message), _absent(message))
+    if "polars" in sys.modules and _is_polars_s_sample(reader):
+        # Unless its first row has an annotated attribute with a dataclass in it, Polars reads every
+        # row by position: it would drop or shift the sub-messages that the first one lacks.
+        has_children = any(field.type == "message" for field in describe(message).fields)
+        return {**fields, _NESTED.name: _NESTED} if has_children else fields
     if _is_replace(reader) and _takes_any_keyword(type(message).__init__):
         # It passes every field to the constructor, after its changes: see `copies.carry_over`.
         return {_ORIGINAL.name: _ORIGINAL, **fields}
@@ -56,7 +62,6 @@ def _takes_any_keyword(function: object) -> bool:
 
 
 def _is_polars_s_sample(frame: FrameType | None) -> bool:
-    """Polars takes its columns from the first row, and would drop or shift those that it lacks."""
     while frame and frame.f_globals is vars(dataclasses):
         frame = frame.f_back
     return frame is not None and frame.f_code.co_name == "_establish_dataclass_or_model_schema"

@@ -27,6 +27,8 @@ def adopt(cls: type[Message]) -> None:
     if not isinstance(cls, _Watched):
         # Generated classes have no metaclass of ours, since it would slow every import.
         cls.__class__ = _watching(type(cls))  # type: ignore[method-assign,arg-type]
+    # orjson looks for a dataclass's fields only in its own class.
+    cls.__dataclass_fields__ = cls.__dataclass_fields__  # type: ignore[attr-defined]
 
 
 def _check_member(cls: Any, name: str, member: object) -> None:
