@@ -76,6 +76,7 @@ def reports(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     for name in ("usage.py", "mistakes.py"):
         shutil.copy(HERE / name, folder)
+    shutil.copy(ROOT / "docs" / "examples" / "autotuning_service.py", folder)
     generate(PROTOS, folder / "samples")
     generate(ROOT / "tests" / "data" / "extensions", folder / "extended")
     generate(ROOT / "tests" / "data" / "runtime" / "rules.proto", folder / "ruled")
