@@ -107,7 +107,9 @@ def test_betterproto_can_read_every_class(types):
         assert set(cls._betterproto.field_name_by_number) == numbers
 
 
-def test_asdict_ends_on_every_class(types):
+def test_asdict_invents_no_sub_message_in_any_class(types):
     for message in types[0]:
         cls = tfmsgs.find(message.full_name)
-        assert len(dataclasses.asdict(cls())) == len(tfmsgs.describe(cls).fields)
+        names = [field.attribute for field in tfmsgs.describe(cls).fields]
+        plain = {name for name in names if not isinstance(getattr(cls(), name), tfmsgs.Message)}
+        assert dataclasses.asdict(cls()).keys() == plain

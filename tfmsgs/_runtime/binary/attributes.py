@@ -20,7 +20,7 @@ def other_keyword(message: Described, name: str, keywords: Mapping[str, Any]) ->
         value(message, keywords)
         return True
     if name not in info._oneofs_by_keyword:
-        raise unexpected_keyword(type(message), name)
+        raise TypeError(values.no_such_field(type(message), name))
     members = info.oneofs[info._oneofs_by_keyword[name]]
     if member := oneof_member(message, members[0].index, False, value):
         for rival in members:
@@ -28,10 +28,6 @@ def other_keyword(message: Described, name: str, keywords: Mapping[str, Any]) ->
                 raise rival_members(rival, info._by_keyword[member])
         setattr(message, member, value)
     return False
-
-
-def unexpected_keyword(cls: type[Described], name: str) -> TypeError:
-    return TypeError(values.no_such_field(cls, name))
 
 
 def no_post_init(message: object) -> None:
