@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -18,11 +19,17 @@ _checking = ContextVar("checking", default=False)
 
 def check(cls: type[Any], data: bytes) -> None:
     """Raise `DecodeError` if a known extension is damaged, in bytes that are otherwise valid."""
-    if _checking.get():
-        return
+    if not _checking.get():
+        with skipped():
+            _Walk(cls).message(cls._tfmsgs_info, data, slice(0, len(data)), None)
+
+
+@contextlib.contextmanager
+def skipped() -> Iterator[None]:
+    """Around parses whose extensions need no check."""
     token = _checking.set(True)
     try:
-        _Walk(cls).message(cls._tfmsgs_info, data, slice(0, len(data)), None)
+        yield
     finally:
         _checking.reset(token)
 
