@@ -3,6 +3,7 @@
 import copy
 import gc
 import importlib.util
+import random
 import subprocess
 import sys
 import threading
@@ -71,7 +72,70 @@ def test_no_list_is_half_filled_while_python_runs(monkeypatch):
     gc.collect(0)
     assert message.type == [1, 99, 100]
     assert len(looks) == (2 if tfmsgs.CODEC == "c" else 0)
+    gc.collect()
     assert gc.is_tracked(message.type)
+
+
+# In a process of its own, since an attribute that any other test sets would close the nursery.
+CYCLES = """
+import gc, weakref
+from tfmsgs.tensorflow import AttrValue, GraphDef, NameAttrList, NodeDef
+
+DATA = bytes(GraphDef(node=[NodeDef(input=["a"], attr={"f": AttrValue(func=NameAttrList())})]))
+
+def by_a_list(graph):
+    graph.node[0].input.append(graph)
+    return graph
+
+def by_a_map(graph):
+    func = graph.node[0].attr["f"].func
+    func.attr["g"] = AttrValue(func=func)
+    return func
+
+def by_a_child_that_left(graph):
+    node = graph.node.pop()
+    node.input.append(node)
+    return node
+
+def by_a_list_that_left(graph):
+    nodes = graph.node
+    nodes.append(nodes)
+    return nodes[0]
+
+def by_an_attribute(graph):
+    graph.node[0]._owner = [graph]
+    return graph
+
+gc.disable()
+for tie in by_a_list, by_a_map, by_a_child_that_left, by_a_list_that_left, by_an_attribute:
+    kept = GraphDef.parse(DATA)
+    kept.node[0].input
+    watcher = weakref.ref(tie(GraphDef.parse(DATA)))
+    assert watcher() is not None
+    gc.collect(0 if tie is by_an_attribute else 2)
+    assert watcher() is None, tie
+    assert bytes(kept) == DATA
+"""
+
+
+def test_every_kind_of_cycle_is_freed():
+    run(CYCLES)
+
+
+@needs_c
+def test_the_collector_is_not_shown_what_was_only_read():
+    if not getattr(sys, "_is_gil_enabled", lambda: True)():
+        pytest.skip("without the GIL there is no nursery")
+    run(
+        "import gc\nfrom tfmsgs.tensorflow import GraphDef\n"
+        "stay = []\n"
+        "for number in range(5000):\n"  # past the nursery's first room, and with gaps
+        "    graph = GraphDef.parse(b'\\x0a\\x03\\x1a\\x01a')\n"
+        "    objects = graph, graph.node, graph.node[0], graph.node[0].input\n"
+        "    assert not any(map(gc.is_tracked, objects))\n"
+        "    stay += objects * (number % 7 == 0)\n"
+        "gc.collect()\nassert all(map(gc.is_tracked, stay))"
+    )
 
 
 @needs_c
@@ -129,3 +193,19 @@ def test_a_binary_error_carries_its_place():
     with pytest.raises(tfmsgs.EncodeError) as caught:
         bytes(M(kids=[M(packed=[1, "x"])]))
     assert parts(caught.value) == ("M.kids[0].packed[1]", None, "expected an int, got str", None)
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_sorting_maps_in_the_bytes_gives_the_order_of_their_keys(count):
+    rng = random.Random(count)
+    keys = [f"a_long_prefix{'é' * rng.randrange(2)}{rng.random()}" for _ in range(count)] + [""]
+    inner = [(key, M(si=dict.fromkeys(keys[:3], 1))) for key in keys]
+    shuffled = M(named=dict(inner), kids=[M(ss=dict.fromkeys(keys, "v"))])
+    ordered = M(
+        named={key: M(si=dict.fromkeys(sorted(keys[:3]), 1)) for key in sorted(keys)},
+        kids=[M(ss=dict.fromkeys(sorted(keys), "v"))],
+    )
+    data = bytes(shuffled)
+    for message in shuffled, M.parse(data):
+        assert message.SerializeToString(deterministic=True) == bytes(ordered)
+        assert bytes(message) == data != bytes(ordered)

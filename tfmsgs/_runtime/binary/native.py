@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+import gc
 import threading
 from typing import NamedTuple
 
 from betterproto import PLACEHOLDER
 
 from tfmsgs._runtime import limits
-from tfmsgs._runtime._native import CONSTANTS, Layout, encode, set_hooks
+from tfmsgs._runtime._native import CONSTANTS, Layout, encode, on_collection, set_hooks, share
 from tfmsgs._runtime.binary import attributes, error_paths, values, wire
 from tfmsgs._runtime.enums import Enum
 from tfmsgs._runtime.fields import Described, FieldInfo, MessageInfo, describe
@@ -55,6 +56,7 @@ class LazyLayout:
 
     def __init__(self, cls: type[Described]) -> None:
         self.cls = cls
+        share(self, cls)
 
     def __get__(self, instance: object, owner: object = None) -> Layout:
         with _lock:
@@ -81,6 +83,13 @@ def _canonical_unknown(message: Described, unknown: bytes, one_nan: bool) -> byt
     from tfmsgs._runtime.binary import extension_values
 
     return extension_values.canonical(describe(message), unknown, encode, one_nan)
+
+
+def _indices_named(
+    cls: type[Described], known: dict[str, tuple[int, ...]], name: str
+) -> tuple[int, ...]:
+    indices = tuple(field.index for field in attributes.fields_named(cls, name))
+    return known.setdefault(name, indices)
 
 
 def _build(root: type[Described]) -> Layouts:
@@ -157,6 +166,7 @@ set_hooks(
         "sorted_map": values.sorted_map,
         "plain": values.plain,
         "oneof_member": attributes.oneof_member,
+        "indices_named": _indices_named,
         "deepcopy": copy.deepcopy,
         "check_other_attribute": attributes.check_other_attribute,
         "check_extensions": _check_extensions,
@@ -176,3 +186,4 @@ set_hooks(
         "too_large": limits.TOO_LARGE,
     }
 )
+gc.callbacks.append(on_collection)  # see c/messages/collector.c

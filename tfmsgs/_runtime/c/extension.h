@@ -88,6 +88,15 @@ HOT bool is_shared(PyObject *pinned) {
     return Py_REFCNT(pinned) > (HAS_GIL ? 1 : 2);
 }
 
+/* For an object that every thread uses to the end, such as a class. Without the GIL, they would
+ * wait for each other at its reference count, so it is made immortal. Only its maker can do that.
+ */
+static inline void share(PyObject *object) {
+#if !HAS_GIL && SIZEOF_VOID_P > 4
+    if (_Py_IsOwnedByCurrentThread(object)) Py_SET_REFCNT(object, (Py_ssize_t)UINT32_MAX + 1);
+#endif
+}
+
 /* Turn a pinned object into a reference. */
 HOT PyObject *keep(PyObject *pinned) {
     return HAS_GIL ? Py_XNewRef(pinned) : pinned;

@@ -60,19 +60,20 @@ static int module_exec(PyObject *module) {
 
 static int module_traverse(PyObject *module, visitproc visit, void *arg) {
     PyObject **objects = PyModule_GetState(module);
-    for (size_t i = 0; i < sizeof(State) / sizeof *objects; i++)
+    for (size_t i = 0; i < offsetof(State, nursery) / sizeof *objects; i++)
         Py_VISIT(objects[i]);
     return 0;
 }
 
 static int module_clear(PyObject *module) {
     PyObject **objects = PyModule_GetState(module);
-    for (size_t i = 0; i < sizeof(State) / sizeof *objects; i++)
+    for (size_t i = 0; i < offsetof(State, nursery) / sizeof *objects; i++)
         Py_CLEAR(objects[i]);
     return 0;
 }
 
 static void module_free(void *module) {
+    close_nursery(&((State *)PyModule_GetState(module))->nursery);
     module_clear(module);
 }
 
@@ -80,6 +81,9 @@ static PyModuleDef_Slot slots[] = {
     {Py_mod_exec, module_exec},
 #ifdef Py_mod_multiple_interpreters
     {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+#endif
+#ifdef Py_mod_gil
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
 #endif
     {0},
 };

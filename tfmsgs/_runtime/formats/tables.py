@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from betterproto import Casing
 
-from tfmsgs._runtime import _native, registry
+from tfmsgs._runtime import _native, extensions, registry
 from tfmsgs._runtime._native import Layout
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.errors import DecodeError
@@ -49,7 +49,7 @@ class Tables(dict[type, Layout]):
         self[cls] = layout
         return layout
 
-    # The C calls these three.
+    # The C calls these four.
 
     def spellings(self, layout: Layout) -> Spellings:
         known = self._spellings  # the C only borrows them, so none is ever replaced
@@ -66,6 +66,17 @@ class Tables(dict[type, Layout]):
             else registry.class_of_url(text)
         )
         return None if cls is None else self[cls]
+
+    def extension_holder(
+        self, cls: type[Message], number: int, name: bytes | None
+    ) -> Layout | None:
+        info, text = describe(cls), (name or b"").decode(errors="replace")
+        found = extensions.find(info, number if name is None else text[1:-1])
+        if found is None or info.message_set:
+            return None
+        if name is not None and (found.field.delimited or text != found.field.text_name):
+            return None  # only Python reads a group
+        return self[found._holder]
 
     def canonical(self, cls: type[Message], data: bytes) -> bytes | None:
         try:
@@ -118,7 +129,7 @@ def _name_message(layout: Layout, cls: type[Message]) -> None:
 
 
 def _spell(cls: type[Message], casing: KeyCasing) -> Spellings:
-    keys = [(field.name, key_of(field, casing)) for field in describe(cls).fields]
+    keys = [(field.text_name, key_of(field, casing)) for field in describe(cls).fields]
     return _native.new_spellings(
         tuple((f"{format_string(key)}: ".encode(), name.encode(), key) for name, key in keys)
     )

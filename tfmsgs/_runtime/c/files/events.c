@@ -35,7 +35,7 @@ typedef struct {
 } Job;
 
 static double as_number(Span number) {
-    if (span_size(number) == 8) return as_double(wire_load64(number.start));
+    if (span_size(number) == 8) return double_from_bits(wire_load64(number.start));
     uint32_t bits = wire_load32(number.start);
     float value;
     memcpy(&value, &bits, sizeof value);
@@ -176,7 +176,8 @@ static Outcome add_event(Job *job, Span event) {
     Row row = {0};
     Span summary, value;
     uint64_t bits;
-    if (take_number(&event, EVENT_WALL_TIME, WIRE_FIXED64, &bits)) row.wall_time = as_double(bits);
+    if (take_number(&event, EVENT_WALL_TIME, WIRE_FIXED64, &bits))
+        row.wall_time = double_from_bits(bits);
     take_number(&event, EVENT_STEP, WIRE_VARINT, &row.step);
     if (!take_bytes(&event, EVENT_SUMMARY, &summary) || span_size(event)) return UNUSUAL;
     while (take_bytes(&summary, SUMMARY_VALUE, &value)) {
@@ -194,7 +195,7 @@ static Outcome next_record(PyObject *source, Py_ssize_t index, Span *buffer, Spa
     const uint8_t *header = buffer->start, *data = header + HEADER_SIZE;
     uint64_t size = wire_load64(header);
     if (size > span_size(*buffer) - HEADER_SIZE - FOOTER_SIZE || size > MAX_RECORD_SIZE ||
-        masked_checksum(header, 8) != wire_load32(header + 8) ||
+        masked_checksum(header, LENGTH_SIZE) != wire_load32(header + LENGTH_SIZE) ||
         masked_checksum(data, size) != wire_load32(data + size))
         return UNUSUAL;
     *event = (Span){data, data + size};

@@ -35,31 +35,31 @@ typedef struct {
     Column *columns;
     Py_ssize_t count, capacity;
     Py_ssize_t previous; /* the column last read, or -1 */
-} Table;
+} Batch;
 
 static int64_t *offsets_of(Column *column) {
     return (int64_t *)PyByteArray_AS_STRING(column->offsets);
 }
 
-static Outcome add_column(Table *table, PyObject *name, Span key) {
+static Outcome add_column(Batch *batch, PyObject *name, Span key) {
     Py_ssize_t kind = -1;
-    if (look_up(table->kinds, name, &kind) != DONE) return FAILED;
-    bool known = kind >= 0, wanted = known || table->room >= 0;
-    if (kind > INT64_LIST || (wanted && !known && table->room-- == 0)) return UNUSUAL;
-    if (table->count == table->capacity) {
-        table->capacity = 2 * table->capacity + 64;
-        Column *grown = PyMem_Realloc(table->columns, (size_t)table->capacity * sizeof(Column));
+    if (look_up(batch->kinds, name, &kind) != DONE) return FAILED;
+    bool known = kind >= 0, wanted = known || batch->room >= 0;
+    if (kind > INT64_LIST || (wanted && !known && batch->room-- == 0)) return UNUSUAL;
+    if (batch->count == batch->capacity) {
+        batch->capacity = 2 * batch->capacity + 64;
+        Column *grown = PyMem_Realloc(batch->columns, (size_t)batch->capacity * sizeof(Column));
         if (!grown) {
             PyErr_NoMemory();
             return FAILED;
         }
-        table->columns = grown;
+        batch->columns = grown;
     }
-    PyObject *index = PyLong_FromSsize_t(table->count);
-    int status = index ? PyDict_SetItem(table->indexes, name, index) : -1;
+    PyObject *index = PyLong_FromSsize_t(batch->count);
+    int status = index ? PyDict_SetItem(batch->indexes, name, index) : -1;
     Py_XDECREF(index);
     if (status < 0) return FAILED;
-    Column *column = &table->columns[table->count++];
+    Column *column = &batch->columns[batch->count++];
     *column = (Column){.name = name, /* kept alive by indexes */
                        .key = key,
                        .kind = known ? (int)kind : NO_KIND,
@@ -67,32 +67,32 @@ static Outcome add_column(Table *table, PyObject *name, Span key) {
                        .settled = kind > NO_KIND,
                        .last_row = -1,
                        .follower = -1,
-                       .is_measured = wanted && table->job == STATISTICS,
+                       .is_measured = wanted && batch->job == STATISTICS,
                        .statistics = NO_STATISTICS};
-    if (!wanted || table->job != COLUMNS) return DONE;
-    if (table->part == FEATURE_LISTS && !(column->steps = PyByteArray_FromStringAndSize(NULL, 0)))
+    if (!wanted || batch->job != COLUMNS) return DONE;
+    if (batch->part == FEATURE_LISTS && !(column->steps = PyByteArray_FromStringAndSize(NULL, 0)))
         return FAILED;
-    Py_ssize_t size = (table->rows + 1) * (Py_ssize_t)sizeof(int64_t);
+    Py_ssize_t size = (batch->rows + 1) * (Py_ssize_t)sizeof(int64_t);
     if (!(column->offsets = PyByteArray_FromStringAndSize(NULL, size))) return FAILED;
     memset(offsets_of(column), 0, (size_t)size);
     return DONE;
 }
 
 /* Most files list their features in one order, so first try the one that came next last time. */
-static Outcome find_column(Table *table, Span key, Column **found) {
-    Py_ssize_t index = table->previous < 0 ? -1 : table->columns[table->previous].follower;
-    if (index < 0 || !span_equals(table->columns[index].key, key.start, span_size(key))) {
+static Outcome find_column(Batch *batch, Span key, Column **found) {
+    Py_ssize_t index = batch->previous < 0 ? -1 : batch->columns[batch->previous].follower;
+    if (index < 0 || !span_equals(batch->columns[index].key, key.start, span_size(key))) {
         PyObject *name;
         Outcome outcome = decode_text(key, &name);
-        index = table->count;
-        if (outcome == DONE) outcome = look_up(table->indexes, name, &index);
-        if (outcome == DONE && index == table->count) outcome = add_column(table, name, key);
+        index = batch->count;
+        if (outcome == DONE) outcome = look_up(batch->indexes, name, &index);
+        if (outcome == DONE && index == batch->count) outcome = add_column(batch, name, key);
         Py_XDECREF(name);
         if (outcome != DONE) return outcome;
-        if (table->previous >= 0) table->columns[table->previous].follower = index;
+        if (batch->previous >= 0) batch->columns[batch->previous].follower = index;
     }
-    table->previous = index;
-    *found = &table->columns[index];
+    batch->previous = index;
+    *found = &batch->columns[index];
     return DONE;
 }
 
@@ -257,17 +257,17 @@ static Outcome add_blank(Column *column, Py_ssize_t row) {
     return append_int64(column->blanks, row) ? DONE : FAILED;
 }
 
-static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
+static Outcome add_entry(Batch *batch, Py_ssize_t row, Span entry) {
     Span key, feature;
     if (!take_bytes(&entry, 1, &key) || !take_bytes(&entry, 2, &feature) || span_size(entry))
         return UNUSUAL;
     Column *column;
-    Outcome outcome = find_column(table, key, &column);
+    Outcome outcome = find_column(batch, key, &column);
     if (outcome != DONE) return outcome;
     if (column->last_row == row) return UNUSUAL; /* a second entry replaces the first */
     column->last_row = row;
     Py_ssize_t before = column->count, length = 0;
-    if (table->part == FEATURE_LISTS) {
+    if (batch->part == FEATURE_LISTS) {
         outcome = add_steps(column, feature, &length);
     } else {
         outcome = add_feature(column, feature);
@@ -288,14 +288,14 @@ static Outcome add_entry(Table *table, Py_ssize_t row, Span entry) {
 }
 
 /* An Example has its features in field 1. A SequenceExample has its lists in field 2 as well. */
-static Outcome add_example(Table *table, Py_ssize_t row, Span example) {
-    int own = table->part == FEATURE_LISTS ? 2 : 1;
+static Outcome add_example(Batch *batch, Py_ssize_t row, Span example) {
+    int own = batch->part == FEATURE_LISTS ? 2 : 1;
     Span features, entry;
     while (span_size(example)) {
-        if (table->part != FEATURES && take_bytes(&example, 3 - own, &features)) continue;
+        if (batch->part != FEATURES && take_bytes(&example, 3 - own, &features)) continue;
         if (!take_bytes(&example, own, &features)) return UNUSUAL;
         while (take_bytes(&features, 1, &entry)) {
-            Outcome outcome = add_entry(table, row, entry);
+            Outcome outcome = add_entry(batch, row, entry);
             if (outcome != DONE) return outcome;
         }
         if (span_size(features)) return UNUSUAL;
@@ -326,11 +326,11 @@ static PyObject *finish_column(Column *column, Py_ssize_t rows) {
     return Py_BuildValue("iOOOO", column->kind, column->values, column->offsets, steps, blanks);
 }
 
-static PyObject *finish_table(Table *table) {
+static PyObject *finish_batch(Batch *batch) {
     PyObject *result = PyDict_New();
-    for (Py_ssize_t i = 0; result && i < table->count; i++) {
-        Column *column = &table->columns[i];
-        PyObject *parts = finish_column(column, table->rows);
+    for (Py_ssize_t i = 0; result && i < batch->count; i++) {
+        Column *column = &batch->columns[i];
+        PyObject *parts = finish_column(column, batch->rows);
         if (!parts || PyDict_SetItem(result, column->name, parts) < 0) Py_CLEAR(result);
         Py_XDECREF(parts);
     }
@@ -348,41 +348,41 @@ static void fetch_ahead(PyObject *records, Py_ssize_t row) {
 }
 
 /* Return a dict by the features' names, or None if any record is unusual. */
-static PyObject *read_table(PyObject *args, Job job, int part) {
+static PyObject *read_batch(PyObject *args, Job job, int part) {
     PyObject *records;
     int with_statistics = false;
-    Table table = {.previous = -1};
+    Batch batch = {.previous = -1};
     if (!PyArg_ParseTuple(args, job == COLUMNS ? "O!O!n" : "O!O!n|ip", &PyList_Type, &records,
-                          &PyDict_Type, &table.kinds, &table.room, &part, &with_statistics))
+                          &PyDict_Type, &batch.kinds, &batch.room, &part, &with_statistics))
         return NULL;
-    table.part = (Part)part;
-    table.job = with_statistics ? STATISTICS : job;
-    table.rows = PyList_GET_SIZE(records);
-    Outcome outcome = (table.indexes = PyDict_New()) ? DONE : FAILED;
-    for (Py_ssize_t row = 0; outcome == DONE && row < table.rows; row++) {
+    batch.part = (Part)part;
+    batch.job = with_statistics ? STATISTICS : job;
+    batch.rows = PyList_GET_SIZE(records);
+    Outcome outcome = (batch.indexes = PyDict_New()) ? DONE : FAILED;
+    for (Py_ssize_t row = 0; outcome == DONE && row < batch.rows; row++) {
         Span example;
         fetch_ahead(records, row);
         outcome = record_at(records, row, &example);
-        if (outcome == DONE) outcome = add_example(&table, row, example);
+        if (outcome == DONE) outcome = add_example(&batch, row, example);
     }
-    PyObject *result = outcome == DONE      ? finish_table(&table)
+    PyObject *result = outcome == DONE      ? finish_batch(&batch)
                        : outcome == UNUSUAL ? Py_NewRef(Py_None)
                                             : NULL;
-    for (Py_ssize_t i = 0; i < table.count; i++) {
-        Py_XDECREF(table.columns[i].values);
-        Py_XDECREF(table.columns[i].offsets);
-        Py_XDECREF(table.columns[i].steps);
-        Py_XDECREF(table.columns[i].blanks);
-        free_statistics(&table.columns[i].statistics);
+    for (Py_ssize_t i = 0; i < batch.count; i++) {
+        Py_XDECREF(batch.columns[i].values);
+        Py_XDECREF(batch.columns[i].offsets);
+        Py_XDECREF(batch.columns[i].steps);
+        Py_XDECREF(batch.columns[i].blanks);
+        free_statistics(&batch.columns[i].statistics);
     }
-    PyMem_Free(table.columns);
-    Py_XDECREF(table.indexes);
+    PyMem_Free(batch.columns);
+    Py_XDECREF(batch.indexes);
     return result;
 }
 
 #define LOOP(name, job, part)                                                                      \
     PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) {                                  \
-        return read_table(args, job, part);                                                        \
+        return read_batch(args, job, part);                                                        \
     }
 
 LOOP(example_columns, COLUMNS, FEATURES)

@@ -2,6 +2,10 @@
 #include "loops.h"
 
 #define HEAD_ROOM 48
+#define LONGEST_RUN (1 << 30)
+
+/* Each list of an Example has its items in this field, as have Example and Features. */
+#define ITEMS 1
 
 /* An encoding.Column, and what the row in hand takes of it. */
 typedef struct {
@@ -17,13 +21,13 @@ typedef struct {
 } Column;
 
 static inline size_t field_size(size_t payload) {
-    return payload < 0x80 ? 2 + payload : 1 + wire_varint_size(payload) + payload;
+    return payload < VARINT_MORE ? 2 + payload : 1 + wire_varint_size(payload) + payload;
 }
 
 static inline uint8_t *open_field(uint8_t *p, int number, size_t payload) {
     *p = (uint8_t)TAG(number, WIRE_BYTES);
     p[1] = (uint8_t)payload;
-    return payload < 0x80 ? p + 2 : wire_put_varint(p + 1, payload);
+    return payload < VARINT_MORE ? p + 2 : wire_put_varint(p + 1, payload);
 }
 
 static uint8_t *put_field(uint8_t *p, int number, const void *payload, size_t size) {
@@ -36,13 +40,32 @@ static bool open_column(Column *c, PyObject *parts, Py_ssize_t rows) {
         return false;
     if (c->kind == FLOAT_LIST || c->kind == INT64_LIST) {
         if (PyObject_GetBuffer(values, &c->numbers, PyBUF_SIMPLE) < 0) return false;
-        c->count = c->numbers.len / (c->kind == FLOAT_LIST ? 4 : 8);
+        c->count = c->numbers.len / (c->kind == FLOAT_LIST ? sizeof(float) : sizeof(int64_t));
     } else if (c->kind == BYTES_LIST) {
-        if ((c->count = PyList_Size(c->strings = Py_NewRef(values))) < 0) return false;
+        c->strings = Py_NewRef(values);
+        c->count = PyList_Size(values);
+        if (c->count < 0) return false;
     }
-    if (c->offsets.len / 8 > rows && c->present.len >= rows) return true;
+    if (c->offsets.len / (Py_ssize_t)sizeof(int64_t) > rows && c->present.len >= rows) return true;
     PyErr_SetString(PyExc_ValueError, "a column has too few rows");
     return false;
+}
+
+/* A row is measured and then written, and another thread may change the caller's data between. */
+static void raise_changed(void) {
+    PyErr_SetString(PyExc_RuntimeError, "a column changed while it was being written");
+}
+
+/* Return a column's string, pinned; or raise. */
+static inline PyObject *pin_string(const Column *c, int64_t index) {
+    PyObject *item = pin_item(c->strings, (Py_ssize_t)index);
+    if (item && PyBytes_Check(item)) return item;
+    if (item)
+        PyErr_SetString(PyExc_TypeError, "a column of strings holds something else");
+    else
+        raise_changed();
+    unpin(item);
+    return NULL;
 }
 
 /* Add a column's part of a row to `size`. `slack` allows for numbers that a thread changes. */
@@ -55,14 +78,15 @@ static bool measure(Column *c, Py_ssize_t row, size_t *size, size_t *slack) {
         PyErr_SetString(PyExc_ValueError, "a row lies outside its values");
         return false;
     }
-    c->packed = c->kind == FLOAT_LIST ? 4 * (size_t)(c->stop - c->first) : 0;
+    c->packed = c->kind == FLOAT_LIST ? sizeof(float) * (size_t)(c->stop - c->first) : 0;
     for (int64_t i = c->first; c->kind == INT64_LIST && i < c->stop; i++, *slack += WIRE_MAX_VARINT)
         c->packed += wire_varint_size((uint64_t)int64_at(&c->numbers, i));
     size_t list = c->packed ? field_size(c->packed) : 0;
     for (int64_t i = c->first; c->kind == BYTES_LIST && i < c->stop; i++) {
-        Span item;
-        if (record_at(c->strings, i, &item) != DONE) return false;
-        list += field_size(span_size(item));
+        PyObject *item = pin_string(c, i);
+        if (!item) return false;
+        list += field_size((size_t)PyBytes_GET_SIZE(item));
+        unpin(item);
     }
     if (list != c->list || !c->head_size) {
         c->list = list;
@@ -77,10 +101,10 @@ static bool measure(Column *c, Py_ssize_t row, size_t *size, size_t *slack) {
 static uint8_t *put_head(uint8_t *restrict p, Column *restrict c) {
     if (c->head_size) return (uint8_t *)memcpy(p, c->head, HEAD_ROOM) + c->head_size;
     const uint8_t *start = p;
-    p = put_field(open_field(p, 1, c->entry), 1, c->key.buf, (size_t)c->key.len);
-    p = open_field(p, 2, c->feature);
+    p = put_field(open_field(p, ITEMS, c->entry), ENTRY_KEY, c->key.buf, (size_t)c->key.len);
+    p = open_field(p, ENTRY_VALUE, c->feature);
     if (c->kind) p = open_field(p, c->kind, c->list);
-    if (c->packed) p = open_field(p, 1, c->packed);
+    if (c->packed) p = open_field(p, ITEMS, c->packed);
     if (p - start <= HEAD_ROOM) {
         memcpy(c->head, start, HEAD_ROOM);
         c->head_size = p - start;
@@ -88,19 +112,33 @@ static uint8_t *put_head(uint8_t *restrict p, Column *restrict c) {
     return p;
 }
 
+static uint8_t *put_strings(uint8_t *p, const Column *c) {
+    size_t left = c->list;
+    for (int64_t i = c->first; i < c->stop; i++) {
+        PyObject *item = pin_string(c, i);
+        if (!item) return NULL;
+        size_t size = (size_t)PyBytes_GET_SIZE(item);
+        bool fits = field_size(size) <= left;
+        if (fits) p = put_field(p, ITEMS, PyBytes_AS_STRING(item), size);
+        unpin(item);
+        if (!fits) return NULL;
+        left -= field_size(size);
+    }
+    return left ? NULL : p;
+}
+
+/* Return NULL if the values no longer have the size that was measured. */
 static uint8_t *put_entry(uint8_t *restrict p, Column *restrict c) {
     p = put_head(p, c);
-    for (int64_t i = c->first; i < c->stop; i++) {
-        if (c->kind == INT64_LIST) {
-            p = wire_put_varint(p, (uint64_t)int64_at(&c->numbers, i));
-        } else if (c->kind == FLOAT_LIST) {
-            p = (uint8_t *)memcpy(p, (const char *)c->numbers.buf + 4 * i, 4) + 4;
-        } else {
-            PyObject *item = PyList_GET_ITEM(c->strings, i);
-            p = put_field(p, 1, PyBytes_AS_STRING(item), (size_t)PyBytes_GET_SIZE(item));
-        }
-    }
-    return p;
+    if (c->kind == BYTES_LIST) return put_strings(p, c);
+    if (!c->packed) return p;
+    if (c->kind == FLOAT_LIST)
+        return put_span(
+            p, span_of((const char *)c->numbers.buf + sizeof(float) * c->first, c->packed));
+    const uint8_t *end = p + c->packed;
+    for (int64_t i = c->first; i < c->stop; i++)
+        p = wire_put_varint(p, (uint64_t)int64_at(&c->numbers, i));
+    return p == end ? p : NULL;
 }
 
 /* Append one framed Example to `out`, of which `used` bytes are taken. */
@@ -114,11 +152,15 @@ static Outcome add_row(Column *columns, Column *end, Py_ssize_t row, PyObject *o
         PyByteArray_Resize(out, (Py_ssize_t)(needed + *used)) < 0)
         return FAILED;
     uint8_t *header = (uint8_t *)PyByteArray_AS_STRING(out) + *used, *data = header + HEADER_SIZE;
-    uint8_t *p = open_field(data, 1, features);
-    for (Column *c = columns; c < end; c++)
+    uint8_t *p = open_field(data, ITEMS, features);
+    for (Column *c = columns; p && c < end; c++)
         if (c->first >= 0) p = put_entry(p, c);
+    if (!p) {
+        raise_changed();
+        return FAILED;
+    }
     wire_put_number(header, WIRE_FIXED64, size);
-    wire_put_number(header + 8, WIRE_FIXED32, masked_checksum(header, 8));
+    wire_put_number(header + LENGTH_SIZE, WIRE_FIXED32, masked_checksum(header, LENGTH_SIZE));
     wire_put_number(data + size, WIRE_FIXED32, masked_checksum(data, size));
     *used += HEADER_SIZE + size + FOOTER_SIZE;
     return DONE;
@@ -130,7 +172,7 @@ PyObject *encode_examples(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!nnn:encode_examples", &PyTuple_Type, &given, &row, &stop,
                           &enough))
         return NULL;
-    enough = Py_MIN(enough, 1 << 30);
+    enough = Py_MIN(enough, LONGEST_RUN);
     Column *columns = PyMem_Calloc((size_t)PyTuple_GET_SIZE(given) + 1, sizeof(Column));
     if (!columns) return PyErr_NoMemory();
     Column *end = columns + PyTuple_GET_SIZE(given);

@@ -6,9 +6,12 @@
 #define TFMSGS_LOOPS_H
 
 #include "../extension.h"
+#include "../wire/floats.h"
+#include "../wire/schema.h"
 
 #include "crc32c.h"
 
+#define LENGTH_SIZE 8
 #define HEADER_SIZE 12 /* of a record: its length and the checksum of that */
 #define FOOTER_SIZE 4  /* the checksum of its data */
 #define MAX_RECORD_SIZE INT32_MAX
@@ -40,7 +43,7 @@ static inline bool take_number(Span *span, int number, int wire_type, uint64_t *
     return next != NULL;
 }
 
-/* Point `span` at a record in a list. It lasts as long as the list is left alone. */
+/* Point `span` at a record in a list. The list must be one that only the caller has. */
 static inline Outcome record_at(PyObject *records, Py_ssize_t index, Span *span) {
     PyObject *record = PyList_GetItem(records, index);
     char *bytes;
@@ -65,22 +68,26 @@ static inline Outcome look_up(PyObject *dict, PyObject *key, Py_ssize_t *number)
     return PyErr_Occurred() ? FAILED : DONE;
 }
 
+/* Files store a checksum rotated and offset, so that data may itself hold checksums. */
+#define MASK_ROTATION 15
+#define MASK_DELTA 0xa282ead8u
+
 static inline uint32_t masked_checksum(const uint8_t *p, size_t size) {
     uint32_t crc = crc32c_extend(0, p, size);
-    return (crc >> 15 | crc << 17) + 0xa282ead8u;
+    return (crc >> MASK_ROTATION | crc << (32 - MASK_ROTATION)) + MASK_DELTA;
 }
 
 /* Read from an array of int64, which need not be aligned. */
 static inline int64_t int64_at(const Py_buffer *array, Py_ssize_t index) {
     int64_t value;
-    memcpy(&value, (const char *)array->buf + 8 * index, 8);
+    memcpy(&value, (const char *)array->buf + sizeof value * index, sizeof value);
     return value;
 }
 
 static inline bool append_int64(PyObject *bytearray, int64_t value) {
     Py_ssize_t size = PyByteArray_GET_SIZE(bytearray);
-    if (PyByteArray_Resize(bytearray, size + 8) < 0) return false;
-    memcpy(PyByteArray_AS_STRING(bytearray) + size, &value, 8);
+    if (PyByteArray_Resize(bytearray, size + sizeof value) < 0) return false;
+    memcpy(PyByteArray_AS_STRING(bytearray) + size, &value, sizeof value);
     return true;
 }
 

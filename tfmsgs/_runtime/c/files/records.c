@@ -16,7 +16,8 @@
 /* Return the length in a header, or -1 if it fails its checksum or passes the limit. */
 static int64_t declared_size(const uint8_t *header) {
     uint64_t size = wire_load64(header);
-    bool good = size <= MAX_RECORD_SIZE && masked_checksum(header, 8) == wire_load32(header + 8);
+    bool good = size <= MAX_RECORD_SIZE &&
+                masked_checksum(header, LENGTH_SIZE) == wire_load32(header + LENGTH_SIZE);
     return good ? (int64_t)size : -1;
 }
 

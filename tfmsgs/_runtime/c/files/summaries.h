@@ -9,12 +9,6 @@ enum { DT_FLOAT = 1, DT_DOUBLE = 2, DT_STRING = 7 };
 enum { HISTO_MIN = 1, HISTO_MAX = 2, HISTO_SQUARES = 5, HISTO_LIMITS = 6, HISTO_COUNTS = 7 };
 enum { IMAGE_HEIGHT = 1, IMAGE_WIDTH = 2, IMAGE_COLOURS = 3, IMAGE_DATA = 4 };
 
-static double as_double(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 /* Move past a tensor's dtype and shape. Return its rank, at most 2, or -1. */
 static int take_head(Span *tensor, uint64_t *dtype, uint64_t sizes[2]) {
     Span shape = {0}, dim;
@@ -51,11 +45,11 @@ static PyObject *read_histogram(Span *value) {
             !take_bytes(&inner, HISTO_COUNTS, &counts) || span_size(inner) ||
             span_size(limits) != span_size(counts) || span_size(counts) % 8)
             return NULL;
-        while (span_size(counts) && !(as_double(wire_load64(counts.start)) > 0)) {
+        while (span_size(counts) && !(double_from_bits(wire_load64(counts.start)) > 0)) {
             counts.start += 8;
             limits.start += 8;
         }
-        while (span_size(counts) && !(as_double(wire_load64(counts.end - 8)) > 0))
+        while (span_size(counts) && !(double_from_bits(wire_load64(counts.end - 8)) > 0))
             counts.end -= 8;
         if (!span_size(counts)) return NULL;
         return pack_buckets(numbers[HISTO_MIN], numbers[HISTO_MAX], limits.start, counts.start,

@@ -38,3 +38,19 @@ bool close_payload(Pass *pass, const Table *table, const Opening *opening) {
     close_record(pass, opening, false);
     return true;
 }
+
+const Field *open_extension(Pass *pass, const Table *table, Span name, Given *given,
+                            Extension *extension) {
+    const Table *holder = table->extendable ? extension_holder(pass, table, 0, name) : NULL;
+    if (!holder || holder->fields->number <= given->last_extension) return NULL;
+    given->last_extension = holder->fields->number;
+    pass->out_of_order = true; /* the codec puts it after the fields */
+    *extension = (Extension){holder, position(pass), pass->sizes.used, pass->pending};
+    return holder->fields;
+}
+
+bool close_extension(Pass *pass, const Extension *extension) {
+    if (extension->holder->fields->kind != KIND_MESSAGE) return true;
+    return settle(pass, extension->slot, extension->pending) &&
+           rewrite(pass, extension->holder, extension->start);
+}

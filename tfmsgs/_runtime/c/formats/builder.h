@@ -21,6 +21,7 @@ typedef struct {
 /* The fields and oneofs that a message has been given. A false alarm costs only speed. */
 typedef struct {
     uint64_t fields[8], oneofs;
+    uint32_t last_extension;
 } Given;
 
 static inline bool give_once(Given *given, const Field *field) {
@@ -84,6 +85,16 @@ bool rewrite(Pass *, const Table *, size_t start);
 
 /* Close the `value` of an Any. Its bytes are part of the result, so they must be canonical. */
 bool close_payload(Pass *, const Table *, const Opening *);
+
+typedef struct {
+    const Table *holder;
+    size_t start, slot, pending;
+} Extension;
+
+/* Return the field of the extension that a name in brackets means, or NULL. An extension stays the
+ * bytes that it is given, so they must come by number, and closing one makes it canonical. */
+const Field *open_extension(Pass *, const Table *, Span name, Given *, Extension *);
+bool close_extension(Pass *, const Extension *);
 
 static inline const uint8_t *after_byte_order_mark(const uint8_t *p) {
     return scan_word(p, "\xef\xbb\xbf") ? p + 3 : p;

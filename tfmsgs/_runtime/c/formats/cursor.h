@@ -75,8 +75,12 @@ static inline double real_of(uint8_t kind, uint64_t bits) {
 HOT const Field *next_field(Pass *pass, Cursor *cursor) {
     for (; cursor->next.number; cursor_advance(cursor)) {
         const Field *field = table_find(cursor->table, cursor->next.number);
+        if (!field && cursor->table->extendable) {
+            const Table *holder =
+                extension_holder(pass, cursor->table, cursor->next.number, NO_SPAN);
+            if (holder) field = holder->fields;
+        }
         if (field) {
-            if (field->wire_type == WIRE_GROUP) break;
             uint64_t oneof = (uint64_t)(field->oneof != 0) << field->oneof % 64;
             if (field->number <= cursor->last || cursor->oneofs & oneof) break;
             cursor->last = field->number;
@@ -96,7 +100,25 @@ static inline bool has_item(const Cursor *cursor, const Field *field) {
     return cursor->next.number == field->number;
 }
 
+/* The item is what lies between the tags. Those inside are matched when that is read. */
+static inline bool take_group(Cursor *cursor, Item *item) {
+    const uint8_t *start = cursor->p;
+    WireRecord record = {0};
+    if (cursor->next.wire_type != WIRE_GROUP) return cursor_fail(cursor);
+    for (size_t open = 1; open;) {
+        *item = (Item){(uint64_t)(cursor->p - start), start};
+        cursor->p = wire_record(cursor->p, cursor->end, &record);
+        if (!cursor->p) return cursor_fail(cursor);
+        if (record.wire_type == WIRE_GROUP) open++;
+        if (record.wire_type == WIRE_END_GROUP) open--;
+    }
+    if (record.number != cursor->next.number) return cursor_fail(cursor);
+    cursor_advance(cursor);
+    return true;
+}
+
 HOT bool take_item(Cursor *cursor, const Field *field, Item *item) {
+    if (field->item_wire_type == WIRE_GROUP) return take_group(cursor, item);
     WireRecord *record = &cursor->next;
     if (record->wire_type == field->item_wire_type) {
         *item = (Item){record->value, record->payload};

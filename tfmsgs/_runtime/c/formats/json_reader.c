@@ -176,16 +176,31 @@ static bool holds_null(const Field *field) {
            (field->child->form == FORM_VALUE || field->child->form == FORM_NULL);
 }
 
+COLD Input read_extension(Pass *pass, const Table *table, Input p, Given *given, int depth) {
+    Extension extension;
+    Input end = *p == '"' ? memchr(p + 1, '"', pass->input_end - p - 1) : NULL;
+    if (!end) return NULL;
+    const Field *field = open_extension(pass, table, (Span){p + 1, end}, given, &extension);
+    p = field ? skip_mark(end + 1, ':') : NULL;
+    if (!p || *p == 'n') return NULL;
+    p = read_field(pass, field, p, depth);
+    return p && close_extension(pass, &extension) ? p : NULL;
+}
+
 static Input read_members(Pass *pass, const Table *table, Input p, bool is_first, int depth) {
     Given given = {0};
-    for (const Field *field = NULL, *last = table->fields; next_item(&p, '}', is_first);
-         last = field) {
+    const Field *field = NULL, *last = table->fields;
+    for (; next_item(&p, '}', is_first); is_first = false) {
+        if (table->extendable && scan_word(p, "\"[")) {
+            p = read_extension(pass, table, p, &given, depth);
+            continue;
+        }
         if (!(p = skip_mark(read_name(pass, table, p, &field), ':')) || !give_once(&given, field))
             return NULL;
         if (field < last) pass->out_of_order = true;
         p = *p == 'n' && !holds_null(field) ? scan_word(p, "null")
                                             : read_field(pass, field, p, depth);
-        is_first = false;
+        last = field;
     }
     return p;
 }

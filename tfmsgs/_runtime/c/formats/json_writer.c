@@ -123,10 +123,18 @@ static bool write_members(Json *json, const Table *table, Span data, int depth) 
     Cursor cursor;
     cursor_start(&cursor, table, data);
     const Field *field, *unset = table->fields;
-    for (; (field = next_field(json->pass, &cursor)); unset = field + 1)
-        if ((json->options.defaults && !write_defaults(json, spellings, unset, field, depth)) ||
-            !emit_key(json, &spellings[field->index]) || !write_field(json, &cursor, field, depth))
-            return false;
+    while ((field = next_field(json->pass, &cursor))) {
+        if (json->options.defaults) {
+            const Field *stop = unset;
+            while (stop < table->fields + table->count && stop->number < field->number)
+                stop++;
+            if (!write_defaults(json, spellings, unset, stop, depth)) return false;
+            unset = stop == field ? stop + 1 : stop;
+        }
+        const Spelling *key =
+            is_extension(table, field) ? field->spelling : &spellings[field->index];
+        if (!emit_key(json, key) || !write_field(json, &cursor, field, depth)) return false;
+    }
     return !cursor.failed &&
            (!json->options.defaults ||
             write_defaults(json, spellings, unset, table->fields + table->count, depth));

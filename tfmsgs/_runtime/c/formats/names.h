@@ -63,6 +63,11 @@ static inline Name *name_slot(const NameIndex *index, const uint8_t *data, size_
     }
 }
 
+/* Whether a field that was met in a message is no field of its own. */
+static inline bool is_extension(const Table *table, const Field *field) {
+    return table->extendable && *field->spelling->name.start == '[';
+}
+
 /* Whether `include_default_values` writes a field that is not set. */
 static inline bool has_default(const Field *field) {
     return !field->has_presence && !field->retired;

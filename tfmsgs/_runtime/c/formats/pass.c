@@ -5,11 +5,14 @@
 #define MOST_RETURNS 32
 
 static void leave_python(Pass *pass) {
+    if (pass->product != TO_OBJECTS) {
+        if (pass->is_long && pass->returns++ < MOST_RETURNS) pass->thread = PyEval_SaveThread();
+        return;
+    }
+#if PY_VERSION_HEX < 0x030c0000 /* later, no collection starts while C runs */
     /* All that we build stays reachable, so the collector would only search it again and again. */
-    if (pass->product == TO_OBJECTS)
-        pass->paused_collector = PyGC_Disable();
-    else if (pass->is_long && pass->returns++ < MOST_RETURNS)
-        pass->thread = PyEval_SaveThread();
+    pass->paused_collector = PyGC_Disable();
+#endif
 }
 
 static void enter_python(Pass *pass) {
@@ -57,6 +60,7 @@ void pass_begin(Pass *pass, PyObject *tables, Product product, size_t input_size
 
 void pass_end(Pass *pass) {
     free(pass->casings.data);
+    free(pass->holders.data);
     free(pass->keys.data);
     free(pass->sizes.data);
     enter_python(pass);
@@ -119,6 +123,34 @@ const Spelling *cased_spellings(Pass *pass, const Table *table) {
     Casing *added = spellings ? stack_push(&pass->casings, sizeof *added) : NULL;
     if (added) *added = (Casing){table, spellings};
     return spellings;
+}
+
+typedef struct {
+    const Table *extended, *holder;
+} Holder;
+
+static bool is_called(const Field *field, uint32_t number, Span name) {
+    Span own = field->spelling->name;
+    if (!name.start) return field->number == number;
+    return span_size(own) == span_size(name) && !memcmp(own.start, name.start, span_size(own));
+}
+
+const Table *extension_holder(Pass *pass, const Table *extended, uint32_t number, Span name) {
+    const Holder *known = (const Holder *)pass->holders.data;
+    for (size_t i = 0; i < pass->holders.used / sizeof *known; i++)
+        if (known[i].extended == extended && is_called(known[i].holder->fields, number, name))
+            return known[i].holder;
+    enter_python(pass);
+    PyObject *found = PyObject_CallMethod(pass->tables, "extension_holder", "OIy#",
+                                          layout_of_table(extended)->cls, number, name.start,
+                                          (Py_ssize_t)span_size(name));
+    const Table *holder = found && found != Py_None ? &((Layout *)found)->table : NULL;
+    pass->raised = PyErr_Occurred();
+    Py_XDECREF(found);
+    leave_python(pass);
+    Holder *added = holder ? stack_push(&pass->holders, sizeof *added) : NULL;
+    if (added) *added = (Holder){extended, holder};
+    return holder;
 }
 
 const Table *payload_table(Pass *pass, Span url, bool in_text) {

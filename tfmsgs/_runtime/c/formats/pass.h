@@ -29,6 +29,7 @@ typedef struct {
     PyObject *tables;      /* a `Tables` of tables.py */
     bool has_own_casing;   /* its keys are not those of `Field.spelling` */
     Stack casings;         /* the spellings that it has given so far */
+    Stack holders;         /* of the extensions that it has given so far */
     PyThreadState *thread; /* while the GIL is released */
     size_t expected;       /* a guess at the size of the output */
     bool is_long, paused_collector, raised;
@@ -77,6 +78,10 @@ static inline const Spelling *spellings_of(Pass *pass, const Table *table) {
     if (!table->count) return &none;
     return pass->has_own_casing ? cased_spellings(pass, table) : table->fields->spelling;
 }
+
+/* Return the holder of a known extension: a message whose only field it is. It is found by its
+ * name in brackets, or if that is NO_SPAN by its number. */
+const Table *extension_holder(Pass *, const Table *extended, uint32_t number, Span name);
 
 /* Return the type that an Any's URL names, if it is known and the format can show it. */
 const Table *payload_table(Pass *, Span url, bool in_text);

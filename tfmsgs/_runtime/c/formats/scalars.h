@@ -25,16 +25,6 @@ static inline bool is_digit(uint8_t c) {
     return (uint8_t)(c - '0') < 10;
 }
 
-static inline bool is_signed(uint8_t kind) {
-    return 1 << kind & (1 << KIND_INT32 | 1 << KIND_INT64 | 1 << KIND_SINT32 | 1 << KIND_SINT64 |
-                        1 << KIND_SFIXED32 | 1 << KIND_SFIXED64 | 1 << KIND_ENUM);
-}
-
-static inline bool is_64_bit(uint8_t kind) {
-    return 1 << kind & (1 << KIND_INT64 | 1 << KIND_UINT64 | 1 << KIND_SINT64 | 1 << KIND_FIXED64 |
-                        1 << KIND_SFIXED64 | 1 << KIND_DOUBLE);
-}
-
 /* Each of these writes at most 40 bytes. */
 uint8_t *put_unsigned(uint8_t *p, uint64_t value);
 uint8_t *put_double(uint8_t *p, double finite); /* as Python's `repr` */

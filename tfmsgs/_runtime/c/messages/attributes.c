@@ -7,8 +7,37 @@ typedef struct {
     int gives_name; /* of a oneof's member, in place of its value */
 } Accessor;
 
+/* Most scalars are read once, and storing them would cost more than reading them. So a message's
+ * first reads of scalars are only glances at its bytes, as long as they are cheap to repeat. */
+#define MOST_GLANCES 16
+#define LONGEST_GLANCE 512 /* bytes, from the start of `data` to the end of the value */
+
+/* orjson lets go of a dataclass's attribute before it uses it, so `kept` holds the last one. While
+ * orjson runs it holds the dataclass's fields instead, and values must go into their slots. */
+HOT bool may_glance(const Storage *self, const Field *field) {
+    const PyObject *kept = self->kept;
+    return HAS_GIL && !is_mutable(field) && self->glances < MOST_GLANCES &&
+           !peek_slot(self, field) && !(kept && PyDict_Check(kept));
+}
+
+/* Return as `slot_value` does. */
+HOT PyObject *glance(Storage *self, const Field *field) {
+    Span rest = whole_span(self);
+    const uint8_t *start = rest.start;
+    WireRecord record;
+    bool found = seek_field(&rest, field);
+    const uint8_t *end = found ? wire_record(rest.start, rest.end, &record) : rest.start;
+    if (!end || end - start > LONGEST_GLANCE || (found && record.wire_type != field->wire_type))
+        return slot_value(self, field);
+    self->glances++;
+    if (!found) return Py_NewRef(ABSENT);
+    PyObject *value = scalar_from_record(field, &record);
+    if (value) swap_slot(self, &self->kept, Py_NewRef(value));
+    return value;
+}
+
 static PyObject *read_field(Storage *self, const Field *field) {
-    PyObject *value = slot_value(self, field);
+    PyObject *value = may_glance(self, field) ? glance(self, field) : slot_value(self, field);
     if (value == ABSENT && !field->optional) {
         Py_DECREF(value);
         if (is_mutable(field)) return mutable_value(self, field);
@@ -17,7 +46,6 @@ static PyObject *read_field(Storage *self, const Field *field) {
     if (!field->plain || !value || value == ABSENT) return value;
     PyObject *info = objects_of(field)->info;
     PyObject *plain = PyObject_CallFunctionObjArgs(self->layout->state->plain, info, value, NULL);
-    /* Keep it alive: orjson lets go of a dataclass's attribute before it uses it. */
     Storage *child = (Storage *)value;
     if (plain) swap_slot(child, &child->kept, Py_NewRef(plain));
     Py_DECREF(value);
@@ -61,6 +89,11 @@ bool assign(Storage *self, const Field *field, PyObject *value) {
     return done;
 }
 
+static bool could_lead_back(const Storage *self, PyObject *name, PyObject *value) {
+    /* Oneofs, and our own private attributes, are descriptors of the generated class. */
+    return PyObject_IS_GC(value) && !_PyType_Lookup((PyTypeObject *)self->layout->cls, name);
+}
+
 int storage_setattro(Storage *self, PyObject *name, PyObject *value) {
     if (!ensure_layout(self)) return -1;
     if (value && PyUnicode_Check(name)) {
@@ -70,6 +103,8 @@ int storage_setattro(Storage *self, PyObject *name, PyObject *value) {
         if (!is_field && !passes(PyObject_CallFunctionObjArgs(check, Py_TYPE(self), name, NULL)))
             return -1;
         if (!is_field) track(self);
+        if (!is_field && could_lead_back(self, name, value))
+            close_nursery(&self->layout->state->nursery);
     }
     return PyObject_GenericSetAttr((PyObject *)self, name, value);
 }
@@ -123,6 +158,7 @@ static int oneof_set(Accessor *self, PyObject *message, PyObject *value) {
 }
 
 static int accessor_init(Accessor *self, PyObject *args, PyObject *keywords) {
+    share((PyObject *)self);
     return PyArg_ParseTuple(args, "I|p", &self->index, &self->gives_name) ? 0 : -1;
 }
 

@@ -30,6 +30,11 @@ static inline const Field *field_named(const Layout *layout, PyObject *name) {
 
 static inline bool is_short_scalar(const Field *field, PyObject *value, uint64_t *bits) {
     if (is_mutable(field)) return false;
+    int64_t number;
+    if (field->kind == KIND_ENUM && is_small_int(value, &number)) {
+        *bits = (uint64_t)number;
+        return field_admits(field, *bits);
+    }
     if (field->kind < KIND_STRING) return exact_bits_from_number(field, value, bits);
     Span text = raw_text(field->kind, value);
     *bits = span_size(text);
@@ -173,6 +178,6 @@ int storage_init(Storage *self, PyObject *args, PyObject *keywords) {
         return -1;
     }
     slim_down(self);
-    self->constructed = true;
+    self->marks |= CONSTRUCTED;
     return (!keywords || take_keywords(self, keywords)) && post_init(self) ? 0 : -1;
 }

@@ -33,7 +33,7 @@ static bool copy_data(const Storage *self, Storage *twin, bool all) {
         Py_DECREF(data);
     }
     twin->written = self->written;
-    twin->constructed = self->constructed;
+    twin->marks |= self->marks & CONSTRUCTED;
     return true;
 }
 

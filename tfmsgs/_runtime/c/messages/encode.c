@@ -322,10 +322,7 @@ static void report(Encoder *self, Storage *message) {
     Py_XDECREF(traceback);
 }
 
-PyObject *encode(Storage *message, int options) {
-    if (!ensure_layout(message)) return NULL;
-    if (!options && is_input(message) && is_unchanged(message, EDITED, 0))
-        return Py_NewRef(message->source);
+static PyObject *write_root(Storage *message, int options) {
     Encoder self;
     output_init(&self.out);
     self.state = message->layout->state;
@@ -342,6 +339,35 @@ PyObject *encode(Storage *message, int options) {
     Py_XDECREF(self.steps_upward);
     Py_XDECREF(self.remembered);
     return result;
+}
+
+/* Sorting new bytes spares building the objects. Where it will not do, they are written again. */
+static PyObject *write_sorted(Storage *message) {
+    const Table *table = &message->layout->table;
+    bool is_canonical = is_unchanged(message, EDITED, 0);
+    PyObject *data = write_root(message, 0);
+    if (!data && !PyErr_ExceptionMatches(PyExc_ValueError)) return NULL;
+    if (!data) { /* the first fault in sorted order is the one to report */
+        PyErr_Clear();
+        return write_root(message, SORT_MAPS);
+    }
+    Span span = span_of_bytes(data);
+    PyThreadState *thread = begin_pass(span_size(span));
+    /* Without the GIL, a thread may have changed the message since we looked. */
+    bool done =
+        ((HAS_GIL && is_canonical) || validate(table, span, 0).canonical) && sort_maps(table, span);
+    end_pass(thread);
+    if (!done) Py_SETREF(data, write_root(message, SORT_MAPS));
+    return data;
+}
+
+PyObject *encode(Storage *message, int options) {
+    if (!ensure_layout(message)) return NULL;
+    if (!options && is_input(message) && is_unchanged(message, EDITED, 0))
+        return Py_NewRef(message->source);
+    if (options == SORT_MAPS && !message->layout->table.holds_extensions)
+        return write_sorted(message);
+    return write_root(message, options);
 }
 
 /* Return the bytes for another program, which would refuse an unset required field. */

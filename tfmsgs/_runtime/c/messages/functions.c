@@ -34,16 +34,16 @@ static PyObject *py_decode(PyObject *module, PyObject *const *args, Py_ssize_t c
 
 FUNCTION(encode) {
     Storage *self = message_argument(args, count, 1, 3);
-    int sort_maps = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
-    if (!self || sort_maps < 0) return NULL;
+    int is_sorted = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
+    if (!self || is_sorted < 0) return NULL;
     return encode(self,
-                  (sort_maps ? SORT_MAPS : 0) | (count > 2 && args[2] == Py_True ? ONE_NAN : 0));
+                  (is_sorted ? SORT_MAPS : 0) | (count > 2 && args[2] == Py_True ? ONE_NAN : 0));
 }
 
 FUNCTION(serialize) {
     Storage *self = message_argument(args, count, 1, 2);
-    int sort_maps = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
-    return self && sort_maps >= 0 ? serialize(self, sort_maps ? SORT_MAPS : 0) : NULL;
+    int is_sorted = self && count > 1 ? PyObject_IsTrue(args[1]) : 0;
+    return self && is_sorted >= 0 ? serialize(self, is_sorted ? SORT_MAPS : 0) : NULL;
 }
 
 FUNCTION(encoded_size) {
@@ -72,30 +72,22 @@ FUNCTION(merge) {
     return merge_message(self, other) ? Py_NewRef(self) : NULL;
 }
 
-static bool append_pair(PyObject *list, const Field *field, PyObject *value) {
-    PyObject *pair = PyTuple_Pack(2, objects_of(field)->info, value);
-    bool done = pair && PyList_Append(list, pair) == 0;
-    Py_XDECREF(pair);
-    return done;
-}
-
 FUNCTION(set_fields) {
     Storage *self = message_argument(args, count, 1, 1);
-    PyObject *list = self ? PyList_New(0) : NULL;
-    if (!list) return NULL;
-    const Table *table = &self->layout->table;
-    Span rest = whole_span(self), run;
-    const Field *next = take_run(table, &rest, &run);
-    for (const Field *field = table->fields; list && field < table->fields + table->count;
-         field++) {
-        if (field != next && !peek_slot(self, field)) continue;
-        PyObject *value = slot_value(self, field);
-        bool listed = value && counts(field, value, 0);
-        if (!value || (listed && !append_pair(list, field, value))) Py_CLEAR(list);
-        Py_XDECREF(value);
-        if (field == next) next = take_run(table, &rest, &run);
-    }
-    return list;
+    return self ? present_fields(self, false) : NULL;
+}
+
+FUNCTION(is_all_known) {
+    Storage *self = message_argument(args, count, 1, 1);
+    if (!self) return NULL;
+    if (!is_unchanged(self, EDITED, 0)) Py_RETURN_FALSE;
+    return PyBool_FromLong(!validate(&self->layout->table, whole_span(self), 0).has_unknown);
+}
+
+FUNCTION(share) {
+    for (Py_ssize_t i = 0; i < count; i++)
+        share(args[i]);
+    Py_RETURN_NONE;
 }
 
 FUNCTION(unknown_fields) {
@@ -152,7 +144,7 @@ FUNCTION(set_written) {
 FUNCTION(set_constructed) {
     Storage *self = message_argument(args, count, 1, 1);
     if (!self) return NULL;
-    self->constructed = true;
+    self->marks |= CONSTRUCTED;
     Py_RETURN_NONE;
 }
 
@@ -169,8 +161,10 @@ FUNCTION(boxed) {
 
 static bool set_hook(PyObject **hook, PyObject *hooks, const char *name) {
     PyObject *value = PyMapping_GetItemString(hooks, name);
-    if (value) Py_XSETREF(*hook, value);
-    return value != NULL;
+    if (!value) return false;
+    share(value);
+    Py_XSETREF(*hook, value);
+    return true;
 }
 
 static PyObject *py_set_hooks(PyObject *module, PyObject *hooks) {
@@ -188,6 +182,8 @@ PyMethodDef message_functions[] = {
     ENTRY(encoded_size),
     ENTRY(serialize),
     ENTRY(merge),
+    ENTRY(is_all_known),
+    ENTRY(share),
     ENTRY(set_constructed),
     ENTRY(stored),
     ENTRY(has_field),
@@ -200,6 +196,7 @@ PyMethodDef message_functions[] = {
     ENTRY(unknown_fields),
     ENTRY(unknown_store),
     ENTRY(set_unknown_fields),
+    {"on_collection", AS_METHOD(on_collection), METH_FASTCALL, NULL},
     {"set_hooks", py_set_hooks, METH_O, NULL},
     {NULL},
 };

@@ -53,6 +53,8 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
                           &next_member))
         return false;
     self->objects[index] = objects;
+    share(objects.initial);
+    share(objects.name);
     field->owner = &self->table;
     field->index = index;
     field->repeated = repeated;
@@ -81,6 +83,8 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
 static bool is_bare(PyObject *cls) {
     PyTypeObject *type = (PyTypeObject *)cls, *base = PyType_Check(cls) ? storage_base(type) : NULL;
     return base && type->tp_basicsize == base->tp_basicsize &&
+           type->tp_dictoffset == base->tp_dictoffset &&
+           type->tp_weaklistoffset == base->tp_weaklistoffset &&
            type->tp_alloc == PyType_GenericAlloc;
 }
 
@@ -99,7 +103,8 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     self->table.fields = PyMem_Calloc(count, sizeof(Field));
     self->objects = PyMem_Calloc(count, sizeof(FieldObjects));
-    if (!self->table.fields || !self->objects) return PyErr_NoMemory();
+    self->by_name = PyDict_New();
+    if (!self->by_name || !self->table.fields || !self->objects) return PyErr_NoMemory();
     self->table.count = count;
     self->table.extendable = extendable;
     self->table.holds_required = holds_required;
@@ -107,6 +112,7 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
     for (uint32_t i = 0; i < count; i++)
         if (!fill_field(self, i, PyTuple_GET_ITEM(rows, i))) return NULL;
     self->by_keyword = Py_NewRef(by_keyword);
+    share((PyObject *)self);
     Py_INCREF(self); /* for good, with its module: messages point here without a reference */
     Py_RETURN_NONE;
 }

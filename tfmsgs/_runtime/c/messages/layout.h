@@ -13,18 +13,26 @@ PRIVATE_BEGIN
     X(assignable) X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(deepcopy)     \
     X(check_other_attribute) X(check_extensions) X(check_required) X(canonical_unknown)            \
     X(positional_arguments) X(other_keyword) X(rival_members) X(no_post_init) X(post_init_name)    \
-    X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large)
+    X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large) X(indices_named)
 // clang-format on
 
 #define RECENT_KEY_BITS 10
 
-/* What one import of the module owns. It holds only objects, so module.c walks it as an array. */
+/* See collector.c. */
+typedef struct {
+    void **messages; /* borrowed; NULL where one has been freed */
+    size_t used, count, room;
+    bool is_closed;
+} Nursery;
+
+/* What one import of the module owns. Its objects come first: module.c walks them as an array. */
 typedef struct {
 #define DECLARE(name) PyObject *name;
     HOOKS(DECLARE)
 #undef DECLARE
     PyObject *layout_type, *layout_name;
     PyObject *recent_keys[1 << RECENT_KEY_BITS];
+    Nursery nursery;
 } State;
 
 /* The Python side of a Field. The layout's rows keep these alive. */
@@ -44,6 +52,7 @@ typedef struct {
     PyObject *cls;        /* None for an entry */
     PyObject *bare_class; /* `cls`, if its objects hold only a Storage; else NULL */
     PyObject *rows;
+    PyObject *by_name;    /* of a field or oneof -> a tuple of indices; filled as names are used */
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
     Table table;
 } Layout;

@@ -1,7 +1,4 @@
-/* How messages are allocated, shown to the collector, and freed.
- *
- * Most messages hold only scalars, and so can be in no cycle. The collector would spend more on
- * them than all the reading costs, so it is not shown a message until `track` says otherwise. */
+/* How messages are allocated and freed. They start untracked; see collector.c. */
 #include "messages.h"
 
 /* What lies before each object of a type that the collector knows, where there is a GIL. */
@@ -58,7 +55,7 @@ static inline void clear_slot(Slot *slot) {
     PyObject *value = *slot;
     if (!value || value == ABSENT) return;
     *slot = NULL;
-    Py_DECREF(value);
+    release(value);
 }
 
 int storage_clear(Storage *self) {
@@ -76,6 +73,7 @@ void storage_dealloc(Storage *self) {
     fetch_successors(self);
     fetch_successors(self->slots);
     PyObject_GC_UnTrack(self);
+    if (self->marks & WAITING) leave_nursery(self);
     if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
     storage_clear(self);
     if (self->slots) PyMem_Free(self->slots);

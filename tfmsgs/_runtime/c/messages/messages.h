@@ -21,28 +21,30 @@ typedef ATOMIC(PyObject *) Slot;
 /* What a walk over many messages needs comes first, to share a cache line. */
 typedef struct {
     PyObject_HEAD
-    ATOMIC(Layout *) layout;  /* NULL until `ensure_layout`: other libraries only allocate */
-    ATOMIC(uint64_t) held;    /* the `field_bit` of each slot that has held an object */
-    ATOMIC(uint32_t) size;    /* of `data`. Once it is not 0, these three never change */
-    uint8_t height;           /* at least as many levels as `data` holds */
-    ATOMIC(uint8_t) marks;    /* of Mark */
-    ATOMIC(bool) constructed; /* by a call of its class: no mere placeholder */
-    ATOMIC(bool) written;     /* parsed into or assigned to */
-    const uint8_t *data;      /* canonical: see validate.h */
-    ATOMIC(Slot *) slots;     /* one a field; allocated on first touch, and kept to the end */
-    PyObject *dict;           /* attributes that are no fields, or NULL */
-    PyObject *source;         /* the bytes that `data` lies in */
-    Slot unknown;             /* a bytearray or store that overrides those in `data`, or NULL */
-    Slot kept;                /* what must outlive a reader's reference; see `read_field` */
+    ATOMIC(Layout *) layout; /* NULL until `ensure_layout`: other libraries only allocate */
+    ATOMIC(uint64_t) held;   /* the `field_bit` of each slot that has held an object */
+    ATOMIC(uint32_t) size;   /* of `data`. Once it is not 0, these three never change */
+    uint8_t height;          /* at least as many levels as `data` holds */
+    ATOMIC(uint8_t) marks;   /* of Mark */
+    uint8_t glances;         /* see attributes.c */
+    ATOMIC(bool) written;    /* parsed into or assigned to */
+    const uint8_t *data;     /* canonical: see validate.h */
+    ATOMIC(Slot *) slots;    /* one a field; allocated on first touch, and kept to the end */
+    PyObject *dict;          /* attributes that are no fields, or NULL */
+    PyObject *source;        /* the bytes that `data` lies in */
+    Slot unknown;            /* a bytearray or store that overrides those in `data`, or NULL */
+    Slot kept;               /* what must outlive a reader's reference; see attributes.c */
     PyObject *weak_references;
 } Storage;
 
 /* A mark stays for good. The first two say why `data` may no longer stand for a message. */
 typedef enum {
-    EDITED = 1,     /* it, or something in it, was changed */
-    SHARED = 2,     /* a deep copy must go through its objects: some are referred to elsewhere */
-    REMEMBERED = 4, /* a walk has put it in its memo, so a look there may pay */
-    UNCOUNTED = 8,  /* see lifetime.c */
+    EDITED = 1,       /* it, or something in it, was changed */
+    SHARED = 2,       /* a deep copy must go through its objects: some are referred to elsewhere */
+    REMEMBERED = 4,   /* a walk has put it in its memo, so a look there may pay */
+    UNCOUNTED = 8,    /* see lifetime.c */
+    WAITING = 16,     /* it is in the nursery, for now; see collector.c */
+    CONSTRUCTED = 32, /* by a call of its class: no mere placeholder */
 } Mark;
 
 #define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
@@ -150,7 +152,24 @@ int storage_traverse(Storage *self, visitproc visit, void *arg);
 int storage_clear(Storage *self);
 void storage_dealloc(Storage *self);
 
-/* Call this before a message takes anything that could lead back to it. */
+/* collector.c */
+void hold(Storage *self, PyObject *value); /* before a slot takes a list, a dict or a message */
+void leave_nursery(Storage *self);
+void close_nursery(Nursery *nursery);
+PyObject *on_collection(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+static inline void track_list(PyObject *value) {
+    if (PyList_CheckExact(value) && !PyObject_GC_IsTracked(value)) PyObject_GC_Track(value);
+}
+
+/* Let go of what a slot held. A list that lives on has no message to answer for it. */
+static inline void release(PyObject *held) {
+    if (!held || held == ABSENT) return;
+    if (HAS_GIL && Py_REFCNT(held) > 1) track_list(held);
+    Py_DECREF(held);
+}
+
+/* Call this before a message takes anything else that could lead back to it. */
 static inline void track(Storage *self) {
     BEGIN_LOCKED(self);
     if (!PyObject_GC_IsTracked((PyObject *)self)) PyObject_GC_Track(self);
@@ -202,7 +221,7 @@ bool is_set(Storage *self, const Field *field);
 bool is_filled(const Storage *self, int depth);
 
 static inline bool is_present(const Storage *self, int depth) {
-    return self->constructed || is_filled(self, depth);
+    return self->marks & CONSTRUCTED || is_filled(self, depth);
 }
 
 static inline bool is_fresh(const Storage *self) {
@@ -249,6 +268,10 @@ bool merge_message(Storage *self, Storage *other);
 typedef enum { SORT_MAPS = 1, ONE_NAN = 2, SIZE_ONLY = 4 } EncodeOptions;
 PyObject *encode(Storage *self, int options);
 PyObject *serialize(Storage *self, int options);
+
+/* methods.c */
+extern PyMethodDef storage_methods[];
+PyObject *present_fields(Storage *self, bool as_read);
 
 /* One from each of constructor.c, equal.c, copy.c and boxes.c */
 int storage_init(Storage *self, PyObject *args, PyObject *keywords);

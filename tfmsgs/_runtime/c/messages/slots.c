@@ -6,7 +6,7 @@
 
 bool ensure_slots(Storage *self) {
     if (self->slots) return true;
-    Slot *slots = PyMem_Calloc(self->layout->table.count, sizeof(Slot));
+    Slot *slots = PyMem_Calloc(self->layout->table.count + 1, sizeof(Slot)); /* see `place_of` */
     if (!slots) return PyErr_NoMemory() != NULL;
     BEGIN_LOCKED(self);
     if (self->slots) /* another thread came first */
@@ -25,10 +25,6 @@ bool adopt(Storage *self, PyObject *source, Span span, int height) {
     if (fresh) set_data(self, source, span, height);
     END_LOCKED();
     return fresh;
-}
-
-static inline void release(PyObject *held) {
-    if (held != ABSENT) Py_XDECREF(held);
 }
 
 /* Replace `unknown` or `kept`. Takes the reference, which may be NULL. */
@@ -54,7 +50,7 @@ static inline void fill_slot(Storage *self, const Field *field, PyObject *value)
  * what it holds then. Takes the reference to the value. */
 HOT PyObject *settle_slot(Storage *self, const Field *field, PyObject *expected, PyObject *value) {
     PyObject *winner;
-    if (value != ABSENT && is_mutable(field)) track(self);
+    if (value != ABSENT && is_mutable(field)) hold(self, value);
     BEGIN_LOCKED(self);
     winner = self->slots[field->index];
     if (!winner || winner == expected) {
@@ -64,7 +60,7 @@ HOT PyObject *settle_slot(Storage *self, const Field *field, PyObject *expected,
     Py_XINCREF(winner);
     END_LOCKED();
     if (!winner) return value;
-    Py_DECREF(value); /* another thread came first */
+    Py_DECREF(value); /* another thread came first, and nothing else has the value */
     return winner;
 }
 
@@ -113,7 +109,7 @@ static PyObject *displace_rivals(Storage *self, const Field *field) {
 bool put(Storage *self, const Field *field, PyObject *value) {
     PyObject *old, *rival = NULL;
     if (!ensure_slots(self)) return false;
-    if (value != ABSENT && is_mutable(field)) track(self);
+    if (value != ABSENT && is_mutable(field)) hold(self, value);
     BEGIN_LOCKED(self);
     old = self->slots[field->index];
     self->marks |= EDITED;

@@ -1,4 +1,4 @@
-/* Storage: the base class of messages, and its methods. */
+/* Storage: the base class of messages. */
 #include "messages.h"
 
 static int storage_bool(Storage *self) {
@@ -11,28 +11,6 @@ static Py_ssize_t storage_length(Storage *self) {
     Py_XDECREF(size);
     return length;
 }
-
-static PyObject *storage_bytes(Storage *self, PyObject *unused) {
-    return serialize(self, 0);
-}
-
-static PyObject *storage_serialize(Storage *self, PyObject *const *args, Py_ssize_t count,
-                                   PyObject *keywords) {
-    if (count || (keywords && !is_only_keyword(keywords, "deterministic")))
-        return PyErr_Format(PyExc_TypeError,
-                            "SerializeToString() takes only the keyword 'deterministic'");
-    int deterministic = keywords ? PyObject_IsTrue(args[0]) : 0;
-    return deterministic < 0 ? NULL : serialize(self, deterministic ? SORT_MAPS : 0);
-}
-
-static PyMethodDef storage_methods[] = {
-    {"__bytes__", AS_METHOD(storage_bytes), METH_NOARGS, "Return the binary format."},
-    {"__deepcopy__", AS_METHOD(storage_deepcopy), METH_O, NULL},
-    {"SerializeToString", AS_METHOD(storage_serialize), METH_FASTCALL | METH_KEYWORDS,
-     "SerializeToString($self, /, *, deterministic=False)\n--\n\n"
-     "Return `bytes(self)`; with `deterministic`, maps are sorted by key."},
-    {NULL},
-};
 
 static PyMemberDef storage_members[] = {
     {"__dictoffset__", T_PYSSIZET, offsetof(Storage, dict), READONLY},
@@ -47,7 +25,9 @@ static PyObject *get_dict(Storage *self, void *unused) {
 
 static PyObject *get_kept(Storage *self, void *unused) {
     PyObject *kept = keep(pin_slot(self, &self->kept));
-    return kept ? kept : Py_NewRef(Py_None);
+    if (kept && PyDict_Check(kept)) return kept;
+    Py_XDECREF(kept); /* a value that was read */
+    Py_RETURN_NONE;
 }
 
 static int set_kept(Storage *self, PyObject *value, void *unused) {

@@ -29,7 +29,7 @@ HOT bool is_child(const Field *field, PyObject *value, const uint8_t *payload, u
     fetch_successors(child);
     return Py_IS_TYPE(value, child_class(field)) && child->layout == child_layout(field) &&
            child->size == size && (!size || child->data == payload) &&
-           (payload ? child->written : !child->written && !child->constructed) &&
+           (payload ? child->written : !child->written && !(child->marks & CONSTRUCTED)) &&
            !(marks & SHARED && (is_shared(value) || has_attributes(child))) &&
            is_unchanged(child, marks, depth + 1);
 }

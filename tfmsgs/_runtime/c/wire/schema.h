@@ -78,6 +78,16 @@ static inline uint32_t kind_wire_type(uint8_t kind) {
     return kind <= KIND_DOUBLE ? WIRE_FIXED64 : WIRE_BYTES;
 }
 
+static inline bool is_signed(uint8_t kind) {
+    return 1 << kind & (1 << KIND_INT32 | 1 << KIND_INT64 | 1 << KIND_SINT32 | 1 << KIND_SINT64 |
+                        1 << KIND_SFIXED32 | 1 << KIND_SFIXED64 | 1 << KIND_ENUM);
+}
+
+static inline bool is_64_bit(uint8_t kind) {
+    return 1 << kind & (1 << KIND_INT64 | 1 << KIND_UINT64 | 1 << KIND_SINT64 | 1 << KIND_FIXED64 |
+                        1 << KIND_SFIXED64 | 1 << KIND_DOUBLE);
+}
+
 static inline bool is_container(const Field *field) {
     return field->repeated || field->key_kind;
 }

@@ -258,6 +258,7 @@ static const uint8_t *check_message(Verdict *verdict, const Table *table, const 
                 verdict->canonical = false;
             else
                 verdict->extended |= table->extendable;
+            verdict->has_unknown = true;
             least = UINT32_MAX;
             if (!(p = check_unknown(verdict, &record, p, next, end, depth))) return NULL;
             continue;

@@ -16,8 +16,9 @@ typedef struct {
      * records, the runs come by number, and unknown fields come last: such bytes can be read one
      * field at a time, and copied to the output as they are. */
     bool canonical;
-    bool extended; /* an extendable message has unknown fields */
-    int deepest;   /* the deepest level reached */
+    bool extended;    /* an extendable message has unknown fields  */
+    bool has_unknown; /* in canonical bytes, any message has some */
+    int deepest;      /* the deepest level reached */
 } Verdict;
 
 /* Judge a message that lies `depth` levels below the root. */
@@ -25,6 +26,9 @@ Verdict validate(const Table *table, Span span, int depth);
 
 /* Return the end of the sound record at `p`, or of the whole group that it opens. */
 const uint8_t *skip_record(const uint8_t *p, const uint8_t *end);
+
+/* The bytes must be canonical, and the caller's to change. Returns false if memory ran out. */
+bool sort_maps(const Table *table, Span span);
 
 /* A false alarm only costs time. */
 bool may_lack_required(const Table *table, Span span);

@@ -1,0 +1,103 @@
+/* What Python's collector is shown, and when.
+ *
+ * It would take longer to walk the objects of a large message than to read them, and it would find
+ * nothing: fields form a tree. So a message of scalars is never tracked. One with children waits
+ * in the nursery, untracked as its lists are, until the next full collection or until the nursery
+ * is full. A message that holds itself is freed that much later.
+ *
+ * Attributes of a program's own do make ordinary cycles, so the first one closes the nursery for
+ * good. Without the GIL there is none, since threads would wait for each other there. */
+#include "messages.h"
+
+#define FIRST_ROOM 1024
+#define MOST_ROOM (1 << 20)
+
+/* After a message's last slot lies its place in the nursery. */
+static inline size_t *place_of(const Storage *self) {
+    return (size_t *)&self->slots[self->layout->table.count];
+}
+
+static void track_with_lists(Storage *self) {
+    self->marks &= ~WAITING;
+    if (!Py_REFCNT(self)) return; /* it is being freed */
+    track(self);
+    FOR_EACH_HELD (i, self)
+        if (self->layout->table.fields[i].repeated && self->slots[i]) track_list(self->slots[i]);
+}
+
+static void empty_nursery(Nursery *nursery) {
+    for (size_t i = 0; i < nursery->used; i++)
+        if (nursery->messages[i]) track_with_lists(nursery->messages[i]);
+    nursery->used = nursery->count = 0;
+}
+
+void close_nursery(Nursery *nursery) {
+    if (!HAS_GIL) return;
+    empty_nursery(nursery);
+    PyMem_Free(nursery->messages);
+    *nursery = (Nursery){.is_closed = true};
+}
+
+static void close_gaps(Nursery *nursery) {
+    size_t used = 0;
+    for (size_t i = 0; i < nursery->used; i++) {
+        Storage *message = nursery->messages[i];
+        if (!message) continue;
+        *place_of(message) = used;
+        nursery->messages[used++] = message;
+    }
+    nursery->used = used;
+}
+
+COLD bool make_room(Nursery *nursery) {
+    if (nursery->is_closed) return false;
+    if (nursery->count < nursery->room / 2) {
+        close_gaps(nursery);
+    } else if (nursery->room >= MOST_ROOM) {
+        empty_nursery(nursery);
+    } else {
+        size_t room = Py_MAX(2 * nursery->room, FIRST_ROOM);
+        void **messages = PyMem_Realloc(nursery->messages, room * sizeof *messages);
+        if (!messages) return false;
+        nursery->messages = messages;
+        nursery->room = room;
+    }
+    return true;
+}
+
+static inline bool enter_nursery(Storage *self) {
+    Nursery *nursery = &self->layout->state->nursery;
+    if (nursery->used == nursery->room && !make_room(nursery)) return false;
+    *place_of(self) = nursery->used;
+    nursery->messages[nursery->used++] = self;
+    nursery->count++;
+    self->marks |= WAITING;
+    return true;
+}
+
+void leave_nursery(Storage *self) {
+    Nursery *nursery = &self->layout->state->nursery;
+    nursery->messages[*place_of(self)] = NULL;
+    if (!--nursery->count) nursery->used = 0;
+    self->marks &= ~WAITING;
+}
+
+void hold(Storage *self, PyObject *value) {
+    if (HAS_GIL && (self->marks & WAITING || enter_nursery(self))) {
+        if (PyList_CheckExact(value)) PyObject_GC_UnTrack(value);
+    } else {
+        track(self);
+    }
+}
+
+/* For `gc.callbacks`. */
+PyObject *on_collection(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    enum { OLDEST = 2 };
+    Nursery *nursery = &((State *)PyModule_GetState(module))->nursery;
+    if (count != 2 || !PyDict_Check(args[1]))
+        return PyErr_Format(PyExc_TypeError, "expected a phase and a dict");
+    PyObject *generation = nursery->count ? PyDict_GetItemString(args[1], "generation") : NULL;
+    int64_t number;
+    if (generation && is_small_int(generation, &number) && number == OLDEST) empty_nursery(nursery);
+    Py_RETURN_NONE;
+}
