@@ -1,27 +1,22 @@
-"""The binary jobs on all six inputs, beside Google's upb and protobuf-py; then whole tasks.
+"""The binary jobs on all six inputs, beside Google's upb and other peers; then whole tasks.
 
 A "read" message has had every field read at every level, whether it is set or not. The options
-`--jobs` and `--quick` leave out the tasks, or the slow codecs among them.
+`--jobs` and `--quick` leave out the tasks, or the slow codecs among them; `--upb`, the other peers.
 """
 
 import copy
 import gc
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
 from statistics import geometric_mean
 
-from protobuf import wkt
-
-import tfmsgs
-from tests.benchmarks import workloads
+from tests.benchmarks import methods, peers, threads, trees, workloads
 from tests.benchmarks.inputs import INPUTS
 from tests.benchmarks.timing import best_cpu_times, print_table
-from tests.oracle import google_class, schema_files
-from tests.runtime.wire import read_everything
+from tests.oracle import google_class
 from tfmsgs.tensorflow import Example, GraphDef, NodeDef
 
-# What a program might want of each input. All three libraries spell these alike, but for oneofs.
+# What a program might want of each input. All the libraries spell these alike, but for oneofs.
 SOME_FIELDS = {
     "SavedModel": lambda model, member: [
         node.op
@@ -40,53 +35,72 @@ SOME_FIELDS = {
 }
 
 
-def read_google(message):
-    """Google's runtime keeps nothing of what is read, but gets the same treatment."""
-    for field, value in message.ListFields():
-        if field.message_type:
-            is_map = field.message_type.GetOptions().map_entry
-            for item in value.values() if is_map else value if field.is_repeated else [value]:
-                if hasattr(item, "ListFields"):
-                    read_google(item)
-    return message
-
-
-def jobs(given, parse, write, read, member):
-    records, some = given.read(), SOME_FIELDS[given.name]
-    seen, fresh = [read(parse(data)) for data in records], [parse(data) for data in given.read()]
+def jobs(given, library):
+    """Return a library's jobs on one input. Each is checked once against the input's value."""
+    cls, Google = library.find(given.full_name), google_class(given.full_name)
+    parse, write = getattr(cls, library.parse), getattr(cls, library.write)
+    records, some, member = given.read(), SOME_FIELDS[given.name], library.member or getattr
+    seen = [library.read(parse(data)) for data in records]
+    fresh = [parse(data) for data in given.read()]
     assert seen == fresh == [parse(write(copy.deepcopy(message))) for message in seen]
-    return {
+    found = {
         "parse": lambda: [parse(data) for data in records],
         "parse and read some fields": lambda: [some(parse(data), member) for data in records],
         "write a read message": lambda: [write(message) for message in seen],
         "`==`, read against fresh": lambda: seen == fresh,
         "`deepcopy` of a read message": lambda: [copy.deepcopy(message) for message in seen],
     }
+    if library.member:  # its oneofs are spelt in another way
+        return found
+
+    plans = [trees.tree_of(Google.FromString(data), library.find) for data in records]
+    built = [trees.build(*plan) for plan in plans]
+    assert [Google.FromString(write(each)) for each in built] == [*map(Google.FromString, records)]
+    found |= {
+        "parse and read every set field": lambda: [
+            trees.read_set_fields(parse(data), plan.fields)
+            for data, plan in zip(records, plans, strict=True)
+        ],
+        "write a built message": lambda: [write(message) for message in built],
+        "build with constructors, and write": lambda: [write(trees.build(*p)) for p in plans],
+    }
+    if library.merge:
+        merge = getattr(cls, library.merge)
+
+        def merge_all():
+            for data, other in zip(records, fresh, strict=True):
+                merge(parse(data), other)
+
+        found["parse, and merge another into it"] = merge_all
+    return found
 
 
 def compare_jobs():
-    registry = wkt.FileDescriptorSet.from_binary(schema_files().SerializeToString()).to_registry()
-    rows, against_upb, against_buf = [], [], []
+    others = [] if "--upb" in sys.argv else peers.other_peers([each.full_name for each in INPUTS])
+    speeds = defaultdict(lambda: defaultdict(list))  # by peer and job
     for given in INPUTS:
-        Ours, Google = tfmsgs.find(given.full_name), google_class(given.full_name)
-        Buf = registry.message(given.full_name).type
-        ours = jobs(given, Ours.FromString, Ours.SerializeToString, read_everything, getattr)
-        upb = jobs(given, Google.FromString, Google.SerializeToString, read_google, getattr)
-        # protobuf-py builds every object as it parses.
-        buf = jobs(given, Buf.from_binary, Buf.to_binary, lambda m: m, lambda m, _: m.kind.value)
+        gc.disable()  # it would only slow the preparation
+        ours, upb, *rest = [jobs(given, library) for library in (peers.OURS, peers.UPB, *others)]
+        gc.collect()
         gc.freeze()  # so that no job pays for searching the messages of the others
+        gc.enable()
         for name in ours:
             our_time, upb_time = best_cpu_times(ours[name], upb[name], rounds=9)
-            [buf_time] = best_cpu_times(buf[name], rounds=2)
-            against_upb.append(upb_time / our_time)
-            against_buf.append(buf_time / our_time)
-            speeds = [f"{against[-1]:.2f}x" for against in (against_upb, against_buf)]
-            rows.append([given.name, name, f"{our_time * 1e3:.3g}", *speeds])
+            speeds["upb"][name].append(upb_time / our_time)
+            for library, theirs in zip(others, rest, strict=True):
+                if name in theirs:
+                    [time] = best_cpu_times(theirs[name], rounds=2)
+                    speeds[library.name][name].append(time / our_time)
+        del ours, upb, rest
         gc.unfreeze()
-    print_table(["Input", "Job", "tfmsgs, ms", "Speed against upb", "Against protobuf-py"], rows)
-    for peer, ratios in (("upb", against_upb), ("protobuf-py", against_buf)):
-        mean = geometric_mean(ratios)
-        print(f"Against {peer}: geometric mean {mean:.2f}x, least {min(ratios):.2f}x\n")
+    for peer, by_job in speeds.items():
+        rows = [
+            [name, *(f"{speed:.2f}" for speed in [*each, geometric_mean(each)])]
+            for name, each in by_job.items()
+        ]
+        print_table([f"Speed against {peer}", *(each.name for each in INPUTS), "Mean"], rows)
+        every = [speed for each in by_job.values() for speed in each]
+        print(f"Against {peer}: mean {geometric_mean(every):.2f}x, least {min(every):.2f}x\n")
 
 
 def index_jobs(Graph, Node):
@@ -140,27 +154,11 @@ def compare_single_jobs():
     print_table(["Job", "Speed against upb"], rows)
 
 
-def compare_threads():
-    def wall_time(threads, cls, data):
-        with ThreadPoolExecutor(threads) as pool:
-            start = time.perf_counter()
-            list(pool.map(lambda _: [cls.parse(data) for _ in range(50)], range(2)))
-            return time.perf_counter() - start
-
-    rows = []
-    for given in INPUTS:
-        if len(records := given.read()) == 1:
-            job = tfmsgs.find(given.full_name), records[0]
-            times = [(wall_time(1, *job), wall_time(2, *job)) for _ in range(9)]
-            one, two = map(min, zip(*times, strict=True))
-            rows.append([given.name, f"{one / two:.2f}x"])
-    print_table(["Parsing", "Two threads against one"], rows)
-
-
 def main():
     compare_jobs()
     compare_single_jobs()
-    compare_threads()
+    methods.main()
+    threads.main()
     if "--jobs" not in sys.argv:
         workloads.main()
 
