@@ -1,8 +1,7 @@
 """Messages as plain trees, from which any library's classes are read or built in the same way."""
 
+import sys
 from typing import NamedTuple
-
-import tfmsgs
 
 SCALAR, MESSAGE, LIST, MESSAGES, MAP, MESSAGE_MAP = range(6)
 
@@ -14,19 +13,22 @@ class Tree(NamedTuple):
 
 
 def tree_of(message, find):
-    """`find` gives a library's class for a full name."""
+    """Return the tree of one of Google's messages. `find` gives a library's class for a name."""
     fields = []
-    for field, value in message.list_fields():
-        if field.type != "message":
-            shape = MAP if field.key_type else LIST if field.repeated else SCALAR
-        elif field.key_type:
-            shape, value = MESSAGE_MAP, {key: tree_of(item, find) for key, item in value.items()}
-        elif field.repeated:
-            shape, value = MESSAGES, [tree_of(item, find) for item in value]
-        else:
+    for field, value in message.ListFields():
+        of = field.message_type
+        if of is None:
+            shape, value = (LIST, value[:]) if field.is_repeated else (SCALAR, value)
+        elif not field.is_repeated:
             shape, value = MESSAGE, tree_of(value, find)
-        fields.append((field.name, shape, value))
-    return Tree(find(tfmsgs.describe(message).full_name), fields)
+        elif not of.GetOptions().map_entry:
+            shape, value = MESSAGES, [tree_of(item, find) for item in value]
+        elif of.fields_by_name["value"].message_type:
+            shape, value = MESSAGE_MAP, {key: tree_of(value[key], find) for key in value}
+        else:
+            shape, value = MAP, dict(value)
+        fields.append((sys.intern(field.name), shape, value))
+    return Tree(find(message.DESCRIPTOR.full_name), fields)
 
 
 def read_set_fields(message, fields):
