@@ -24,8 +24,7 @@ static inline Py_ssize_t count_rounded(const Reader *reader) {
 }
 
 /* Add a step to the floats that were noted since there were `first`. `place` may be None. */
-COLD bool add_step(Reader *reader, Py_ssize_t first, const Table *table, const Field *field,
-                   PyObject *place) {
+COLD bool add_step(Reader *reader, Py_ssize_t first, const Field *field, PyObject *place) {
     PyObject *step = PyTuple_Pack(2, objects_of(field)->name, place);
     bool done = step != NULL;
     for (Py_ssize_t i = first; done && i < count_rounded(reader); i++) {
@@ -81,8 +80,8 @@ HOT bool read_string(Reader *reader, const Field *field, PyObject *value) {
 }
 
 /* A time or a wrapper, given as the plain value that it reads as. */
-COLD bool read_plain(Reader *reader, const Table *table, const Field *field, PyObject *value) {
-    const Layout *layout = layout_of_table(table);
+COLD bool read_plain(Reader *reader, const Field *field, PyObject *value) {
+    const Layout *layout = layout_of_table(field->child);
     const FieldObjects *objects = objects_of(field);
     if (field->child->form == FORM_RARE) return false;
     if (field->child->form == FORM_ONLY_FIELD) {
@@ -104,8 +103,7 @@ COLD bool read_plain(Reader *reader, const Table *table, const Field *field, PyO
     return done;
 }
 
-static bool read_item(Reader *reader, const Table *table, const Field *field, PyObject *value,
-                      bool is_key, int depth) {
+static bool read_item(Reader *reader, const Field *field, PyObject *value, bool is_key, int depth) {
     Pass *pass = &reader->pass;
     Opening opening;
     bool done;
@@ -115,15 +113,14 @@ static bool read_item(Reader *reader, const Table *table, const Field *field, Py
     if (field->kind != KIND_MESSAGE)
         done = read_string(reader, field, value);
     else if (field->plain && !reader->is_json)
-        done = read_plain(reader, table, field, value);
+        done = read_plain(reader, field, value);
     else
         done = read_message(reader, field->child, value, depth + 1);
     if (done) close_record(pass, &opening, keeps_zero(field));
     return done;
 }
 
-static bool read_list(Reader *reader, const Table *table, const Field *field, PyObject *list,
-                      int depth) {
+static bool read_list(Reader *reader, const Field *field, PyObject *list, int depth) {
     Pass *pass = &reader->pass;
     Opening run = {0};
     if (!PyList_CheckExact(list)) return false;
@@ -132,11 +129,11 @@ static bool read_list(Reader *reader, const Table *table, const Field *field, Py
         PyObject *item = keep(pin_item(list, index));
         if (!item) break;
         Py_ssize_t first = count_rounded(reader);
-        bool done = read_item(reader, table, field, item, false, depth);
+        bool done = read_item(reader, field, item, false, depth);
         Py_DECREF(item);
         if (done && count_rounded(reader) > first) {
             PyObject *place = PyLong_FromSsize_t(index);
-            done = place && add_step(reader, first, table, field, place);
+            done = place && add_step(reader, first, field, place);
             Py_XDECREF(place);
         }
         if (!done) return false;
@@ -145,25 +142,24 @@ static bool read_list(Reader *reader, const Table *table, const Field *field, Py
     return true;
 }
 
-static bool read_entry(Reader *reader, const Table *table, const Field *field, PyObject *key,
-                       PyObject *value, int depth) {
+static bool read_entry(Reader *reader, const Field *field, PyObject *key, PyObject *value,
+                       int depth) {
     Pass *pass = &reader->pass;
     const Table *entry = field->entry;
     Py_ssize_t first = count_rounded(reader);
     Opening opening;
     if (!reserve(pass, 0) || !open_record(pass, field, &opening)) return false;
-    if (!read_item(reader, entry, &entry->fields[0], key, true, depth + 1)) return false;
+    if (!read_item(reader, &entry->fields[0], key, true, depth + 1)) return false;
     if (field->key_kind != KIND_STRING) { /* 1 and "1" are one key */
         size_t size = position(pass) - opening.payload;
         if (!push_key(pass, hash_bytes(pass->start + opening.payload, size))) return false;
     }
-    if (!read_item(reader, entry, &entry->fields[1], value, false, depth + 1)) return false;
+    if (!read_item(reader, &entry->fields[1], value, false, depth + 1)) return false;
     close_record(pass, &opening, true);
-    return count_rounded(reader) == first || add_step(reader, first, table, field, key);
+    return count_rounded(reader) == first || add_step(reader, first, field, key);
 }
 
-static bool read_map(Reader *reader, const Table *table, const Field *field, PyObject *dict,
-                     int depth) {
+static bool read_map(Reader *reader, const Field *field, PyObject *dict, int depth) {
     size_t base = reader->pass.keys.used;
     bool done = PyDict_CheckExact(dict);
     PyObject *key;
@@ -171,18 +167,17 @@ static bool read_map(Reader *reader, const Table *table, const Field *field, PyO
     for (Py_ssize_t next = 0; done && pin_entry(dict, &next, &key, &value);) {
         key = keep(key);
         value = keep(value);
-        done = read_entry(reader, table, field, key, value, depth);
+        done = read_entry(reader, field, key, value, depth);
         Py_DECREF(key);
         Py_DECREF(value);
     }
     return done && pop_distinct_keys(&reader->pass, base);
 }
 
-HOT bool read_field(Reader *reader, const Table *table, const Field *field, PyObject *value,
-                    int depth) {
-    if (field->key_kind) return read_map(reader, table, field, value, depth);
-    if (field->repeated) return read_list(reader, table, field, value, depth);
-    return read_item(reader, table, field, value, false, depth);
+HOT bool read_field(Reader *reader, const Field *field, PyObject *value, int depth) {
+    if (field->key_kind) return read_map(reader, field, value, depth);
+    if (field->repeated) return read_list(reader, field, value, depth);
+    return read_item(reader, field, value, false, depth);
 }
 
 /* Whether null is a value of the field. For any other, it means unset. */
@@ -191,22 +186,33 @@ static inline bool holds_null(const Field *field) {
            (field->child->form == FORM_VALUE || field->child->form == FORM_NULL);
 }
 
-HOT bool read_member(Reader *reader, const Table *table, const Field *field, PyObject *value,
-                     Given *given, int depth) {
+HOT bool read_member(Reader *reader, const Field *field, PyObject *value, Given *given, int depth) {
     if (reader->is_json) {
         if (!give_once(given, field)) return false;
         if (value == Py_None && !holds_null(field)) return true;
-        return read_field(reader, table, field, value, depth);
+        return read_field(reader, field, value, depth);
     }
     if (value == Py_None) return true;
     Py_ssize_t first = count_rounded(reader);
-    if (!give_once(given, field) || !read_field(reader, table, field, value, depth)) return false;
+    if (!give_once(given, field) || !read_field(reader, field, value, depth)) return false;
     if (reader->is_rounded) {
         if (!note_rounded(reader, value)) return false;
     } else if (is_container(field)) {
         return true; /* it has added its own steps */
     }
-    return count_rounded(reader) == first || add_step(reader, first, table, field, Py_None);
+    return count_rounded(reader) == first || add_step(reader, first, field, Py_None);
+}
+
+COLD bool read_extension(Reader *reader, const Table *table, PyObject *key, PyObject *value,
+                         Given *given, int depth) {
+    Py_ssize_t first = count_rounded(reader);
+    Extension extension;
+    Span name;
+    if (!get_ascii(key, &name) || value == Py_None) return false;
+    const Field *field = open_extension(&reader->pass, table, name, given, &extension);
+    if (!field || !read_field(reader, field, value, depth)) return false;
+    bool is_rounded = !reader->is_json && (reader->is_rounded || count_rounded(reader) > first);
+    return !is_rounded && close_extension(&reader->pass, &extension);
 }
 
 static bool is_type_key(PyObject *key) {
@@ -223,9 +229,15 @@ static bool read_members(Reader *reader, const Table *table, PyObject *dict, boo
     for (Py_ssize_t next = 0; done && pin_entry(dict, &next, &key, &value);) {
         const Field *field = field_named(table, key);
         value = keep(value);
-        done = field || (in_any && is_type_key(key));
-        unpin(key);
-        if (field) done = read_member(reader, table, field, value, &given, depth);
+        if (field) {
+            unpin(key);
+            done = read_member(reader, field, value, &given, depth);
+        } else {
+            key = keep(key);
+            done = (in_any && is_type_key(key)) ||
+                   read_extension(reader, table, key, value, &given, depth);
+            Py_DECREF(key);
+        }
         Py_DECREF(value);
     }
     return done;
@@ -245,7 +257,7 @@ static bool read_payload(Reader *reader, const Table *any, PyObject *dict, PyObj
     Opening opening;
     Span text;
     const Table *table = get_ascii(url, &text) ? payload_table(pass, text, false) : NULL;
-    if (!table || !read_item(reader, any, &any->fields[0], url, false, depth)) return false;
+    if (!table || !read_item(reader, &any->fields[0], url, false, depth)) return false;
     if (!reserve(pass, 0) || !open_record(pass, &any->fields[1], &opening)) return false;
     bool done;
     if (table->form == FORM_PLAIN) {
@@ -300,9 +312,9 @@ static bool read_message(Reader *reader, const Table *table, PyObject *value, in
     case FORM_TIMESTAMP:
         return read_time(&reader->pass, table, value);
     case FORM_ONLY_FIELD:
-        return read_field(reader, table, table->fields, value, depth);
+        return read_field(reader, table->fields, value, depth);
     case FORM_VALUE:
-        return read_field(reader, table, table_find(table, value_number(value)), value, depth);
+        return read_field(reader, table_find(table, value_number(value)), value, depth);
     default:
         return false;
     }

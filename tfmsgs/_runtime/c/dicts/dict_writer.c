@@ -33,8 +33,14 @@ static PyObject *write_float(uint64_t bits, PyObject *held) {
     return PyFloat_CheckExact(held) ? Py_NewRef(held) : NULL;
 }
 
+/* Nothing has checked an extension that became known only after its message was parsed. */
+static inline bool is_text(const Field *field, Span text) {
+    return !field->utf8 || is_ascii(text.start, span_size(text)) || is_utf8(text.start, text.end);
+}
+
 /* A time or a wrapper, which reads as a plain value. */
-static PyObject *write_plain(const Layout *layout, const Field *field, Item item, PyObject *held) {
+static PyObject *write_plain(const Field *field, Item item, PyObject *held) {
+    const Layout *layout = layout_of_table(field->child);
     const FieldObjects *objects = objects_of(field);
     PyObject *stored = Py_XNewRef(held);
     if (!stored) {
@@ -50,16 +56,14 @@ static PyObject *write_plain(const Layout *layout, const Field *field, Item item
     return value;
 }
 
-HOT PyObject *write_item(Writer *writer, const Table *table, const Field *field, Item item,
-                         PyObject *held, int depth) {
-    const Layout *layout = layout_of_table(table);
+HOT PyObject *write_item(Writer *writer, const Field *field, Item item, PyObject *held, int depth) {
     switch (field->kind) {
     case KIND_MESSAGE:
         if (held && !is_message_of(held, field)) return NULL;
-        if (field->plain) return write_plain(layout, field, item, held);
+        if (field->plain) return write_plain(field, item, held);
         return write_message(writer, field->child, text_of(item), held, depth + 1);
     case KIND_STRING:
-        return string_from_span(text_of(item));
+        return is_text(field, text_of(item)) ? string_from_span(text_of(item)) : NULL;
     case KIND_BYTES:
         return bytes_of_span(text_of(item));
     case KIND_FLOAT:
@@ -85,8 +89,7 @@ static PyObject *write_list(Writer *writer, Cursor *cursor, const Field *field, 
         PyObject *source = held ? keep(pin_item(held, index)) : NULL;
         PyObject *value = NULL;
         Item item;
-        if (take_item(cursor, field, &item))
-            value = write_item(writer, cursor->table, field, item, source, depth);
+        if (take_item(cursor, field, &item)) value = write_item(writer, field, item, source, depth);
         if (!value || PyList_Append(list, value) < 0) Py_CLEAR(list);
         Py_XDECREF(value);
         Py_XDECREF(source);
@@ -99,15 +102,14 @@ static bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span d
     Item pair[2];
     if (!take_pair(&writer->pass, entry, data, pair)) return false;
     PyObject *key;
-    if (entry->fields[0].kind == KIND_STRING)
+    if (entry->fields[0].kind == KIND_STRING && is_text(entry->fields, text_of(pair[0])))
         key = key_from_span(layout_of_table(entry)->state, text_of(pair[0]));
     else
-        key = write_item(writer, entry, &entry->fields[0], pair[0], NULL, depth);
+        key = write_item(writer, &entry->fields[0], pair[0], NULL, depth);
     if (!key) return false;
     PyObject *source = held ? keep(pin_value(held, key)) : NULL;
     PyObject *value = NULL;
-    if (source || !held)
-        value = write_item(writer, entry, &entry->fields[1], pair[1], source, depth);
+    if (source || !held) value = write_item(writer, &entry->fields[1], pair[1], source, depth);
     bool done = value && PyDict_SetItem(dict, key, value) == 0;
     Py_DECREF(key);
     Py_XDECREF(value);
@@ -141,14 +143,16 @@ HOT PyObject *write_field(Writer *writer, Cursor *cursor, const Field *field, Py
     } else if (field->kind != KIND_MESSAGE && !held) {
         return Py_NewRef(objects_of(field)->initial);
     }
-    return write_item(writer, cursor->table, field, item, held, depth);
+    return write_item(writer, field, item, held, depth);
 }
 
 static bool add_field(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
                       const Field *field, PyObject *message, int depth) {
-    PyObject *held = held_field(message, field);
+    bool is_own = !is_extension(cursor->table, field);
+    PyObject *held = is_own ? held_field(message, field) : NULL;
+    PyObject *key = is_own ? spellings[field->index].key : field->spelling->key;
     PyObject *value = write_field(writer, cursor, field, held, depth);
-    bool done = value && PyDict_SetItem(dict, spellings[field->index].key, value) == 0;
+    bool done = value && PyDict_SetItem(dict, key, value) == 0;
     Py_XDECREF(value);
     Py_XDECREF(held);
     return done;
@@ -164,7 +168,8 @@ static PyObject *write_message(Writer *writer, const Table *table, Span data, Py
     bool done = dict != NULL;
     for (uint32_t unset = 0; done;) {
         const Field *field = next_field(&writer->pass, &cursor);
-        uint32_t stop = field ? field->index : table->count;
+        uint32_t stop = field && !is_extension(table, field) ? field->index : table->count;
+        if (field && stop < unset && stop < table->count) done = false; /* extensions come last */
         for (; writer->defaults && done && unset < stop; unset++)
             if (!table->fields[unset].retired)
                 done =
