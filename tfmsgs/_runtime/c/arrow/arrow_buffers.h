@@ -1,4 +1,4 @@
-/* A bytearray that grows at its end. Nothing else can reach it until it is finished. */
+/* A `bytes` that grows at its end. Nothing else can reach it until it is finished. */
 #ifndef TFMSGS_ARROW_BUFFERS_H
 #define TFMSGS_ARROW_BUFFERS_H
 
@@ -12,11 +12,14 @@ typedef struct {
 
 static bool grow(Growing *buffer, size_t more) {
     enum { LEAST_ROOM = 256 };
-    size_t room = buffer->used + Py_MAX(Py_MAX(buffer->used, more), LEAST_ROOM);
+    size_t room = buffer->used + Py_MAX(buffer->used, more) + LEAST_ROOM;
     if (room < more || room > PY_SSIZE_T_MAX) return PyErr_NoMemory() != NULL;
-    if (!buffer->owner) buffer->owner = PyByteArray_FromStringAndSize(NULL, 0);
-    if (!buffer->owner || PyByteArray_Resize(buffer->owner, (Py_ssize_t)room) < 0) return false;
-    buffer->data = (uint8_t *)PyByteArray_AS_STRING(buffer->owner);
+    if (buffer->owner)
+        _PyBytes_Resize(&buffer->owner, (Py_ssize_t)room);
+    else
+        buffer->owner = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)room);
+    if (!buffer->owner) return false;
+    buffer->data = (uint8_t *)PyBytes_AS_STRING(buffer->owner);
     buffer->room = room;
     return true;
 }
@@ -37,8 +40,8 @@ HOT bool append(Growing *buffer, const void *data, size_t size) {
 
 /* Return a new reference to the content, or raise. */
 static inline PyObject *finished(Growing *buffer) {
-    if (!buffer->owner) return PyByteArray_FromStringAndSize(NULL, 0);
-    if (PyByteArray_Resize(buffer->owner, (Py_ssize_t)buffer->used) < 0) return NULL;
+    if (!buffer->owner) return PyBytes_FromStringAndSize(NULL, 0);
+    if (_PyBytes_Resize(&buffer->owner, (Py_ssize_t)buffer->used) < 0) return NULL;
     return Py_NewRef(buffer->owner);
 }
 

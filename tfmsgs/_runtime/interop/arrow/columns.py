@@ -16,7 +16,7 @@ MOST_LEVELS = 20
 MOST_COLUMNS = 20_000
 """Types that hold each other would otherwise unfold into any number of columns."""
 
-TYPE_KEY = b"tfmsgs.type"
+TYPE_KEY = b"tfmsgs.message"
 """In a table's metadata, the full name of its messages' type."""
 
 TIMESTAMP, DURATION = "google.protobuf.Timestamp", "google.protobuf.Duration"

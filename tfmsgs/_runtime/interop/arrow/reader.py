@@ -85,7 +85,7 @@ def read_batch(batch: Any, cls: type[M], first_row: int) -> list[M]:
     except Misfit as misfit:
         row = None if misfit.index is None else first_row + misfit.index
         raise _in_row(misfit.decode_error(cls), row) from None
-    data, decode = bytes(data), codec.decode
+    decode = codec.decode
     messages: list[M] = []
     try:
         messages.extend(decode(cls, data[start:end]) for start, end in pairwise(offsets.tolist()))
@@ -108,7 +108,7 @@ def _messages(column: Column, rows: int, members: Sequence[tuple[str, Array]]) -
     """Encode the columns of a table, or the members of a struct."""
     known, unknown_name = fields_by_key(describe(column.of)), column.unknown_name
     seen: dict[FieldInfo, Array] = {}
-    fields = []
+    fields: list[Given] = []
     for name, array in members:
         if name == unknown_name:
             fields += _field(Column(name, "bytes"), array)
