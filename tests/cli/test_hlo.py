@@ -178,6 +178,15 @@ def test_two_changes_in_a_long_uniform_chain_are_two():
     assert [each.path for each in found] == ["opcodes", *["body.1"] * 4]
 
 
+def test_a_change_among_many_equal_instructions_that_nothing_reads_is_short():
+    body = Body(proto := HloProto())
+    proto.hlo_module.entry_computation_id, x = body.proto.id, body.add("parameter")
+    for _ in range(50):
+        body.add("abs", body.add("tanh", x))
+    instructions(mutant := copy.deepcopy(proto))[21].opcode = "erf"
+    assert 3 <= len(differences(proto, mutant)) <= 5
+
+
 def test_a_change_under_deeply_nested_calls_is_found_where_it_is():
     mutant = xla_samples.nested(2400)
     instructions(mutant)[-1].opcode = "erf"
@@ -351,6 +360,14 @@ def test_fusions_are_closed_unless_a_depth_opens_them(run):
 def test_a_large_module_is_drawn_by_its_source_scopes(run):
     arrows, _ = picture(run, xla_samples.chain(1600))
     assert {("layer_0", "layer_1"), ("layer_3", "result")} < arrows
+
+
+def test_ops_without_a_scope_share_one_box_beside_the_layers(run):
+    proto = xla_samples.chain(1600)
+    for each in instructions(proto)[1200:]:
+        each.metadata.op_name = "jit(step)/mul"
+    arrows, _ = picture(run, proto)
+    assert {("layer_1", "layer_2"), ("layer_2", "(no scope)"), ("(no scope)", "result")} < arrows
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")

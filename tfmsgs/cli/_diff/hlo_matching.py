@@ -129,6 +129,7 @@ class Matching:
         self._pair_in_order(labels.get)
         self._pair(a.root, b.root)
         self._pair_changed()
+        self._pair_in_order(trees.get, is_even=False)
         self._pair_in_order(self._place)
         self._pair_changed()
 
@@ -146,11 +147,11 @@ class Matching:
                     groups[key(node)][side].append(node)
         return groups.values()
 
-    def _pair_in_order(self, key: Callable[[Node], Hashable]) -> None:
+    def _pair_in_order(self, key: Callable[[Node], Hashable], is_even: bool = True) -> None:
         """The last of each first, since operands have an order and users have none."""
-        even = (group for group in self._groups(key) if len(group[0]) == len(group[1]))
-        for ours, theirs in sorted(even, key=lambda group: len(group[0])):
-            for x, y in zip(reversed(ours), reversed(theirs), strict=True):
+        groups = (each for each in self._groups(key) if len(each[0]) == len(each[1]) or not is_even)
+        for ours, theirs in sorted(groups, key=lambda group: len(group[0])):
+            for x, y in zip(reversed(ours), reversed(theirs), strict=False):
                 self._pair(x, y)
                 self._spread()
 

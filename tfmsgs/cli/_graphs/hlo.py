@@ -21,6 +21,8 @@ _DEEPEST = 16
 _MOST_GROWTH, _ALWAYS_ALLOWED = 8, 10_000
 _LONGEST_SHAPE = 48
 _MOST_ENDS = 12
+_FEWEST_SCOPES = 2
+_OUTERMOST = re.compile(r"^p?jit\([^/]*\)/(jit\(main\)/)?")
 
 Role = Literal["input", "output", "op"]
 
@@ -50,7 +52,6 @@ def picture(module: Module, depth: int | None) -> tuple[list[Box], Layouts]:
     # A closed box names the ops in it, so one more level is made than is drawn.
     ops = flat.entry(levels=0 if is_large else min(depth or 1, _DEEPEST), is_gathered=is_large)
     layouts = Layouts(ops)
-    layouts.parameters |= flat.constants
     return layouts.for_a_page() if is_large else layouts.at_depth(depth or 1), layouts
 
 
@@ -58,7 +59,7 @@ class _Flattener:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._ops: list[Op] = []
-        self.constants: set[Op] = set()
+        self._constants: set[Op] = set()
         size = sum(len(each.nodes) for each in module.computations)
         self._most_ops = _ALWAYS_ALLOWED + _MOST_GROWTH * size
 
@@ -92,11 +93,12 @@ class _Flattener:
         self, body: Computation, scope: str, given: list[Op], levels: int, is_gathered: bool = False
     ) -> dict[Node, Op]:
         made = dict(zip(body.parameters(), given, strict=False))
+        scopes = _scopes(body) if is_gathered else {}
         for node in body.nodes:
             is_result = body is self._module.entry and node is body.root and node.opcode == "tuple"
             if node in made or is_result:
                 continue
-            name = (_scope(node) if is_gathered else scope) + node.name.replace("/", "_")
+            name = scopes.get(node, scope) + node.name.replace("/", "_")
             operands = [made[each] for each in node.operands]
             reads = [Edge(op, 0) for op in operands] + [Edge(made[each], -1) for each in node.after]
             first = len(self._ops)
@@ -108,9 +110,10 @@ class _Flattener:
                     continue
                 name, reads = f"{name}/{node.opcode}", reads + [Edge(end, 0) for end in ends]
             made[node] = self._add(name, "op", node, reads)
-            is_spread = node.opcode == "broadcast" and self.constants.issuperset(operands)
+            is_spread = node.opcode == "broadcast" and self._constants.issuperset(operands)
             if is_gathered and (node.opcode == "constant" or is_spread):
-                self.constants.add(made[node])
+                # Layers share their constants, which would give arrows between them all.
+                self._constants.add(self._ops.pop())
         return made
 
     def _calls(self, node: Node, name: str, operands: list[Op], levels: int) -> list[Op]:
@@ -126,7 +129,17 @@ class _Flattener:
         return ends
 
 
-def _scope(node: Node) -> str:
-    """Return the name scopes of an instruction's source op, without JAX's outermost `jit(f)`."""
-    scope = re.sub(r"^p?jit\([^/]*\)/(jit\(main\)/)?", "", source_op(node)).rpartition("/")[0]
-    return scope and f"{scope}/"
+def _scopes(body: Computation) -> dict[Node, str]:
+    """Return the name scopes of each instruction's source op, without JAX's outermost `jit(f)`."""
+    found: dict[Node, str] = {}
+    inherited: dict[Node, str] = {}
+    for node in reversed(body.nodes):
+        if source := source_op(node):
+            found[node] = _OUTERMOST.sub("", source).rpartition("/")[0]
+        else:  # what XLA added goes with its user
+            found[node] = inherited.get(node, "")
+        for operand in node.operands if found[node] else ():
+            inherited[operand] = found[node]
+    # Loose ops, such as an optimizer's, would crowd the layers off the page.
+    rest = "(no scope)/" if len(set(found.values())) > _FEWEST_SCOPES else ""
+    return {node: f"{scope}/" if scope else rest for node, scope in found.items()}
