@@ -91,7 +91,7 @@ _ROWS = (
         reader="parquet:read",
         starts=rb"PAR1",
         writer="parquet:write",
-        inputs=Holds.EXAMPLES | Holds.SEQUENCE_EXAMPLES,
+        inputs=_ANY_MESSAGES,
         options=(*_OF_ROWS, "lists"),
     ),
     Format("tfds", reader="tfds:read"),
