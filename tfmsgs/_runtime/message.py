@@ -181,7 +181,7 @@ class Message(_Base):
             raise TypeError(
                 f"cannot merge {type(other).__qualname__} into {type(self).__qualname__}"
             )
-        return codec.decode(self, codec.encode(other))
+        return codec.merge(self, other)
 
     # JSON and text
 
@@ -261,7 +261,10 @@ class Message(_Base):
 
     def has_field(self, name: str) -> bool:
         """Return whether a field, or any member of a oneof, is present and so would be written."""
-        return any(codec.has_field(self, field.index) for field in _fields_named(self, name))
+        return any(
+            codec.has_field(self, field.index)
+            for field in attributes.fields_named(type(self), name)
+        )
 
     def is_set(self, name: str) -> bool:
         """The same as `has_field`, under betterproto's name."""
@@ -269,7 +272,7 @@ class Message(_Base):
 
     def clear_field(self, name: str) -> None:
         """Unset a field, or a oneof."""
-        for field in _fields_named(self, name):
+        for field in attributes.fields_named(type(self), name):
             codec.clear_field(self, field.index)
 
     def clear(self) -> None:
@@ -328,6 +331,10 @@ class Message(_Base):
         # The same as above, without a Python frame between the caller and the codec.
         parse, FromString = hybridmethod(codec.decode), classmethod(codec.decode)
         SerializeToString = vars(codec.Storage).get("SerializeToString", SerializeToString)
+        has_field = vars(codec.Storage).get("has_field", has_field)
+        clear_field = vars(codec.Storage).get("clear_field", clear_field)
+        clear = vars(codec.Storage).get("clear", clear)
+        list_fields = vars(codec.Storage).get("list_fields", list_fields)
 
     # What pydantic looks for. Checkers need not know, since a project may lack pydantic.
 
@@ -381,12 +388,3 @@ class _ChosenMembers:
         if members is None:
             raise ValueError(f"{type(self.message).__qualname__} has no oneof {oneof!r}")
         return next((f.attribute for f in members if codec.has_field(self.message, f.index)), None)
-
-
-def _fields_named(message: Message, name: str) -> tuple[FieldInfo, ...]:
-    info = describe(message)
-    if name in info.oneofs:
-        return info.oneofs[name]
-    if name not in info.by_name:
-        raise ValueError(values.no_such_field(type(message), name))
-    return (info.by_name[name],)

@@ -36,6 +36,8 @@ def discard(root: Message) -> None:
     waiting = [root]
     while waiting:
         message = waiting.pop()
+        if codec.is_all_known(message):
+            continue
         if describe(message).extendable:
             waiting += extensions.keep_only_known(message)
         else:

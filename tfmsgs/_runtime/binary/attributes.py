@@ -30,6 +30,16 @@ def other_keyword(message: Described, name: str, keywords: Mapping[str, Any]) ->
     return False
 
 
+def fields_named(cls: type[Described], name: str) -> tuple[FieldInfo, ...]:
+    """Return a field, or the members of a oneof."""
+    info = describe(cls)
+    if name in info.oneofs:
+        return info.oneofs[name]
+    if name not in info.by_name:
+        raise ValueError(values.no_such_field(cls, name))
+    return (info.by_name[name],)
+
+
 def no_post_init(message: object) -> None:
     """The `__post_init__` of a class that has none of its own. The constructor skips it."""
 

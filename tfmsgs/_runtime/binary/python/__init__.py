@@ -9,11 +9,13 @@ from tfmsgs._runtime.binary.python.encoder import encode, encoded_size, serializ
 from tfmsgs._runtime.binary.python.storage import (
     FieldAccessor,
     LazyLayout,
+    M,
     OneofAccessor,
     Storage,
     boxed,
     clear_field,
     has_field,
+    is_all_known,
     is_filled,
     payload,
     set_constructed,
@@ -36,7 +38,9 @@ __all__ = [
     "encode",
     "encoded_size",
     "has_field",
+    "is_all_known",
     "is_filled",
+    "merge",
     "payload",
     "serialize",
     "set_constructed",
@@ -47,6 +51,12 @@ __all__ = [
     "unknown_fields",
     "unknown_store",
 ]
+
+
+def merge(message: M, other: M, /) -> M:
+    """Merge a copy of a message of the same type."""
+    return decode(message, encode(other))
+
 
 # Here, because these modules need the storage.
 Storage.__bytes__ = serialize  # type: ignore[attr-defined]

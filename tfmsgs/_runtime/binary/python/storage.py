@@ -258,6 +258,11 @@ def payload(message: Storage, index: int, /) -> memoryview | None:
     return None
 
 
+def is_all_known(message: Storage, /) -> bool:
+    """Return whether a message is still only bytes, with no unknown field. Here, none is."""
+    return False
+
+
 def clear_field(message: Storage, index: int, /) -> None:
     message._tfmsgs_state.slots.pop(index, None)
 
