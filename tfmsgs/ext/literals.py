@@ -102,8 +102,13 @@ def _items(literal: LiteralProto, field: FieldInfo) -> Array:
         return np.frombuffer(getattr(literal, field.attribute) if packed is None else packed, item)
     if packed is None:
         codec.encoded_size(literal)  # names a bad item of the list, which numpy would convert
-        with np.errstate(over="ignore"):
-            return np.array(getattr(literal, field.attribute), item)
+        values = getattr(literal, field.attribute)
+        with np.errstate(over="ignore", invalid="ignore"):
+            items = np.array(values, item)
+        if field.type == "float":  # numpy's conversion changes a signalling NaN
+            for index in np.flatnonzero(np.isnan(items)).tolist():
+                items.view("<u4")[index] = wire.to_bits("float", values[index])
+        return items
     if field.type in _FIXED_SIZE:
         return np.frombuffer(packed, item)
     return _varints.decode(np.frombuffer(packed, np.uint8)).astype(item, copy=False)

@@ -61,8 +61,7 @@ def values_text(literal: LiteralProto) -> str:
 
     from tfmsgs.ext.literals import to_numpy  # numpy is slow to import
 
-    stored = LiteralProto.FromString(bytes(literal))  # through a list, a signalling NaN changes
-    return _nested(_items(to_numpy(stored).reshape(-1)), sizes)
+    return _nested(_items(to_numpy(literal).reshape(-1)), sizes)
 
 
 def literal_text(literal: LiteralProto) -> str:
