@@ -6,11 +6,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 
+import tfmsgs
 from tests.benchmarks.command import once
 from tests.benchmarks.timing import print_table
-from tfmsgs.io import RecordWriter, write_checkpoint
-from tfmsgs.tensorflow import Example
+from tfmsgs.io import EventWriter, RecordWriter, write_checkpoint, write_examples
+from tfmsgs.tensorflow import AttrValue, DataType, Example, GraphDef, NodeDef, TensorProto
+from tfmsgs.xla import LiteralProto
 
 MB = 10**6
 ALLOWANCE = 300 * MB
@@ -51,23 +54,96 @@ def checkpoint_jobs(folder, sizes, _):
     yield "convert to checkpoint", ["convert", folder / "a", folder / "b", "--to", "checkpoint"]
 
 
+def skewed_parquet_jobs(folder, total):
+    """Short rows come first, so the first batches say nothing of the later ones."""
+    short, count = [b"%d" % n for n in range(100_000)], total // 2 // MB
+    long = [b"%d" % n + bytes(MB) for n in range(count)]
+    layouts = {
+        "different, in pages of 1 MB": (short + long, {"write_batch_size": 1}),
+        "equal, in a dictionary": ([b"short"] * len(short) + long[:1] * count, {}),
+        "different, in one page": (short + long, {}),
+    }
+    for name, (values, options) in layouts.items():
+        pyarrow.parquet.write_table(
+            pyarrow.table({"data": values}), folder / "a.parquet", **options
+        )
+        # Every reader of Parquet holds a whole page.
+        largest = count * MB if "one page" in name else MB
+        yield (
+            f"to records: {name}",
+            ["convert", folder / "a.parquet", "-", "--to", "records"],
+            largest,
+        )
+
+
+def integer_jobs(folder, total):
+    """A record spends one byte on each of these, and an array eight."""
+    numbers = np.arange(total // 25) % 100
+    write_examples(records := folder / "a.tfrecord", {"n": numbers[None]})
+    yield "show", ["show", records], numbers.nbytes
+    yield "convert to parquet", ["convert", records, folder / "a.parquet"], numbers.nbytes
+    back = ["convert", folder / "a.parquet", "-", "--to", "records"]
+    yield "convert back, with a limit of four copies", back, 2 * numbers.nbytes
+
+
+def float_jobs(folder, total):
+    for seed, name in enumerate("ab"):
+        floats = np.random.default_rng(seed).random(total // 1000, np.float32)
+        write_examples(folder / f"{name}.tfrecord", {"x": floats[None]})
+        graph = GraphDef(
+            node=[
+                NodeDef(
+                    name="c",
+                    op="Const",
+                    attr={
+                        "value": AttrValue(
+                            tensor=TensorProto(dtype=DataType.DT_FLOAT, float_val=floats.tolist())
+                        )
+                    },
+                )
+            ]
+        )
+        tfmsgs.save(graph, folder / f"{name}.pb")
+        tfmsgs.save(LiteralProto(f32s=floats.tolist()), folder / f"{name}.binpb")
+    for what, suffix, type in [
+        ("Examples", "tfrecord", "Example"),
+        ("constants", "pb", "GraphDef"),
+        ("XLA literals", "binpb", "xla.LiteralProto"),
+    ]:
+        pair = (folder / f"{name}.{suffix}" for name in "ab")
+        yield f"diff of {what}", ["diff", *pair, "--type", type], floats.nbytes
+
+
+def run_jobs(folder, total):
+    for run in range(total // 500_000):
+        with EventWriter(folder / f"run{run}") as writer:
+            for tag in range(5):
+                writer.scalar(f"tag{run}_{tag}", 0.5, step=0)
+    yield "scalars --summary", ["scalars", folder, "--summary"], 0
+
+
+def of_sizes(jobs, sizes, with_json_lines=False):
+    return lambda folder, _: ((*job, max(sizes)) for job in jobs(folder, sizes, with_json_lines))
+
+
 def main(total=1000 * MB):
-    inputs = [
-        ("Small Examples, then ten large", record_jobs, [10] * 1000 + [total // 10] * 10, True),
-        ("An empty Example, then ones of 1 MB", record_jobs, [0] + [MB] * (total // MB), False),
-        (
-            "Small variables, then ten large",
-            checkpoint_jobs,
-            [10] * 1000 + [total // 10] * 10,
-            False,
-        ),
-    ]
+    small_then_large = [10] * 1000 + [total // 10] * 10
+    inputs = {
+        "Small Examples, then ten large": of_sizes(record_jobs, small_then_large, True),
+        "An empty Example, then ones of 1 MB": of_sizes(record_jobs, [0] + [MB] * (total // MB)),
+        "Small variables, then ten large": of_sizes(checkpoint_jobs, small_then_large),
+        "Parquet of short rows, then ones of 1 MB": skewed_parquet_jobs,
+        f"One Example of {total // 25:,} small integers": integer_jobs,
+        f"{total // 1000:,} floats that all differ": float_jobs,
+        f"{total // 500_000:,} runs with five tags of their own": run_jobs,
+    }
     with tempfile.TemporaryDirectory() as cache:
-        for name, jobs, sizes, with_json_lines in inputs:
-            rows, limit = [], ALLOWANCE + 2 * max(sizes)
+        for name, jobs in inputs.items():
+            rows = []
             with tempfile.TemporaryDirectory() as folder:
-                for job, arguments in jobs(Path(folder), sizes, with_json_lines):
+                for job, arguments, largest in jobs(Path(folder), total):
                     _, cpu, memory = once(["-m", "tfmsgs", *arguments], cache)
+                    limit = ALLOWANCE + 2 * largest
                     figures = f"{memory / MB:.0f} MB", f"{limit / MB:.0f} MB", f"{cpu:.1f} s"
                     rows.append([job, *figures, "yes" if memory < limit else "NO"])
             print_table([name, "Peak memory", "Limit", "CPU time", "Within"], rows)
