@@ -12,6 +12,7 @@ from typing import IO, Any, TypeAlias, cast
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.cli._convert.options import Options
 from tfmsgs.cli._inputs.kinds import Input
+from tfmsgs.cli._inputs.parquet import ParquetFiles
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet, TypeChangedError
 from tfmsgs.cli._output.targets import Target, refuse_overwriting
 from tfmsgs.io._examples import Cut
@@ -29,9 +30,7 @@ def on_a_part(write: Writer) -> Writer:
 
     def write_part(source: Input, target: Target, options: Options, progress: Progress) -> None:
         part = _part(source, target, options)
-        if not (
-            isinstance(part, DataSet) and part.is_guessed and _writes_before_sure(part, target)
-        ):
+        if not (isinstance(part, DataSet) and _writes_before_sure(part, target)):
             try:
                 return write(part, target, options, progress)
             except TypeChangedError:
@@ -51,12 +50,11 @@ def on_a_part(write: Writer) -> Writer:
 
 def _writes_before_sure(part: DataSet, target: Target) -> bool:
     """Whether a wrong guess could show after a stream has been written to."""
-    is_stream = target.location == STANDARD_STREAM or not locations.at(target.location).target()
     has_features = bool(part.cut.only or part.cut.drop)
     is_at_risk = target.format == "jsonl" or (target.format == "records" and has_features)
-    return (
-        is_stream and is_at_risk and (part.format, part.type_name) == ("records", EXAMPLE_TYPES[0])
-    )
+    if not (is_at_risk and part.format == "records" and part.may_be_sequences):
+        return False
+    return target.location == STANDARD_STREAM or not locations.at(target.location).target()
 
 
 class _HeldBack(contextlib.AbstractContextManager["_HeldBack"]):
@@ -101,8 +99,10 @@ def _part(source: Input, target: Target, options: Options) -> Input:
 
 
 def _applies(option: str, source: Input) -> bool:
-    if option in ("split", "cast"):
-        return source.format == ("tfds" if option == "split" else "parquet")
+    if option == "split":
+        return source.format == "tfds"
+    if option == "cast":
+        return isinstance(source, ParquetFiles) and source.has_features
     has_features = source.type_name in EXAMPLE_TYPES
     return isinstance(source, DataSet) and (has_features or option not in ("only", "drop"))
 

@@ -11,6 +11,7 @@ from tfmsgs.cli._diff.messages import Difference, message_differences
 from tfmsgs.cli._inputs.kinds import Input
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet
 from tfmsgs.cli._output.field_values import format_bytes, format_message
+from tfmsgs.io import _examples
 from tfmsgs.io._files import Progress
 
 if TYPE_CHECKING:
@@ -25,8 +26,11 @@ _LONGEST_CELL = 200
 def agree_on_sequences(a: Input, b: Input) -> None:
     """Records that were taken for Examples may be SequenceExamples that start with no lists."""
     for one, other in (a, b), (b, a):
-        is_open = isinstance(one, DataSet) and one.is_guessed and one.format != "jsonl"
-        if is_open and (one.type_name, other.type_name) == EXAMPLE_TYPES:
+        if (
+            isinstance(one, DataSet)
+            and one.may_be_sequences
+            and other.type_name == EXAMPLE_TYPES[1]
+        ):
             one.type = other.type
 
 
@@ -40,18 +44,30 @@ def record_differences(a: Input, b: Input, progress: Progress) -> Iterator[Diffe
         for path, left, right in _unequal(a.records(progress), b.records(progress)):
             yield Difference(path, _formatted(format_bytes, left), _formatted(format_bytes, right))
         return
-    yield from in_order(a.messages(progress), b.messages(progress))
+    may_be_sequences = all(isinstance(each, DataSet) and each.may_be_sequences for each in (a, b))
+    for path, one, other in _unequal(a.messages(progress), b.messages(progress)):
+        if may_be_sequences and any(
+            each is not None and each.unknown_fields for each in (one, other)
+        ):
+            pair = [
+                None if each is None else _examples.as_sequence(bytes(each))
+                for each in (one, other)
+            ]
+            if pair.count(None) == (one, other).count(None):
+                one, other = pair
+        yield from _of_pair(path, one, other)
 
 
 def in_order(a: Iterator[Message], b: Iterator[Message], start: str = "") -> Iterator[Difference]:
     for place, one, other in _unequal(a, b):
-        path = start + place
-        if one is None or other is None:
-            yield Difference(
-                path, _formatted(format_message, one), _formatted(format_message, other)
-            )
-        else:
-            yield from message_differences(path, one, other)
+        yield from _of_pair(start + place, one, other)
+
+
+def _of_pair(path: str, a: Message | None, b: Message | None) -> Iterator[Difference]:
+    if a is None or b is None:
+        yield Difference(path, _formatted(format_message, a), _formatted(format_message, b))
+    else:
+        yield from message_differences(path, a, b)
 
 
 def _unequal(a: Iterator[T], b: Iterator[T]) -> Iterator[tuple[str, T | None, T | None]]:

@@ -1,17 +1,22 @@
-"""Parquet files as an input: each row is an Example, or a SequenceExample."""
+"""Parquet files as an input: each row is an Example, a SequenceExample, or any other message."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from tfmsgs._runtime.errors import DecodeError, EncodeError
+from tfmsgs import Message, describe
+from tfmsgs._runtime import registry
+from tfmsgs._runtime.errors import DecodeError
+from tfmsgs._runtime.formats.reading import quoted
+from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet
 from tfmsgs.cli._inputs.request import Request
-from tfmsgs.io._examples import ExampleRows, ParquetTable, holds_sequences
+from tfmsgs.io import _tables
+from tfmsgs.io._examples import ExampleRows, Losses, ParquetTable, holds_sequences
 from tfmsgs.io._files import Progress
-from tfmsgs.io._records import Block, Records, split_records
+from tfmsgs.io._records import Block, Records, runs_of, split_records
 from tfmsgs.tensorflow import Example, SequenceExample
 
 if TYPE_CHECKING:
@@ -21,10 +26,12 @@ if TYPE_CHECKING:
 @dataclass
 class ParquetFiles(DataSet):
     title = "a table (Parquet)"
+    has_features = True
+    """Whether its columns are features, and not the fields of a message."""
 
     given: str = field(kw_only=True)
     casts: tuple[tuple[str, str], ...] = ()
-    on_unfit: Callable[[str, EncodeError], None] | None = None
+    losses: Losses | None = None
 
     @property
     def table(self) -> ParquetTable:
@@ -36,7 +43,7 @@ class ParquetFiles(DataSet):
     def runs(self, progress: Progress) -> Iterator[Run]:
         self.settle()
         as_sequences = self.type is SequenceExample
-        rows = ExampleRows(self.table, as_sequences, self.cut, self.casts, self.on_unfit)
+        rows = ExampleRows(self.table, as_sequences, self.cut, self.casts, self.losses)
         return rows.runs(progress)
 
     def blocks(self, progress: Progress) -> Iterator[Records]:
@@ -46,12 +53,54 @@ class ParquetFiles(DataSet):
             number += run.rows
 
 
+@dataclass
+class MessageTables(ParquetFiles):
+    """Tables with the columns of `to_arrow`."""
+
+    title = "a table of messages (Parquet)"
+    has_features = False
+
+    @property
+    def holds(self) -> Holds:
+        return super().holds & ~Holds.LOGS  # the readers of logs take only record files
+
+    def stored(self, progress: Progress) -> Iterator[Records]:
+        assert self.type
+        progress.total += sum(content.size for content in self.contents)
+        for content in self.contents:
+            progress.total -= content.size  # which `batches` adds
+            batches = self.table._replace(contents=[content]).batches(progress)
+            yield from _tables.message_blocks(content.name, batches, self.type)
+
+    def blocks(self, progress: Progress) -> Iterator[Records]:
+        return DataSet.blocks(self, progress)
+
+    def runs(self, progress: Progress) -> Iterator[Run]:
+        return runs_of(self.blocks(progress))
+
+
 def read(request: Request) -> ParquetFiles:
-    files = ParquetFiles.of(request, given=request.given, format="parquet")
+    files = ParquetFiles.of(request, given=request.given or request.name, format="parquet")
+    stored = set(map(_tables.stored_type, files.table.schemas()))
+    if stored - {None} or files.type_name not in (None, *EXAMPLE_TYPES):
+        tables = MessageTables(**vars(files))
+        tables.type = request.type or _only_type(request, stored)
+        return tables
     if files.type is None:
         is_nested = any(map(holds_sequences, files.table.schemas()))
         files.type = SequenceExample if is_nested else Example
-    if files.type_name not in EXAMPLE_TYPES:
-        problem = "is Parquet, whose rows can only be Examples or SequenceExamples"
-        raise DecodeError(problem, source=request.name)
     return files
+
+
+def _only_type(request: Request, names: set[str | None]) -> type[Message]:
+    """Return the type that the files name. The user's own come before those of the same name."""
+    name, *others = sorted(filter(None, names))
+    if others:
+        problem = f"has tables of both {quoted(name)} and {quoted(others[0])}"
+        raise DecodeError(problem, source=request.name, advice="name those of one type")
+    own = [cls for cls in request.choices.types if describe(cls).full_name == name]
+    found = own[0] if own else registry.class_of_url(f"/{name}")
+    if found is None:
+        problem = f"is a table of the unknown type {quoted(name)}"
+        raise DecodeError(problem, source=request.name, advice="give --proto or --import")
+    return found

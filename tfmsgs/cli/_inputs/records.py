@@ -18,7 +18,8 @@ from tfmsgs.io import _examples
 from tfmsgs.io._examples import Cut, some_features, some_rows
 from tfmsgs.io._files import HEAD_SIZE, Content, Progress, lfs
 from tfmsgs.io._messages import MessageFormat, Samples, magic, type_checks
-from tfmsgs.io._records import Audit, Records, audit, json_lines, without_notes
+from tfmsgs.io._records import NAME_A_PART, Records, audit, json_lines, settle, without_notes
+from tfmsgs.tensorflow import SequenceExample
 
 _SAMPLE_RECORDS = 50
 _SAMPLE_BYTES = 2**22
@@ -41,7 +42,7 @@ class DataSet(RecordFiles):
 
     @classmethod
     def of(cls, request: Request, **more: Any) -> Self:
-        found = audit(request.given, without_notes(request.locations))
+        found = audit(request.given or request.name, without_notes(request.locations))
         return cls(
             request.name,
             list(map(request.content, found.files)),
@@ -60,7 +61,7 @@ class DataSet(RecordFiles):
 
     def settle(self) -> None:
         """Raise for a shard that is missing, unless damage is skipped."""
-        Audit([], {}, self.problems).settle(self.report)
+        settle(self.problems, self.report, f"{NAME_A_PART}, or give --skip-damage")
 
     def blocks(self, progress: Progress) -> Iterator[Records]:
         self.settle()
@@ -69,14 +70,19 @@ class DataSet(RecordFiles):
             return blocks
         return some_features(blocks, self.cut, self.type, self.report, self.doubt)
 
+    @property
+    def may_be_sequences(self) -> bool:
+        """The bytes of a SequenceExample with no lists are those of an Example."""
+        return self.is_guessed and self.format != "jsonl" and self.type_name == EXAMPLE_TYPES[0]
+
     def doubt(self, block: Records, index: int) -> None:
-        """Hear of a record with unknown fields. A SequenceExample with no lists is like an Example.
+        """Hear of a record with unknown fields.
 
         Raises:
-            TypeChangedError: This is one that has some.
+            TypeChangedError: They are feature lists.
         """
-        is_open = self.is_guessed and self.type_name == "tensorflow.Example"
-        if is_open and (sequence := _examples.as_sequence(block.records[index])) is not None:
+        sequence = _examples.as_sequence(block.records[index]) if self.may_be_sequences else None
+        if sequence is not None:
             self.type = type(sequence)
             problem = str(block.error(index, "is a SequenceExample, unlike those before it"))
             raise TypeChangedError(problem, advice="give --type SequenceExample")
@@ -135,4 +141,12 @@ def _type_of(
     for attempt in (samples, *alone):
         with contextlib.suppress(UnclearTypeError):
             return best_verdict(attempt, type_checks.IN_RECORDS, choices.types).type
+    return _contexts_only(data) if format == "json" else None
+
+
+def _contexts_only(lines: list[bytes]) -> type[Message] | None:
+    """The guesser wants to see feature lists, since bytes need them. JSON names its fields."""
+    with contextlib.suppress(DecodeError):
+        if any(each.context.feature for each in list(map(SequenceExample.from_json, lines))):
+            return SequenceExample
     return None

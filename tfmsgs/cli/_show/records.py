@@ -9,7 +9,6 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
-from tfmsgs._runtime.errors import EncodeError
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet, TypeChangedError
 from tfmsgs.cli._output import terminal
 from tfmsgs.cli._output.field_values import leaves_of
@@ -20,7 +19,7 @@ from tfmsgs.io import _examples
 from tfmsgs.io._files import Progress
 
 if TYPE_CHECKING:
-    from tfmsgs.io._examples import FeatureProfile, Profile
+    from tfmsgs.io._examples import FeatureProfile, Losses, Profile
 
 _COMMONEST = 5
 _COMMONEST_SHOWN = 3
@@ -56,6 +55,8 @@ class ContentFacts(TypedDict):
 
 
 class RecordFacts(ContentFacts):
+    type: str | None
+    """Reading may have disproved the first guess."""
     files: int
     bytes: int
     problems: NotRequired[list[str]]
@@ -63,26 +64,34 @@ class RecordFacts(ContentFacts):
 
 def records(source: DataSet, progress: Progress) -> RecordFacts:
     """Describe the shards that there are, and tell of those that are missing."""
-    unfit: dict[str, EncodeError] = {}
-    changes: dict[str, Any] = {"problems": []}
-    if source.format == "parquet":
-        changes |= {"casts": (("*", "float32"),), "on_unfit": unfit.setdefault}
+    losses = _examples.Losses() if source.format == "parquet" else None
+    changes: dict[str, Any] = {"problems": [], **({"losses": losses} if losses else {})}
     files = dataclasses.replace(source, **changes)
     try:
-        content = _content(files, progress)
+        content = _content(files, losses, progress)
     except TypeChangedError:
-        content, source.type = _content(files, progress), files.type
+        content, source.type = _content(files, losses, progress), files.type
     stored = sum(each.size for each in files.contents)
-    facts: RecordFacts = {"files": len(files.contents), "bytes": stored, **content}
-    left_out = [f"{error.path}: {error.problem}" for error in unfit.values()]
+    facts: RecordFacts = {
+        "type": files.type_name,
+        "files": len(files.contents),
+        "bytes": stored,
+        **content,
+    }
+    left_out = (
+        [f"{error.path}: {error.problem}" for error in losses.unfit.values()] if losses else []
+    )
     if problems := [*map(str, source.problems), *left_out]:
         facts["problems"] = problems
     return facts
 
 
-def _content(files: DataSet, progress: Progress) -> ContentFacts:
+def _content(files: DataSet, losses: Losses | None, progress: Progress) -> ContentFacts:
     if files.type_name in EXAMPLE_TYPES:
         found = _profile(files, progress)
+        for name, values in losses.exact.items() if losses else ():
+            if feature := found.features.get(name) or found.feature_lists.get(name):
+                feature.dtype, feature.values = "float64", values
         facts: ContentFacts = {"records": found.records, "features": _features(found.features)}
         if files.type_name == "tensorflow.SequenceExample":
             facts["feature_lists"] = _features(found.feature_lists)
@@ -135,11 +144,7 @@ def _feature(name: str, feature: FeatureProfile) -> FeatureFacts:
     return facts
 
 
-class _Shown(RecordFacts):
-    type: str | None
-
-
-def show_records(page: Page, files: _Shown) -> None:
+def show_records(page: Page, files: RecordFacts) -> None:
     page.facts(
         {
             "Records": files["records"],
@@ -152,9 +157,14 @@ def show_records(page: Page, files: _Shown) -> None:
     for own, title, unit in ((features, "Features", "values"), (lists, "Feature lists", "steps")):
         rows = ((each["name"], each["dtype"], each["records"], _span(each)) for each in own)
         page.table(title, ["name", "dtype", ">in records", f">{unit} each"], rows, most=50)
-    numbers = (_numbers(each) for each in features + lists if "nans" in each)
+    names = {each["name"] for each in features}
+    both: list[FeatureFacts] = features + [
+        {**each, "name": f"feature_lists.{each['name']}"} if each["name"] in names else each
+        for each in lists
+    ]
+    numbers = (_numbers(each) for each in both if "nans" in each)
     page.table("Numbers", ["name", ">min", ">max", ">mean", ">NaNs"], numbers, most=50)
-    strings = ((each["name"], _strings(each)) for each in features + lists if each.get("top"))
+    strings = ((each["name"], _strings(each)) for each in both if each.get("top"))
     page.table("Strings", ["name", "commonest"], strings, most=50)
     page.table("First record", ["", ""], (files.get("first") or {}).items())
 

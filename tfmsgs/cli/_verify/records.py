@@ -34,8 +34,8 @@ class RecordChecks:
         rows = [
             f for f in files if f in self._members or formats.of_name(f) in ("jsonl", "parquet")
         ]
-        others = set(files).difference(rows)
-        self._audit = audit(location, files if is_named else rows, others)
+        rows = files if is_named else rows
+        self._audit = audit(location, rows, set(files).difference(rows))
         self._is_named = is_named
         self._tfds = [f for f, names in by_folder(files).items() if is_tfds_folder(names)]
 

@@ -6,7 +6,7 @@ from tfmsgs.io._exports import exports
 
 if TYPE_CHECKING:
     from .cuts import Cut, some_features, some_rows
-    from .parquet_reader import ExampleRows, holds_sequences
+    from .parquet_reader import ExampleRows, Losses, holds_sequences
     from .parquet_tables import ParquetTable
     from .parquet_writer import ExampleFiles, copy_parquet, write_parquet
     from .parsers import as_sequence
@@ -15,7 +15,7 @@ else:
     __getattr__, __dir__ = exports(
         __name__,
         cuts="Cut some_features some_rows",
-        parquet_reader="ExampleRows holds_sequences",
+        parquet_reader="ExampleRows Losses holds_sequences",
         parquet_tables="ParquetTable",
         parquet_writer="ExampleFiles copy_parquet write_parquet",
         parsers="as_sequence",

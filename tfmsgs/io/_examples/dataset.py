@@ -24,6 +24,7 @@ from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.files import record_files
 from tfmsgs.io._records.index import IndexedFile, RecordIndex
 from tfmsgs.io._records.index_builder import index_of
+from tfmsgs.io._records.sets.audit import NAME_A_PART
 from tfmsgs.io._records.shuffling import permutation
 from tfmsgs.io._records.tfrecord import check_type
 from tfmsgs.io._records.windows import windows
@@ -137,7 +138,7 @@ class RecordDataset(IndexedSequence[T]):
     ) -> None:
         check_type(type)
         self._type = type
-        self._index = index_of(record_files(source), index, progress)
+        self._index = index_of(record_files(source, None, NAME_A_PART), index, progress)
 
     def _items(self, block: Records) -> Iterable[T]:
         items = block.records if self._type is None else block.messages(self._type, None)

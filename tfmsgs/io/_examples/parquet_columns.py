@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from tfmsgs._runtime.errors import EncodeError
-from tfmsgs.io._examples.parquet_tables import pyarrow
+from tfmsgs.io._examples.parquet_groups import pyarrow
+from tfmsgs.io._examples.statistics import Numbers
 from tfmsgs.io._examples.values import RoundingError, decoded
 
 _MILLISECONDS_A_DAY = 86_400_000
@@ -62,6 +63,21 @@ def storable(array: Any, cast: str | None) -> Any:
     if cast == "float32" and is_a.is_float64(array.type):
         return _floats(array)
     return array
+
+
+def wide_numbers(array: Any) -> Numbers | None:
+    """Measure a column of float64 or of decimals. Return None for any other."""
+    arrow = pyarrow()
+    if not (arrow.types.is_decimal(type := _item_type(array.type)) or type == arrow.float64()):
+        return None
+    while is_list(array.type):
+        array = array.flatten()
+    values = array.drop_null().cast(arrow.float64()).to_numpy()
+    numbers = values[~np.isnan(values)]
+    with np.errstate(all="ignore"):
+        sums = numbers.min(initial=np.inf), numbers.max(initial=-np.inf), numbers.sum()
+    least, greatest, total = map(float, sums)
+    return Numbers(len(numbers), least, greatest, total, len(values) - len(numbers))
 
 
 def _item_type(type: Any) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import glob
 import itertools
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,9 @@ from tfmsgs.io._examples.columns import Kind
 from tfmsgs.io._examples.cuts import Cut, FeatureChooser, Globs
 from tfmsgs.io._examples.encoding import Column, encoded, field
 from tfmsgs.io._examples.parquet_columns import UnitError, has_steps, leaves
-from tfmsgs.io._examples.parquet_tables import ParquetTable, pyarrow
+from tfmsgs.io._examples.parquet_groups import pyarrow
+from tfmsgs.io._examples.parquet_tables import ParquetTable
+from tfmsgs.io._examples.statistics import Statistics
 from tfmsgs.io._examples.values import RoundingError, Values, nans_as_nulls, values_of
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.framing import framed, split_records
@@ -34,13 +38,24 @@ def holds_sequences(schema: Any) -> bool:
     return is_marked or any(has_steps(array.type) for *_, array in _leaves(_empty(schema)))
 
 
+@dataclasses.dataclass
+class Losses:
+    """What Examples lose of a table, by feature."""
+
+    unfit: dict[str, EncodeError] = dataclasses.field(default_factory=dict)
+    """Why a column is left out."""
+    exact: dict[str, Statistics] = dataclasses.field(
+        default_factory=lambda: defaultdict(Statistics)
+    )
+    """Those of numbers before they are rounded to float32."""
+
+
 class ExampleRows:
     """Encodes a table's rows.
 
     Args:
         casts: Pairs of a glob of features and `"int64"` or `"float32"`. The last match counts.
-        on_unfit: Is called with the error of a column that cannot be a feature, which is then left
-            out. Without it, the error is raised.
+        looking: If given, nothing is refused, and it is told what the rows could not hold.
     """
 
     def __init__(
@@ -49,11 +64,11 @@ class ExampleRows:
         as_sequences: bool,
         cut: Cut,
         casts: tuple[tuple[str, str], ...] = (),
-        on_unfit: Callable[[str, EncodeError], None] | None = None,
+        looking: Losses | None = None,
     ) -> None:
         self._table, self._as_sequences, self._cut = table, as_sequences, cut
         self._casts, self._cast_globs = dict(casts), Globs("--cast", dict(casts))
-        self._on_unfit = on_unfit
+        self._losses = looking
         self._is_kept = FeatureChooser(cut)
         self._kinds: dict[tuple[str, bool], int] = {}
 
@@ -105,9 +120,11 @@ class ExampleRows:
 
     def _values(self, name: str, array: Any, is_list: bool) -> Values:
         globs = self._cast_globs.matching(name) if self._casts else []
-        values = values_of(
-            parquet_columns.storable(array, self._casts[globs[-1]] if globs else None)
-        )
+        cast = self._casts[globs[-1]] if globs else None
+        if self._losses is not None and (numbers := parquet_columns.wide_numbers(array)):
+            self._losses.exact[name].add(numbers, 1)
+            cast = "float32"
+        values = values_of(parquet_columns.storable(array, cast))
         if (before := self._kinds.get((name, is_list))) == Kind.bytes_list:
             values = nans_as_nulls(values)
         if (
@@ -129,9 +146,9 @@ class ExampleRows:
         elif isinstance(error, UnitError):
             advice = f"--cast {as_integers} keeps its own unit, and {advice}"
         error._with(source=self._table.given, path=f"column {name!r}", advice=advice)
-        if self._on_unfit is None:
+        if self._losses is None:
             raise error
-        self._on_unfit(name, error)
+        self._losses.unfit.setdefault(name, error)
 
 
 def _empty(schema: Any) -> Any:

@@ -10,24 +10,18 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from tfmsgs._runtime.extras import require
 from tfmsgs.io._examples.cuts import WHOLE, Cut, RowChooser
+from tfmsgs.io._examples.parquet_groups import READING, can_be_chosen, group_batches, pyarrow
 from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._files.content import HEAD_SIZE, Content
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.damage import RecordError, Report
 
-_BATCH_ROWS = 4096
-_BATCH_BYTES = 2**23
-# Past this size, a row group may hide enough large rows in a row to break the bound on memory.
-_LARGE_GROUP = 2**25
-_CAUTIOUS_ROWS = 32
+SAFE_ROWS = b"tfmsgs.safe_rows"
+"""In a file's metadata, a number of rows of which any run makes a small batch."""
+
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _UNNAMED_INDEX = re.compile(r"__index_level_(\d+)__")
-
-
-def pyarrow(module: str = "") -> Any:
-    return require(f"pyarrow{module}", extra="arrow", purpose="Parquet")
 
 
 class ParquetTable(NamedTuple):
@@ -94,8 +88,7 @@ def _opened(content: Content) -> Iterator[tuple[Any, Any]]:
     """Yield a `ParquetFile`, and the stream under it."""
     with content.open() as stream:
         try:
-            options = {"pre_buffer": False, "page_checksum_verification": True}
-            yield pyarrow(".parquet").ParquetFile(stream, buffer_size=2**20, **options), stream
+            yield pyarrow(".parquet").ParquetFile(stream, **READING), stream
         except (pyarrow().ArrowException, OSError) as cause:
             if isinstance(cause, MemoryError) or getattr(cause, "errno", None):
                 raise
@@ -111,11 +104,13 @@ def _batches(
     with _opened(content) as (file, stream):
         names, numbers = file.schema_arrow.names, _row_numbers(file)
         columns = None
-        if wanted is not None and not any("." in name for name in names):  # which means nesting
+        if wanted is not None and can_be_chosen(names):
             columns = [name for name in names if name in wanted or _UNNAMED_INDEX.fullmatch(name)]
+        note = (file.metadata.metadata or {}).get(SAFE_ROWS, b"")
+        safe_rows = int(note) if re.fullmatch(rb"\d{1,9}", note) else 0
         rows = done = 0
         for group in range(file.num_row_groups):
-            for batch in _joined(_pieces(file, stream, group, columns or None)):
+            for batch in group_batches(file, stream, group, columns or None, safe_rows):
                 yield _completed(batch, keys, numbers, rows)
                 rows += len(batch)
                 progress.advance(step := content.size * rows // file.metadata.num_rows - done)
@@ -156,88 +151,3 @@ def _completed(batch: Any, keys: dict[str, Any], numbers: dict[str, range], firs
     notes = {key: note for key, note in (batch.schema.metadata or {}).items() if key != b"pandas"}
     schema = arrow.schema([field for field, _ in pairs], notes)
     return arrow.RecordBatch.from_arrays([column for _, column in pairs], schema=schema)
-
-
-def _pieces(file: Any, stream: Any, group: int, columns: list[str] | None) -> Iterator[Any]:
-    """Yield a row group in pieces that stay small, however unevenly its bytes are spread."""
-    facts = file.metadata.row_group(group)
-    if not facts.num_rows:
-        return
-    left, rows_left = _varying_bytes(file, facts), facts.num_rows
-    is_large = left > _LARGE_GROUP
-    most = _CAUTIOUS_ROWS if is_large else _BATCH_ROWS
-    most = min(most, _BATCH_BYTES // (_longest_entry(file, stream, group) + 1) + 1)
-    for piece in file.iter_batches(1, [group], columns, use_threads=False):
-        yield piece
-        size = piece.get_total_buffer_size() + 1
-        left, rows_left = left - size, rows_left - len(piece)
-        # Rows like these would leave most bytes unexplained, so far larger ones lie ahead.
-        is_skewed = left > max(_LARGE_GROUP, 4 * size * rows_left // len(piece)) and not columns
-        fitting = 4 if is_skewed else len(piece) * _BATCH_BYTES // size + 1
-        file.reader.set_batch_size(min(most, fitting, 4 * len(piece)))
-
-
-def _varying_bytes(file: Any, facts: Any) -> int:
-    """Return about how many bytes a row group has in strings and in lists."""
-    total = 0
-    for at in range(facts.num_columns):
-        chunk = facts.column(at)
-        if chunk.physical_type == "BYTE_ARRAY":
-            total += chunk.total_uncompressed_size
-        if file.schema.column(at).max_repetition_level:
-            total += 8 * chunk.num_values
-    return total
-
-
-def _longest_entry(file: Any, stream: Any, group: int) -> int:
-    """A dictionary stores a string once, however many rows have it. The first row brings it all."""
-    facts, arrow = file.metadata.row_group(group), pyarrow()
-    chunks = map(facts.column, range(facts.num_columns))
-    paths = [
-        chunk.path_in_schema
-        for chunk in chunks
-        if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
-        if _BATCH_BYTES // _BATCH_ROWS < chunk.total_uncompressed_size <= _LARGE_GROUP
-    ]
-    if not paths:
-        return 0
-    again = pyarrow(".parquet").ParquetFile(
-        stream, metadata=file.metadata, read_dictionary=paths, buffer_size=2**16, pre_buffer=False
-    )
-    arrays = next(again.iter_batches(1, [group], paths, use_threads=False)).columns
-    longest = 0
-    while arrays:
-        if arrow.types.is_dictionary((array := arrays.pop()).type):
-            sizes = pyarrow(".compute").binary_length(array.dictionary)
-            longest = max(longest, pyarrow(".compute").max(sizes).as_py() or 0)
-        elif arrow.types.is_struct(array.type):
-            arrays += array.flatten()
-        elif hasattr(array, "values"):
-            arrays.append(array.values)
-    return longest
-
-
-def _joined(pieces: Iterator[Any]) -> Iterator[Any]:
-    held: list[Any] = []
-    rows = size = 0
-    for piece in pieces:
-        own = piece.get_total_buffer_size()
-        if held and (rows + len(piece) > _BATCH_ROWS or size + own > _BATCH_BYTES):
-            yield _emptied(held)
-            rows = size = 0
-        held.append(piece)
-        rows, size = rows + len(piece), size + own
-        del piece
-        if size > _BATCH_BYTES:  # or two large rows would be held at once
-            yield _emptied(held)
-            rows = size = 0
-    if held:
-        yield _emptied(held)
-
-
-def _emptied(held: list[Any]) -> Any:
-    if len(held) == 1:
-        return held.pop()
-    (batch,) = pyarrow().Table.from_batches(held).combine_chunks().to_batches()
-    held.clear()
-    return batch

@@ -18,7 +18,8 @@ from tfmsgs.io._examples.batch import Ragged
 from tfmsgs.io._examples.cuts import Cut, FeatureChooser
 from tfmsgs.io._examples.grouping import groups
 from tfmsgs.io._examples.parquet_columns import leaves
-from tfmsgs.io._examples.parquet_tables import ParquetTable, pyarrow
+from tfmsgs.io._examples.parquet_groups import pyarrow
+from tfmsgs.io._examples.parquet_tables import ParquetTable
 from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser
 from tfmsgs.io._examples.profiles import FeatureProfile, Profile, profile
 from tfmsgs.io._files.progress import Progress
@@ -32,6 +33,7 @@ _BATCH_ROWS = 2048
 _BATCH_BYTES = 2**22
 _BATCH_CELLS = 2**22
 _ROW_GROUP_BYTES = 2**25
+_ROW_GROUP_ROWS = 2**18  # nulls share their buffers, but writing spells each one out
 _LONG_VALUE = 2**12
 _LARGE_RECORD = 2**20
 _HUGE_RECORD = 2**25  # compressing it would hold one copy too many
@@ -111,7 +113,9 @@ def write_parquet(files: ExampleFiles, open: Open, as_lists: bool) -> None:
     schema = arrow.schema(fields, notes)
     options = _encodings(columns, blocks, found.records)
     with warnings.catch_warnings(action="ignore"):  # the first pass has said it all
-        _write(open, schema, _batches(files, blocks, list(columns.values()), schema), options)
+        write_batches(
+            open, schema, _batches(files, blocks, list(columns.values()), schema), options
+        )
 
 
 def copy_parquet(table: ParquetTable, cut: Cut, open: Open, progress: Progress) -> None:
@@ -143,7 +147,7 @@ def copy_parquet(table: ParquetTable, cut: Cut, open: Open, progress: Progress) 
     is_kept.finish()
     try:
         schema = arrow.unify_schemas(schemas or [arrow.schema([])], promote_options="permissive")
-        _write(open, schema, map(fitted, map(chosen, table.batches(progress, cut))), {})
+        write_batches(open, schema, map(fitted, map(chosen, table.batches(progress, cut))), {})
     except (arrow.ArrowInvalid, arrow.ArrowTypeError, arrow.ArrowNotImplementedError) as cause:
         problem = f"its files do not make one table: {cause}"
         raise EncodeError(
@@ -151,7 +155,7 @@ def copy_parquet(table: ParquetTable, cut: Cut, open: Open, progress: Progress) 
         ) from None
 
 
-def _write(open: Open, schema: Any, batches: Iterable[Any], options: dict[str, Any]) -> None:
+def write_batches(open: Open, schema: Any, batches: Iterable[Any], options: dict[str, Any]) -> None:
     writer_of, table_of = pyarrow(".parquet").ParquetWriter, pyarrow().Table.from_batches
     with open() as file, writer_of(file, schema, write_page_checksum=True, **options) as writer:
         pending: list[Any] = []
@@ -160,7 +164,7 @@ def _write(open: Open, schema: Any, batches: Iterable[Any], options: dict[str, A
             pending.append(batch)
             held += batch.get_total_buffer_size()
             del batch
-            if held >= _ROW_GROUP_BYTES:
+            if held >= _ROW_GROUP_BYTES or sum(map(len, pending)) >= _ROW_GROUP_ROWS:
                 writer.write_table(table_of(pending, schema))
                 pending, held = [], 0
         if pending:

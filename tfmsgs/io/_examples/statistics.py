@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfmsgs.io._files.crc32c import crc32c
 
-_COUNTED_AT_ONCE = 2**16
 _FEW_ENOUGH = 2**10
 _COMMONEST = 32
 _LONGEST_KEY = 100
@@ -29,7 +28,9 @@ class Numbers(NamedTuple):
 
 class Strings(NamedTuple):
     counts: list[dict[bytes, int]]
-    """Of each stretch of strings, by their keys: all, or if many differ, only the commonest."""
+    """Of each stretch of strings, by their keys: all, or if many differ, only the commonest.
+
+    The twin has one stretch. In the C, one that has many that differ ends after some 16,000."""
     is_exact: bool
 
 
@@ -52,10 +53,9 @@ def measured(values: Sequence[Any]) -> Measured | None:
         numbers = [value for value in values if value == value]
         extremes = min(numbers, default=math.inf), max(numbers, default=-math.inf)
         return Numbers(len(numbers), *extremes, float(sum(numbers)), len(values) - len(numbers))
-    starts = range(0, len(values), _COUNTED_AT_ONCE)
-    counts = [Counter(map(_key, values[at : at + _COUNTED_AT_ONCE])) for at in starts]
-    kept = [dict(c.most_common(_COMMONEST) if len(c) > _FEW_ENOUGH else c) for c in counts]
-    return Strings(kept, kept == counts)
+    counts = Counter(map(_key, values))
+    is_exact = len(counts) <= _FEW_ENOUGH
+    return Strings([dict(counts if is_exact else counts.most_common(_COMMONEST))], is_exact)
 
 
 def _key(string: bytes) -> bytes:

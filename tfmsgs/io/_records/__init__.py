@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .framing import find_header, split_records
     from .json_lines import JsonLinesWriter
     from .scanner import Scanner
-    from .sets.audit import Audit, as_glob, audit, is_tfds_folder
+    from .sets.audit import NAME_A_PART, as_glob, audit, is_tfds_folder, settle
     from .sets.tfds_info import file_format
     from .shards import Run, replaced_files, runs_of, shard_paths, write_runs, write_shards
     from .writer import compression_of_name
@@ -30,5 +30,8 @@ else:
         scanner="Scanner",
         shards="Run replaced_files runs_of shard_paths write_runs write_shards",
         writer="compression_of_name",
-        **{"sets.audit": "Audit as_glob audit is_tfds_folder", "sets.tfds_info": "file_format"},
+        **{
+            "sets.audit": "NAME_A_PART as_glob audit is_tfds_folder settle",
+            "sets.tfds_info": "file_format",
+        },
     )

@@ -18,7 +18,7 @@ from tfmsgs.io._files import gzipped, lfs, locations, sources
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import Shard, Source
 from tfmsgs.io._records.damage import RecordError
-from tfmsgs.io._records.sets.audit import audit
+from tfmsgs.io._records.sets.audit import NAME_A_PART, audit, settle
 from tfmsgs.io._records.tfrecord import check_type
 
 M = TypeVar("M", bound=Message)
@@ -63,7 +63,7 @@ def _files(part: str | IO[bytes]) -> Sequence[str | IO[bytes]]:
     if not isinstance(part, str):
         return [part]
     found = audit(part, sources.places(part))
-    found.settle(None)
+    settle(found.problems, None, NAME_A_PART)
     return found.files
 
 

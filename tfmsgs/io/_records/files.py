@@ -14,7 +14,7 @@ from tfmsgs.io._records import names
 from tfmsgs.io._records.containers import starts_with_a_record
 from tfmsgs.io._records.damage import Report, searching
 from tfmsgs.io._records.framing import find_header
-from tfmsgs.io._records.sets.audit import Audit, as_glob, audit
+from tfmsgs.io._records.sets.audit import Audit, as_glob, audit, settle
 
 _SEARCHED_BYTES = 2**16
 _NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x1a]")
@@ -27,8 +27,11 @@ class Found(NamedTuple):
     """How many records a file must have, where that is known."""
 
 
-def record_files(source: Source, report: Report | None = None) -> Found:
-    """Return the record files of a source, in order, by the rules of `sources.find` and `audit`."""
+def record_files(source: Source, report: Report | None, advice: str) -> Found:
+    """Return the record files of a source, in order, by the rules of `sources.find` and `audit`.
+
+    `advice` tells how to accept that a shard is missing.
+    """
     found = Found([], {})
     for part in sources.parts(source):
         if not isinstance(part, str):
@@ -36,7 +39,7 @@ def record_files(source: Source, report: Report | None = None) -> Found:
             continue
         with searching(report):
             result = audited_files(as_glob(part) if report else part)
-        result.settle(report)
+        settle(result.problems, report, advice)
         found.files.extend(result.files)
         found.listed.update(result.listed)
     return found

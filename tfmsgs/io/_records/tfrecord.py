@@ -17,6 +17,7 @@ from tfmsgs.io._records.blocks import Block, Records
 from tfmsgs.io._records.damage import OnDamage, Report, reporter
 from tfmsgs.io._records.files import record_files
 from tfmsgs.io._records.scanner import Scanner
+from tfmsgs.io._records.sets.audit import NAME_A_PART
 
 M = TypeVar("M", bound=Message)
 
@@ -90,7 +91,7 @@ def read_blocks(
     if isinstance(shuffle_buffer, bool) or operator.index(shuffle_buffer) < 0:
         raise ValueError(f"shuffle_buffer is a number of records, not {shuffle_buffer}")
     own = sources.share(shard)
-    files, listed = record_files(source, report)
+    files, listed = record_files(source, report, f"{NAME_A_PART}, or give on_damage='warn'")
     files = files[own]
     progress = Progress(on_progress, sources.total_size(files) if on_progress else 0)
     if not shuffle_buffer:

@@ -81,7 +81,7 @@ class TfdsDataset(IndexedSequence[dict[str, Any]]):
             self._index = index_of(Found([*listed], counts), index, progress)
         except FileNotFoundError:
             if missing := [file for file in listed if not locations.exists(file)]:
-                raise missing_shards(missing, len(listed), None) from None
+                raise missing_shards(missing, len(listed)) from None
             raise
         bounds = itertools.pairwise(self._index.firsts.tolist())
         rows = dict(zip(listed, itertools.starmap(range, bounds), strict=True))

@@ -12,7 +12,7 @@ from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.io._records.framing import OVERHEAD
 from tfmsgs.io._records.scanner import Scanner
 from tfmsgs.io._records.sets import tfds_info
-from tfmsgs.io._records.sets.audit import FEATURES_FILE, INFO_FILE, Audit, missing_shards
+from tfmsgs.io._records.sets.audit import FEATURES_FILE, INFO_FILE, missing_shards, settle
 from tfmsgs.io._tfds import folder as metadata
 from tfmsgs.io._tfds.features import leaves
 from tfmsgs.io._tfds.splits import Piece, pieces
@@ -36,7 +36,7 @@ def split_blocks(
     files = list(dict.fromkeys(piece.file for piece in wanted))
     if missing := [file for file in files if file not in sizes]:
         advice = "to read a part, give --split or --skip-damage"
-        Audit([], {}, [missing_shards(missing, len(files), advice)]).settle(report)
+        settle([missing_shards(missing, len(files))], report, advice)
     progress.total += sum(sizes.get(piece.file, 0) for piece in wanted)
     for piece in wanted:
         for block in _blocks(piece, report, progress) if piece.file in sizes else ():
@@ -99,7 +99,7 @@ def size_problems(folder: str, info: DatasetInfo, split: SplitInfo) -> list[Deco
     sizes = _sizes(list(shards))
     problems: list[DecodeError] = []
     if missing := [file for file in shards if file not in sizes]:
-        problems.append(missing_shards(missing, len(shards), None))
+        problems.append(missing_shards(missing, len(shards)))
     for file, size in sizes.items():
         if not size and shards[file]:
             problem = f"is empty, but {INFO_FILE} lists {shards[file]:,} records"

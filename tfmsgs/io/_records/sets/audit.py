@@ -9,7 +9,7 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from tfmsgs._runtime.errors import DecodeError
@@ -22,7 +22,7 @@ FEATURES_FILE = "features.json"
 
 _OF_TFDS = re.compile(r".+-.+\.(tfrecord|array_record)-\d+-of-\d+", re.DOTALL)
 _COUNTED = re.compile(r"(.+)@([1-9]\d{0,5})(\..*)?", re.DOTALL)
-_ACCEPT = "to read a part, name its files, or give on_damage (--skip-damage)"
+NAME_A_PART = "to read a part, name its files"
 
 
 class Audit(NamedTuple):
@@ -34,12 +34,15 @@ class Audit(NamedTuple):
     """How many records TFDS's metadata says that a file has."""
     problems: list[DecodeError]
 
-    def settle(self, report: Report | None) -> None:
-        """Raise the first problem, or report those that are damage."""
-        for problem in self.problems:
-            if report is None or not isinstance(problem, RecordError):
-                raise problem
-            report(problem)
+
+def settle(problems: Iterable[DecodeError], report: Report | None, advice: str) -> None:
+    """Raise the first problem, or report those that are damage."""
+    for problem in problems:
+        if not isinstance(problem, RecordError):
+            raise problem
+        if report is None:
+            raise problem._with(advice=advice)
+        report(problem)
 
 
 def audit(pattern: str, files: list[str], others: Collection[str] = ()) -> Audit:
@@ -80,9 +83,9 @@ def as_glob(pattern: str) -> str:
     return glob if 0 < len(locations.matches(glob)) < int(counted[2]) else pattern
 
 
-def missing_shards(missing: list[str], count: int, advice: str | None = _ACCEPT) -> RecordError:
+def missing_shards(missing: list[str], count: int) -> RecordError:
     problem = f"is missing ({len(missing):,} of the {count:,} shards)"
-    return RecordError(missing[0], None, None, problem)._with(advice=advice)
+    return RecordError(missing[0], None, None, problem)
 
 
 def miscounted(file: str, count: int, listed: int) -> RecordError:
