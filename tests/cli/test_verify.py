@@ -122,7 +122,9 @@ def test_all_that_tensorflow_wrote_is_intact(run):
     found = {each["path"]: each["intact"] for each in verdicts if each["unit"] != "message"}
     assert result.status == 0
     assert found == {
-        str(CORPUS / name).removesuffix(".index"): len(facts.get("variables", ()))
+        str(CORPUS / name).removesuffix(".index").removesuffix(f"{os.sep}variables" * 2): len(
+            facts.get("variables", ())
+        )
         or facts["records"]
         for name, facts in manifest(CORPUS).items()
         if facts["kind"] in ("tfrecord", "events", "checkpoint_index")

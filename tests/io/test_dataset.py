@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import pickle
 import random
-import resource
 from concurrent.futures import ThreadPoolExecutor
 
 import fsspec
@@ -14,6 +13,7 @@ import pytest
 import tfmsgs
 from tests.io.framing import flipped, frame, header, until_error
 from tests.io.test_examples import example
+from tests.platforms.gaps import needs_posix
 from tfmsgs.io import Dense, RecordDataset, RecordError, read_examples, read_records
 from tfmsgs.io._records import index_builder
 from tfmsgs.tensorflow import Example
@@ -188,6 +188,7 @@ def test_a_kept_index_is_used_until_the_data_changes(folder, monkeypatch):
         RecordDataset(source, index=f"{folder}/a-00000-of-00004")
 
 
+@needs_posix("a time of change that cannot be set back")
 def test_a_change_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
     path = write(tmp_path / "a", frame(bytes(16)))
     RecordDataset(path, index=tmp_path / "index")
@@ -199,6 +200,8 @@ def test_a_change_that_keeps_the_size_and_the_time_is_noticed(tmp_path):
 
 
 def test_more_shards_than_may_be_open(tmp_path):
+    import resource
+
     for n in range(300):
         (tmp_path / f"{n:03}.tfrecord").write_bytes(frame(ROWS[n % 100]))
     before = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -48,3 +48,18 @@ def write_folder(folder, records, features=FEATURES, listed=None):
     (folder / "steps-label.labels.txt").write_bytes(b"\xef\xbb\xbfno\r\nyes\r\n")
     (folder / "toy-train.tfrecord-00000-of-00001").write_bytes(frame(*records))
     return folder
+
+
+def write_splits(folder, splits):
+    """Each split is a list of shards."""
+    write_folder(folder, [])
+    (folder / "toy-train.tfrecord-00000-of-00001").unlink()
+    info = {"name": "toy", "version": "1.0.0", "fileFormat": "tfrecord", "splits": []}
+    for name, shards in splits.items():
+        size = sum(len(record) for shard in shards for record in shard)
+        lengths = list(map(len, shards))
+        info["splits"].append({"name": name, "shardLengths": lengths, "numBytes": size})
+        for at, shard in enumerate(shards):
+            (folder / f"toy-{name}.tfrecord-{at:05}-of-{len(shards):05}").write_bytes(frame(*shard))
+    (folder / "dataset_info.json").write_text(json.dumps(info), "utf-8")
+    return folder
