@@ -11,7 +11,7 @@ from typing import Any
 
 from betterproto import Casing
 
-from tfmsgs._runtime.binary import codec
+from tfmsgs._runtime.binary import codec, extension_checks
 from tfmsgs._runtime.formats.keys import KeyCasing
 from tfmsgs._runtime.formats.reading import M, is_empty
 from tfmsgs._runtime.message import Message
@@ -94,7 +94,7 @@ def read(target: M | type[M], text: str | bytes | bytearray, is_json: bool) -> M
     if not (enabled and isinstance(text, (str, bytes))):
         return None
     data = (_native.from_json if is_json else _native.from_text)(_usual, _usual[cls], text)
-    return None if data is None else codec.decode(target, data)
+    return None if data is None else _decode(target, data)
 
 
 def read_dict(target: M | type[M], value: object, is_json: bool) -> M | None:
@@ -106,10 +106,17 @@ def read_dict(target: M | type[M], value: object, is_json: bool) -> M | None:
     found = _native.from_objects(_usual, layout, value, is_json)
     if found is None:
         return None
-    message: M = codec.decode(target, found[0])
+    message = _decode(target, found[0])
     if found[1] and is_class:  # merging rounds them
         _restore_floats(message, found[1])
     return message
+
+
+def _decode(target: M | type[M], data: bytes) -> M:
+    if not target._tfmsgs_info._holds_extensions:
+        return codec.decode(target, data)
+    with extension_checks.skipped():  # the C wrote them
+        return codec.decode(target, data)
 
 
 def _restore_floats(root: Message, rounded: list[list[Any]]) -> None:
