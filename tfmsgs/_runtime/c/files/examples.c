@@ -144,7 +144,8 @@ static Outcome add_floats(Column *column, Span packed) {
 
 /* Return a bit for each of eight bytes that ends a varint. */
 static uint64_t last_bytes(const uint8_t *p) {
-    return (~wire_load64(p) >> 7 & 0x0101010101010101u) * 0x0102040810204080u >> 56;
+    const uint64_t gather = 0x0102040810204080u; /* moves bit 0 of each byte into the top byte */
+    return ((~wire_load64(p) & HIGH_BITS) >> VARINT_BITS) * gather >> 56;
 }
 
 /* Read the varints of up to four bytes that start a long list. No processor could predict the
@@ -166,7 +167,8 @@ static char *add_short_varints(Span *packed, char *out) {
         }
         uint32_t any_longer = !count;
         for (size_t i = 0; i < count; i++) {
-            uint32_t lasts = ~words[i] & 0x80808080u, w = words[i] & (lasts ^ (lasts - 1));
+            uint32_t lasts = ~words[i] & (uint32_t)HIGH_BITS, w = words[i] & (lasts ^ (lasts - 1));
+            /* Close the gaps between the groups of seven bits: in pairs, and then all four. */
             w = (w & 0x007f007f) | (w >> 1 & 0x3f803f80);
             uint64_t value = (w & 0x3fff) | (w >> 2 & 0xfffc000);
             memcpy(out + 8 * i, &value, 8);
@@ -205,11 +207,11 @@ static Outcome add_int64s(Column *column, Span packed) {
     for (; packed.end - p >= 64; p += 64) {
         uint8_t some = 0; /* narrow, so that vector instructions add many at a time */
         for (int i = 0; i < 64; i++)
-            some += p[i] < 0x80;
+            some += p[i] < VARINT_MORE;
         count += some;
     }
     for (; p < packed.end; p++)
-        count += *p < 0x80;
+        count += *p < VARINT_MORE;
     column->count += (Py_ssize_t)count;
     char *out = NULL;
     if (column->offsets && !(out = reserve(column, count, 8))) return FAILED;
@@ -339,12 +341,11 @@ static PyObject *finish_batch(Batch *batch) {
 
 /* After a shuffle, the next records lie anywhere in memory. */
 static void fetch_ahead(PyObject *records, Py_ssize_t row) {
-#ifdef __GNUC__
-    if (row + 4 >= PyList_GET_SIZE(records)) return;
-    uintptr_t record = (uintptr_t)PyList_GET_ITEM(records, row + 4);
-    for (int line = 0; line < 6; line++)
-        __builtin_prefetch((const void *)(record + 64 * line));
-#endif
+    enum { AHEAD = 4, LINES = 6 };
+    if (row + AHEAD >= PyList_GET_SIZE(records)) return;
+    uintptr_t record = (uintptr_t)PyList_GET_ITEM(records, row + AHEAD);
+    for (int line = 0; line < LINES; line++)
+        PREFETCH(record + CACHE_LINE * line);
 }
 
 /* Return a dict by the features' names, or None if any record is unusual. */

@@ -8,6 +8,7 @@
 #include "../extension.h"
 #include "../wire/floats.h"
 #include "../wire/schema.h"
+#include "../wire/utf8.h"
 
 #include "crc32c.h"
 

@@ -7,6 +7,7 @@ enum { TENSOR_DTYPE = 1, TENSOR_SHAPE = 2, TENSOR_CONTENT = 4, TENSOR_FLOATS, TE
 enum { TENSOR_STRINGS = 8, SHAPE_DIM = 2, DIM_SIZE = 1 };
 enum { DT_FLOAT = 1, DT_DOUBLE = 2, DT_STRING = 7 };
 enum { HISTO_MIN = 1, HISTO_MAX = 2, HISTO_SQUARES = 5, HISTO_LIMITS = 6, HISTO_COUNTS = 7 };
+enum { BUCKET_RIGHT = 8, BUCKET_COUNT = 16, BUCKET = 24 }; /* in bytes */
 enum { IMAGE_HEIGHT = 1, IMAGE_WIDTH = 2, IMAGE_COLOURS = 3, IMAGE_DATA = 4 };
 
 /* Move past a tensor's dtype and shape. Return its rank, at most 2, or -1. */
@@ -23,7 +24,8 @@ static int take_head(Span *tensor, uint64_t *dtype, uint64_t sizes[2]) {
 /* The edges and then the counts of `size` buckets, whose numbers lie `stride` bytes apart. */
 static PyObject *pack_buckets(uint64_t first, uint64_t last, const uint8_t *rights,
                               const uint8_t *counts, size_t size, size_t stride) {
-    PyObject *packed = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(16 * size + 8));
+    PyObject *packed =
+        PyBytes_FromStringAndSize(NULL, (Py_ssize_t)((2 * size + 1) * sizeof(double)));
     if (!packed) return NULL;
     uint8_t *out = (uint8_t *)PyBytes_AS_STRING(packed);
     for (size_t i = 0; i < size; i++) {
@@ -57,12 +59,13 @@ static PyObject *read_histogram(Span *value) {
     }
     if (!take_bytes(value, VALUE_TENSOR, &inner) || take_head(&inner, &dtype, sizes) != 2 ||
         dtype != DT_DOUBLE || !take_bytes(&inner, TENSOR_CONTENT, &counts) || span_size(inner) ||
-        sizes[1] != 3 || !sizes[0] || span_size(counts) % 24 || span_size(counts) / 24 != sizes[0])
+        sizes[1] != 3 || !sizes[0] || span_size(counts) % BUCKET ||
+        span_size(counts) / BUCKET != sizes[0])
         return NULL;
-    for (const uint8_t *left = counts.start + 24; left < counts.end; left += 24)
-        if (memcmp(left, left - 16, 8)) return NULL; /* a gap */
-    return pack_buckets(wire_load64(counts.start), wire_load64(counts.end - 16), counts.start + 8,
-                        counts.start + 16, sizes[0], 24);
+    for (const uint8_t *left = counts.start + BUCKET; left < counts.end; left += BUCKET)
+        if (memcmp(left, left - BUCKET + BUCKET_RIGHT, sizeof(double))) return NULL; /* a gap */
+    return pack_buckets(wire_load64(counts.start), wire_load64(counts.end - BUCKET + BUCKET_RIGHT),
+                        counts.start + BUCKET_RIGHT, counts.start + BUCKET_COUNT, sizes[0], BUCKET);
 }
 
 static PyObject *new_image(uint64_t width, uint64_t height, Span data) {

@@ -40,7 +40,7 @@ static inline size_t position(const Pass *pass) {
 }
 
 static inline void add_tag(Pass *pass, uint32_t number, uint32_t wire_type) {
-    pass->p = wire_put_varint(pass->p, (uint64_t)number << 3 | wire_type);
+    pass->p = wire_put_varint(pass->p, TAG(number, wire_type));
 }
 
 static inline bool keeps_zero(const Field *field) {
@@ -66,7 +66,7 @@ static inline bool open_record(Pass *pass, const Field *field, Opening *opening)
 
 static inline void close_record(Pass *pass, const Opening *opening, bool keep_empty) {
     size_t size = position(pass) - opening->payload + pass->pending - opening->pending;
-    if (size < 0x80) { /* so no size waits inside it, and ours is the last */
+    if (size < VARINT_MORE) { /* so no size waits inside it, and ours is the last */
         pass->start[opening->payload - 1] = (uint8_t)size;
         pass->sizes.used = opening->slot;
         if (!size && !keep_empty) pass->p = pass->start + opening->tag;
@@ -101,7 +101,8 @@ static inline const uint8_t *after_byte_order_mark(const uint8_t *p) {
 }
 
 static inline int hex_value(uint8_t c) {
-    return is_digit(c) ? c - '0' : (uint8_t)((c | 0x20) - 'a') < 6 ? (c | 0x20) - 'a' + 10 : -1;
+    if (is_digit(c)) return c - '0';
+    return to_lower(c) >= 'a' && to_lower(c) <= 'f' ? to_lower(c) - 'a' + 10 : -1;
 }
 
 /* Copy the UTF-8 sequence at `p`, and return its end. */

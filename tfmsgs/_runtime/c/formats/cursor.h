@@ -18,7 +18,7 @@ typedef struct {
     const uint8_t *p, *end;
     WireRecord next; /* its number is 0 at the end, and after a failure */
     uint32_t last;   /* the number of the last field */
-    uint64_t oneofs; /* those that have a member; past 64 of them, a false alarm is possible */
+    uint64_t oneofs; /* those that have a member */
     bool failed;
 } Cursor;
 
@@ -36,10 +36,11 @@ HOT void cursor_advance(Cursor *cursor) {
     const uint8_t *p = cursor->p;
     if (p == cursor->end) {
         cursor->next.number = 0;
-    } else if (cursor->end - p >= 2 && (p[0] & 0x85) == 0 && p[0] >= 8 && p[1] < 0x80) {
+    } else if (cursor->end - p >= 2 && (p[0] & SHORT_TAG_TYPE & ~WIRE_BYTES) == WIRE_VARINT &&
+               p[0] >= LEAST_TAG && p[1] < VARINT_MORE) {
         /* Nearly all records are a one-byte tag, then a one-byte number or size. */
         size_t size = p[0] & WIRE_BYTES ? p[1] : 0;
-        cursor->next = (WireRecord){p[0] >> 3, p[0] & 7, p[1], p + 2};
+        cursor->next = (WireRecord){tag_number(p[0]), tag_wire_type(p[0]), p[1], p + 2};
         if (size <= (size_t)(cursor->end - p - 2))
             cursor->p = p + 2 + size;
         else
@@ -63,7 +64,7 @@ HOT void cursor_start(Cursor *cursor, const Table *table, Span data) {
 HOT uint64_t number_of(uint8_t kind, uint64_t bits) {
     if (kind == KIND_BOOL) return bits != 0;
     if (!is_64_bit(kind)) bits = (uint32_t)bits;
-    if (kind == KIND_SINT32 || kind == KIND_SINT64) return bits >> 1 ^ (0 - (bits & 1));
+    if (kind == KIND_SINT32 || kind == KIND_SINT64) return unzigzag(bits);
     return is_signed(kind) && !is_64_bit(kind) ? (uint64_t)(int32_t)bits : bits;
 }
 
@@ -81,7 +82,7 @@ HOT const Field *next_field(Pass *pass, Cursor *cursor) {
             if (holder) field = holder->fields;
         }
         if (field) {
-            uint64_t oneof = (uint64_t)(field->oneof != 0) << field->oneof % 64;
+            uint64_t oneof = field->oneof ? oneof_bit(field) : 0;
             if (field->number <= cursor->last || cursor->oneofs & oneof) break;
             cursor->last = field->number;
             cursor->oneofs |= oneof;

@@ -3,6 +3,9 @@
  * Each conversion takes `(tables, layout, input, ...)`, and returns None where it gives up. */
 #include "builder.h"
 
+#define FEW_LINES 16 /* too few to let go of the GIL */
+#define EXPECTED_OF_LINES 65536
+
 const Table *table_of_call(PyObject *module, PyObject *const *args, Py_ssize_t count,
                            Py_ssize_t wanted) {
     if (count != wanted)
@@ -40,7 +43,7 @@ static PyObject *to_json(PyObject *module, PyObject *const *args, Py_ssize_t cou
     pass.expected = span_size(data) * 3 / 2;
     pass.has_own_casing = args[6] == Py_True;
     bool done = write_json(&pass, table, data, options);
-    if (done && pass.product == TO_BYTES && (done = reserve(&pass, 1))) *pass.p++ = '\n';
+    if (done && pass.product == TO_BYTES) done = add_character(&pass, '\n');
     return written(&pass, done);
 }
 
@@ -106,7 +109,7 @@ static PyObject *from_text(PyObject *module, PyObject *const *args, Py_ssize_t c
 
 static bool write_line(Pass *pass, const Table *table, Span record) {
     if (!write_json(pass, table, record, (JsonOptions){0}) || pass->skipped_unknown) return false;
-    return reserve(pass, 1) && (*pass->p++ = '\n');
+    return add_character(pass, '\n');
 }
 
 static bool read_line(Pass *pass, const Table *table, Span line) {
@@ -130,14 +133,15 @@ static PyObject *convert_lines(PyObject *module, PyObject *args) {
     Stack ends = {0};
     uint64_t *end, size = 0;
     Py_ssize_t count = start < 0 ? 0 : PyTuple_GET_SIZE(items);
-    pass_begin(&pass, tables, TO_BYTES, count - start > 16 ? SIZE_MAX : 0);
-    pass.expected = 65536;
+    pass_begin(&pass, tables, TO_BYTES, count - start > FEW_LINES ? SIZE_MAX : 0);
+    pass.expected = EXPECTED_OF_LINES;
     for (Py_ssize_t i = start; i < count && PyBytes_CheckExact(PyTuple_GET_ITEM(items, i)); i++) {
         Span item = span_of_bytes(PyTuple_GET_ITEM(items, i));
         if (!(to_json ? write_line : read_line)(&pass, table, item) ||
             !(end = stack_push(&ends, sizeof *end)))
             break;
-        *end = size = position(&pass);
+        size = position(&pass);
+        *end = size;
     }
     pass.p = pass.start + size;
     pass_end(&pass);

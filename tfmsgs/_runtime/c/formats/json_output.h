@@ -34,7 +34,7 @@ static inline PyObject *ascii_object(Json *json, const uint8_t *data, size_t siz
 
 static inline bool emit_name(Json *json, Span name) {
     uint8_t *p = reserve(json->pass, span_size(name));
-    return p && (json->pass->p = put_name(p, name));
+    return p && advance(json->pass, put_name(p, name));
 }
 
 /* Return where a number or another short value may be written, or NULL. */
@@ -42,7 +42,8 @@ static inline uint8_t *short_value(Json *json) {
     return reserve(json->pass, 0);
 }
 
-#define EMIT(json, literal) (short_value(json) && ((json)->pass->p = PUT((json)->pass->p, literal)))
+#define EMIT(json, literal)                                                                        \
+    (short_value(json) && advance((json)->pass, PUT((json)->pass->p, literal)))
 
 HOT bool emit_margin(Json *json, bool comma) {
     Span indent = json->options.indent;
@@ -51,16 +52,15 @@ HOT bool emit_margin(Json *json, bool comma) {
     if (!p) return false;
     p[0] = ',';
     p[1] = ' ';
-    if (!indent.start) return (json->pass->p = p + 2 * comma) != NULL;
+    if (!indent.start) return advance(json->pass, p + 2 * comma);
     p += comma;
     *p++ = '\n';
     if (json->indent_is_spaces)
-        for (size_t i = 0; i < size; i += 32)
-            memset(p + i, ' ', 32);
+        put_spaces(p, size);
     else
         for (size_t i = 0; i < size; i += span_size(indent))
             memcpy(p + i, indent.start, span_size(indent));
-    return (json->pass->p = p + size) != NULL;
+    return advance(json->pass, p + size);
 }
 
 /* Start an item of an array, or a key of an object. */
@@ -71,18 +71,22 @@ HOT bool emit_next(Json *json) {
 }
 
 HOT bool emit_key(Json *json, const Spelling *spelling) {
-    if (json->containers) return (json->key = Py_NewRef(spelling->key)) != NULL;
-    return emit_next(json) && emit_name(json, spelling->label);
+    if (!json->containers) return emit_next(json) && emit_name(json, spelling->label);
+    json->key = Py_NewRef(spelling->key);
+    return true;
 }
 
 HOT bool emit_open(Json *json, char bracket) {
     if (json->containers) {
         PyObject *container = bracket == '{' ? PyDict_New() : PyList_New(0);
-        return add_object(json, container) && (json->containers[++json->level] = container);
+        if (!add_object(json, container)) return false;
+        json->level++;
+        json->containers[json->level] = container;
+        return true;
     }
     json->level++;
     json->is_empty = true;
-    return short_value(json) && (*json->pass->p++ = bracket);
+    return add_character(json->pass, bracket);
 }
 
 HOT bool emit_close(Json *json, char bracket) {
@@ -90,7 +94,7 @@ HOT bool emit_close(Json *json, char bracket) {
     if (json->containers) return true;
     if (!json->is_empty && json->options.indent.start && !emit_margin(json, false)) return false;
     json->is_empty = false;
-    return short_value(json) && (*json->pass->p++ = bracket);
+    return add_character(json->pass, bracket);
 }
 
 static inline uint8_t *put_unit(uint8_t *p, uint32_t unit) {
@@ -102,22 +106,23 @@ static inline uint8_t *put_unit(uint8_t *p, uint32_t unit) {
 
 /* Escape the character at `*data`, and pass it. */
 static inline uint8_t *put_escape(uint8_t *p, const uint8_t **data, const uint8_t *end) {
-    static const char LETTERS[128] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
-                                      ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    static const char LETTERS[LAST_ASCII + 1] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b',
+                                                 ['\f'] = 'f', ['\n'] = 'n',  ['\r'] = 'r',
+                                                 ['\t'] = 't'};
     uint32_t code = **data;
-    size_t size = code < 0x80 ? 1 : sequence_size(*data, end);
+    size_t size = code <= LAST_ASCII ? 1 : sequence_size(*data, end);
     if (!size) return NULL;
-    if (size > 1) code &= 0x7f >> size;
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | ((*data)[i] & 0x3f);
+    code = code_point(*data, size);
     *data += size;
-    if (code < 0x80 && LETTERS[code]) {
+    if (code <= LAST_ASCII && LETTERS[code]) {
         p[0] = '\\';
         p[1] = LETTERS[code];
         return p + 2;
     }
-    if (code < 0x10000) return put_unit(p, code);
-    return put_unit(put_unit(p, 0xd7c0 + (code >> 10)), 0xdc00 + (code & 0x3ff));
+    if (code < FIRST_OF_FOUR) return put_unit(p, code);
+    code -= FIRST_OF_FOUR;
+    p = put_unit(p, HIGH_SURROGATE + (code >> SURROGATE_BITS));
+    return put_unit(p, LOW_SURROGATE + (code & SURROGATE_VALUE));
 }
 
 /* Return NULL, with no exception, for what is not UTF-8. */
@@ -138,7 +143,7 @@ static inline bool emit_string(Json *json, Span text) {
         size_t count = copy_plain(p, data, end, pass->input_end, '"');
         p += count;
         data += count;
-        if (data == end) return (pass->p = PUT(p, "\"")) != NULL;
+        if (data == end) return advance(pass, PUT(p, "\""));
         if ((p = put_escape(p, &data, end))) {
             pass->p = p;
             p = reserve(pass, end - data);
@@ -148,26 +153,26 @@ static inline bool emit_string(Json *json, Span text) {
 }
 
 /* Emit the characters in [start, end) as a string. They need no escapes. */
-static inline bool emit_ascii(Json *json, const uint8_t start[40], const uint8_t *end) {
+static inline bool emit_ascii(Json *json, const uint8_t start[SHORT_VALUE], const uint8_t *end) {
     if (!end) return false;
     if (json->containers) return add_object(json, ascii_object(json, start, end - start));
     uint8_t *p = short_value(json);
     if (!p) return false;
     *p++ = '"';
-    memcpy(p, start, 40);
-    return (json->pass->p = PUT(p + (end - start), "\"")) != NULL;
+    memcpy(p, start, SHORT_VALUE);
+    return advance(json->pass, PUT(p + (end - start), "\""));
 }
 
 static inline bool emit_bytes(Json *json, Span bytes) {
     size_t size = (span_size(bytes) + 2) / 3 * 4;
     if (json->containers) {
-        PyObject *text = PyUnicode_New(size, 127);
+        PyObject *text = PyUnicode_New(size, LAST_ASCII);
         if (text) put_base64(PyUnicode_DATA(text), bytes.start, span_size(bytes));
         return add_object(json, text);
     }
     uint8_t *p = reserve(json->pass, size);
     return p &&
-           (json->pass->p = PUT(put_base64(PUT(p, "\""), bytes.start, span_size(bytes)), "\""));
+           advance(json->pass, PUT(put_base64(PUT(p, "\""), bytes.start, span_size(bytes)), "\""));
 }
 
 #endif

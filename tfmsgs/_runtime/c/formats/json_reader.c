@@ -13,7 +13,9 @@ static inline Input skip_spaces(Input p) {
 
 /* Pass a mark, and the spaces around it. */
 static inline Input skip_mark(Input p, char mark) {
-    return p && *(p = skip_spaces(p)) == mark ? skip_spaces(p + 1) : NULL;
+    if (!p) return NULL;
+    p = skip_spaces(p);
+    return *p == mark ? skip_spaces(p + 1) : NULL;
 }
 
 /* Move to the next item and return true; or move past the closer, or to NULL. */
@@ -24,7 +26,9 @@ HOT bool next_item(Input *at, char closer, bool is_first) {
         *at = p + 1;
         return false;
     }
-    return (*at = is_first ? p : *p == ',' ? skip_spaces(p + 1) : NULL) != NULL;
+    if (!is_first) p = *p == ',' ? skip_spaces(p + 1) : NULL;
+    *at = p;
+    return p != NULL;
 }
 
 static inline Input skip_quote(Input p) {
@@ -34,7 +38,9 @@ static inline Input skip_quote(Input p) {
 HOT Input read_name(Pass *pass, const Table *table, Input p, const Field **member) {
     if (*p++ != '"') return NULL;
     Input end = memchr(p, '"', pass->input_end - p);
-    return end && (*member = name_slot(&table->names->json, p, end - p)->field) ? end + 1 : NULL;
+    if (!end) return NULL;
+    *member = name_slot(&table->names->json, p, end - p)->field;
+    return *member ? end + 1 : NULL;
 }
 
 /* Return the number of an escape such as \u00e9, or -1. */
@@ -47,23 +53,24 @@ static int32_t unit_at(Input p) {
 }
 
 static Input read_escape(uint8_t **out, Input p) {
-    static const uint8_t MEANINGS[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
-                                          ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+    static const uint8_t MEANINGS[BYTE_VALUES] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',
+                                                  ['b'] = '\b', ['f'] = '\f',  ['n'] = '\n',
+                                                  ['r'] = '\r', ['t'] = '\t'};
     if (MEANINGS[p[1]]) {
         *(*out)++ = MEANINGS[p[1]];
         return p + 2;
     }
-    int32_t code = unit_at(p), low;
-    if (code < 0 || (code >= 0xdc00 && code < 0xe000)) return NULL;
-    if (code >= 0xd800 && code < 0xdc00) {
-        if ((low = unit_at(p += 6)) < 0xdc00 || low >= 0xe000) return NULL;
-        code = (code - 0xd7c0) << 10 | (low & 0x3ff);
+    enum { UNIT_SIZE = sizeof "\\u0000" - 1 };
+    int32_t code = unit_at(p);
+    if (code < 0 || (code >= LOW_SURROGATE && code < END_OF_SURROGATES)) return NULL;
+    if (code >= HIGH_SURROGATE && code < LOW_SURROGATE) {
+        p += UNIT_SIZE;
+        int32_t low = unit_at(p);
+        if (low < LOW_SURROGATE || low >= END_OF_SURROGATES) return NULL;
+        code = FIRST_OF_FOUR + ((code - HIGH_SURROGATE) << SURROGATE_BITS) + (low - LOW_SURROGATE);
     }
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *(*out)++ = (uint8_t)((more ? 0xff80 >> more : 0) | code >> 6 * more);
-    while (more--)
-        *(*out)++ = 0x80 | (code >> 6 * more & 0x3f);
-    return p + 6;
+    *out = put_code_point(*out, (uint32_t)code);
+    return p + UNIT_SIZE;
 }
 
 /* Starts after the opening quote, and stops at the closing one. */
@@ -76,9 +83,9 @@ static inline Input read_characters(Pass *pass, Input p) {
         p += count;
         if (*p == '\\')
             p = read_escape(&out, p);
-        else if (*p >= 0x80)
+        else if (*p > LAST_ASCII)
             p = copy_sequence(&out, p, end);
-        else if (*p == 0x7f)
+        else if (*p == LAST_ASCII)
             *out++ = *p++;
         else
             break;
@@ -237,8 +244,8 @@ static Input read_time(Pass *pass, const Table *table, Input p) {
 
 static Input read_message(Pass *pass, const Table *table, Input p, int depth) {
     /* The field of `google.protobuf.Value` for each first character; else `number_value`. */
-    static const uint8_t VALUE_FIELDS[256] = {['n'] = 1, ['"'] = 3, ['t'] = 4,
-                                              ['f'] = 4, ['{'] = 5, ['['] = 6};
+    static const uint8_t VALUE_FIELDS[BYTE_VALUES] = {['n'] = 1, ['"'] = 3, ['t'] = 4,
+                                                      ['f'] = 4, ['{'] = 5, ['['] = 6};
     if (depth > DEEPEST) return NULL;
     switch (table->form) {
     case FORM_PLAIN:

@@ -11,7 +11,7 @@ static bool write_null(Json *json) {
 }
 
 static bool write_real(Json *json, uint8_t kind, double value) {
-    static const uint8_t WORDS[][40] = {"NaN", "Infinity", "-Infinity"};
+    static const uint8_t WORDS[][SHORT_VALUE] = {"NaN", "Infinity", "-Infinity"};
     if (!isfinite(value)) {
         const uint8_t *word = WORDS[isnan(value) ? 0 : value > 0 ? 1 : 2];
         return emit_ascii(json, word, word + strlen((const char *)word));
@@ -25,11 +25,12 @@ static bool write_real(Json *json, uint8_t kind, double value) {
         return add_object(json,
                           PyFloat_FromDouble(kind == KIND_FLOAT ? shortest_float32(value) : value));
     uint8_t *p = short_value(json);
-    return p && (json->pass->p = kind == KIND_FLOAT ? put_float(p, value) : put_double(p, value));
+    return p &&
+           advance(json->pass, kind == KIND_FLOAT ? put_float(p, value) : put_double(p, value));
 }
 
 HOT bool write_integer(Json *json, uint8_t kind, uint64_t value, bool in_quotes) {
-    uint8_t digits[40], *p;
+    uint8_t digits[SHORT_VALUE], *p;
     if (json->containers)
         return in_quotes ? emit_ascii(json, digits, put_integer(digits, kind, value))
                          : add_object(json, PyLong_FromLongLong((int64_t)value));
@@ -37,7 +38,7 @@ HOT bool write_integer(Json *json, uint8_t kind, uint64_t value, bool in_quotes)
     *p = '"';
     p = put_integer(p + in_quotes, kind, value);
     *p = '"';
-    return (json->pass->p = p + in_quotes) != NULL;
+    return advance(json->pass, p + in_quotes);
 }
 
 HOT bool write_item(Json *json, const Field *field, Item item, int depth) {
@@ -67,7 +68,7 @@ HOT bool write_item(Json *json, const Field *field, Item item, int depth) {
 }
 
 static bool write_key(Json *json, uint8_t kind, Item key) {
-    uint8_t word[40] = {0}, *end = word;
+    uint8_t word[SHORT_VALUE] = {0}, *end = word;
     if (kind == KIND_BOOL)
         end = key.value ? PUT(word, "true") : PUT(word, "false");
     else if (kind != KIND_STRING)
@@ -141,8 +142,11 @@ static bool write_members(Json *json, const Table *table, Span data, int depth) 
 }
 
 static bool write_fixed_key(Json *json, const char *key) {
-    uint8_t word[40] = {0};
-    if (json->containers) return (json->key = PyUnicode_FromString(key)) != NULL;
+    uint8_t word[SHORT_VALUE] = {0};
+    if (json->containers) {
+        json->key = PyUnicode_FromString(key);
+        return json->key != NULL;
+    }
     memcpy(word, key, strlen(key));
     return emit_next(json) && emit_ascii(json, word, word + strlen(key)) && EMIT(json, ": ");
 }
@@ -185,7 +189,7 @@ static bool write_special(Json *json, const Table *table, Span data, int depth) 
     if (table->form == FORM_ONLY_FIELD || table->form == FORM_VALUE)
         return write_only_field(json, table, data, depth);
     Item pair[2];
-    uint8_t text[40] = {0};
+    uint8_t text[SHORT_VALUE] = {0};
     if (table->form == FORM_RARE || !take_pair(json->pass, table, data, pair)) return false;
     if (table->form == FORM_ANY)
         return write_any(json, text_of(pair[0]), text_of(pair[1]), depth + 1);
@@ -204,7 +208,7 @@ bool write_json(Pass *pass, const Table *table, Span data, JsonOptions options) 
     Json json = {pass, options, .indent_is_spaces = true};
     for (size_t i = 0; i < span_size(options.indent); i++) {
         json.indent_is_spaces &= options.indent.start[i] == ' ';
-        pass->not_ascii |= options.indent.start[i] >= 0x80;
+        pass->not_ascii |= options.indent.start[i] > LAST_ASCII;
     }
     pass->input_end = data.end;
     return write_message(&json, table, data, 0);

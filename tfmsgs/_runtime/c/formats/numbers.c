@@ -15,6 +15,17 @@ typedef struct {
     int exponent;
 } Decimal;
 
+#define EXPONENT_BIAS 1023
+#define WHOLE_BIAS (EXPONENT_BIAS + DOUBLE_FRACTION_BITS) /* with the fraction as a whole number   \
+                                                           */
+#define GREATEST_BIASED 2046
+#define LAST_EXACT_POWER 55  /* of ten, in 128 bits */
+#define MOST_EXACT_DIGITS 19 /* in 64 bits */
+
+/* Logarithms in fixed point: each is the real number times 2**shift. */
+enum { LOG2_OF_10 = 1741647, LOG2_SHIFT = 19 };
+enum { LOG10_OF_2 = 1262611, LOG10_OF_FOUR_THIRDS = 524031, LOG10_SHIFT = 22 };
+
 enum { LEAST_POWER = -300, GREATEST_POWER = 324, LIMBS = 40 };
 static Wide powers[GREATEST_POWER - LEAST_POWER + 1]; /* their first 128 bits, rounded up */
 
@@ -27,7 +38,7 @@ static void keep_power(int exponent, const uint32_t *limbs) {
         uint64_t next = bit >= 0 && limbs[bit / 32] >> bit % 32 & 1;
         power = (Wide){power.high << 1 | power.low >> 63, power.low << 1 | next};
     }
-    power.low += exponent < 0 || exponent > 55; /* the others fit exactly */
+    power.low += exponent < 0 || exponent > LAST_EXACT_POWER; /* the others fit exactly */
     powers[exponent - LEAST_POWER] = power;
 }
 
@@ -67,24 +78,26 @@ static inline Wide times_power(uint64_t factor, int exponent) {
 }
 
 static inline int log2_of_power(int exponent) {
-    return exponent * 1741647 >> 19;
+    return exponent * LOG2_OF_10 >> LOG2_SHIFT;
 }
 
 static double to_double(Decimal number) {
     if (!number.digits) return 0;
     if (number.exponent >= LEAST_POWER && number.exponent <= GREATEST_POWER) {
         /* The conversion counts the leading zeros; the mask keeps it from rounding up. */
-        int zeros =
-            1086 - (int)(bits_of_double((double)(number.digits & ~(number.digits >> 1))) >> 52);
+        int zeros = EXPONENT_BIAS + 63 -
+                    (int)(bits_of_double((double)(number.digits & ~(number.digits >> 1))) >>
+                          DOUBLE_FRACTION_BITS);
         Wide product = times_power(number.digits << zeros, number.exponent);
-        int spare = 10 + (int)(product.high >> 63);
+        int spare = 62 - DOUBLE_FRACTION_BITS + (int)(product.high >> 63);
         uint64_t half = (uint64_t)1 << (spare - 1), rest = product.high & (2 * half - 1);
-        int biased = log2_of_power(number.exponent) - zeros + spare + 1075;
-        if (biased >= 0 && biased < 2045 && (rest != half || product.low > 1))
-            return double_from_bits(((uint64_t)biased << 52) + (product.high >> spare) +
-                                    (rest >= half));
+        int biased = log2_of_power(number.exponent) - zeros + spare + WHOLE_BIAS;
+        if (biased >= 0 && biased < GREATEST_BIASED - 1 && (rest != half || product.low > 1))
+            return double_from_bits(((uint64_t)biased << DOUBLE_FRACTION_BITS) +
+                                    (product.high >> spare) + (rest >= half));
     }
-    char text[40]; /* a near tie, or an end of the range; with no point, no locale can matter */
+    char text[SHORT_VALUE]; /* a near tie, or an end of the range; with no point, no locale can
+                               matter */
     snprintf(text, sizeof text, "%llue%d", (unsigned long long)number.digits, number.exponent);
     return strtod(text, NULL);
 }
@@ -95,14 +108,14 @@ static inline uint64_t scaled(uint64_t quarters, int binary, int decimal) {
     return product.high | (product.low > 1);
 }
 
-#define IMPLIED_BIT ((uint64_t)1 << 52)
+#define IMPLIED_BIT ((uint64_t)1 << DOUBLE_FRACTION_BITS)
 
 static Decimal shortest_of_double(double positive) {
     uint64_t bits = bits_of_double(positive), fraction = bits % IMPLIED_BIT;
-    int biased = (int)(bits >> 52), binary = (biased ? biased : 1) - 1075;
+    int biased = (int)(bits >> DOUBLE_FRACTION_BITS), binary = (biased ? biased : 1) - WHOLE_BIAS;
     uint64_t quarters = 4 * (biased ? fraction | IMPLIED_BIT : fraction), odd = bits & 1;
     bool lopsided = !fraction && biased > 1; /* the double below is nearer than the one above */
-    int decimal = (binary * 1262611 - (lopsided ? 524031 : 0)) >> 22;
+    int decimal = (binary * LOG10_OF_2 - (lopsided ? LOG10_OF_FOUR_THIRDS : 0)) >> LOG10_SHIFT;
     uint64_t lower = scaled(quarters - 2 + lopsided, binary, decimal) + odd;
     uint64_t upper = scaled(quarters + 2, binary, decimal) - odd;
     uint64_t exact = scaled(quarters, binary, decimal), digits = exact / 4, tens = digits / 10;
@@ -122,18 +135,21 @@ static inline Decimal rounded(uint64_t exact, uint64_t unit, int exponent) {
 /* Round to 6, 7, 8 and 9 digits in turn, until the float32 comes back. */
 static Decimal shortest_of_float(double positive) {
     uint64_t bits = bits_of_double(positive);
-    int binary = (int)(bits >> 52) - 1075, decimal = binary * 1262611 >> 22;
+    int binary = (int)(bits >> DOUBLE_FRACTION_BITS) - WHOLE_BIAS,
+        decimal = binary * LOG10_OF_2 >> LOG10_SHIFT;
     uint64_t exact = scaled(4 * (bits % IMPLIED_BIT | IMPLIED_BIT), binary, decimal);
-    if (exact < 40000000000000000) {
+    const uint64_t least_of_17_digits = 4 * UINT64_C(10000000000000000); /* in quarters */
+    if (exact < least_of_17_digits) {
         exact *= 10;
         decimal--;
-    } /* now it has 17 digits, in quarters */
-    Decimal tries[] = {rounded(exact, 400000000000, decimal + 11),
-                       rounded(exact, 40000000000, decimal + 10),
-                       rounded(exact, 4000000000, decimal + 9)};
+    }
+    const uint64_t ninth_digit = least_of_17_digits / 100000000;
+    Decimal tries[] = {rounded(exact, 1000 * ninth_digit, decimal + 11),
+                       rounded(exact, 100 * ninth_digit, decimal + 10),
+                       rounded(exact, 10 * ninth_digit, decimal + 9)};
     for (int i = 0; i < 3; i++)
         if ((float)to_double(tries[i]) == (float)positive) return tries[i];
-    return rounded(exact, 400000000, decimal + 8);
+    return rounded(exact, ninth_digit, decimal + 8);
 }
 
 double shortest_float32(double finite) {
@@ -142,14 +158,19 @@ double shortest_float32(double finite) {
 
 /* Write a number below 10**8. Its digits are split in halves three times, all within one word. */
 static inline uint8_t *put_eight(uint8_t *p, uint64_t value, bool padded) {
+    /* A product and a shift divide every lane at once; the mask drops what spilt between them. */
+    enum { HUNDREDTH = 10486, HUNDREDTH_SHIFT = 20, TENTH = 103, TENTH_SHIFT = 10 };
+    const uint64_t two_lanes = 0x7f0000007f, four_lanes = 0xf000f000f000f;
+    const uint64_t zeros = 0x0101010101010101 * '0';
     uint64_t fours = value / 10000 | value % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f,
-             twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0xf000f000f000f, digits = tens | (twos - 10 * tens) << 8;
+    uint64_t hundreds = fours * HUNDREDTH >> HUNDREDTH_SHIFT & two_lanes;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * TENTH >> TENTH_SHIFT & four_lanes;
+    uint64_t digits = tens | (twos - 10 * tens) << 8;
     int count = padded ? 8
                        : 1 + (value > 9) + (value > 99) + (value > 999) + (value > 9999) +
                              (value > 99999) + (value > 999999) + (value > 9999999);
-    wire_put_number(p, WIRE_FIXED64, digits >> (64 - 8 * count) | 0x3030303030303030);
+    wire_put_number(p, WIRE_FIXED64, digits >> (64 - 8 * count) | zeros);
     return p + count;
 }
 
@@ -169,7 +190,7 @@ static uint8_t *put_decimal(uint8_t *p, Decimal number) {
         number.digits /= 10;
         number.exponent++;
     }
-    uint8_t digits[40];
+    uint8_t digits[SHORT_VALUE];
     memset(digits, '0', sizeof digits);
     int count = (int)(put_unsigned(digits, number.digits) - digits);
     int point = count + number.exponent;
@@ -202,7 +223,8 @@ uint8_t *put_float(uint8_t *p, double finite) {
 
 const uint8_t *scan_integer(const uint8_t *p, uint8_t kind, uint64_t *bits) {
     bool negative = *p == '-';
-    const uint8_t *start = p += negative;
+    p += negative;
+    const uint8_t *start = p;
     uint64_t value = 0, greatest = is_64_bit(kind) ? UINT64_MAX : UINT32_MAX;
     for (; is_digit(*p); p++)
         value = 10 * value + (*p - '0');
@@ -213,8 +235,7 @@ const uint8_t *scan_integer(const uint8_t *p, uint8_t kind, uint64_t *bits) {
     if (is_signed(kind) ? value > greatest / 2 + negative : negative || value > greatest)
         return NULL;
     if (negative) value = 0 - value;
-    bool zigzag = kind == KIND_SINT32 || kind == KIND_SINT64;
-    *bits = zigzag ? value << 1 ^ (0 - (value >> 63)) : value;
+    *bits = kind == KIND_SINT32 || kind == KIND_SINT64 ? zigzag(value) : value;
     return p;
 }
 
@@ -230,7 +251,8 @@ static double long_to_double(const uint8_t *p, const uint8_t *end, int exponent)
 
 const uint8_t *scan_real(const uint8_t *p, uint8_t kind, uint64_t *bits) {
     bool negative = *p == '-';
-    const uint8_t *start = p += negative, *first = start, *point = NULL;
+    p += negative;
+    const uint8_t *start = p, *first = start, *point = NULL;
     Decimal number = {0, 0};
     for (; is_digit(*p); p++)
         number.digits = 10 * number.digits + (*p - '0');
@@ -240,17 +262,17 @@ const uint8_t *scan_real(const uint8_t *p, uint8_t kind, uint64_t *bits) {
             number.digits = 10 * number.digits + (*p - '0');
     const uint8_t *end = p;
     if (p == point || p - start > MOST_DIGITS) return NULL;
-    if ((*p | 0x20) == 'e') {
+    if (to_lower(*p) == 'e') {
         int sign = p[1] == '-' ? -1 : 1, count = 0;
         for (p += 1 + (p[1] == '-' || p[1] == '+'); is_digit(*p) && count < 5; count++)
             number.exponent = 10 * number.exponent + sign * (*p++ - '0');
         if (!count || is_digit(*p)) return NULL;
     }
     if (point) number.exponent -= (int)(end - point);
-    while (end - first > 19 && (*first == '0' || *first == '.'))
+    while (end - first > MOST_EXACT_DIGITS && (*first == '0' || *first == '.'))
         first++;
-    double value =
-        end - first > 19 ? long_to_double(first, end, number.exponent) : to_double(number);
+    double value = end - first > MOST_EXACT_DIGITS ? long_to_double(first, end, number.exponent)
+                                                   : to_double(number);
     if (negative) value = -value;
     *bits = kind == KIND_FLOAT ? narrow(value) : bits_of_double(value);
     return *bits == infinity_bits(kind, negative) ? NULL : p;

@@ -1,6 +1,8 @@
 #include "pass.h"
 
 #define LONG_INPUT 32768
+#define FIRST_STACK 512
+#define FEW_KEYS 48
 /* Beside a busy thread, each return to Python waits for 5 ms. After so many, the GIL is kept. */
 #define MOST_RETURNS 32
 
@@ -28,7 +30,7 @@ static bool resize(Pass *pass, size_t room) {
     bool is_str = pass->product == TO_STR, is_new = !pass->owner;
     if (room > PY_SSIZE_T_MAX) return PyErr_NoMemory();
     if (is_new)
-        pass->owner = is_str ? PyUnicode_New(room, 127) : PyBytes_FromStringAndSize(0, room);
+        pass->owner = is_str ? PyUnicode_New(room, LAST_ASCII) : PyBytes_FromStringAndSize(0, room);
     else if ((is_str ? PyUnicode_Resize : _PyBytes_Resize)(&pass->owner, room) < 0)
         return false;
     if (!pass->owner) return false;
@@ -79,7 +81,7 @@ PyObject *pass_result(Pass *pass, bool done) {
 }
 
 bool stack_grow(Stack *stack, size_t more) {
-    size_t room = stack->room + stack->room / 2 + more + 512;
+    size_t room = stack->room + stack->room / 2 + more + FIRST_STACK;
     uint8_t *data = realloc(stack->data, room);
     if (data) {
         stack->data = data;
@@ -98,7 +100,7 @@ bool pop_distinct_keys(Pass *pass, size_t base) {
     pass->keys.used = base;
     if (count < 2) return true;
     uint64_t *hashes = (uint64_t *)(pass->keys.data + base);
-    bool sorted = count > 48, repeated = false;
+    bool sorted = count > FEW_KEYS, repeated = false;
     if (sorted) qsort(hashes, count, sizeof *hashes, compare_hashes);
     for (size_t i = 1; i < count; i++)
         for (size_t j = sorted ? i - 1 : 0; j < i; j++)

@@ -56,6 +56,25 @@ static inline uint8_t *reserve(Pass *pass, size_t more) {
                                                                                     : NULL;
 }
 
+/* Take what was written up to `end`, unless that is NULL. */
+static inline bool advance(Pass *pass, uint8_t *end) {
+    if (end) pass->p = end;
+    return end != NULL;
+}
+
+static inline bool add_character(Pass *pass, char character) {
+    uint8_t *p = reserve(pass, 1);
+    if (p) *p = (uint8_t)character;
+    return p && advance(pass, p + 1);
+}
+
+/* Write spaces a block at a time, which may run into the slack. */
+static inline uint8_t *put_spaces(uint8_t *p, size_t count) {
+    for (size_t i = 0; i < count; i += SLACK / 2)
+        memset(p + i, ' ', SLACK / 2);
+    return p + count;
+}
+
 static inline void *stack_push(Stack *stack, size_t size) {
     if (stack->room - stack->used < size && !stack_grow(stack, size)) return NULL;
     return stack->data + (stack->used += size) - size;

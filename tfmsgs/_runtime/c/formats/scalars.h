@@ -25,7 +25,13 @@ static inline bool is_digit(uint8_t c) {
     return (uint8_t)(c - '0') < 10;
 }
 
-/* Each of these writes at most 40 bytes. */
+/* Of a letter. Any other character stays no letter. */
+static inline uint8_t to_lower(uint8_t c) {
+    return c | ('a' - 'A');
+}
+
+/* Each of these writes at most so many bytes. */
+#define SHORT_VALUE 40
 uint8_t *put_unsigned(uint8_t *p, uint64_t value);
 uint8_t *put_double(uint8_t *p, double finite); /* as Python's `repr` */
 uint8_t *put_float(uint8_t *p, double finite);  /* as `repr(shortest_float32(...))` */
@@ -61,23 +67,17 @@ static inline const uint8_t *scan_word(const uint8_t *p, const char *word) {
 }
 
 static inline uint64_t infinity_bits(uint8_t kind, bool negative) {
-    if (kind == KIND_FLOAT) return (uint64_t)negative << 31 | 0x7f800000;
-    return (uint64_t)negative << 63 | 0x7ff0000000000000;
+    if (kind == KIND_FLOAT) return (uint64_t)negative << 31 | FLOAT_INFINITY;
+    return (uint64_t)negative << 63 | DOUBLE_INFINITY;
 }
 
 static inline uint64_t nan_bits(uint8_t kind) {
-    return kind == KIND_FLOAT ? 0x7fc00000 : 0x7ff8000000000000;
+    return kind == KIND_FLOAT ? FLOAT_NAN : DOUBLE_NAN;
 }
 
 uint8_t *put_base64(uint8_t *p, const uint8_t *data, size_t size);
 /* Decode into `*out`, which moves, and has room for as many bytes as the text. */
 const uint8_t *scan_base64(const uint8_t *p, const uint8_t *end, uint8_t **out);
-
-/* Return the size of the valid UTF-8 sequence at `p`, which does not start with ASCII; else 0. */
-static inline size_t sequence_size(const uint8_t *p, const uint8_t *end) {
-    size_t size = *p >= 0xf0 ? 4 : *p >= 0xe0 ? 3 : 2;
-    return (size_t)(end - p) >= size && is_utf8(p, p + size) ? size : 0;
-}
 
 /* Copy printable ASCII up to a backslash, a double quote or `quote`, and return how much it was.
  * It may read on from `end` to `readable`, and write 16 bytes too many. */
@@ -85,11 +85,13 @@ static inline size_t copy_plain(uint8_t *out, const uint8_t *p, const uint8_t *e
                                 const uint8_t *readable, uint8_t quote) {
     size_t count = 0, size = end - p;
 #ifdef HAS_X86_VECTORS
-    for (; count < size && (size_t)(readable - p) >= count + 16; count += 16) {
+    for (; count < size && (size_t)(readable - p) >= count + sizeof(__m128i);
+         count += sizeof(__m128i)) {
         __m128i block = _mm_loadu_si128((const __m128i *)(p + count));
         _mm_storeu_si128((__m128i *)(out + count), block);
         /* Adding 1 makes DEL negative, as all that is not ASCII is then, but for 0xff. */
-        __m128i stops = _mm_cmplt_epi8(_mm_add_epi8(block, _mm_set1_epi8(1)), _mm_set1_epi8(33));
+        __m128i stops =
+            _mm_cmplt_epi8(_mm_add_epi8(block, _mm_set1_epi8(1)), _mm_set1_epi8(' ' + 1));
         stops = _mm_or_si128(stops, _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
         stops = _mm_or_si128(stops, _mm_cmpeq_epi8(block, _mm_set1_epi8('"')));
         stops = _mm_or_si128(stops, _mm_cmpeq_epi8(block, _mm_set1_epi8((char)quote)));

@@ -7,7 +7,7 @@ typedef const uint8_t *Input;
 static Input read_fields(Pass *, const Table *, Input p, uint8_t closer, int depth);
 
 static inline bool is_word(uint8_t c) {
-    return (uint8_t)((c | 0x20) - 'a') < 26 || is_digit(c) || c == '_';
+    return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || is_digit(c) || c == '_';
 }
 
 /* Pass spaces and comments. One that is not UTF-8 stays, and nothing will accept its '#'. */
@@ -26,16 +26,20 @@ static inline Input read_name(const Table *table, Input p, const Field **member)
     Input end = p;
     while (is_word(*end))
         end++;
-    return (*member = name_slot(&table->names->text, p, end - p)->field) ? end : NULL;
+    *member = name_slot(&table->names->text, p, end - p)->field;
+    return *member ? end : NULL;
+}
+
+static inline bool is_octal(uint8_t c) {
+    return c >= '0' && c <= '7';
 }
 
 /* Only Python reads \u and \U. */
 static inline Input read_escape(uint8_t *out, Input p) {
-    static const uint8_t MEANINGS[256] = {['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['?'] = '?',
-                                          ['a'] = '\a', ['b'] = '\b',  ['f'] = '\f',  ['n'] = '\n',
-                                          ['r'] = '\r', ['t'] = '\t',  ['v'] = '\v'};
-    if ((*p & 0xfc) == '0' && (p[1] & 0xf8) == '0' &&
-        (p[2] & 0xf8) == '0') /* most of any weights */
+    static const uint8_t MEANINGS[BYTE_VALUES] = {
+        ['"'] = '"',  ['\''] = '\'', ['\\'] = '\\', ['?'] = '?',  ['a'] = '\a', ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r',  ['t'] = '\t', ['v'] = '\v'};
+    if (*p >= '0' && *p <= '3' && is_octal(p[1]) && is_octal(p[2])) /* most of any weights */
     {
         *out = (uint8_t)(*p << 6 | (p[1] & 7) << 3 | (p[2] & 7));
         return p + 3;
@@ -49,10 +53,10 @@ static inline Input read_escape(uint8_t *out, Input p) {
         for (p++; count < 2 && hex_value(*p) >= 0; count++)
             value = 16 * value + hex_value(*p++);
     else
-        for (; count < 3 && (*p & 0xf8) == '0'; count++)
+        for (; count < 3 && is_octal(*p); count++)
             value = 8 * value + (*p++ - '0');
     *out = (uint8_t)value;
-    return count && value < 256 ? p : NULL;
+    return count && value < BYTE_VALUES ? p : NULL;
 }
 
 /* Read the quoted strings that together make one value. */
@@ -65,7 +69,7 @@ static inline Input read_strings(Pass *pass, uint8_t kind, Input p) {
             if (*p == '\\') {
                 p = read_escape(out, p + 1);
                 escaped |= *out++;
-            } else if (*p >= 0x80) {
+            } else if (*p > LAST_ASCII) {
                 p = copy_sequence(&out, p, end);
             } else if (*p && *p != '\n') {
                 *out++ = *p++;
@@ -78,7 +82,7 @@ static inline Input read_strings(Pass *pass, uint8_t kind, Input p) {
             if (!p) return NULL;
         }
     }
-    if (kind == KIND_STRING && escaped >= 0x80 && !is_utf8(pass->p, out)) return NULL;
+    if (kind == KIND_STRING && escaped > LAST_ASCII && !is_utf8(pass->p, out)) return NULL;
     pass->p = out;
     return p;
 }
@@ -88,10 +92,10 @@ static inline Input read_bare_number(const Field *field, Input p, uint64_t *bits
     Input end;
     switch (field->kind) {
     case KIND_BOOL:
-        *bits = (*p | 0x20) == 't';
-        return *bits                ? scan_word(p + 1, "rue")
-               : (*p | 0x20) == 'f' ? scan_word(p + 1, "alse")
-                                    : NULL;
+        *bits = to_lower(*p) == 't';
+        return *bits                 ? scan_word(p + 1, "rue")
+               : to_lower(*p) == 'f' ? scan_word(p + 1, "alse")
+                                     : NULL;
     case KIND_FLOAT:
     case KIND_DOUBLE:
         if ((end = scan_real(p, field->kind, bits))) return end + (*end == 'f');
@@ -157,8 +161,8 @@ static Input read_payload(Pass *pass, const Table *any, Input p, int depth) {
     close_record(pass, &opening, true);
     if (*(p = skip_spaces(end + 1)) == ':') p = skip_spaces(p + 1);
     if (!open_record(pass, &any->fields[1], &opening)) return NULL;
-    return (p = read_block(pass, table, p, depth)) && close_payload(pass, table, &opening) ? p
-                                                                                           : NULL;
+    p = read_block(pass, table, p, depth);
+    return p && close_payload(pass, table, &opening) ? p : NULL;
 }
 
 /* Text may leave out the key or the value of an entry, which canonical bytes never do. */

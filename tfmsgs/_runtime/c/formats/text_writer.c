@@ -1,15 +1,18 @@
 /* From wire bytes to the text format, as text/writer.py writes it. */
 #include "cursor.h"
 
+#define BYTES_AT_ONCE 4096
+#define FEW_ENTRIES 32
+
 static bool write_message(Pass *, const Table *, Span data, int depth);
 
 /* The form of each byte in a string, and its size. */
-static uint8_t escapes[256][4], escape_sizes[256];
+static uint8_t escapes[BYTE_VALUES][4], escape_sizes[BYTE_VALUES];
 
 void prepare_escapes(void) {
-    static const char LETTERS[256] = {['"'] = '"',  ['\''] = '\'', ['\\'] = '\\',
-                                      ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
-    for (int c = 0; c < 256; c++) {
+    static const char LETTERS[BYTE_VALUES] = {['"'] = '"',  ['\''] = '\'', ['\\'] = '\\',
+                                              ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    for (int c = 0; c < BYTE_VALUES; c++) {
         uint8_t size = LETTERS[c] ? 2 : c >= ' ' && c <= '~' ? 1 : 4;
         uint8_t form[] = {size == 1 ? c : '\\', LETTERS[c] ? LETTERS[c] : '0' + c / 64,
                           '0' + c / 8 % 8, '0' + c % 8};
@@ -26,7 +29,7 @@ static inline uint8_t *put_escaped(uint8_t *p, uint8_t c) {
 /* These two return the end of what they wrote, with SLACK after it. */
 static uint8_t *write_bytes(Pass *pass, Span bytes) {
     for (size_t i = 0; i < span_size(bytes);) {
-        size_t stop = Py_MIN(span_size(bytes), i + 4096);
+        size_t stop = Py_MIN(span_size(bytes), i + BYTES_AT_ONCE);
         uint8_t *p = reserve(pass, 4 * (stop - i));
         if (!p) return NULL;
         for (; i < stop; i++)
@@ -43,7 +46,7 @@ static inline uint8_t *write_string(Pass *pass, Span text) {
         p += count;
         data += count;
         if (data == end) return p;
-        if (*data < 0x80) {
+        if (*data <= LAST_ASCII) {
             pass->p = put_escaped(p, *data++);
         } else {
             if (!(count = sequence_size(data, end))) break;
@@ -60,14 +63,12 @@ static inline uint8_t *write_string(Pass *pass, Span text) {
 static inline uint8_t *start_line(Pass *pass, int depth, size_t more) {
     uint8_t *p = reserve(pass, 2 * depth + more);
     if (!p) return NULL;
-    for (int i = 0; i < 2 * depth; i += 32)
-        memset(p + i, ' ', 32);
-    return p + 2 * depth;
+    return put_spaces(p, 2 * depth);
 }
 
 static inline bool close_block(Pass *pass, int depth) {
     uint8_t *p = start_line(pass, depth, 0);
-    return p && (pass->p = PUT(p, "}\n"));
+    return p && advance(pass, PUT(p, "}\n"));
 }
 
 static uint8_t *put_real(uint8_t *p, uint8_t kind, double value) {
@@ -112,7 +113,7 @@ static inline bool write_item(Pass *pass, const Field *field, Item item, int dep
     default:
         p = put_integer(p, field->kind, item.value);
     }
-    return p && (pass->p = PUT(p, "\n"));
+    return p && advance(pass, PUT(p, "\n"));
 }
 
 /* An entry of a map. `rank` sorts as the key does; strings of one rank need a closer look. */
@@ -123,10 +124,7 @@ typedef struct {
 
 static uint64_t rank_of(uint8_t kind, Item key) {
     if (kind != KIND_STRING) return key.value ^ (uint64_t)is_signed(kind) << 63;
-    uint64_t rank = 0;
-    for (size_t i = 0; i < 8; i++)
-        rank = rank << 8 | (i < key.value ? key.data[i] : 0);
-    return rank;
+    return rank_of_text(text_of(key));
 }
 
 static inline int compare_entries(const void *left, const void *right) {
@@ -138,7 +136,7 @@ static inline int compare_entries(const void *left, const void *right) {
 }
 
 static void sort_entries(Entry *entries, size_t count) {
-    if (count > 32)
+    if (count > FEW_ENTRIES)
         qsort(entries, count, sizeof *entries, compare_entries);
     else
         for (size_t i = 1, j; i < count; i++) {

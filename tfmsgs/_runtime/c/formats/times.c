@@ -2,7 +2,11 @@
 #include "scalars.h"
 
 #define BILLION 1000000000
+#define HOUR_SECONDS 3600
 #define DAY 86400
+#define DAYS_IN_400_YEARS 146097
+#define DAYS_IN_5_MONTHS 153 /* from March on, their lengths repeat in fives */
+#define DAYS_FROM_MARCH 306  /* to the end of December */
 #define LONGEST_DURATION 315576000000
 #define FIRST_SECOND (-62135596800) /* of the year 1 */
 #define LAST_SECOND 253402300799    /* of the year 9999 */
@@ -59,20 +63,21 @@ static int64_t days_before(int64_t year, int month) {
         year--;
         month += 12;
     } /* from March on, so that the leap day comes last */
-    return 365 * year + year / 4 - year / 100 + year / 400 + (153 * (month - 3) + 2) / 5 - 306;
+    return 365 * year + year / 4 - year / 100 + year / 400 +
+           (DAYS_IN_5_MONTHS * (month - 3) + 2) / 5 - DAYS_FROM_MARCH;
 }
 
 uint8_t *put_timestamp(uint8_t *p, int64_t seconds, int64_t nanos) {
     if (seconds < FIRST_SECOND || seconds > LAST_SECOND || nanos < 0 || nanos >= BILLION)
         return NULL;
     int64_t days = (seconds - FIRST_SECOND) / DAY, time = (seconds - FIRST_SECOND) % DAY;
-    int64_t year = days * 400 / 146097 + 1;
+    int64_t year = days * 400 / DAYS_IN_400_YEARS + 1;
     int month = 1;
     if (days_before(year, 13) <= days) year++;
     while (days_before(year, month + 1) <= days)
         month++;
-    int64_t parts[] = {month, days - days_before(year, month) + 1, time / 3600, time / 60 % 60,
-                       time % 60};
+    int64_t parts[] = {month, days - days_before(year, month) + 1, time / HOUR_SECONDS,
+                       time / 60 % 60, time % 60};
     p = put_padded(p, year, 4);
     for (int i = 0; i < 5; i++) {
         *p = "--T::"[i];
@@ -105,7 +110,7 @@ const uint8_t *scan_timestamp(const uint8_t *p, int64_t *seconds, int64_t *nanos
         n[SECOND] > 59 || n[ZONE_HOUR] > 23 || n[ZONE_MINUTE] > 59)
         return NULL;
     int64_t days = days_before(n[YEAR], n[MONTH]) + n[DATE] - 1;
-    *seconds = FIRST_SECOND + days * DAY + (n[HOUR] - sign * n[ZONE_HOUR]) * 3600 +
+    *seconds = FIRST_SECOND + days * DAY + (n[HOUR] - sign * n[ZONE_HOUR]) * HOUR_SECONDS +
                (n[MINUTE] - sign * n[ZONE_MINUTE]) * 60 + n[SECOND];
     bool exists = days < days_before(n[YEAR], n[MONTH] + 1);
     return exists && *seconds >= FIRST_SECOND && *seconds <= LAST_SECOND ? p : NULL;

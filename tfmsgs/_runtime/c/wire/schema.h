@@ -88,6 +88,11 @@ static inline bool is_64_bit(uint8_t kind) {
                         1 << KIND_SFIXED64 | 1 << KIND_DOUBLE);
 }
 
+/* For a set of the oneofs that have a member. Past 64 of them, a false alarm is possible. */
+static inline uint64_t oneof_bit(const Field *field) {
+    return (uint64_t)1 << field->oneof % 64;
+}
+
 static inline bool is_container(const Field *field) {
     return field->repeated || field->key_kind;
 }

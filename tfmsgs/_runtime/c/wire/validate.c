@@ -50,7 +50,7 @@ static const uint8_t *read_any_record(const uint8_t *p, const uint8_t *end, Wire
                                       bool *shortest) {
     const uint8_t *next = wire_record(p, end, record);
     if (next) {
-        size_t size = wire_varint_size((uint64_t)record->number << 3);
+        size_t size = wire_varint_size(TAG(record->number, 0));
         if (record->wire_type == WIRE_BYTES) size += wire_varint_size(record->value);
         *shortest = size == (size_t)(record->payload - p);
     }
@@ -61,22 +61,22 @@ static const uint8_t *read_any_record(const uint8_t *p, const uint8_t *end, Wire
 HOT const uint8_t *read_record(const uint8_t *p, const uint8_t *end, WireRecord *record,
                                bool *shortest) {
     /* Nearly all records are a one-byte tag, then a one-byte number or size. */
-    if (end - p >= 2 && p[0] >= 8 && p[1] < 0x80) {
+    if (end - p >= 2 && p[0] >= LEAST_TAG && p[1] < VARINT_MORE) {
         *shortest = true;
-        if ((p[0] & 0x87) == WIRE_BYTES && p[1] <= end - p - 2) {
-            *record = (WireRecord){p[0] >> 3, WIRE_BYTES, p[1], p + 2};
+        if ((p[0] & SHORT_TAG_TYPE) == WIRE_BYTES && p[1] <= end - p - 2) {
+            *record = (WireRecord){tag_number(p[0]), WIRE_BYTES, p[1], p + 2};
             return p + 2 + p[1];
         }
-        if ((p[0] & 0x87) == WIRE_VARINT) {
-            *record = (WireRecord){p[0] >> 3, WIRE_VARINT, p[1], p + 1};
+        if ((p[0] & SHORT_TAG_TYPE) == WIRE_VARINT) {
+            *record = (WireRecord){tag_number(p[0]), WIRE_VARINT, p[1], p + 1};
             return p + 2;
         }
     }
     /* Most others are a longer number, such as an id or a time. */
-    if ((p[0] & 0x87) == WIRE_VARINT && p[0] >= 8) {
+    if ((p[0] & SHORT_TAG_TYPE) == WIRE_VARINT && p[0] >= LEAST_TAG) {
         uint64_t value = 0;
         const uint8_t *next = wire_varint(p + 1, end, &value);
-        *record = (WireRecord){p[0] >> 3, WIRE_VARINT, value, p + 1};
+        *record = (WireRecord){tag_number(p[0]), WIRE_VARINT, value, p + 1};
         *shortest = true;
         return next;
     }
@@ -102,7 +102,7 @@ static const uint8_t *check_group(Verdict *verdict, const Table *table, const ui
 /* Whether a record closes the group whose tag is at `group`. */
 static bool closes(const uint8_t *group, const uint8_t *end, uint32_t number) {
     uint64_t tag;
-    return group && wire_varint(group, end, &tag) && tag >> 3 == number;
+    return group && wire_varint(group, end, &tag) && tag_number(tag) == number;
 }
 
 HOT const uint8_t *check_unknown(Verdict *verdict, const WireRecord *record, const uint8_t *p,
@@ -123,7 +123,7 @@ static inline bool check_packed(Verdict *verdict, const Field *field, const uint
     uint32_t wire_type = kind_wire_type(field->kind);
     if (p == end) verdict->canonical = false;
     if (wire_type != WIRE_VARINT)
-        return !((end - p) & (wire_type == WIRE_FIXED32 ? 3 : 7)) || fail(verdict, BAD_PACKED, at);
+        return !((end - p) & (wire_fixed_size(wire_type) - 1)) || fail(verdict, BAD_PACKED, at);
     while (p < end) {
         uint64_t bits;
         const uint8_t *next = wire_varint(p, end, &bits);
@@ -153,24 +153,25 @@ HOT bool check_value(Verdict *verdict, const Field *field, uint8_t kind, const W
 
 HOT bool check_entry(Verdict *verdict, const Field *field, const uint8_t *p, const uint8_t *end,
                      int depth, uint64_t *key_hash) {
-    uint32_t expected = 1; /* the key, then the value, then nothing */
+    uint32_t expected = ENTRY_KEY; /* the key, then the value, then nothing */
     while (p < end) {
         WireRecord record;
         bool shortest;
         const uint8_t *next = read_record(p, end, &record, &shortest);
         if (!next) return fail(verdict, MALFORMED, p);
-        uint8_t kind = record.number == 1 ? field->key_kind : field->kind;
-        if (record.number > 2 || record.wire_type != kind_wire_type(kind)) {
+        uint8_t kind = record.number == ENTRY_KEY ? field->key_kind : field->kind;
+        if (record.number > ENTRY_VALUE || record.wire_type != kind_wire_type(kind)) {
             verdict->canonical = false;
             if (!(next = check_unknown(verdict, &record, p, next, end, depth))) return false;
         } else {
             if (record.number != expected++ || !shortest) verdict->canonical = false;
-            if (record.number == 1) *key_hash = hash_bytes(record.payload, next - record.payload);
+            if (record.number == ENTRY_KEY)
+                *key_hash = hash_bytes(record.payload, next - record.payload);
             if (!check_value(verdict, field, kind, &record, p, next, depth)) return false;
         }
         p = next;
     }
-    if (expected != 3) verdict->canonical = false;
+    if (expected != ENTRY_VALUE + 1) verdict->canonical = false;
     return true;
 }
 
@@ -203,13 +204,16 @@ static bool keys_differ(Keys *keys) {
             if (keys->hashes[i] == keys->hashes[i - 1]) return false;
         return true;
     }
-    uint64_t seen[8] = {0}; /* a filter that spares nearly all comparisons */
+    enum { WORD_BITS = 3, BIT_BITS = 6 }; /* the top bits of a hash pick a word, then a bit */
+    uint64_t seen[1 << WORD_BITS] = {0};  /* a filter that spares nearly all comparisons */
     for (size_t i = 0; i < keys->count; i++) {
-        uint64_t hash = keys->hashes[i], bit = (uint64_t)1 << (hash >> 54 & 63);
-        if (seen[hash >> 61] & bit)
+        uint64_t hash = keys->hashes[i];
+        uint64_t *word = &seen[hash >> (64 - WORD_BITS)];
+        uint64_t bit = (uint64_t)1 << (hash << WORD_BITS >> (64 - BIT_BITS));
+        if (*word & bit)
             for (size_t j = 0; j < i; j++)
                 if (keys->hashes[j] == hash) return false;
-        seen[hash >> 61] |= bit;
+        *word |= bit;
     }
     return true;
 }
@@ -244,7 +248,7 @@ static const uint8_t *check_map(Verdict *verdict, const Field *field, const uint
 static const uint8_t *check_message(Verdict *verdict, const Table *table, const uint8_t *p,
                                     const uint8_t *end, int depth, const uint8_t *group) {
     uint32_t least = 0;  /* the least field number that may come next in canonical bytes */
-    uint64_t oneofs = 0; /* those that have a member; past 64 of them, a false alarm is possible */
+    uint64_t oneofs = 0; /* those that have a member */
     while (p < end) {
         WireRecord record;
         bool shortest;
@@ -266,7 +270,7 @@ static const uint8_t *check_message(Verdict *verdict, const Table *table, const 
         bool odd = !shortest || record.number < least || record.wire_type != field->wire_type;
         least = record.number + (!field->repeated || field->packed);
         if (field->oneof) {
-            uint64_t bit = (uint64_t)1 << (field->oneof & 63);
+            uint64_t bit = oneof_bit(field);
             odd |= (oneofs & bit) != 0;
             oneofs |= bit;
         } else if (!record.value) {

@@ -3,6 +3,7 @@
 #define TFMSGS_VALIDATE_H
 
 #include "schema.h"
+#include "utf8.h"
 
 PRIVATE_BEGIN
 
@@ -36,49 +37,17 @@ bool may_lack_required(const Table *table, Span span);
 /* Whether two canonical messages of one size are equal; -1 if memory ran out. */
 int same_bytes(const Table *table, const uint8_t *a, const uint8_t *b, size_t size);
 
-#define LAST_ASCII 0x7f
-
-/* Whether bytes are all ASCII. */
-static inline bool is_ascii(const uint8_t *p, size_t size) {
-    uint64_t bits = 0;
-    if (size >= 8) {
-        for (size_t i = 0; i + 8 < size; i += 8)
-            bits |= wire_load64(p + i);
-        bits |= wire_load64(p + size - 8);
-    } else if (size >= 4) {
-        bits = wire_load32(p) | wire_load32(p + size - 4);
-    } else if (size) {
-        bits = p[0] | p[size / 2] | p[size - 1];
-    }
-    return !(bits & 0x8080808080808080u);
-}
-
-static inline bool is_utf8(const uint8_t *p, const uint8_t *end) {
-    while (p < end) {
-        uint8_t lead = *p++;
-        if (lead < 0x80) continue;
-        int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-        if (lead < 0xc2 || lead > 0xf4 || end - p < more) return false;
-        /* The second byte rules out overlong forms, surrogates, and what lies past U+10FFFF. */
-        uint8_t low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-        uint8_t high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-        if (*p < low || *p > high) return false;
-        while (more--)
-            if ((*p++ & 0xc0) != 0x80) return false;
-    }
-    return true;
-}
-
 /* 2**64 over the golden ratio. Multiplying by it spreads a number over the high bits. */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15u
 
 static inline uint64_t hash_bytes(const uint8_t *p, size_t size) {
 
+    enum { FOLD = 29 }; /* brings the well-mixed high bits down */
     uint64_t hash = size * GOLDEN_RATIO, last = 0;
     if (size >= 8) {
         for (size_t i = 0; i + 8 < size; i += 8) {
             hash = (hash ^ wire_load64(p + i)) * GOLDEN_RATIO;
-            hash ^= hash >> 29;
+            hash ^= hash >> FOLD;
         }
         last = wire_load64(p + size - 8);
     } else if (size >= 4) {

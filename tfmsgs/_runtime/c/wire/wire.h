@@ -17,6 +17,9 @@ enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_GROUP, WIRE_END_GROUP, WIRE_F
 #define VARINT_BITS 7                   /* of the value, in each byte */
 #define VARINT_MORE 0x80                /* the bit that says that another byte follows */
 
+/* What is left of a first byte under this mask is a wire type, if it is a whole tag. */
+#define SHORT_TAG_TYPE (VARINT_MORE | WIRE_TYPE_MASK)
+
 #define TAG(number, wire_type) ((uint32_t)(number) << WIRE_TYPE_BITS | (wire_type))
 
 static inline uint32_t tag_number(uint64_t tag) {
