@@ -9,6 +9,7 @@ from tests.runtime.test_changes import by_encoding
 from tests.runtime.test_differential import check_against_upb
 from tests.runtime.wire import read_everything
 from tfmsgs import DecodeError
+from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.formats.text.writer import to_text
 from tfmsgs.google.protobuf import Any
 
@@ -24,6 +25,10 @@ def check(data):
         message = cls.parse(data)
         check_equality_and_copies(cls, data)
         assert cls.parse(data).parse(data) == cls.parse(data + data)
+        assert cls.parse(data).merge(message) == cls.parse(data + bytes(message))
+        sorted_by_objects = codec.encode(message, True, True)  # which also makes NaNs alike
+        in_bytes = cls.parse(data).SerializeToString(deterministic=True)
+        assert codec.encode(cls.parse(in_bytes), False, True) == sorted_by_objects
         assert repr(message).startswith(cls.__qualname__)
         assert len(to_text(message, unknown_fields=True)) >= len(message.to_text())
         check_writers(message)

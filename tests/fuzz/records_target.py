@@ -23,12 +23,13 @@ from tfmsgs.io import (
     read_sequence_examples,
 )
 from tfmsgs.io._events import series as scalar_reader
-from tfmsgs.io._examples import encoding, parsers, values
+from tfmsgs.io._examples import encoding, parsers, statistics, values
 from tfmsgs.io._files.crc32c import crc32c, python_crc32c
 from tfmsgs.io._records import framing, random_access
 from tfmsgs.io._records.blocks import Block
 from tfmsgs.tensorflow import Event, Example, SequenceExample, Summary, TensorProto
 
+SUM = statistics.Numbers._fields.index("sum")
 SEPARATOR = b"\xfe\xed"
 FEATURES = [None, ["a", "b"], {"a": Dense("int32", 2, default=0), "c": bytes}]
 STEPS = """feature_lists {
@@ -92,8 +93,16 @@ def sequences(source, features, **options):
 
 
 def tallies(source, on_damage):
-    report = None if on_damage == "raise" else on_damage
-    return parsers.TallyParser(report).parse(Block("", 0, None, list(read_records(source))))
+    report, block = None if on_damage == "raise" else on_damage, [*read_records(source)]
+    for cls in Example, SequenceExample:
+        rows, *parts = parsers.TallyParser(cls, report, True).parse(Block("", 0, None, block))
+        yield rows, [{name: exact_part(tally) for name, tally in part.items()} for part in parts]
+
+
+def exact_part(tally):
+    """Leave out a sum of floats, which depends on the order of adding."""
+    *counts, values = tally
+    return counts, values and [part for at, part in enumerate(values) if at != SUM]
 
 
 def check_random_access(file, data):

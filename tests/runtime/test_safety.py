@@ -182,6 +182,8 @@ def test_repeated_use_leaks_nothing():
             exercise()
         gc.collect()
         sys._clear_type_cache()  # which keeps a bounded number of attribute names
+        if not getattr(sys, "_is_gil_enabled", lambda: True)():
+            return 20 * sys.getallocatedblocks()  # there, tracemalloc keeps some freed blocks
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
