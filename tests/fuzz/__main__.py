@@ -21,7 +21,11 @@ name, corpus, *arguments = sys.argv[1:]
 # Around the fuzzing too, because tfmsgs imports its parts on first use.
 guiding = atheris.instrument_imports(include=["tfmsgs"], exclude=["tfmsgs._codegen"])
 # Where the Python code is only the oracle, the C's coverage alone guides, many times faster.
-with contextlib.nullcontext() if name.startswith(("transcode_", "dicts", "arrow")) else guiding:
+with (
+    contextlib.nullcontext()
+    if name.startswith(("transcode_", "dicts", "arrow", "ext"))
+    else guiding
+):
     target = importlib.import_module(f"tests.fuzz.{name}_target")
     warnings.simplefilter("ignore", UserWarning)
     Path(corpus).mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ ASAN_OPTIONS+=:malloc_context_size=2:quarantine_size_mb=16 # for speed
 mkdir -p "$cache/finds"
 
 status=0
-for target in ${TARGETS:-binary json text transcode_json transcode_text dicts arrow records checkpoint}; do
+for target in ${TARGETS:-binary json text transcode_json transcode_text dicts arrow extensions records checkpoint}; do
     log=$cache/$target.log
     if LD_PRELOAD=$runtime "$PYTHON" -m tests.fuzz "$target" "$cache/corpus/$target" \
         -max_total_time="${SECONDS_EACH:-600}" -max_len=2048 -timeout=30 -rss_limit_mb=2048 \

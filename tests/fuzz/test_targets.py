@@ -18,6 +18,7 @@ import pytest
         "checkpoint",
         "dicts",
         "arrow",
+        "extensions",
     ],
 )
 def test_a_target_holds_on_its_seeds(name):
