@@ -23,13 +23,12 @@ from tfmsgs.io import (
     read_sequence_examples,
 )
 from tfmsgs.io._events import series as scalar_reader
-from tfmsgs.io._examples import encoding, parsers, statistics, values
+from tfmsgs.io._examples import encoding, parsers, values
 from tfmsgs.io._files.crc32c import crc32c, python_crc32c
 from tfmsgs.io._records import framing, random_access
 from tfmsgs.io._records.blocks import Block
 from tfmsgs.tensorflow import Event, Example, SequenceExample, Summary, TensorProto
 
-SUM = statistics.Numbers._fields.index("sum")
 SEPARATOR = b"\xfe\xed"
 FEATURES = [None, ["a", "b"], {"a": Dense("int32", 2, default=0), "c": bytes}]
 STEPS = """feature_lists {
@@ -93,16 +92,17 @@ def sequences(source, features, **options):
 
 
 def tallies(source, on_damage):
-    report, block = None if on_damage == "raise" else on_damage, [*read_records(source)]
-    for cls in Example, SequenceExample:
-        rows, *parts = parsers.TallyParser(cls, report, True).parse(Block("", 0, None, block))
-        yield rows, [{name: exact_part(tally) for name, tally in part.items()} for part in parts]
+    report = None if on_damage == "raise" else on_damage
+    block = Block("", 0, None, list(read_records(source)))
+    for type in Example, SequenceExample:
+        for rows, *parts in parsers.TallyParser(type, report, statistics=True).parse(block):
+            yield rows, [{name: without_sum(tally) for name, tally in p.items()} for p in parts]
 
 
-def exact_part(tally):
-    """Leave out a sum of floats, which depends on the order of adding."""
-    *counts, values = tally
-    return counts, values and [part for at, part in enumerate(values) if at != SUM]
+def without_sum(tally):
+    """The twins add in different orders, which round differently."""
+    values = tally.values or ()
+    return tally[:-1], values[:3], values[4:]
 
 
 def check_random_access(file, data):

@@ -115,7 +115,6 @@ static inline char *reserve(Column *column, size_t more, size_t item_size) {
 
 static Outcome add_bytes(Column *column, Span item) {
     column->count++;
-    if (column->is_measured) return note_string(&column->statistics, item);
     if (!column->offsets) return DONE;
     if (!column->values && !(column->values = PyList_New(0))) return FAILED;
     PyObject *bytes =
@@ -123,6 +122,22 @@ static Outcome add_bytes(Column *column, Span item) {
     int status = bytes ? PyList_Append(column->values, bytes) : -1;
     Py_XDECREF(bytes);
     return status < 0 ? FAILED : DONE;
+}
+
+/* Take a first string and the rest of its list, whose sizes mostly have one byte. */
+static Outcome measure_strings(Column *column, Span item, Span *list) {
+    Span rest = *list;
+    for (;;) {
+        column->count++;
+        if (note_string(&column->statistics, item) != DONE) return FAILED;
+        const uint8_t *p = rest.start;
+        if (rest.end - p < 2 || p[0] != TAG(1, WIRE_BYTES) || p[1] >= 0x80) break;
+        if (rest.end - p - 2 < p[1]) break;
+        item = (Span){p + 2, p + 2 + p[1]};
+        rest.start = item.end;
+    }
+    *list = rest;
+    return DONE;
 }
 
 static Outcome add_floats(Column *column, Span packed) {
@@ -236,9 +251,10 @@ static Outcome add_feature(Column *column, Span feature) {
         if (column->wanted && column->settled && column->kind != kind) return UNUSUAL;
         column->kind = kind;
         column->settled = true;
-        Outcome outcome = kind == BYTES_LIST   ? add_bytes(column, item)
-                          : kind == FLOAT_LIST ? add_floats(column, item)
-                                               : add_int64s(column, item);
+        Outcome outcome = kind == FLOAT_LIST    ? add_floats(column, item)
+                          : kind == INT64_LIST  ? add_int64s(column, item)
+                          : column->is_measured ? measure_strings(column, item, &list)
+                                                : add_bytes(column, item);
         if (outcome != DONE) return outcome;
     }
     return span_size(list) ? UNUSUAL : DONE;

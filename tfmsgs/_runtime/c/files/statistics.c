@@ -1,9 +1,12 @@
 #include "statistics.h"
 
 /* As in statistics.py. */
-enum { COUNTED_AT_ONCE = 1 << 16, FEW_ENOUGH = 1 << 10, COMMONEST = 32, LONGEST_KEY = 100 };
+enum { FEW_ENOUGH = 1 << 10, COMMONEST = 32, LONGEST_KEY = 100 };
 
 enum { LANES = 8 };
+enum { MOST_HELD = 1 << 14 };
+
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15u /* whose multiples spread well over the high bits */
 
 /* Each lane has its own extremes and sum, so that compilers can use vector instructions. */
 void note_floats(Statistics *statistics, Span packed) {
@@ -57,119 +60,93 @@ void note_small_integers(Statistics *statistics, const int64_t *values, size_t c
     statistics->sum += (double)sum;
 }
 
-/* A different string, in the order of their first occurrences. */
-typedef struct {
-    uint64_t digest;
-    uint32_t first, count;
-} Distinct;
-
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15u /* whose multiples spread well over the high bits */
-
-/* A string under eight bytes is its own digest, with its size. Others have the highest bit set. */
-static inline uint64_t digest_of(Span string) {
-    const uint8_t *p = string.start;
+/* A long string has the checksum of its first half above that of the whole. */
+uint64_t long_digest(Span string) {
     size_t size = span_size(string);
-    uint64_t digest = 0;
-    if (size < 8) {
-        if (size >= 4)
-            digest = wire_load32(p) | (uint64_t)wire_load32(string.end - 4) << 8 * (size - 4);
-        else if (size)
-            digest = p[0] | p[size / 2] << 8 | p[size - 1] << 16;
-        return digest | (uint64_t)size << 56;
+    uint64_t digest = size * GOLDEN_RATIO, is_long = (uint64_t)1 << 63;
+    if (size > LONGEST_KEY) {
+        uint32_t half = crc32c_extend(0, string.start, size / 2);
+        uint32_t whole = crc32c_extend(half, string.start + size / 2, size - size / 2);
+        return (uint64_t)(half ^ (uint32_t)size) << 32 | whole | is_long;
     }
-    if (size > LONGEST_KEY) return crc32c_extend(0, p, size) | (uint64_t)1 << 63;
-    for (; string.end - p > 8; p += 8) {
+    for (const uint8_t *p = string.start; string.end - p > 8; p += 8) {
         digest = (digest ^ wire_load64(p)) * GOLDEN_RATIO;
         digest ^= digest >> 32;
     }
     digest = (digest ^ wire_load64(string.end - 8)) * GOLDEN_RATIO;
-    return (digest ^ digest >> 32) | (uint64_t)1 << 63;
+    return (digest ^ digest >> 32) | is_long;
 }
 
-/* Return the number of different strings. `slots` has 2**bits zeros. */
-static size_t find_distinct(const Span *strings, size_t count, uint32_t *slots, int bits,
-                            Distinct *distinct) {
-    uint32_t found = 0, mask = ((uint32_t)1 << bits) - 1;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t digest = digest_of(strings[i]);
-        for (uint32_t at = (uint32_t)(digest * GOLDEN_RATIO >> (64 - bits));;
-             at = (at + 1) & mask) {
-            if (!slots[at]) {
-                distinct[found] = (Distinct){digest, i, 1};
-                slots[at] = ++found;
-                break;
-            }
-            Distinct *known = &distinct[slots[at] - 1];
-            if (known->digest == digest &&
-                (!(digest >> 63) ||
-                 span_equals(strings[known->first], strings[i].start, span_size(strings[i])))) {
-                known->count++;
-                break;
-            }
+/* Add each string's count to its first occurrence, and keep only those. */
+static Outcome merge_equals(Statistics *statistics) {
+    Counted *strings = statistics->strings;
+    uint32_t held = statistics->held, kept = 0;
+    int bits = 4;
+    while (((uint32_t)1 << bits) < 4 * held) /* then most searches take one step */
+        bits++;
+    uint16_t *places = PyMem_Calloc((size_t)1 << bits, sizeof *places); /* from 1 */
+    if (!places) {
+        PyErr_NoMemory();
+        return FAILED;
+    }
+    size_t mask = ((size_t)1 << bits) - 1;
+    for (uint32_t i = 0; i < held; i++) {
+        Counted string = strings[i];
+        size_t at = (size_t)(string.digest * GOLDEN_RATIO >> (64 - bits));
+        while (places[at] && strings[places[at] - 1].digest != string.digest)
+            at = (at + 1) & mask;
+        if (places[at]) {
+            strings[places[at] - 1].count += string.count;
+        } else {
+            strings[kept] = string;
+            places[at] = (uint16_t)++kept;
         }
     }
-    return found;
+    PyMem_Free(places);
+    statistics->held = kept;
+    return DONE;
 }
 
 /* Move the commonest to the front. Among equals, the earlier wins. */
-static void keep_commonest(Distinct *distinct, size_t count) {
+static void keep_commonest(Counted *strings, size_t count) {
     for (size_t i = 1; i < count; i++) {
         size_t at = Py_MIN(i, COMMONEST);
-        Distinct next = distinct[i];
-        for (; at && distinct[at - 1].count < next.count; at--)
-            distinct[at] = distinct[at - 1];
-        distinct[at] = next;
+        Counted next = strings[i];
+        for (; at && strings[at - 1].count < next.count; at--)
+            strings[at] = strings[at - 1];
+        strings[at] = next;
     }
 }
 
 /* A long string is known by its start, its checksum and its size. */
-static PyObject *key_of(Span string, uint64_t digest) {
-    size_t size = span_size(string);
-    if (size <= LONGEST_KEY)
-        return PyBytes_FromStringAndSize((const char *)string.start, (Py_ssize_t)size);
+static PyObject *key_of(const Counted *string) {
+    if (string->size <= LONGEST_KEY)
+        return PyBytes_FromStringAndSize((const char *)string->start, string->size);
     uint8_t key[LONGEST_KEY + 8];
-    memcpy(key, string.start, LONGEST_KEY);
+    memcpy(key, string->start, LONGEST_KEY);
     for (int i = 0; i < 4; i++) {
-        key[LONGEST_KEY + i] = (uint8_t)(digest >> 8 * i);
-        key[LONGEST_KEY + 4 + i] = (uint8_t)(size >> 8 * i);
+        key[LONGEST_KEY + i] = (uint8_t)(string->digest >> 8 * i);
+        key[LONGEST_KEY + 4 + i] = (uint8_t)(string->size >> 8 * i);
     }
     return PyBytes_FromStringAndSize((const char *)key, sizeof key);
 }
 
-static PyObject *counts_of(const Span *strings, const Distinct *distinct, size_t count) {
+/* Move strings that have been merged into a dict of `counts`. */
+static Outcome hand_over(Statistics *statistics) {
+    if (statistics->held > FEW_ENOUGH) {
+        keep_commonest(statistics->strings, statistics->held);
+        statistics->held = COMMONEST;
+        statistics->is_exact = false;
+    }
     PyObject *counts = PyDict_New();
-    for (size_t i = 0; counts && i < count; i++) {
-        PyObject *key = key_of(strings[distinct[i].first], distinct[i].digest);
-        PyObject *number = key ? PyLong_FromSize_t(distinct[i].count) : NULL;
+    for (uint32_t i = 0; counts && i < statistics->held; i++) {
+        PyObject *key = key_of(&statistics->strings[i]);
+        PyObject *number = key ? PyLong_FromSize_t(statistics->strings[i].count) : NULL;
         if (!number || PyDict_SetItem(counts, key, number) < 0) Py_CLEAR(counts);
         Py_XDECREF(key);
         Py_XDECREF(number);
     }
-    return counts;
-}
-
-static Outcome count_strings(Statistics *statistics) {
-    size_t count = statistics->waiting;
-    int bits = 4;
-    while (((size_t)1 << bits) < 2 * count)
-        bits++;
-    uint32_t *slots = PyMem_Calloc((size_t)1 << bits, sizeof *slots);
-    Distinct *distinct = PyMem_Malloc((count + 1) * sizeof *distinct);
-    PyObject *counts = NULL;
-    if (slots && distinct) {
-        size_t found = find_distinct(statistics->strings, count, slots, bits, distinct);
-        if (found > FEW_ENOUGH) {
-            keep_commonest(distinct, found);
-            found = COMMONEST;
-            statistics->is_exact = false;
-        }
-        counts = counts_of(statistics->strings, distinct, found);
-    } else {
-        PyErr_NoMemory();
-    }
-    PyMem_Free(slots);
-    PyMem_Free(distinct);
-    statistics->waiting = 0;
+    statistics->held = 0;
     if (counts && !statistics->counts) statistics->counts = PyList_New(0);
     bool is_added = counts && statistics->counts && !PyList_Append(statistics->counts, counts);
     Py_XDECREF(counts);
@@ -177,9 +154,12 @@ static Outcome count_strings(Statistics *statistics) {
 }
 
 Outcome make_room_for_string(Statistics *statistics) {
-    if (statistics->capacity == COUNTED_AT_ONCE) return count_strings(statistics);
-    size_t capacity = statistics->capacity ? 4 * statistics->capacity : 16;
-    Span *grown = PyMem_Realloc(statistics->strings, capacity * sizeof *grown);
+    if (statistics->capacity == MOST_HELD) {
+        if (merge_equals(statistics) != DONE) return FAILED;
+        return statistics->held > FEW_ENOUGH ? hand_over(statistics) : DONE;
+    }
+    uint32_t capacity = statistics->capacity ? 32 * statistics->capacity : 16;
+    Counted *grown = PyMem_Realloc(statistics->strings, capacity * sizeof *grown);
     if (!grown) {
         PyErr_NoMemory();
         return FAILED;
@@ -198,7 +178,7 @@ PyObject *finish_statistics(Statistics *statistics, int kind, Py_ssize_t count) 
     if (kind == FLOAT_LIST)
         return Py_BuildValue("ndddn", count - nans, (double)statistics->least_float,
                              (double)statistics->greatest_float, statistics->sum, nans);
-    if (count_strings(statistics) != DONE) return NULL;
+    if (merge_equals(statistics) != DONE || hand_over(statistics) != DONE) return NULL;
     return Py_BuildValue("OO", statistics->counts, statistics->is_exact ? Py_True : Py_False);
 }
 

@@ -8,13 +8,20 @@
 
 PRIVATE_BEGIN
 
+/* A string, with how often it has come. */
+typedef struct {
+    uint64_t digest;
+    const uint8_t *start;
+    uint32_t size, count;
+} Counted;
+
 typedef struct {
     int64_t least_integer, greatest_integer;
     float least_float, greatest_float;
     double sum;
     Py_ssize_t nans;
-    Span *strings; /* those that wait to be counted */
-    size_t waiting, capacity;
+    Counted *strings; /* in their order; the later ones have not been merged with their equals */
+    uint32_t held, capacity;
     PyObject *counts; /* a list of dicts, from a string's key to its count; NULL until the first */
     bool is_exact;    /* whether the counts leave no string out */
 } Statistics;
@@ -46,14 +53,22 @@ static inline void note_float(Statistics *statistics, const uint8_t *p) {
 void note_floats(Statistics *statistics, Span packed);
 /* Note integers from 0 to 2**28. There are too few for their sum to overflow. */
 void note_small_integers(Statistics *statistics, const int64_t *values, size_t count);
-/* Make room for one more string to wait, by growing or by counting those that do. */
+/* Return the digest of a string of eight bytes or more. Its highest bit is set.
+ * Strings with one digest are taken for equal. */
+uint64_t long_digest(Span string);
 Outcome make_room_for_string(Statistics *statistics);
 
-/* The string must last until `finish_statistics`. */
+/* Strings are counted later and many at a time, when one feature has the cache to itself.
+ *
+ * The string must last until `finish_statistics`. It lies in an Example, so eight bytes or more
+ * come before it. A shorter one than that is its own digest, above its size. */
 static inline Outcome note_string(Statistics *statistics, Span string) {
-    if (statistics->waiting == statistics->capacity && make_room_for_string(statistics) != DONE)
+    if (statistics->held == statistics->capacity && make_room_for_string(statistics) != DONE)
         return FAILED;
-    statistics->strings[statistics->waiting++] = string;
+    size_t size = span_size(string);
+    uint64_t digest = size < 8 ? (wire_load64(string.end - 8) >> 1 >> (63 - 8 * size)) << 3 | size
+                               : long_digest(string);
+    statistics->strings[statistics->held++] = (Counted){digest, string.start, (uint32_t)size, 1};
     return DONE;
 }
 

@@ -16,8 +16,9 @@ typedef struct {
 } Decimal;
 
 #define EXPONENT_BIAS 1023
-#define WHOLE_BIAS (EXPONENT_BIAS + DOUBLE_FRACTION_BITS) /* with the fraction as a whole number   \
-                                                           */
+#define WHOLE_BIAS                                                                                 \
+    (EXPONENT_BIAS + DOUBLE_FRACTION_BITS) /* with the fraction as a whole number                  \
+                                            */
 #define GREATEST_BIASED 2046
 #define LAST_EXACT_POWER 55  /* of ten, in 128 bits */
 #define MOST_EXACT_DIGITS 19 /* in 64 bits */
