@@ -83,16 +83,16 @@ def check_against_upb(cls, data):
         expected = google(cls).FromString(data)
     except GoogleDecodeError:
         with pytest.raises(tfmsgs.DecodeError, match=r"at byte \d+"):
-            cls.parse(data)
+            cls.FromString(data)
         return False
-    message = cls.parse(data)
+    message = cls.FromString(data)
     untouched = bytes(message)
     assert stable(google(cls).FromString(untouched)) == stable(expected), data.hex()
     assert bytes(read_everything(message)) == untouched, data.hex()
     assert [f.number for f, _ in expected.ListFields()] == [
         f.number for f in tfmsgs.describe(cls).fields if tfmsgs.Message.has_field(message, f.name)
     ], data.hex()
-    assert bytes(cls.parse(untouched)) == untouched
+    assert bytes(cls.FromString(untouched)) == untouched
     assert len(message) == len(untouched)
     return True
 

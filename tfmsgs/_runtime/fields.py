@@ -188,17 +188,17 @@ class MessageInfo:
         self.full_name = full_name
         self.extendable = extendable
         self.message_set = message_set
-        self.fields = tuple(FieldInfo(cls, f, i) for i, f in enumerate(declared))
-        self.oneofs = {
-            name: tuple(field for field in self.fields if field.oneof == name)
-            for name in dict.fromkeys(field.oneof for field in self.fields)
-            if name
-        }
+        self.fields = tuple([FieldInfo(cls, f, i) for i, f in enumerate(declared)])
         self.reserved = frozenset(reserved)
-        self._by_keyword = {
-            **{python_name(old): field for field in self.fields for old in field.formerly},
-            **{field.attribute: field for field in self.fields},
-        }
+        oneofs: dict[str, tuple[FieldInfo, ...]] = {}
+        self.oneofs = oneofs
+        self._by_keyword: dict[str, FieldInfo] = {}
+        for field in self.fields:  # in one pass, since every import pays for it
+            self._by_keyword[field.attribute] = field
+            for old in field.formerly:
+                self._by_keyword.setdefault(python_name(old), field)
+            if field.oneof:
+                oneofs[field.oneof] = (*oneofs.get(field.oneof, ()), field)
 
     @cached_property
     def by_name(self) -> Mapping[str, FieldInfo]:
