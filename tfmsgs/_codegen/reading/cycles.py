@@ -1,7 +1,7 @@
 """Break each cycle of singular message fields.
 
 Such a field makes its message on first read, so a cycle of them has no end, and neither would
-`dataclasses.asdict`. One field of each cycle therefore reads None until it is set.
+a walk over its attributes. One field of each cycle therefore reads None until it is set.
 """
 
 from collections import defaultdict
