@@ -2,11 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 INTEROP := $(VENV)-interop
+THREADED := $(VENV)-threads
+THREADED_PYTHON ?= python3.14t
 PY := $(abspath $(VENV))/bin/python
 INSTALL := -m pip install --quiet --disable-pip-version-check
 BUILD_INPUTS := pyproject.toml $(shell find tfmsgs -name '*.[ch]')
 
-.PHONY: help run test test-slow test-interop lint regen check-regen schema conformance fuzz \
+.PHONY: help run test test-slow test-interop test-threads lint regen check-regen schema conformance fuzz \
 	sanitize bench bench-messages bench-files docs dist clean
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.with-%
@@ -25,6 +27,9 @@ test-slow: $(VENV)/.with-test ## Run the tests that build packages, download whe
 
 test-interop: $(INTEROP)/.installed ## Have real TensorFlow, TensorBoard, PyTorch and Dask read our files
 	$(INTEROP)/bin/python -m pytest -q tests/interop
+
+test-threads: $(VENV)/.with-regen $(THREADED)/.installed ## Run the runtime's tests, and races, without the GIL
+	PYTHON=$(abspath $(THREADED))/bin/python PROTOC_PYTHON=$(PY) bash tests/free_threading/run.sh
 
 lint: $(VENV)/.with-test ## Run ruff on hand-written code, and mypy --strict on the package
 	$(PY) -m ruff check
@@ -47,7 +52,7 @@ fuzz: $(VENV)/.with-fuzz ## Fuzz the parsers under ASan and UBSan (needs clang)
 	PYTHON=$(PY) bash tests/fuzz/run.sh
 
 sanitize: $(VENV)/.with-test ## Run the tests of the C under ASan and UBSan (needs clang)
-	PYTHON=$(PY) bash tests/fuzz/sanitize.sh tests/runtime tests/io tests/ext tests/app tests/fuzz
+	PYTHON=$(PY) bash tests/fuzz/sanitize.sh tests/runtime tests/io tests/ext tests/app tests/fuzz tests/free_threading
 
 bench: bench-messages bench-files ## Run every benchmark
 
@@ -68,7 +73,7 @@ dist: $(VENV)/.with-test ## Build the source distribution and a wheel in dist/
 	$(PY) -m build
 
 clean: ## Remove environments, caches and builds
-	rm -rf $(VENV) $(INTEROP) .cache .mypy_cache .pytest_cache .ruff_cache build dist site *.egg-info
+	rm -rf $(VENV) $(INTEROP) $(THREADED) .cache .mypy_cache .pytest_cache .ruff_cache build dist site *.egg-info
 	find tfmsgs -name '*.so' -delete
 
 $(VENV)/.installed: $(BUILD_INPUTS)
@@ -86,4 +91,9 @@ $(INTEROP)/.installed: $(BUILD_INPUTS) tests/interop/requirements.txt
 	$(INTEROP)/bin/python $(INSTALL) -r tests/interop/requirements.txt -e '.[fs,arrow,plot,grpcio,rest]'
 	@# Their own requirements name a second TensorFlow.
 	$(INTEROP)/bin/python $(INSTALL) --no-deps tensorflow-serving-api==2.21.0 tf_keras==2.22.0
+	@touch $@
+
+$(THREADED)/.installed: $(BUILD_INPUTS) tests/free_threading/requirements.txt
+	test -x $(THREADED)/bin/python || $(THREADED_PYTHON) -m venv $(THREADED)
+	$(THREADED)/bin/python $(INSTALL) -r tests/free_threading/requirements.txt -e .
 	@touch $@
