@@ -122,6 +122,17 @@ def test_a_tfds_folder_knows_of_lost_records_and_splits(run):
         read_records("d")
 
 
+def test_diff_compares_all_that_a_tfds_folder_has(run):
+    write_splits(Path("a"), {"train": [[record(), record()]], "test": [[record()]]})
+    write_splits(Path("b"), {"train": [[record()]], "test": [[record(), record()]]})
+    Path("b/metadata.json").write_text("{}", "utf-8")
+    Path("b/steps-label.labels.txt").write_text("no\nsure\n", "utf-8")
+    out = run("diff", "a", "b").out
+    assert "+ files['metadata.json']" in out
+    assert "~ class_names['steps/label'][1]: 'yes' -> 'sure'" in out
+    assert "~ record[1].features.feature['split']" in out
+
+
 def test_one_split_is_whole_without_the_others(run):
     write_splits(Path("d"), {"train": [[record()]], "test": [[record()]]})
     Path("d/toy-test.tfrecord-00000-of-00001").unlink()

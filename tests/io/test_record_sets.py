@@ -154,7 +154,9 @@ def test_what_is_no_old_set_stays():
         write_examples(f"d/u-0000{index}-of-00002", {"n": [index]})
     with pytest.raises(tfmsgs.EncodeError):
         write_examples("d/u", [{"n": [1]}, {"n": ["a"]}], shards=3)
-    assert len(os.listdir("d")) == 5
+    write("v-00000-of-00001.tfrecord")
+    write_examples("d/v.tfrecord", {"n": [1]})
+    assert len(os.listdir("d")) == 7
 
 
 def test_delimited_messages_may_be_gzipped():

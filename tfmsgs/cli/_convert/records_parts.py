@@ -94,7 +94,7 @@ def _part(source: Input, target: Target, options: Options) -> Input:
     if wrong := [dtype for _, dtype in options.cast if dtype not in _DTYPES]:
         raise EncodeError(f"--cast takes {' or '.join(_DTYPES)}, not {wrong[0]!r}")
     refuse_overwriting([target.location], source.files())  # a part cannot stand in for the whole
-    changes = {"cut": cut, "split": options.split, "casts": options.cast}
+    changes: dict[str, Any] = {"cut": cut, "split": options.split, "casts": options.cast}
     return dataclasses.replace(source, **{name: own for name, own in changes.items() if own})
 
 

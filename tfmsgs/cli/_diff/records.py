@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from tfmsgs import Message
-from tfmsgs.cli._diff.messages import Difference, message_differences
+from tfmsgs.cli._diff.folders import digest
+from tfmsgs.cli._diff.messages import Difference, by_key, message_differences
 from tfmsgs.cli._inputs.kinds import Input
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet
 from tfmsgs.cli._output.field_values import format_bytes, format_message
 from tfmsgs.io import _examples
-from tfmsgs.io._files import Progress
+from tfmsgs.io._files import Progress, locations
 
 if TYPE_CHECKING:
     from tfmsgs.cli._inputs.parquet import ParquetFiles
@@ -87,6 +88,9 @@ def _formatted(format_record: Callable[[T], str], record: T | None) -> str | Non
 def _metadata(a: TfdsFolder, b: TfdsFolder) -> Iterator[Difference]:
     yield from message_differences("info", a.info, b.info)
     yield from message_differences("features", a.features(), b.features())
+    for name, one, other in by_key(*(_other_files(each) for each in (a, b))):
+        if one != other:
+            yield Difference(f"files[{name!r}]", one, other)
     ours, theirs = a.class_names(), b.class_names()
     for key in sorted(ours.keys() | theirs.keys()):
         pairs = itertools.zip_longest(ours.get(key, ()), theirs.get(key, ()))
@@ -94,6 +98,15 @@ def _metadata(a: TfdsFolder, b: TfdsFolder) -> Iterator[Difference]:
             if left != right:
                 path = f"class_names[{key!r}][{number}]"
                 yield Difference(path, _formatted(repr, left), _formatted(repr, right))
+
+
+def _other_files(source: TfdsFolder) -> dict[str, str]:
+    """Return the digests of such files as `metadata.json`, which TFDS loads too."""
+    depth = len(locations.absolute_parts(source.name))
+    return {
+        "/".join(locations.absolute_parts(file)[depth:]): digest(file)
+        for file in source.other_files()
+    }
 
 
 def _tables(a: ParquetFiles, b: ParquetFiles, progress: Progress) -> Iterator[Difference]:

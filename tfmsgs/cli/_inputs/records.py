@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import itertools
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from tfmsgs import Message
 from tfmsgs._runtime.errors import DecodeError
@@ -19,7 +20,7 @@ from tfmsgs.io._examples import Cut, some_features, some_rows
 from tfmsgs.io._files import HEAD_SIZE, Content, Progress, lfs
 from tfmsgs.io._messages import MessageFormat, Samples, magic, type_checks
 from tfmsgs.io._records import NAME_A_PART, Records, audit, json_lines, settle, without_notes
-from tfmsgs.tensorflow import SequenceExample
+from tfmsgs.tensorflow import Example, SequenceExample
 
 _SAMPLE_RECORDS = 50
 _SAMPLE_BYTES = 2**22
@@ -68,7 +69,12 @@ class DataSet(RecordFiles):
         blocks = some_rows(self.stored(progress), self.cut)
         if not (self.cut.only or self.cut.drop):
             return blocks
-        return some_features(blocks, self.cut, self.type, self.report, self.doubt)
+        return some_features(blocks, self.cut, self.example_type, self.report, self.doubt)
+
+    @property
+    def example_type(self) -> builtins.type[Example | SequenceExample]:
+        """The type, where it is one of `EXAMPLE_TYPES`."""
+        return cast("builtins.type[Example | SequenceExample]", self.type)
 
     @property
     def may_be_sequences(self) -> bool:

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.cli._inputs.records import DataSet
 from tfmsgs.cli._inputs.request import Request
-from tfmsgs.io._files import Progress, locations
+from tfmsgs.io._files import Progress, locations, sources
 from tfmsgs.io._records import Records
 from tfmsgs.io._tfds import Leaf, has_features, leaves, split_blocks
 from tfmsgs.io._tfds import folder as metadata
 from tfmsgs.tensorflow import Example
 from tfmsgs.tensorflow_datasets import DatasetInfo, Feature, FeaturesDict
+
+_UNDERSTOOD = re.compile(
+    r"dataset_info\.json|features\.json|.*\.labels\.txt|.*-\d+-of-\d+(_index\.json)?"
+)
 
 
 @dataclass
@@ -44,6 +49,12 @@ class TfdsFolder(DataSet):
 
     def files(self) -> Iterator[str]:
         return iter(locations.files_under(self.name))
+
+    def other_files(self) -> Iterator[str]:
+        """Yield the files that hold neither records, nor their features and class names."""
+        for file in sources.files_in(self.name):
+            if not _UNDERSTOOD.fullmatch(locations.split(file)[1]):
+                yield file
 
     def is_all_in(self, location: str) -> bool:
         return False

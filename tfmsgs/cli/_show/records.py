@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 from tfmsgs.cli._inputs.records import EXAMPLE_TYPES, DataSet, TypeChangedError
 from tfmsgs.cli._output import terminal
@@ -72,18 +72,11 @@ def records(source: DataSet, progress: Progress) -> RecordFacts:
     except TypeChangedError:
         content, source.type = _content(files, losses, progress), files.type
     stored = sum(each.size for each in files.contents)
-    facts: RecordFacts = {
-        "type": files.type_name,
-        "files": len(files.contents),
-        "bytes": stored,
-        **content,
-    }
-    left_out = (
-        [f"{error.path}: {error.problem}" for error in losses.unfit.values()] if losses else []
-    )
-    if problems := [*map(str, source.problems), *left_out]:
-        facts["problems"] = problems
-    return facts
+    facts = {"type": files.type_name, "files": len(files.contents), "bytes": stored, **content}
+    problems = list(map(str, source.problems))
+    for error in losses.unfit.values() if losses else ():
+        problems.append(f"{error.path}: {error.problem}")
+    return cast("RecordFacts", facts | {"problems": problems} if problems else facts)
 
 
 def _content(files: DataSet, losses: Losses | None, progress: Progress) -> ContentFacts:
@@ -106,7 +99,7 @@ def _content(files: DataSet, losses: Losses | None, progress: Progress) -> Conte
 def _profile(files: DataSet, progress: Progress) -> Profile:
     return _examples.profile(
         files.blocks(progress),
-        files.type,
+        files.example_type,
         files.report,
         lambda block, index, _: files.doubt(block, index),
         statistics=True,

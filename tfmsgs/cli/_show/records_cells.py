@@ -64,9 +64,10 @@ def cell(value: object, longest: int | None = None) -> str:
             return f"[{items}, ... {len(value):,} in all]" if value[_MOST_ITEMS:] else f"[{items}]"
         case {"text": str(text), "bytes": int()}:
             return cell(text[:longest]) + "..."
+        case {"image": format, "width": width, "height": height, "bytes": int(size)}:
+            return f"<{format} {width}x{height}, {in_units(size)}>"
         case {"image": format, "bytes": int(size)}:
-            pixels = f" {value['width']}x{value['height']}" if "width" in value else ""
-            return f"<{format}{pixels}, {in_units(size)}>"
+            return f"<{format}, {in_units(size)}>"
         case {"hex": str(digits), "bytes": int(size)}:
             return f"0x{digits}" if size <= _MOST_ITEMS else f"<{in_units(size)} of binary>"
         case {"label": label, "name": name}:

@@ -99,6 +99,8 @@ class RecordDataset(IndexedSequence[T]):
 
     Making one reads the records' headers. Every later read verifies its checksums. It holds no
     TFRecord file open, and it pickles, so threads and forked or spawned workers may all use it.
+    In an object store, a shuffled record costs one request, and 16 run at a time. A remote
+    ArrayRecord file is copied whole when it is opened, and the last 32 stay open.
 
     Args:
         source: A path, URL, folder, glob, `name@8` or seekable binary file, or a list of them.
@@ -187,7 +189,8 @@ class RecordDataset(IndexedSequence[T]):
 
         Args:
             features: As for `read_examples`. A `Dense` of one value is a plain column, and any
-                other feature a column of Arrow lists.
+                other feature a column of Arrow lists. One that is named with no type takes that of
+                the first 64 MiB of records.
             partition_size: The bytes of records in a partition. Large files are cut, and small
                 ones joined.
         """

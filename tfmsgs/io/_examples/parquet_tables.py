@@ -144,7 +144,7 @@ def _completed(batch: Any, keys: dict[str, Any], numbers: dict[str, range], firs
     added = {key: arrow.repeat(value, len(batch)) for key, value in keys.items()}
     for name, every in numbers.items():
         own = every[first : first + len(batch)]
-        added[name] = arrow.array(np.arange(own.start, own.stop, own.step, np.int64))
+        added[name] = arrow.array(np.arange(own.start, own.stop, own.step, dtype=np.int64))
     pairs += [
         (arrow.field(n, column.type), column) for n, column in added.items() if n not in names
     ]

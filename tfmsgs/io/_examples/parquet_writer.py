@@ -20,7 +20,7 @@ from tfmsgs.io._examples.grouping import groups
 from tfmsgs.io._examples.parquet_columns import leaves
 from tfmsgs.io._examples.parquet_groups import pyarrow
 from tfmsgs.io._examples.parquet_tables import ParquetTable
-from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser
+from tfmsgs.io._examples.parsers import ExampleParser, SequenceParser, Sequences
 from tfmsgs.io._examples.profiles import FeatureProfile, Profile, profile
 from tfmsgs.io._files.progress import Progress
 from tfmsgs.io._records.blocks import OnUnknown, Records
@@ -235,7 +235,8 @@ def _batches(
 
     def arranged(result: Any) -> Any:
         blocks.drop_parsed()
-        context, lists = result if files.has_sequences else (result, {})
+        both: Sequences = result if files.has_sequences else (result, {})
+        context, lists = both
         arrays = []
         for column, field in zip(columns, schema, strict=True):
             part, selection = (lists, sequences.lists) if column.depth == 2 else (context, features)

@@ -16,11 +16,11 @@ from tfmsgs.io._files.locations import Location
 from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.files import is_record_file
 from tfmsgs.io._records.framing import checksum, framed, header, record_ends
-from tfmsgs.io._records.sets.shard_names import whole_name
 from tfmsgs.io._records.writer import compression_of_name, deflater_for
 
 _MAX_SHARDS = 99_999  # the names have five digits
 _WITH_COUNT = re.compile(r"(?P<stem>.+)@(?P<count>[1-9]\d*)(?P<ending>\..*)?", re.DOTALL)
+_SHARD = re.compile(r"(?P<stem>.+)-\d{5}-of-(?P<count>\d{5})(?P<ending>\..*)?", re.DOTALL)
 _LARGE = 2**20
 
 
@@ -50,17 +50,24 @@ def shard_paths(path: Location, shards: int) -> list[str]:
 
 
 def replaced_files(paths: list[str]) -> list[str]:
-    """Return the other files of the set that `paths` replace: one of their name, but not count."""
-    folder, name = locations.split(paths[0])
+    """Return the record files that the same path would give with another number of shards."""
+    folder, stem = locations.split(paths[0])
+    ending = ""
+    if shard := _SHARD.fullmatch(stem):
+        if len(paths) != int(shard["count"]):
+            return []  # one shard of a set that the caller writes piece by piece
+        stem, ending = shard["stem"], shard["ending"] or ""
     try:
         names = locations.list_folder(folder)
     except (FileNotFoundError, NotADirectoryError, PermissionError):  # a store may forbid listing
         return []
-    new, whole = {locations.split(path)[1] for path in paths}, whole_name(name)
-    if len(paths) == 1 and whole != name and "-00000-of-00001" not in name:
-        return []  # one shard of a set that the caller writes piece by piece
-    old = (locations.join(folder, n) for n in names if n not in new and whole_name(n) == whole)
-    return [file for file in old if not locations.is_folder(file) and is_record_file(file)]
+    whole = "" if ending else "?"  # `name@8.gz` never gives `name.gz`
+    old = re.compile(rf"{re.escape(stem)}(-\d{{5}}-of-\d{{5}}){whole}{re.escape(ending)}")
+    new = {locations.split(path)[1] for path in paths}
+    files = (
+        locations.join(folder, name) for name in filter(old.fullmatch, names) if name not in new
+    )
+    return [file for file in files if not locations.is_folder(file) and is_record_file(file)]
 
 
 @contextlib.contextmanager

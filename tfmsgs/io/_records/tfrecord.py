@@ -57,7 +57,12 @@ def read_records(
 ) -> Iterator[bytes | Message]:
     """Yield the records of TFRecord files, plain or compressed, and verify every checksum.
 
-    ArrayRecord files are read too, with the extra `array-record`.
+    ArrayRecord files are read too, with the extra `array-record`; one that is not a local path is
+    first copied to a temporary file.
+
+    A file that is cut short is damaged, and so is a record that is no valid message of `type`.
+    Past a damaged length, reading goes on at the next header with a good checksum. If the record
+    held a whole record file, the inner records then come out.
 
     Args:
         source: A path, URL, folder, glob, `name@8` or open binary file, or a list of them.

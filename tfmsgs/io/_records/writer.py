@@ -50,6 +50,12 @@ class RecordWriter:
 
     An older file stays as it is until `flush` or `close`, and survives if the `with` block fails
     before that. A new file is written in place, so after a failure it holds the records until then.
+    So is a file in a folder that cannot be written to.
+
+    A full disk raises `OSError` and cuts the torn write off, so writing can go on once there is
+    room. A pipe, an upload or an open file cannot be repaired, and then the writer refuses more.
+    A forked child never repeats or closes its parent's work. It may add records to a plain local
+    file; to a compressed or remote one, that raises.
 
     Args:
         target: A path or URL, or an open binary file, which stays open.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -108,7 +108,7 @@ def _dtype(name: str) -> np.dtype[Any] | None:
     if name == "bfloat16":
         import ml_dtypes  # which is slow to import
 
-        return np.dtype(ml_dtypes.bfloat16)
+        return cast("np.dtype[Any]", np.dtype(ml_dtypes.bfloat16))
     is_number = name.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex")
     return np.dtype(name) if is_number and name in np.sctypeDict else None
 

@@ -64,7 +64,8 @@ def _deep_pixels(pillow: Any, image: Any, data: bytes) -> NDArray[Any] | None:
         rest = np.array(again)
     if channels == 2:  # whose four bytes all fit
         return rest.view(">u2").astype(np.uint16)
-    return np.array(image).astype(np.uint16) << 8 | rest
+    samples: NDArray[Any] = np.array(image).astype(np.uint16) << 8 | rest
+    return samples
 
 
 def _with_layout(tile: Any, layout: str) -> Any:

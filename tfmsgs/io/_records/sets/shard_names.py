@@ -31,7 +31,7 @@ class Gap(NamedTuple):
     shards: int
 
 
-def whole_name(name: str) -> str:
+def _whole_name(name: str) -> str:
     """Return what a shard's data set would be called in one file. Any other name stays."""
     if shard := _SHARD.fullmatch(name):
         return shard["stem"].removesuffix("-") + "".join(shard.group("tag", "suffix", "packing"))
@@ -74,7 +74,7 @@ def _twins(
             return first, file
         if (same := by_place.setdefault((shard["tag"], int(shard["index"])), file)) != file:
             return same, file
-        if file == first and (whole := locations.join(folder, whole_name(shard[0]))) in files:
+        if file == first and (whole := locations.join(folder, _whole_name(shard[0]))) in files:
             return whole, file
     return None
 
