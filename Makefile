@@ -63,7 +63,7 @@ bench-messages: $(VENV)/.with-bench $(INTEROP)/.installed ## Time messages besid
 
 bench-files: $(INTEROP)/.installed ## Time files, Serving and the command beside TensorFlow
 	@set -e; for area in records datasets runs tensors checkpoints models xla serving \
-		command command_memory; do \
+		command command_statistics command_memory; do \
 		TF_CPP_MIN_LOG_LEVEL=2 $(INTEROP)/bin/python -m tests.benchmarks.$$area; done
 
 docs: $(VENV)/.with-docs ## Build the manual in site/

@@ -12,7 +12,7 @@ from tfmsgs.cli._inputs import folders, formats
 from tfmsgs.cli._inputs.kinds import Input, read_as
 from tfmsgs.cli._inputs.request import Choices, Request
 from tfmsgs.io._checkpoint import MAGIC, index_file, is_part_of_checkpoint, is_prefix
-from tfmsgs.io._files import HEAD_SIZE, STANDARD_STREAM, Content, locations, sources
+from tfmsgs.io._files import HEAD_SIZE, STANDARD_STREAM, Content, lfs, locations, sources
 from tfmsgs.io._messages import format_of_content
 from tfmsgs.io._records import as_glob, starts_with_a_record
 
@@ -86,6 +86,12 @@ def read_files(request: Request) -> Input:
         format = format_of(first or request.content(request.locations[0]))
         if format is None and first:  # it may be a broken shard
             format = next(filter(None, map(format_of, itertools.islice(contents, 2))), None)
+            if (
+                format is None
+                and len(request.locations) > 1
+                and lfs.is_pointer(first.read(HEAD_SIZE))
+            ):
+                raise DecodeError(lfs.PROBLEM, source=first.name, advice=lfs.ADVICE)
         if format is None and first is None and len(request.locations) > 1:
             format = "records"
     return read_as(format or "binary", request)

@@ -14,14 +14,14 @@ from typing import IO, NamedTuple, TypeAlias
 from tfmsgs.io._files import lfs, locations, sources, unreadable
 from tfmsgs.io._files.progress import OnProgress, Progress
 from tfmsgs.io._files.sources import NothingToReadError, Shard, Source
-from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.blocks import Block, Records
 from tfmsgs.io._records.containers import starts_with_a_record
 from tfmsgs.io._records.damage import Report, searching, warn
 from tfmsgs.io._records.framing import HEADER_SIZE, find_header
 from tfmsgs.io._records.scanner import Scanner, Skim
 
 Globs: TypeAlias = str | Iterable[str] | None
-Reading: TypeAlias = Callable[[Skim | None], Iterable[Block]]
+Reading: TypeAlias = Callable[[Skim | None], Iterable[Records]]
 """Reads one file, and yields the records that the argument has not taken."""
 
 NO_LOGS = "holds no event file (one of records, with 'tfevents' in its name)"

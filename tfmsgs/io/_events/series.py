@@ -16,7 +16,7 @@ from tfmsgs.io._events.plugins import SCALARS, Plugin, plugin_of
 from tfmsgs.io._events.restarts import ROW, Rows
 from tfmsgs.io._events.runs import Reading
 from tfmsgs.io._loops import COMPILED
-from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.tensorflow import Event, SessionLog, Summary
 
@@ -64,13 +64,13 @@ class RunReader(Generic[T]):
             return rows[restarts.standing(rows, self._file_starts, self._restarts)]
         return rows
 
-    def read_block(self, block: Block) -> Rows:
+    def read_block(self, block: Records) -> Rows:
         """Return the rows of one block, and forget those before it."""
         self._rows, self.values, self._restarts = bytearray(), [], []
         self._add_block(block)
         return np.frombuffer(self._rows, ROW)
 
-    def _add_block(self, block: Block) -> None:
+    def _add_block(self, block: Records) -> None:
         records, index = block.records, 0
         while True:
             if COMPILED:
@@ -84,7 +84,7 @@ class RunReader(Generic[T]):
         plugin = self._plugin.name.encode(), self._plugin.field or 0
         return add_scalars(records, start, self._routes, self._rows, self.values, *plugin)
 
-    def _add_event(self, block: Block, index: int) -> None:
+    def _add_event(self, block: Records, index: int) -> None:
         try:
             event: Event | None = Event.FromString(block.records[index])
         except DecodeError:
@@ -101,7 +101,7 @@ class RunReader(Generic[T]):
             error = block.error(index, "does not look like an Event; is this an event file?")
             self._damaged(error, len(block.records[index]))
 
-    def _add_value(self, event: Event, value: Summary.Value, block: Block, index: int) -> None:
+    def _add_value(self, event: Event, value: Summary.Value, block: Records, index: int) -> None:
         tag = value.tag or value.node_name
         series = self._series.get(tag)
         if series is None and (series := self._new_series(tag, value)) is None:
@@ -143,7 +143,7 @@ class RunReader(Generic[T]):
             self._routes[tag] = _OTHER_PLUGIN
 
     def _malformed(
-        self, tag: str, value: Summary.Value, cause: Error, block: Block, index: int
+        self, tag: str, value: Summary.Value, cause: Error, block: Records, index: int
     ) -> None:
         if value.value is None and self._is_scalars:
             return
@@ -158,7 +158,7 @@ class RunReader(Generic[T]):
         error.skipped = size
         self._report(error)
 
-    def _parse_wanted(self, block: Block, index: int) -> Event | None:
+    def _parse_wanted(self, block: Records, index: int) -> Event | None:
         """Parse a damaged event less the values that are left out. The C never looks into those."""
         with contextlib.suppress(wire.Damage, UnicodeDecodeError, DecodeError):
             return Event.FromString(_rewritten(block.records[index], _SUMMARY, self._wanted_values))

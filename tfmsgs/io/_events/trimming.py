@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from tfmsgs._runtime.errors import Error
 from tfmsgs.io._events import plugins
 from tfmsgs.io._events.runs import Filter
-from tfmsgs.io._records.blocks import Block
+from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.damage import Report
 from tfmsgs.tensorflow import Event, Summary, SummaryMetadata
 
@@ -31,7 +31,7 @@ class Trimmer:
         self._plugins: dict[str, str] = {}
         self._unwritten: dict[str, SummaryMetadata] = {}
 
-    def records(self, blocks: Iterable[Block]) -> Iterator[bytes]:
+    def records(self, blocks: Iterable[Records]) -> Iterator[bytes]:
         for block in blocks:
             for index, record in enumerate(block.records):
                 event = block.parse(index, Event, self._report)
@@ -50,7 +50,7 @@ class Trimmer:
             self._last is None or step <= self._last
         )
 
-    def _keeps(self, value: Summary.Value, step: int, block: Block, index: int) -> bool:
+    def _keeps(self, value: Summary.Value, step: int, block: Records, index: int) -> bool:
         """A writer may give a tag's metadata only once, so it passes to the first value kept."""
         tag, claimed = value.tag or value.node_name, plugins.plugin_of(value)
         if claimed and tag not in self._plugins:
