@@ -47,7 +47,8 @@ def messages_of(table: Any, cls: type[M]) -> list[M]:
     if hasattr(table, "iloc"):
         table = _from_pandas(table, cls)
     elif not isinstance(table, pa.Table):
-        table = pa.table(table)
+        # Polars would otherwise give string views, which pyarrow reads only from version 18.
+        table = pa.table(table.to_arrow() if hasattr(table, "to_arrow") else table)
     messages: list[M] = []
     for batch in table.to_batches(_BATCH_ROWS):
         messages += read_batch(batch, cls, len(messages))
