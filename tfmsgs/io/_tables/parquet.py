@@ -102,7 +102,12 @@ def message_blocks(name: str, batches: Iterable[Any], type: type[Message]) -> It
         with located(name):
             messages = reader.read_batch(batch, type, number)
         del batch
-        records = list(map(codec.encode, messages))
+        records: list[bytes] = []
+        try:
+            records.extend(map(bytes, messages))
+        except EncodeError as error:  # a required field is null
+            path = f"row {number + len(records)}: {error.path}"
+            raise error._with(source=name, path=path) from None
         del messages
         yield Block(name, number, None, records)
         number += len(records)

@@ -13,6 +13,7 @@ from tests.random_messages import random_message
 from tests.runtime.samples import Grouped, M, Old, google
 from tests.runtime.test_differential import odd_records
 from tfmsgs._runtime import registry
+from tfmsgs._runtime.binary.codec import encode
 from tfmsgs._runtime.interop.arrow import columns, writer
 from tfmsgs.google.protobuf import Duration, Struct, Timestamp
 from tfmsgs.tensorflow import AttrValue, Event, Example, SavedModel
@@ -67,9 +68,9 @@ def check_value(field, value, cell, outer):
 
 def check_round_trip(messages, cls, table):
     table.validate(full=True)
-    expected = list(map(bytes, messages))
-    assert list(map(bytes, tfmsgs.from_arrow(table, cls))) == expected
-    assert list(map(bytes, tfmsgs.from_arrow(table.slice(1), cls))) == expected[1:]
+    expected = list(map(encode, messages))
+    assert list(map(encode, tfmsgs.from_arrow(table, cls))) == expected
+    assert list(map(encode, tfmsgs.from_arrow(table.slice(1), cls))) == expected[1:]
 
 
 def through_parquet(table):
