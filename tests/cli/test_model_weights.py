@@ -17,8 +17,8 @@ import safetensors.numpy
 from tests.cli.files import GRAPH, write, write_message
 from tests.cli.model_text import function, node, write_graph, write_model
 from tests.io.checkpoint_files import MODELS
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs.io import Checkpoint, write_checkpoint
-from tfmsgs.io._loops import COMPILED
 
 pytestmark = pytest.mark.once
 

@@ -16,11 +16,11 @@ import pytest
 from tests.io.checkpoint_files import FIXTURES, MODELS, copy_fixture, entry, forge
 from tests.shared import CORPUS, ROOT, WILD, manifest, needs_shared
 from tfmsgs import DecodeError
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs.ext.dtypes import dtype_name
 from tfmsgs.io import Checkpoint, write_checkpoint
 from tfmsgs.io._checkpoint.index import slice_key
 from tfmsgs.io._files.crc32c import crc32c, masked
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.tensorflow import DataType
 
 GRID = [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]

@@ -5,17 +5,11 @@ import subprocess
 import numpy as np
 import pytest
 
-import tfmsgs
 from tests.io.framing import reference_crc
 from tests.shared import ROOT
-from tfmsgs.io import _loops
 from tfmsgs.io._files.crc32c import crc32c, masked
 
 DATA = random.Random(0).randbytes(300_000)
-
-
-def test_the_c_codec_comes_with_the_c_loops():
-    assert _loops.COMPILED is (tfmsgs.CODEC == "c")
 
 
 @pytest.mark.parametrize(

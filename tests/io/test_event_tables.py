@@ -23,10 +23,10 @@ from tests.io.event_files import (
 )
 from tests.io.framing import field, frame, mutated
 from tests.oracle import google_class
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs.io import (
     DamageWarning,
     RecordError,
-    _loops,
     read_histograms,
     read_hparams,
     read_images,
@@ -175,7 +175,7 @@ def test_the_readers_share_runs_shards_and_restarts(tmp_path, read):
     assert rows(table, FIRST) == [("c", "a", 1, 1.5), ("c", "a", 2, 2.5)]
 
 
-@pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
+@pytest.mark.skipif(not COMPILED, reason="needs the C loops")
 @pytest.mark.filterwarnings("ignore::tfmsgs.io.DamageWarning")
 @pytest.mark.parametrize(
     ("read", "value"),

@@ -15,7 +15,8 @@ import tfmsgs
 from tests.io.event_files import NAME, event, image, restart, rows, simple, strings, tensor, write
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
-from tfmsgs.io import DamageWarning, RecordError, _loops, read_events, read_scalars
+from tfmsgs._runtime.binary.codec import COMPILED
+from tfmsgs.io import DamageWarning, RecordError, read_events, read_scalars
 
 
 def scalars(*events, **options):
@@ -276,7 +277,7 @@ def test_unusual_encodings_count_each_value_once():
     assert scalars(first, joined, partly_new, replaced) == expected
 
 
-@pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
+@pytest.mark.skipif(not COMPILED, reason="needs the C loops")
 @pytest.mark.parametrize("tag", [None, "[ac]"])
 def test_values_that_are_left_out_are_passed_over_alike_in_c_and_in_python(monkeypatch, tag):
     rng = random.Random(3)
@@ -294,7 +295,7 @@ def test_values_that_are_left_out_are_passed_over_alike_in_c_and_in_python(monke
     assert in_c == outcome()
 
 
-@pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
+@pytest.mark.skipif(not COMPILED, reason="needs the C loops")
 @pytest.mark.filterwarnings("ignore::tfmsgs.io.DamageWarning")
 def test_mutated_events_read_the_same_in_c_and_in_python(monkeypatch):
     rng = random.Random(2)

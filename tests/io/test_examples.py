@@ -11,7 +11,8 @@ from google.protobuf.message import DecodeError as GoogleDecodeError
 
 from tests.io.framing import field, flipped, frame, mutated, until_error
 from tests.oracle import google_class
-from tfmsgs.io import Dense, Ragged, RecordError, _loops, read_examples
+from tfmsgs._runtime.binary.codec import COMPILED
+from tfmsgs.io import Dense, Ragged, RecordError, read_examples
 from tfmsgs.io._examples.columns import Columns
 
 pytestmark = pytest.mark.filterwarnings("ignore:no record that was read")
@@ -250,7 +251,7 @@ def test_mutated_records_read_as_in_googles_protobuf(features):
     assert 100 < refused < 900
 
 
-@pytest.mark.skipif(not _loops.COMPILED, reason="needs the C loops")
+@pytest.mark.skipif(not COMPILED, reason="needs the C loops")
 def test_plain_records_need_no_general_parse(monkeypatch):
     monkeypatch.delattr(Columns, "from_features")
     assert only_batch([example(a=[1], b=[0.5], c=[b""], d=None, e=int), b""]).num_rows == 2

@@ -9,6 +9,7 @@ import pytest
 
 import tfmsgs
 from tests.runtime.samples import ConvKey, GemmKey, M, Old
+from tfmsgs.tensorflow import ConfigProto
 
 
 class Defaults:
@@ -110,3 +111,19 @@ def test_a_subclass_may_be_generic_and_cache_a_property():
     del message.cached
     message.i32 = 2
     assert (message.cached, bytes(message)) == ([2], b"\x18\x02")
+
+
+def test_a_subclass_of_a_subclass_may_add_a_protocol():
+    class Named(typing.Protocol):
+        def label(self) -> str: ...
+
+    class Base(ConfigProto):
+        pass
+
+    class Labelled(Base, Named):
+        def label(self):
+            return "mine"
+
+    config = Labelled(allow_soft_placement=True)
+    assert (bytes(config), config.label(), isinstance(config, Base)) == (b"\x38\x01", "mine", True)
+    assert not isinstance(ConfigProto(), Base)

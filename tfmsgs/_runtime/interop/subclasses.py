@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from tfmsgs._runtime.binary import attributes, codec
 from tfmsgs._runtime.fields import declaring_class, describe
@@ -67,6 +67,9 @@ class _Watched(type):
 
 @functools.cache
 def _watching(metaclass: type) -> type:
+    """A further subclass may add a `Protocol`, so the metaclass must suit that too."""
+    if issubclass(type(Protocol), metaclass):
+        metaclass = type(Protocol)
     return type(metaclass.__name__, (_Watched, metaclass), {})
 
 

@@ -16,17 +16,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tfmsgs._runtime.binary import wire
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.errors import DecodeError
 from tfmsgs.ext._arrays import as_array, typed_array
 from tfmsgs.ext.dtypes import dtype_name, numpy_dtype
 from tfmsgs.io._checkpoint.index import OBJECT_TYPES, ByteOrder, Piece
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT, Cursor
 from tfmsgs.io._files.crc32c import crc32c, masked
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.tensorflow import DataType, VariantTensorDataProto
 
 if COMPILED:
-    from tfmsgs.io._native import reserve_pages
+    from tfmsgs._runtime._native import reserve_pages
 
 Chunk: TypeAlias = NDArray[np.uint8]
 

@@ -10,18 +10,18 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from tfmsgs._runtime.binary import wire
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.errors import DecodeError, Error
 from tfmsgs.io._events import restarts
 from tfmsgs.io._events.plugins import SCALARS, Plugin, plugin_of
 from tfmsgs.io._events.restarts import ROW, Rows
 from tfmsgs.io._events.runs import Reading
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.blocks import Records
 from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.tensorflow import Event, SessionLog, Summary
 
 if COMPILED:
-    from tfmsgs.io._native import add_scalars
+    from tfmsgs._runtime._native import add_scalars
 
 T = TypeVar("T")
 
@@ -97,7 +97,7 @@ class RunReader(Generic[T]):
         elif event.session_log and event.session_log.status == SessionLog.SessionStatus.START:
             place = len(self._file_starts), len(self._rows) // ROW.itemsize
             self._restarts.append(restarts.Restart(*place, event.step, event.wall_time))
-        elif block.number + index == 0 and event.what is None and event.unknown_fields:
+        elif block.place(index)[1] == 0 and event.what is None and event.unknown_fields:
             error = block.error(index, "does not look like an Event; is this an event file?")
             self._damaged(error, len(block.records[index]))
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.lazy import public
 from tfmsgs.io._events import plugins
 from tfmsgs.io._events.restarts import ROW, Rows
@@ -16,11 +17,10 @@ from tfmsgs.io._events.runs import Filter, Globs, find_runs, progress_over, read
 from tfmsgs.io._events.series import RunReader
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._files.sources import Shard, Source
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.damage import OnDamage, reporter, searching
 
 if COMPILED:
-    from tfmsgs.io._native import reserve_pages
+    from tfmsgs._runtime._native import reserve_pages
 
 T = TypeVar("T")
 Table: TypeAlias = dict[str, NDArray[Any]]

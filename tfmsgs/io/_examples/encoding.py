@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.binary.wire import varint
 from tfmsgs._runtime.errors import EncodeError
 from tfmsgs._runtime.limits import MAX_SIZE, TOO_LARGE
 from tfmsgs.io._examples.columns import Kind
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.framing import framed
 from tfmsgs.io._records.shards import Run
 
@@ -74,4 +74,4 @@ def field(number: int, payload: bytes) -> bytes:
 
 
 if COMPILED:
-    from tfmsgs.io._native import encode_examples
+    from tfmsgs._runtime._native import encode_examples

@@ -11,18 +11,23 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.errors import DecodeError, warn_caller
 from tfmsgs.io._examples.batch import Batch, Column, Ragged
 from tfmsgs.io._examples.columns import DTYPES, Columns, Found, Part, RowError, Tally
 from tfmsgs.io._examples.features import Dense, Features, declarations, to_dense
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._messages.unknown import unknown_field_places
 from tfmsgs.io._records.blocks import OnUnknown, Records
 from tfmsgs.io._records.damage import RecordError, Report
 from tfmsgs.tensorflow import Example, SequenceExample
 
 if COMPILED:
-    from tfmsgs.io._native import context_columns, example_columns, example_tallies, list_columns
+    from tfmsgs._runtime._native import (
+        context_columns,
+        example_columns,
+        example_tallies,
+        list_columns,
+    )
 
 M = TypeVar("M", Example, SequenceExample)
 R = TypeVar("R")

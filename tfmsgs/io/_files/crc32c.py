@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from tfmsgs.io._loops import COMPILED
+from tfmsgs._runtime.binary.codec import COMPILED
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -74,6 +74,6 @@ def _block_table() -> tuple[Any, list[list[int]]]:
 
 
 if COMPILED:
-    from tfmsgs.io._native import crc32c as crc32c
+    from tfmsgs._runtime._native import crc32c as crc32c
 else:
     crc32c = python_crc32c

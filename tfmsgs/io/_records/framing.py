@@ -6,9 +6,9 @@ import array
 import re
 import struct
 
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs._runtime.limits import MAX_SIZE
 from tfmsgs.io._files.crc32c import crc32c, masked
-from tfmsgs.io._loops import COMPILED
 
 HEADER_SIZE = 12
 OVERHEAD = 16
@@ -82,8 +82,8 @@ def python_record_ends(buffer: bytes | bytearray, base: int, /) -> bytearray:
 
 
 if COMPILED:
-    from tfmsgs.io._native import record_ends as record_ends
-    from tfmsgs.io._native import split_records as split_records
+    from tfmsgs._runtime._native import record_ends as record_ends
+    from tfmsgs._runtime._native import split_records as split_records
 else:
     split_records = python_split_records
     record_ends = python_record_ends

@@ -11,12 +11,12 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from tfmsgs._runtime.binary.codec import COMPILED
 from tfmsgs.io._files import locations
-from tfmsgs.io._loops import COMPILED
 from tfmsgs.io._records.framing import HEADER_SIZE, OVERHEAD, declared_size, split_records
 
 if COMPILED:
-    from tfmsgs.io._native import read_records_at
+    from tfmsgs._runtime._native import read_records_at
 
 # Records that are this close share a read, up to this size.
 _LOCAL_GAP = 2**11
