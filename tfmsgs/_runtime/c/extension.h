@@ -28,6 +28,21 @@ static inline PyObject *bytes_of_span(Span span) {
     return PyBytes_FromStringAndSize((const char *)span.start, (Py_ssize_t)span_size(span));
 }
 
+/* Waiting for memory takes most of a walk's time. Objects of one size lie in the order in which
+ * they were made, which is mostly the order in which we come to them. */
+#define FETCH_DISTANCE 1024
+
+HOT void fetch_successors(const void *object) {
+    PREFETCH((uintptr_t)object + FETCH_DISTANCE);
+    PREFETCH((uintptr_t)object + FETCH_DISTANCE + CACHE_LINE);
+}
+
+/* A list frees its items from the last to the first. */
+HOT void fetch_predecessors(const void *object) {
+    PREFETCH((uintptr_t)object - FETCH_DISTANCE);
+    PREFETCH((uintptr_t)object - FETCH_DISTANCE + CACHE_LINE);
+}
+
 /* Without the GIL, another thread may empty a list or dict at any moment. A pinned object is then
  * a reference. With the GIL it is only borrowed, and lasts until Python code can run. */
 #ifdef Py_GIL_DISABLED

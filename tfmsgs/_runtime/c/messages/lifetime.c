@@ -6,6 +6,7 @@
 
 static inline Storage *emptied(Storage *self, Layout *layout) {
     if (!self) return NULL;
+    fetch_successors(self);
     memset((char *)self + sizeof(PyObject), 0, sizeof(Storage) - sizeof(PyObject));
     self->layout = layout;
     return self;
@@ -67,11 +68,22 @@ int storage_clear(Storage *self) {
     return 0;
 }
 
+/* Ask for all that the slots hold at once, so that the waits for memory overlap. */
+static inline void fetch_for_freeing(const Storage *self) {
+    fetch_predecessors(self->slots);
+    PREFETCH(&self->slots[self->layout->table.count]);
+    FOR_EACH_HELD (i, self) {
+        const PyObject *value = self->slots[i];
+        PREFETCH(value);
+        fetch_predecessors(value);
+    }
+}
+
 /* Only subclasses hold fields, and their own deallocator guards against deep nesting. */
 void storage_dealloc(Storage *self) {
     PyTypeObject *cls = Py_TYPE(self);
-    fetch_successors(self);
-    fetch_successors(self->slots);
+    fetch_predecessors(self);
+    if (self->slots) fetch_for_freeing(self);
     PyObject_GC_UnTrack(self);
     if (self->marks & WAITING) leave_nursery(self);
     if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);

@@ -108,14 +108,6 @@ static inline bool has_mutable_objects(const Storage *self) {
     return self->held & self->layout->mutable_fields;
 }
 
-/* Waiting for memory takes most of a walk's time. Objects of one size lie in the order in which
- * they were made, which is mostly the order in which we come to them. */
-HOT void fetch_successors(const void *object) {
-    enum { AHEAD = 1024 };
-    PREFETCH((uintptr_t)object + AHEAD);
-    PREFETCH((uintptr_t)object + AHEAD + CACHE_LINE);
-}
-
 /* Raise the error that a hook made, and return false. Takes the reference, which may be NULL. */
 static inline bool raise_error(PyObject *error) {
     if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);

@@ -15,6 +15,8 @@ static PyObject *read_list(Origin origin, const Field *field, Span rest) {
     Py_ssize_t count = skip_run(&rest, field);
     PyObject *list = PyList_New(count), *item = list;
     if (!list) return NULL;
+    fetch_successors(list);
+    fetch_successors(((PyListObject *)list)->ob_item);
     PyObject_GC_UnTrack(list); /* while it has holes */
     for (Py_ssize_t i = 0; item && i < count; i++) {
         WireRecord record;

@@ -8,6 +8,7 @@ bool ensure_slots(Storage *self) {
     if (self->slots) return true;
     Slot *slots = PyMem_Calloc(self->layout->table.count + 1, sizeof(Slot)); /* see `place_of` */
     if (!slots) return PyErr_NoMemory() != NULL;
+    fetch_successors(slots);
     BEGIN_LOCKED(self);
     if (self->slots) /* another thread came first */
         PyMem_Free(slots);

@@ -50,6 +50,8 @@ PyObject *numbers_from_span(const Field *field, Span span) {
     Py_ssize_t count = count_packed(field->item_wire_type, span);
     PyObject *list = PyList_New(count), *item = list;
     if (!list) return NULL;
+    fetch_successors(list);
+    fetch_successors(((PyListObject *)list)->ob_item);
     /* An unnamed enum number runs Python, which must not find the list while it has holes. */
     PyObject_GC_UnTrack(list);
     const uint8_t *p = span.start;
