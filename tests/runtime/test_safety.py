@@ -182,13 +182,13 @@ def test_repeated_use_leaks_nothing():
             exercise()
         gc.collect()
         sys._clear_type_cache()  # which keeps a bounded number of attribute names
-        if not getattr(sys, "_is_gil_enabled", lambda: True)():
-            return 20 * sys.getallocatedblocks()  # there, tracemalloc keeps some freed blocks
         return tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
     try:
-        settled, nones = held_after(20), sys.getrefcount(None)
+        # Without the GIL, some memory is freed a collection late, so both runs must be as long.
+        has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
+        settled, nones = held_after(20 if has_gil else 100), sys.getrefcount(None)
         assert held_after(100) - settled < 2000  # less than one smallest object a round
         if sys.version_info < (3, 12):  # later, None is immortal and its count means nothing
             assert abs(sys.getrefcount(None) - nones) < 100
