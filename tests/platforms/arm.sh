@@ -6,19 +6,28 @@ source "$(dirname "$0")/common.sh"
 debian_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 conda_package arm linux-aarch64 python=3.11
 home=$cache/arm
-test_requirements aarch64-manylinux_2_28 "$home/lib/python3.11/site-packages"
+packages=$home/lib/python3.11/site-packages
+test_requirements aarch64-manylinux_2_28 "$packages"
 
 enter_copy "$cache/arm-tree"
 compile aarch64-linux-gnu-gcc -O2 -fPIC -isystem "$home/include/python3.11" \
     -o tfmsgs/_runtime/_native.so
 
-# With this as sys.executable, the processes that tests start run under qemu too.
+# Write a script $2 that runs the program $1 under qemu, and that the program takes for itself.
+in_qemu() {
+    printf '#!/bin/sh\nexec qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -0 "%s" "%s" "$@"\n' \
+        "$2" "$1" >"$2"
+    chmod +x "$2"
+}
 python=$home/bin/python-in-qemu
-cat >"$python" <<END
-#!/bin/sh
-exec qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -0 "$python" "$home/bin/python3.11" "\$@"
-END
-chmod +x "$python"
+in_qemu "$home/bin/python3.11" "$python"
+ruff=$packages/bin/ruff # which the generator starts
+if [[ $(head -c 2 "$ruff") != '#!' ]]; then
+    mv "$ruff" "$ruff-arm"
+    in_qemu "$ruff-arm" "$ruff"
+fi
+# Bytecode is the same on every CPU, and takes ten times as long to make under qemu.
+"$tools/python" -m compileall -qq tfmsgs "$packages"/{_pytest,betterproto,google,jinja2} || true
 export PYTHONPATH=$PWD TFMSGS_CODEC=c LD_LIBRARY_PATH=$home/lib
 
 # Tables give the same checksums, so ask qemu whether it met the instruction.

@@ -40,9 +40,10 @@ conda_package() {
 # Put the wheels that the tests need on the platform $1 into the folder $2.
 test_requirements() {
     python_tools uv
+    printf '%s\n' pyfarmhash mypy pyright >"$cache/excluded.txt" # no wheel; large, and not needed
     "$tools/uv" pip install --quiet --python "$tools/python" --python-version 3.11 \
         --python-platform "$1" --target "$2" \
-        --requirements "$root/pyproject.toml" --extra test
+        --requirements "$root/pyproject.toml" --extra test --excludes "$cache/excluded.txt"
 }
 
 # Copy the checkout, less what was built in it, to the folder $1, and stay there.
