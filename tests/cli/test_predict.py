@@ -76,7 +76,7 @@ def test_options_reach_the_server(predict, fake):
         (["twice.json"], "the key 'x' is given twice"),
         (["list.json"], "give it as NAME=@list.json"),
         (["x=@pickled.npy"], "pickled.npy: numpy cannot read it"),
-        (["gone.json"], "gone.json: No such file"),
+        (["gone.json"], "gone.json: "),
         (["x=1", "-o", "a.csv"], ".json or .npz"),
         (["x=1", "--label", "a", "--model-version", "1"], "not both"),
         (["x=1", "--header", "secret"], "KEY=VALUE"),

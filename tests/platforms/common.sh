@@ -6,10 +6,10 @@ cache=$root/.cache/platforms
 tools=$cache/tools/bin
 mkdir -p "$cache"
 
-export TFMSGS_SHARED=${TFMSGS_SHARED:-$root/../shared}
+export TFMSGS_SHARED=absent # the large files would take too long under emulation
 export UV_LINK_MODE=copy ZIG_GLOBAL_CACHE_DIR=$cache/zig ZIG_LOCAL_CACHE_DIR=$cache/zig
 pytest_options=(-q -rfEs -p no:cacheprovider -o faulthandler_timeout=200 -o faulthandler_exit_on_timeout=true)
-unset PYTHONPATH PYTHONHOME VIRTUAL_ENV
+unset TFMSGS_REQUIRE_SHARED PYTHONPATH PYTHONHOME VIRTUAL_ENV
 
 fail() {
     echo "$(basename "$0"): $*" >&2

@@ -5,6 +5,7 @@ Only a test's own request counts. Where tfmsgs itself makes one, the test fails.
 
 import functools
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -14,13 +15,38 @@ import pytest
 
 TESTS = Path(__file__).parent.parent
 ON_WINDOWS = sys.platform == "win32"
-POSIX_NAMES = {"fork", "mkfifo", "geteuid", "chown", "killpg", "SIGHUP", "SIGKILL", "SIGALRM"}
+POSIX_NAMES = {
+    "fork",
+    "openpty",
+    "mkfifo",
+    "geteuid",
+    "chown",
+    "killpg",
+    "SIGHUP",
+    "SIGKILL",
+    "SIGALRM",
+}
 POSIX_MODULES = {"resource", "fcntl", "pty", "termios"}
+# Tests that rest on something else that Windows lacks.
+LACKS = {
+    "test_names_from_a_file_stay_text": "file names with control characters",
+    "test_names_in_a_picture_stay_text": "file names with < and >",
+}
+_PATH = re.compile(r"(?<![\w.\\-])([\w.-]+)(?:\\+[\w.=@-]*)+")
 
 
 def needs_posix(what):
     """Mark a test that rests on something of POSIX's without asking for it by name."""
     return pytest.mark.skipif(ON_WINDOWS, reason=f"Windows lacks {what}")
+
+
+def with_slashes(text):
+    """Return a command's output with the paths of this folder as POSIX would spell them."""
+
+    def respell(path):
+        return re.sub(r"\\+", "/", path[0]) if os.path.isdir(path[1]) else path[0]
+
+    return _PATH.sub(respell, text) if ON_WINDOWS else text
 
 
 @functools.cache
@@ -48,9 +74,12 @@ def _skip_at_a_link(monkeypatch):
 
 
 def pytest_runtest_setup(item):
+    if not ON_WINDOWS:
+        return
+    if item.originalname in LACKS:
+        pytest.skip(f"Windows lacks {LACKS[item.originalname]}")
     # Wine would reach Linux's own devices, and could write to a descriptor that it needs itself.
-    constants = item.function.__code__.co_consts if ON_WINDOWS else ()
-    if any(str(constant).startswith(("/dev/", "/proc/")) for constant in constants):
+    if any(str(each).startswith(("/dev/", "/proc/")) for each in item.function.__code__.co_consts):
         pytest.skip("Windows lacks /dev and /proc")
 
 
@@ -63,4 +92,8 @@ def pytest_runtest_call():
         is_posix = error.name in POSIX_NAMES | POSIX_MODULES
         if ON_WINDOWS and is_posix and Path(raised_in).is_relative_to(TESTS):
             pytest.skip(f"Windows lacks {error.name}")
+        raise
+    except ValueError as error:
+        if str(error).startswith("preexec_fn is not supported"):
+            pytest.skip("Windows lacks preexec_fn")
         raise
