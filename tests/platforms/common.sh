@@ -61,10 +61,10 @@ zig_cc() {
 }
 ZIG=ziglang==0.17.0
 
-# Run a compiler, given with its arguments, on all our C, with warnings as errors.
+# Run a compiler, given with its arguments, on all the C under this folder, with warnings as errors.
 compile() {
     local sources
-    mapfile -t sources < <(find "$root/tfmsgs/_runtime/c" -name '*.c' | sort)
+    mapfile -t sources < <(find tfmsgs/_runtime/c -name '*.c' | sort)
     "$1" "${sources[@]}" "${@:2}" -std=c11 -shared -DNDEBUG -Werror -Wall -Wextra \
         -Wno-unused-parameter -Wno-missing-field-initializers # as for CPython itself
 }

@@ -7,6 +7,7 @@ python_tools "$ZIG"
 conda_package mac osx-arm64 python=3.11
 conda_package arm linux-aarch64 python=3.11
 mkdir -p "$cache/compiled"
+cd "$root"
 
 compile zig_cc -target aarch64-macos -O2 -isystem "$cache/mac/include/python3.11" \
     -undefined dynamic_lookup -o "$cache/compiled/macos.so"
