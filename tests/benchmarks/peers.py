@@ -76,10 +76,15 @@ def _fastproto(full_names):
     out = Path(find.folder.name, "fast")
     out.mkdir()
     files = [schema_pool().FindMessageTypeByName(name).file for name in full_names]
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}"]
+    names, sources = set().union(*map(with_imports, files)), Path(find.folder.name, "proto")
+    for name in names:  # it takes only proto3, where the one other file means the same
+        (sources / name).parent.mkdir(parents=True, exist_ok=True)
+        text = (ROOT / "proto" / name).read_bytes()
+        (sources / name).write_bytes(text.replace(b'syntax = "proto2"', b'syntax = "proto3"'))
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{sources}"]
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     subprocess.run(
-        [*protoc, f"--fastproto_out={out}", *set().union(*map(with_imports, files))],
+        [*protoc, f"--fastproto_out={out}", *names],
         env={**os.environ, "PATH": path},
         check=True,
     )
