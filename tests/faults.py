@@ -94,7 +94,9 @@ class Fault(contextlib.ExitStack):
         def faulty(*arguments, **options):
             if getattr(arguments[0], "_finalizing", False):  # nobody could hear of the error
                 return step(*arguments, **options)
-            self._pass(f"before {step.__name__}")
+            # A real close that fails still closes, without which Windows cannot remove the file.
+            if not (os.name == "nt" and step.__name__ == "close"):
+                self._pass(f"before {step.__name__}")
             result = step(*arguments, **options)
             self._pass(f"after {step.__name__}")
             return result

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.platforms.gaps import with_slashes
 from tfmsgs.cli import main
 
 
@@ -15,7 +16,7 @@ class Result(NamedTuple):
 
     @property
     def out(self):
-        return self.data.decode()
+        return with_slashes(self.data.decode())
 
     @property
     def rows(self):
@@ -25,7 +26,7 @@ class Result(NamedTuple):
     @property
     def json(self):
         assert self.status == 0, self.err
-        return json.loads(self.data, parse_constant=pytest.fail)
+        return json.loads(self.out, parse_constant=pytest.fail)
 
     @property
     def error(self):
@@ -39,7 +40,7 @@ class Result(NamedTuple):
 
 class Stream(io.TextIOWrapper):
     def __init__(self, data=b"", terminal=False):
-        super().__init__(io.BytesIO(data), encoding="utf-8", write_through=True)
+        super().__init__(io.BytesIO(data), encoding="utf-8", newline="\n", write_through=True)
         self.terminal = terminal
 
     def isatty(self):
@@ -61,6 +62,7 @@ def run(tmp_path, monkeypatch):
                 patch.setattr(sys, name, stream)
             with pytest.raises(SystemExit) as ending:
                 main(list(map(str, arguments)))
-        return Result(ending.value.code, out.buffer.getvalue(), err.buffer.getvalue().decode())
+        said = with_slashes(err.buffer.getvalue().decode())
+        return Result(ending.value.code, out.buffer.getvalue(), said)
 
     return run

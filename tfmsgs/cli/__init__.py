@@ -93,11 +93,19 @@ def _tfmsgs() -> None:
     """
 
 
+def _run(arguments: Sequence[str] | None) -> int | None:
+    # On Windows click would expand every wildcard, even a quoted one or a tag's. We match our own.
+    status: int | None = _tfmsgs.main(
+        arguments, "tfmsgs", standalone_mode=False, windows_expand_args=False
+    )
+    return status
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command, on `sys.argv` by default, and exit with its status."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        sys.exit(_exits.run(lambda: _tfmsgs.main(arguments, "tfmsgs", standalone_mode=False)))
+        sys.exit(_exits.run(lambda: _run(arguments)))
     finally:
         gc.set_threshold(*usual)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import io
 import os
 import sys
@@ -18,6 +19,8 @@ class _StandardOutput(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # its word for EPIPE
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE), "<stdout>") from None
             error.filename = "<stdout>"
             raise
 
@@ -30,7 +33,8 @@ def dependable() -> Iterator[None]:
     sys.stdin = sys.stdin or _null("r", os.O_WRONLY)
     sys.stdout = sys.stdout or _null("w", os.O_RDONLY)
     sys.stderr = sys.stderr or _null("w", os.O_WRONLY)
-    if before[1] is sys.__stdout__:
+    # Only Python's own stream writes Unicode to a Windows console, whatever its code page.
+    if before[1] is sys.__stdout__ and not (sys.platform == "win32" and sys.stdout.isatty()):
         sys.stdout.flush()
         raw = _StandardOutput(sys.stdout.fileno(), "w", closefd=False)
         by_line = sys.stdout.isatty() or getattr(sys.stdout, "write_through", False)
