@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import importlib.util
 import os
 import sys
@@ -86,6 +87,8 @@ def generate(
         raise click.UsageError("--export-protos takes only OUT_DIR and --check.")
     if not (export_protos or protos):
         raise click.UsageError("Give both PROTOS and OUT_DIR.")
+    if os.name == "nt":  # whose shells leave wildcards to the program
+        protos = tuple(path for each in protos for path in sorted(glob.glob(each)) or [each])
     require_codegen("Generating")
     from tfmsgs._codegen import generate as generator
 
