@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from statistics import geometric_mean
 
-from tests.benchmarks import methods, peers, threads, trees, workloads
+from tests.benchmarks import methods, peers, plans, threads, trees, workloads
 from tests.benchmarks.inputs import INPUTS
 from tests.benchmarks.timing import best_cpu_times, print_table
 from tests.oracle import google_class
@@ -53,16 +53,14 @@ def jobs(given, library):
     if library.member:  # its oneofs are spelt in another way
         return found
 
-    plans = [trees.tree_of(Google.FromString(data), library.find) for data in records]
-    built = [trees.build(*plan) for plan in plans]
+    ours = peers.OURS.find(given.full_name)
+    forest = [trees.tree_of(Google.FromString(data), library.find) for data in records]
+    built = [trees.build(*tree) for tree in forest]
     assert [Google.FromString(write(each)) for each in built] == [*map(Google.FromString, records)]
     found |= {
-        "parse and read every set field": lambda: [
-            trees.read_set_fields(parse(data), plan.fields)
-            for data, plan in zip(records, plans, strict=True)
-        ],
+        "parse and read every set field": plans.reading(parse, ours, records),
         "write a built message": lambda: [write(message) for message in built],
-        "build with constructors, and write": lambda: [write(trees.build(*p)) for p in plans],
+        "build with constructors, and write": lambda: [write(trees.build(*t)) for t in forest],
     }
     if library.merge:
         merge = getattr(cls, library.merge)

@@ -6,34 +6,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import tfmsgs
+from tests.benchmarks import plans
 from tests.benchmarks.inputs import INPUTS
 from tests.benchmarks.timing import print_table
 
 LEAST_SECONDS = 0.05
-
-
-def plan_of(message):
-    """Return each set field's name, and what to read below it; see `read`."""
-    plan = []
-    for field, value in message.list_fields():
-        if field.type != "message":
-            plan.append((field.attribute, None))
-        elif field.key_type or field.repeated:
-            items = value.items() if field.key_type else enumerate(value)
-            plan.append((field.attribute, {key: plan_of(item) for key, item in items}))
-        else:
-            plan.append((field.attribute, plan_of(value)))
-    return plan
-
-
-def read(message, plan):
-    for name, inner in plan:
-        value = getattr(message, name)
-        if type(inner) is list:
-            read(value, inner)
-        elif inner:
-            for key, below in inner.items():
-                read(value[key], below)
 
 
 def speedup(given, reads):
@@ -41,8 +18,10 @@ def speedup(given, reads):
     cls = tfmsgs.find(given.full_name)
 
     def prepare():
-        work = [(data, plan_of(cls.parse(data)) if reads else ()) for data in given.read()]
-        return lambda: [read(cls.parse(data), plan) for data, plan in work]
+        records = given.read()
+        if reads:
+            return plans.reading(cls.parse, cls, records)
+        return lambda: [cls.parse(data) for data in records]
 
     def wall_time(workers, count):
         start = time.perf_counter()
