@@ -1,9 +1,9 @@
-"""Messages as plain trees, from which any library's classes are read or built in the same way."""
+"""Messages as plain trees, from which any library's classes are built in the same way."""
 
 import sys
 from typing import NamedTuple
 
-SCALAR, MESSAGE, LIST, MESSAGES, MAP, MESSAGE_MAP = range(6)
+from tests.benchmarks.plans import LIST, MAP, MESSAGE, MESSAGE_MAP, MESSAGES, SCALAR
 
 
 class Tree(NamedTuple):
@@ -29,27 +29,6 @@ def tree_of(message, find):
             shape, value = MAP, dict(value)
         fields.append((sys.intern(field.name), shape, value))
     return Tree(find(message.DESCRIPTOR.full_name), fields)
-
-
-def read_set_fields(message, fields):
-    """Read, by attribute, each field that is set, and each item of a list or map."""
-    for name, shape, inner in fields:
-        value = getattr(message, name)
-        if shape == SCALAR:
-            continue
-        if shape == MESSAGE:
-            read_set_fields(value, inner[1])
-        elif shape == MESSAGES:
-            for index, item in enumerate(value):
-                read_set_fields(item, inner[index][1])
-        elif shape == LIST:
-            value[:]  # Google's quickest way to all the items
-        elif shape == MESSAGE_MAP:
-            for key in value:
-                read_set_fields(value[key], inner[key][1])
-        else:
-            for key in value:
-                value[key]
 
 
 def build(cls, fields):
