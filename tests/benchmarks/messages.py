@@ -6,6 +6,7 @@ A "read" message has had every field read at every level, whether it is set or n
 
 import copy
 import gc
+import itertools
 import sys
 from collections import defaultdict
 from statistics import geometric_mean
@@ -35,29 +36,34 @@ SOME_FIELDS = {
 }
 
 
-def jobs(given, library):
-    """Return a library's jobs on one input. Each is checked once against the input's value."""
-    cls, Google = library.find(given.full_name), google_class(given.full_name)
+def jobs_on_bytes(given, library):
+    """Return a library's jobs on one input, which are checked once."""
+    cls = library.find(given.full_name)
     parse, write = getattr(cls, library.parse), getattr(cls, library.write)
     records, some, member = given.read(), SOME_FIELDS[given.name], library.member or getattr
     seen = [library.read(parse(data)) for data in records]
     fresh = [parse(data) for data in given.read()]
     assert seen == fresh == [parse(write(copy.deepcopy(message))) for message in seen]
-    found = {
+    return {
         "parse": lambda: [parse(data) for data in records],
         "parse and read some fields": lambda: [some(parse(data), member) for data in records],
         "write a read message": lambda: [write(message) for message in seen],
         "`==`, read against fresh": lambda: seen == fresh,
         "`deepcopy` of a read message": lambda: [copy.deepcopy(message) for message in seen],
     }
-    if library.member:  # its oneofs are spelt in another way
-        return found
 
+
+def jobs_on_objects(given, library):
+    if library.member:  # its oneofs are spelt in another way
+        return {}
+    cls, Google = library.find(given.full_name), google_class(given.full_name)
+    parse, write = getattr(cls, library.parse), getattr(cls, library.write)
+    records, fresh = given.read(), [parse(data) for data in given.read()]
     ours = peers.OURS.find(given.full_name)
     forest = [trees.tree_of(Google.FromString(data), library.find) for data in records]
     built = [trees.build(*tree) for tree in forest]
     assert [Google.FromString(write(each)) for each in built] == [*map(Google.FromString, records)]
-    found |= {
+    found = {
         "parse and read every set field": plans.reading(parse, ours, records),
         "write a built message": lambda: [write(message) for message in built],
         "build with constructors, and write": lambda: [write(trees.build(*t)) for t in forest],
@@ -76,7 +82,8 @@ def jobs(given, library):
 def compare_jobs():
     others = [] if "--upb" in sys.argv else peers.other_peers([each.full_name for each in INPUTS])
     speeds = defaultdict(lambda: defaultdict(list))  # by peer and job
-    for given in INPUTS:
+    # The second kind comes last, since its trees leave the heap in pieces.
+    for jobs, given in itertools.product([jobs_on_bytes, jobs_on_objects], INPUTS):
         gc.disable()  # it would only slow the preparation
         ours, upb, *rest = [jobs(given, library) for library in (peers.OURS, peers.UPB, *others)]
         gc.collect()

@@ -177,17 +177,19 @@ def exercise():
 
 @pytest.mark.once
 def test_repeated_use_leaks_nothing():
+    # Without the GIL, tracemalloc misses some frees, and others come a collection late. So blocks
+    # are counted, after runs of one length.
+    has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
+
     def held_after(rounds):
         for _ in range(rounds):
             exercise()
         gc.collect()
         sys._clear_type_cache()  # which keeps a bounded number of attribute names
-        return tracemalloc.get_traced_memory()[0]
+        return tracemalloc.get_traced_memory()[0] if has_gil else 20 * sys.getallocatedblocks()
 
     tracemalloc.start()
     try:
-        # Without the GIL, some memory is freed a collection late, so both runs must be as long.
-        has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
         settled, nones = held_after(20 if has_gil else 100), sys.getrefcount(None)
         assert held_after(100) - settled < 2000  # less than one smallest object a round
         if sys.version_info < (3, 12):  # later, None is immortal and its count means nothing
