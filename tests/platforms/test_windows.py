@@ -94,14 +94,15 @@ def test_binary_data_passes_through_the_standard_streams():
     assert command("convert", "-", "-", *NODE, *binary, stdin=data) == data
 
 
-def test_piped_text_is_utf8_whatever_the_code_page():
-    tfmsgs.save(NodeDef(name="é日"), "a.pb")
-    assert "é日".encode() in command("convert", "a.pb", "-", *NODE, "--to", "json")
+def test_a_pipe_gets_an_escape_for_what_its_code_page_lacks(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    write("é日.tfrecord", b"a")
+    assert b"\xe9\\u65e5.tfrecord" in command("verify", "é日.tfrecord")
 
 
 def test_a_console_shows_letters_that_its_code_page_lacks():
-    tfmsgs.save(NodeDef(name="Łódź"), "a.pb")
-    line = [sys.executable, "-c", ON_A_CONSOLE, "convert", "a.pb", "-", *NODE, "--to", "json"]
+    write("Łódź.tfrecord", b"a")
+    line = [sys.executable, "-c", ON_A_CONSOLE, "verify", "Łódź.tfrecord"]
     subprocess.run(line, creationflags=subprocess.CREATE_NO_WINDOW, check=True)
     assert "Łódź" in Path("screen.txt").read_text(encoding="utf-8")
 
