@@ -35,5 +35,8 @@ uses=$(QEMU_LOG=op "$python" -c 'import tfmsgs._runtime._native' 2>&1 | grep -c 
     fail "the Arm CRC instructions are not in use"
 echo "The Arm CRC instructions ran at $uses places"
 
-(($#)) || set -- tests/runtime tests/io/test_{crc32c,records,examples}.py
+# By default, those that hold the C to an oracle. The rest would take three times as long.
+(($#)) || set -- tests/runtime/test_{differential,errors,presence,reference_messages,wire_cases}.py \
+    tests/runtime/formats/{test_{cases,dicts_in_c,json,text,transcoding},arrow/test_round_trips}.py \
+    tests/io/test_{crc32c,events,examples,records}.py
 "$python" -m pytest "${pytest_options[@]}" "$@"

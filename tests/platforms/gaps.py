@@ -31,6 +31,12 @@ POSIX_MODULES = {"resource", "fcntl", "pty", "termios"}
 LACKS = {
     "test_names_from_a_file_stay_text": "file names with control characters",
     "test_names_in_a_picture_stay_text": "file names with < and >",
+    "test_a_notebook_gets_a_short_escaped_table": "file names with < and >",
+    "test_globs_match_as_in_c": "file names with *",
+    "test_a_backslash_makes_a_wildcard_plain": "file names with *",
+    "test_permissions_carry_over": "permissions for a group",
+    "test_threads_forks_and_pickles_read_alike": "fork",
+    "test_a_fork_neither_repeats_nor_loses_records": "fork",
 }
 _PATH = re.compile(r"(?<![\w.\\-])([\w.-]+)(?:\\+[\w.=@-]*)+")
 

@@ -62,7 +62,7 @@ def write(path, *records):
 def test_a_glob_may_have_a_drive_and_either_slash(tmp_path):
     write("data/a.tfrecord", b"a")
     write("data/b.tfrecord", b"b")
-    patterns = [r"data\*.tfrecord", r"data\[ab].TFRECORD", r"**\?.tfrecord", "data/*"]
+    patterns = [r"data\*.tfrecord", r"data\[ab].TFRECORD", r"**\?.tfrecord", "data/*", "data/**"]
     for pattern in (*patterns, rf"{tmp_path}\data\*", f"{tmp_path.as_posix()}/*/*"):
         assert list(read_records(pattern)) == [b"a", b"b"], pattern
     assert list(read_records(rf"\\?\{tmp_path}\data")) == [b"a", b"b"]

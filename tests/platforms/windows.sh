@@ -34,7 +34,7 @@ zig_cc -target x86_64-windows-gnu -O2 -shared random.c -ladvapi32 \
     -o ../windows/system32/bcryptprimitives.dll
 
 export WINEPATH="Z:$home;Z:$home/Library/bin" PYTHONPATH='C:\tfmsgs' TFMSGS_CODEC=c
-(($#)) || set -- tests/runtime tests/io tests/ext tests/cli
+(($#)) || set -- tests/{platforms,runtime,io,ext,cli}
 # Python cannot start on a file that Wine did not open, so its streams are pipes.
 : | timeout -s KILL "${MOST_SECONDS:-1200}" wine "$home/python.exe" -m pytest "${pytest_options[@]}" "$@" 2>&1 |
     cat
