@@ -37,6 +37,6 @@ echo "The Arm CRC instructions ran at $uses places"
 
 # By default, those that hold the C to an oracle. The rest would take three times as long.
 (($#)) || set -- tests/runtime/test_{differential,errors,presence,reference_messages,wire_cases}.py \
-    tests/runtime/formats/{test_{cases,dicts_in_c,json,text,transcoding},arrow/test_round_trips}.py \
+    tests/runtime/formats/test_{cases,json,text,transcoding}.py \
     tests/io/test_{crc32c,events,examples,records}.py
 "$python" -m pytest "${pytest_options[@]}" "$@"

@@ -34,7 +34,10 @@ zig_cc -target x86_64-windows-gnu -O2 -shared random.c -ladvapi32 \
     -o ../windows/system32/bcryptprimitives.dll
 
 export WINEPATH="Z:$home;Z:$home/Library/bin" PYTHONPATH='C:\tfmsgs' TFMSGS_CODEC=c
-(($#)) || set -- tests/{platforms,runtime,io,ext,cli}
+# By default, those that meet the system or the C. The rest would take twice as long.
+(($#)) || set -- tests/platforms tests/io \
+    tests/runtime/{test_differential,test_wire_cases,formats/test_transcoding}.py \
+    tests/cli/test_{convert,damage,folders,outputs,record_wholeness,runs,verify}.py
 # Python cannot start on a file that Wine did not open, so its streams are pipes.
 : | timeout -s KILL "${MOST_SECONDS:-1200}" wine "$home/python.exe" -m pytest "${pytest_options[@]}" "$@" 2>&1 |
     cat
