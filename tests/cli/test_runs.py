@@ -258,3 +258,25 @@ def test_all_old_images_or_all_new_ones_survive_every_fault(run):
         assert files() in ([{"a/00000000.png": b"old"}, new] if status else [new]), fault
         assert status or not fault.fired or fault.fired.endswith("link"), fault
         assert drafts_in(".") == []
+
+
+def test_chosen_runs_keep_their_hyperparameters_and_old_output_is_not_mixed_in(run, sweep):
+    assert run("convert", sweep, "out", "--to", "logs", "--run", "*/train") == (0, b"", "")
+    assert read_hparams("out")["a/train"] == {"kind": "=sgd", "rate": 0.1, "run": True}
+    assert {row[0] for row in logged("out")} == {"a/train"}
+    assert (
+        "would be read together" in run("convert", sweep, "out", "--to", "logs", "--run", "b").error
+    )
+
+
+def test_a_filter_of_the_summary_takes_whole_trials_and_adds_no_empty_ones(run):
+    for trial in "t0", "t1":
+        write(trial, event(0, simple("loss", 1)))
+        write(f"{trial}/acc_train", event(0, simple("acc", 2)))
+        write(f"{trial}/1700000000.5", event(0, session(x=1)))
+    assert run("scalars", "logs", "--summary", "--tag", "loss").out.split()[1:] == [
+        "t0,1.0,1.0,1.0,1.0",
+        "t1,1.0,1.0,1.0,1.0",
+    ]
+    rows = run("scalars", "logs", "--summary", "--run", "t0").out.split()
+    assert rows[1:] == ["t0,1.0,2.0,2.0,2.0,1.0,1.0,1.0"]

@@ -6,13 +6,15 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import tfmsgs
-from tests.cli.files import GRAPH, example, message, write, write_message, write_records
+from tests.cli.files import GRAPH, example, message, records_in, write, write_message, write_records
 from tests.io import event_files
 from tests.io.event_files import NAME, event, simple
-from tests.shared import CORPUS, WILD, manifest, needs_shared
+from tests.shared import CORPUS, ROOT, WILD, manifest, needs_shared
 from tfmsgs import io
 from tfmsgs._runtime.registry import known_names
 from tfmsgs.cli._inputs.formats import WRITTEN
@@ -138,6 +140,7 @@ def test_a_loss_in_a_log_folder_is_named_where_any_reader_could_know(run, loss):
                 with pytest.raises(tfmsgs.DecodeError, match="Git LFS"):
                     read("in")
         file.write_bytes(data)
+        shutil.rmtree("out", ignore_errors=True)
 
 
 @pytest.mark.parametrize("format", ["binary", "text", "jsonl", "parquet", "safetensors", "npz"])
@@ -174,3 +177,63 @@ def test_nothing_whole_raises_an_alarm(run, path, facts):
         if "unknown fields" not in result.err:
             assert result.status == 0
             assert run("diff", path, copy, *typed) == (0, b"", "")
+
+
+def test_warm_up_requests_follow_their_signature(run):
+    shutil.copytree(ROOT / "tests/data/models/relu", "m")
+    [name, *others] = (each for each in io.SavedModelDir("m").signatures if each[0] != "_")
+    log = message(
+        "tensorflow.serving.PredictionLog",
+        f"predict_log {{ request {{ model_spec {{ signature_name: '{name}' }} }} }}",
+    )
+    file = "assets.extra/tf_serving_warmup_requests"
+    write_records(f"m/{file}", [log])
+    assert run("edit", "m", "new", "--signature", f"other={name}").status == 0
+    log.predict_log.request.model_spec.signature_name = "other"
+    assert records_in(Path("new", file).read_bytes()) == [log.SerializeToString()]
+    assert "would be dropped" in run("edit", "m", "no", "--signature", f"a={others[0]}").error
+    shutil.copy(f"m/{file}", f"new/{file}")
+    assert [run("verify", model).status for model in ("m", "new")] == [0, 1]
+
+
+def test_a_missing_shard_of_weights_is_damage(run):
+    os.mkdir("w")
+    assert run("convert", weights(), "w/model-00001-of-00002.safetensors").status == 0
+    assert run("verify", "w").status == 1
+    assert "is missing" in run("convert", "w", "a.npz").error
+
+
+def test_verify_follows_the_ids_of_a_module(run):
+    text = 'computations { name: "c" instructions { name: "a" opcode: "abs" operand_ids: 7 } }'
+    assert run("verify", write_message("m.pb", "xla.HloModuleProto", text)).status == 1
+
+
+def test_ordinary_habits_raise_no_alarm(run):
+    write_records("a.tfrecord", [example(x=[1])] * 200 + [example(x=[1], rare=[2])])
+    for name in "rare.tfrecord", "rare.jsonl":
+        assert run("convert", "a.tfrecord", name, "--only", "rare").status == 0
+        assert run("show", name, "--json").json["type"] == "tensorflow.Example"
+    table = pa.table({"time": [1700000001.5, 2.5], "label": [0, 1]})
+    pq.write_to_dataset(table, "table", partition_cols=["label"])
+    assert run("show", "table/label=*", "--json").json["records"] == 2
+    assert "1700000001.5" in run("show", "table", "--rows", "1").out
+    np.savez("table/notes.npz", a=np.array([{}], object))
+    assert run("verify", "table").status == 0
+
+
+def test_damage_names_the_way_to_go_on(run):
+    write("a.tfrecord", examples().read_bytes()[:-1])
+    assert run("convert", "a.tfrecord", "a.jsonl").error.endswith("(--skip-damage passes over it)")
+    with pytest.raises(io.RecordError, match="on_damage="):
+        list(io.read_records("a.tfrecord"))
+
+
+def test_two_folders_of_profiles_are_compared_by_their_ops(run):
+    for folder, time in ("a/1", 5), ("b/2", 9):
+        events = f"lines {{ events {{ metadata_id: 1 duration_ps: {time}000 }} }}"
+        text = (
+            f'planes {{ name: "/p" {events} event_metadata {{ key: 1 value {{ name: "op" }} }} }}'
+        )
+        write_message(f"{folder}/h.xplane.pb", "tensorflow.profiler.XSpace", text)
+    named = run("diff", "a/1/h.xplane.pb", "b/2/h.xplane.pb")
+    assert (named.status, run("diff", "a", "b")) == (1, named)

@@ -37,8 +37,10 @@ def test_messages_pickle_and_go_into_any(shop):
 
 
 def test_former_names_still_work(shop, sample):
-    assert sample("store").Product is tfmsgs.find("store.Product") is shop.Article
-    assert sample("store").ProductState is tfmsgs.find("store.Product.State") is shop.Article.State
+    assert sample("store").Product is shop.Article
+    assert tfmsgs.find("store.Product") is tfmsgs.find("shop.Article")
+    assert sample("store").ProductState is shop.Article.State
+    assert tfmsgs.find("store.Product.State") is tfmsgs.find("shop.Article.State")
     assert shop.Article(title="hat").name == "hat"
     assert shop.Article.State.GONE is shop.Article.State.SOLD
 

@@ -95,8 +95,17 @@ def _explained(error: Exception) -> str:
     if isinstance(error, LocatedError) and (advice := _own_advice(error)):
         error.advice = advice
     if isinstance(error, Error | ImportError | click.ClickException):
-        return " ".join([str(error), *(f"({note})" for note in getattr(error, "__notes__", ()))])
+        return " ".join([str(error), *(f"({note})" for note in _notes(error))])
     return f"{type(error).__name__}: {error} (TFMSGS_TRACEBACK=1 shows where)"
+
+
+def _notes(error: Exception) -> list[str]:
+    from tfmsgs.io._records import SKIP_IT, RecordError
+
+    notes = [note for note in getattr(error, "__notes__", ()) if note != SKIP_IT]
+    if isinstance(error, RecordError) and "--skip-damage" not in (error.advice or ""):
+        notes.append("--skip-damage passes over it")
+    return notes
 
 
 def _own_advice(error: LocatedError) -> str | None:

@@ -53,6 +53,8 @@ def _hides_field(cls: type, name: str) -> TypeError:
 
 
 class _Watched(type):
+    _is_protocol = False  # which the metaclass of protocols asks of each of its classes
+
     def __setattr__(cls, name: str, value: Any) -> None:
         _check_member(cls, name, value)
         if name == "__dataclass_fields__" and isinstance(value, Mapping):

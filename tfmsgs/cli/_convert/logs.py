@@ -10,7 +10,7 @@ from tfmsgs.cli._convert.options import Options
 from tfmsgs.cli._inputs.kinds import LogFolder, RecordFiles
 from tfmsgs.cli._inputs.logs import Logs, filter_of
 from tfmsgs.cli._output.targets import Target
-from tfmsgs.io._events import Trimmer, is_event_file
+from tfmsgs.io._events import Family, Filter, Trimmer, is_event_file
 from tfmsgs.io._files import Drafts, Progress, locations, sources
 from tfmsgs.io._messages import load
 from tfmsgs.io._records import blocks_of, runs_of, write_runs
@@ -25,20 +25,21 @@ def write(
 ) -> None:
     logs = Logs(source, source.on_damage, progress)
     logs.expect(names := list(filter(filter_of(options.run), logs.names)))
-    folders = {name: _folder_of(target.location, name) for name in names}
-    target.claim([locations.join(folder, _NAME) for folder in folders.values()])
-    for folder in folders.values():
-        _refuse_other_logs(folder)
+    relatives = _with_hparams(logs, names) if options.run else []
+    folders = {name: _folder_of(target.location, name) for name in [*names, *relatives]}
+    target.claim(files := [locations.join(folder, _NAME) for folder in folders.values()])
+    _refuse_other_logs(target.location, files)
     values, is_part = 0, bool(options.tag or options.steps)
     with Drafts() as drafts:
         for name, folder in folders.items():
             drafts.make_folder(folder)
-            trimmer = Trimmer(filter_of(options.tag), options.steps, logs.report)
+            is_tag = Filter([]) if name in relatives else filter_of(options.tag)
+            trimmer = Trimmer(is_tag, options.steps, logs.report)
             blocks = itertools.chain.from_iterable(reading(None) for reading in logs.files(name))
             with drafts.open(locations.join(folder, _NAME)) as file:
                 write_runs(file, runs_of(blocks_of(trimmer.records(blocks), name)), "none")
             values += trimmer.values
-            if (home := logs.folder(name)) is not None and not is_part:
+            if (home := logs.folder(name)) is not None and not (is_part or name in relatives):
                 _copy(drafts, home, folder)
         if not names or (is_part and not values):
             advice = "`tfmsgs show` lists the runs and their tags"
@@ -54,11 +55,20 @@ def _folder_of(root: str, run: str) -> str:
     return locations.join(root, *run.split("/"))
 
 
-def _refuse_other_logs(folder: str) -> None:
-    names = locations.list_folder(folder) if locations.is_folder(folder) else []
-    for file in (locations.join(folder, name) for name in names if name != _NAME):
-        if not locations.is_folder(file) and is_event_file(file):
-            problem = "would be read together with the new log"
+def _with_hparams(logs: Logs, names: list[str]) -> list[str]:
+    """Return the other runs in which these have their hyperparameters."""
+    family = Family(logs.names)
+    logs.expect(others := sorted(family.relatives(names) & set(logs.names) - set(names)))
+    for name in others:
+        family.read(name, logs.files(name), logs.report)
+    return list(filter(family.describes, others))
+
+
+def _refuse_other_logs(root: str, replaced: list[str]) -> None:
+    own = {tuple(locations.absolute_parts(file)) for file in replaced}
+    for file in sources.files_in(root) if locations.is_folder(root) else ():
+        if is_event_file(file) and tuple(locations.absolute_parts(file)) not in own:
+            problem = "would be read together with the new logs"
             raise EncodeError(problem, source=file, advice="name a new folder")
 
 

@@ -36,7 +36,7 @@ class _TypeOrService(_options.TypeName):
 @_options.own_types
 @_options.as_json
 def describe(cls: type[Message] | type[Enum] | type[ServiceStub], as_json: bool) -> None:
-    """Give the fields, options and import line of a message, enum or service.
+    """Give the fields and import line of a message, enum or service.
 
     NAME is a full proto name, or as much of its end as is unique.
 

@@ -37,7 +37,7 @@ def diff(
     as_json: bool,
     quiet: bool,
 ) -> int:
-    """Compare two messages, record files, checkpoints, SavedModels, XLA dumps or profiles.
+    """Compare two messages, data sets, models, logs or XLA dumps.
 
     The two may be in different formats. Each line gives a field's path after - (only in A), + (only
     in B) or ~ (changed). Nodes and functions are matched by name. The exit status is 0 for the

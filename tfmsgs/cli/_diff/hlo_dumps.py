@@ -20,6 +20,7 @@ from tfmsgs.cli._inputs.kinds import Input, MessageFile, read_as
 from tfmsgs.cli._inputs.request import Request
 from tfmsgs.cli._output.units import counted
 from tfmsgs.io._files import Progress, locations, sources
+from tfmsgs.io._messages import file_names
 from tfmsgs.xla import DebugOptions, HloProto
 
 # [TIME.]module_NUMBER.NAME.STAGE.hlo.pb, where NAME has dots. XLA's other files follow from these.
@@ -82,6 +83,9 @@ def _listed(request: Request) -> tuple[list[_File], list[_File]]:
         if name := _match(location):
             file = _File(int(name["number"]), name["title"], location)
             found[name["end"].lower().split(".")[1]].append(file)
+        elif location.endswith(".pb") and file_names.types_of(locations.split(location)[1]):
+            # It follows from the modules and their flags, unless it is broken.
+            read_as("binary", request._replace(name=location, locations=[location], type=None))
     known = {file[:2] for file in found["hlo"]}
     lacking = [file.location for file in found["txt"] if file[:2] not in known]
     if lacking or not known:

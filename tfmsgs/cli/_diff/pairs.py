@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, cast
 
 from tfmsgs._runtime.errors import DecodeError
@@ -11,6 +12,7 @@ from tfmsgs.cli._diff import weights
 from tfmsgs.cli._diff.folders import other_files
 from tfmsgs.cli._diff.messages import Difference, message_differences
 from tfmsgs.cli._diff.records import agree_on_sequences, in_order, record_differences
+from tfmsgs.cli._inputs.folders import holding
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import Opener
 from tfmsgs.cli._inputs.kinds import Input, LogFolder, MessageFile
@@ -49,8 +51,20 @@ def differences(a: Input, b: Input, progress: Progress, *, exact: bool) -> Itera
         from tfmsgs.cli._diff.hlo_dumps import dump_differences, is_dump
 
         are_dumps = not exact and is_dump(a) and is_dump(b)
-        return dump_differences(a, b, progress) if are_dumps else other_files(a, b)
+        return dump_differences(a, b, progress) if are_dumps else _folders(a, b, progress, exact)
     return itertools.chain(_contents(a, b, progress, exact), other_files(a, b))
+
+
+def _folders(a: Input, b: Input, progress: Progress, exact: bool) -> Iterator[Difference]:
+    """A profiler names its folders by the time, so the one profile of each is matched."""
+    try:
+        left, right = holding(a, Holds.PROFILE), holding(b, Holds.PROFILE)
+    except DecodeError:
+        left, right = a, b
+    if left.kind == right.kind == "message":
+        a, b = replace(left, folder=a.folder), replace(right, folder=b.folder)
+        yield from _contents(a, b, progress, exact)
+    yield from other_files(a, b)
 
 
 def _contents(a: Input, b: Input, progress: Progress, exact: bool) -> Iterator[Difference]:

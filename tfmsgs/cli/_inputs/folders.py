@@ -19,7 +19,7 @@ from tfmsgs.cli._inputs.request import Request
 from tfmsgs.io._checkpoint import SAVED_MODEL_FILES
 from tfmsgs.io._files import locations, sources
 from tfmsgs.io._messages import file_names, message_files
-from tfmsgs.io._records import audited_files, is_tfds_folder
+from tfmsgs.io._records import audit, audited_files, data_files, is_tfds_folder
 from tfmsgs.io._survey import Item, has_a_checkpoint, survey
 
 # One of these is a whole. One message or record file would be only a part of its folder.
@@ -125,6 +125,8 @@ def _single(item: Item, request: Request) -> Input | None:
     if item.files != [item.name]:
         return read_folder(request)
     if (format := formats.of_name(item.name)) in ("safetensors", "npz"):
+        for problem in audit(request.given, item.files).problems:
+            raise problem
         return read_as(format, request)
     types = file_names.types_of(locations.split(item.name)[1])
     if types != ["tensorflow.CheckpointState"] and any(IN_A_MESSAGE.get(name) for name in types):
@@ -141,6 +143,11 @@ def read_folders(request: Request) -> Input:
         logs = sources.find(request.name, is_event_file, "logs", may_be_empty=True)
         if logs and all(is_event_file(str(file)) for file in logs):
             return read_logs(request)
+        every = sources.files_of(request.name)
+        if not data_files(every):
+            format = next(
+                (f for f in ("jsonl", "parquet") if f in map(formats.of_name, every)), format
+            )
     if format == "records":
         files: Sequence[object] = audited_files(request.name).files
     else:

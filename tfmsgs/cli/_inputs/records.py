@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import itertools
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,6 +25,9 @@ from tfmsgs.tensorflow import Example, SequenceExample
 
 _SAMPLE_RECORDS = 50
 _SAMPLE_BYTES = 2**22
+# A record with no feature in it says nothing of the type, and `--only` may leave many of them.
+_BLANK = re.compile(rb'(?:[\n\x12]\0){0,2}|\s*\{(?:\s*"\w+":\s*\{\s*\},?){0,2}\s*\}\s*')
+_MOST_BLANK = 2**20
 EXAMPLE_TYPES = ("tensorflow.Example", "tensorflow.SequenceExample")
 
 
@@ -135,11 +139,13 @@ def _type_of(
     files: RecordFiles, records: Iterator[bytes], format: MessageFormat, choices: Choices
 ) -> type[Message] | None:
     """Return the type of the first records. After a near miss, reading will say which is wrong."""
-    data, size = [], 0
+    data: list[bytes] = []
+    size = 0
     with contextlib.suppress(DecodeError), warnings.catch_warnings(action="ignore"):
-        for record in itertools.islice(records, _SAMPLE_RECORDS):
-            data.append(record)
-            if (size := size + len(record)) > _SAMPLE_BYTES:
+        for record in itertools.islice(records, _MOST_BLANK):
+            if not data or not _BLANK.fullmatch(record):
+                data.append(record)
+            if (size := size + len(record)) > _SAMPLE_BYTES or len(data) == _SAMPLE_RECORDS:
                 break
     samples = Samples(files.contents[0].name, format, data, choices.ignore_unknown)
     # If damage is to be skipped, one bad record must not hide the type of the others.

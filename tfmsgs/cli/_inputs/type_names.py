@@ -16,9 +16,10 @@ def resolve(name: str, given: Sequence[type[Message]] = ()) -> Any:
     """
     wanted = name.rpartition("/")[2].removeprefix("tfmsgs.").removeprefix(".")
     names = known_names()
+    by_name = {describe(cls).full_name: cls for cls in given}
     if wanted in names:
-        return find(wanted)
-    own = ending_in(wanted, [describe(cls).full_name for cls in given])
+        return by_name.get(wanted) or find(wanted)
+    own = ending_in(wanted, by_name)
     found = own or ending_in(wanted, names)
     if not found:
         raise UnknownTypeError(f"no message or enum is named {name[:200]!r}{_hint(wanted)}")
@@ -26,7 +27,7 @@ def resolve(name: str, given: Sequence[type[Message]] = ()) -> Any:
     found = [name for name in found if name.lower() in preferred] or found
     if len(set(map(find, found))) > 1:  # a type that has moved has two names
         raise UnknownTypeError(f"{name!r} may be {_either(found)}; give the full name")
-    return find(found[0])
+    return by_name.get(found[0]) or find(found[0])
 
 
 def completions(start: str) -> list[str]:

@@ -65,7 +65,7 @@ def scalars(
     """
     from tfmsgs._runtime.errors import warning_once
     from tfmsgs.cli._inputs import curves
-    from tfmsgs.cli._inputs.logs import Logs
+    from tfmsgs.cli._inputs.logs import Logs, filter_of
     from tfmsgs.cli._output.targets import refuse_overwriting
     from tfmsgs.cli._scalars import comparison
     from tfmsgs.cli._scalars.plot import draw, format_of
@@ -91,10 +91,11 @@ def scalars(
         logs = Logs(logdir, on_damage, progress)
         refuse_overwriting(filter(None, [output, plot]), logs.locations())
         parquet = _is_parquet(output) if output else False
-        found: Iterable[Run] = curves.read_runs(logs, runs, tags, drop_superseded)
+        below = [f"{glob}/*" for glob in runs] if summary else []  # the folders of a trial
+        found: Iterable[Run] = curves.read_runs(logs, [*runs, *below], tags, drop_superseded)
         if plot or (output == "-" and not summary):
             found = list(found)  # so that damage in a late run leaves no half of a table
-        compared = comparison.compare(logs, found) if summary else None
+        compared = comparison.compare(logs, found, filter_of(runs)) if summary else None
         if plot:
             with terminal.output(plot, is_text=False) as file:
                 draw(found, file, picture_format)

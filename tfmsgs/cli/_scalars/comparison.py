@@ -12,7 +12,7 @@ import numpy as np
 from tfmsgs.cli._inputs.curves import Run
 from tfmsgs.cli._inputs.logs import Logs
 from tfmsgs.cli._output.sheets import Cell
-from tfmsgs.io._events import Family, Rows
+from tfmsgs.io._events import Family, Filter, Rows
 
 # The folders that Keras and Estimator write in, for one model.
 _PHASE = re.compile(r"train|validation|eval(_.+)?")
@@ -58,7 +58,7 @@ class Comparison(NamedTuple):
         return columns | numbers
 
 
-def compare(logs: Logs, runs: Iterable[Run]) -> Comparison:
+def compare(logs: Logs, runs: Iterable[Run], is_chosen: Filter) -> Comparison:
     """The logs are read twice, and only one run's scalars are held at a time."""
     found = {run.name: dict(_outcomes(run.curves())) for run in runs}
     family, names = Family(logs.names), set(logs.names)
@@ -66,17 +66,23 @@ def compare(logs: Logs, runs: Iterable[Run]) -> Comparison:
     for name in relatives:
         family.read(name, logs.files(name), logs.report)
     trials: defaultdict[str, dict[str, Outcome]] = defaultdict(dict)
+    described = set()
     for name, own in found.items():
         trial, spelling = _trial_of(name, list(own), family, names)
+        if not (is_chosen(name) or is_chosen(trial)):
+            continue
+        if family.has_own(name):
+            described.add(trial)
         outcomes = trials[trial]
         for tag, outcome in own.items():
             column = spelling[0] + tag + spelling[1]
             while column in outcomes:
                 column = f"{posixpath.basename(name)}/{column}"
             outcomes[column] = outcome
-    # A run that only describes an experiment, or is only the parent of trials, is none itself.
+    # A run with nothing to show is no trial if it lies above others, or below another.
     parents = {_parent(name) for name in trials if name != "."}
-    kept = sorted(n for n in trials if trials[n] or family.has_own(n) or n not in parents)
+    apart = {n for n in trials if n not in parents and (n == "." or _parent(n) not in names)}
+    kept = sorted(name for name in trials if trials[name] or name in described or name in apart)
     result = Comparison(kept, {}, {})
     for row, name in enumerate(kept):
         for key, value in family.of(name).items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import json
 import re
+import struct
 
 from tfmsgs.cli._output.units import size as in_units
 from tfmsgs.io import _events
@@ -58,7 +59,7 @@ def cell(value: object, longest: int | None = None) -> str:
             is_cut = longest is not None and len(value) > longest
             return json.dumps(value[:longest], ensure_ascii=False) + "..." * is_cut
         case float():
-            return f"{value:.7g}" if value % 1 else repr(value)
+            return f"{value:.7g}" if value % 1 and _is_float32(value) else repr(value)
         case list():
             items = ", ".join(cell(item, longest) for item in value[:_MOST_ITEMS])
             return f"[{items}, ... {len(value):,} in all]" if value[_MOST_ITEMS:] else f"[{items}]"
@@ -75,3 +76,7 @@ def cell(value: object, longest: int | None = None) -> str:
         case dict():
             return f"{{{', '.join(f'{key}: {cell(own, longest)}' for key, own in value.items())}}}"
     return "" if value is None else str(value)
+
+
+def _is_float32(value: float) -> bool:
+    return abs(value) < 2**24 and struct.unpack("f", struct.pack("f", value)) == (value,)

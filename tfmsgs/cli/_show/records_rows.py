@@ -57,6 +57,8 @@ def _rows(part: DataSet, progress: Progress) -> Iterator[Row]:
             yield from (cast("Row", _plain(row)) for row in batch.to_pylist())
         return
     names = cast("TfdsFolder", part).class_names() if part.format == "tfds" else {}
+    leaves = cast("TfdsFolder", part).leaves() if part.format == "tfds" else []
+    unsigned = {leaf.key for leaf in leaves if leaf.dtype_name == "uint64"}
     for block in part.blocks(progress):
         for index, record in enumerate(block.records):
             if part.type is None:
@@ -65,15 +67,19 @@ def _rows(part: DataSet, progress: Progress) -> Iterator[Row]:
                 if message.unknown_fields:
                     part.doubt(block, index)
                 is_example = part.type_name in EXAMPLE_TYPES
-                yield _features(message, names) if is_example else dict(leaves_of(message))
+                yield (
+                    _features(message, names, unsigned) if is_example else dict(leaves_of(message))
+                )
 
 
-def _features(message: Any, class_names: dict[str, list[str]]) -> Row:
+def _features(message: Any, class_names: dict[str, list[str]], unsigned: set[str]) -> Row:
     found = message.to_features()
     features, lists = found if isinstance(found, tuple) else (found, {})
     row: Row = {}
     for name, values in sorted(features.items()):
         names = class_names.get(name, [])
+        if name in unsigned:  # TFDS stores their bits as int64
+            values = [value % 2**64 if isinstance(value, int) else value for value in values]
         row[name] = [
             {"label": value, "name": names[value]}
             if names and value in range(len(names))

@@ -21,6 +21,8 @@ from tfmsgs.io._records import (
 )
 from tfmsgs.io._survey import by_folder
 
+_MAY_BE_SHARDS = ("jsonl", "parquet", "safetensors", "npz")
+
 
 class RecordChecks:
     """Knows which of the files that a path gave hold records, and what their sets lack."""
@@ -31,9 +33,7 @@ class RecordChecks:
         is_named = files == [location]
         found = [] if is_named else list(filter(_may_hold_records, files))
         self._members = set(with_broken_members(found, files))
-        rows = [
-            f for f in files if f in self._members or formats.of_name(f) in ("jsonl", "parquet")
-        ]
+        rows = [f for f in files if f in self._members or formats.of_name(f) in _MAY_BE_SHARDS]
         rows = files if is_named else rows
         self._audit = audit(location, rows, set(files).difference(rows))
         self._is_named = is_named

@@ -2,22 +2,23 @@
 
 import json
 import warnings
+import zipfile
+import zlib
 
 from tfmsgs._runtime.errors import DecodeError
-from tfmsgs._runtime.extras import require
 from tfmsgs.cli._inputs import formats
 from tfmsgs.cli._inputs.formats import Holds
 from tfmsgs.cli._inputs.identify import format_of, read_files
-from tfmsgs.cli._inputs.kinds import Input
+from tfmsgs.cli._inputs.kinds import Input, MessageFile
 from tfmsgs.cli._inputs.message_types import UnclearTypeError
 from tfmsgs.cli._inputs.request import Choices, Request
 from tfmsgs.cli._verify.verdicts import Verdict
+from tfmsgs.io import _examples
 from tfmsgs.io._checkpoint import OBJECT_TYPES, chunks
 from tfmsgs.io._files import HEAD_SIZE, Content, Progress, gzipped, lfs, locations
 from tfmsgs.io._messages import file_names, magic, message_files, wrong_files
 from tfmsgs.io._records import json_lines
 
-_ROWS_AT_ONCE = 64
 _UNKNOWN = "is nothing that tfmsgs reads, or is damaged"
 _ANYTHING = (".txt", ".json", ".config")  # most files with these names are no protobuf
 
@@ -39,6 +40,8 @@ def verify_file(content: Content, progress: Progress) -> Verdict:
     head = content.read(HEAD_SIZE)
     if _is_vague(content.name) and not (formats.of_start(head) or lfs.is_pointer(head)):
         magic.refuse_other_files(content.name, head)  # which is no damage
+    if (declared := formats.of_start(head)) and declared.name == "npz":
+        return _archive(content)
     request = Request(content.name, [content.name], lambda _: content, None, Choices(None, True))
     try:
         with warnings.catch_warnings(action="ignore"):  # a newer schema is no damage
@@ -56,9 +59,14 @@ def _read(source: Input, content: Content, progress: Progress) -> Verdict:
     if source.kind == "message":
         if formats.of_name(content.name) in ("parquet", "safetensors", "npz"):
             raise DecodeError("is not what its name says", source=content.name)
+        if isinstance(source, MessageFile) and Holds.HLO in source.holds:
+            from tfmsgs.cli._inputs.hlo import Program
+
+            Program(source.message, source.name).module  # noqa: B018 (which follows every id)
         return Verdict(source.name, "message", 1, [])
-    if source.format == "parquet":
-        return Verdict(source.name, "row", _rows(content), [])
+    if source.format == "parquet":  # whether or not its columns would convert
+        batches = _examples.ParquetTable(content.name, [content], None).batches(progress)
+        return Verdict(source.name, "row", sum(map(len, batches)), [])
     if Holds.WEIGHTS in source.holds:
         weights = source.weights()
         for name, info in weights.info.items():
@@ -72,19 +80,18 @@ def _read(source: Input, content: Content, progress: Progress) -> Verdict:
     return Verdict(source.name, "record", sum(map(lambda _: 1, source.records(progress))), [])  # noqa: C417
 
 
-def _rows(content: Content) -> int:
-    """Read every page of a table, whether or not its columns would convert."""
-    arrow = require("pyarrow", extra="arrow", purpose="Reading Parquet")
-    parquet = require("pyarrow.parquet", extra="arrow", purpose="Reading Parquet")
-    with content.open() as stream:
-        try:
-            file = parquet.ParquetFile(stream, buffer_size=2**20, page_checksum_verification=True)
-            return sum(map(len, file.iter_batches(_ROWS_AT_ONCE, use_threads=False)))
-        except (arrow.ArrowException, OSError) as cause:
-            if isinstance(cause, MemoryError) or getattr(cause, "errno", None):
-                raise
-            problem = f"cannot be read as Parquet: {' '.join(str(cause).split())}"
-            raise DecodeError(problem, source=content.name) from None
+def _archive(content: Content) -> Verdict:
+    """Its checksums tell, also of arrays that tfmsgs does not read, such as pickled ones."""
+    try:
+        content.unpack()
+        with content.open() as file, zipfile.ZipFile(file) as archive:
+            broken = archive.testzip()
+            problems = [f"{content.name}: {broken!r} fails its checksum"] if broken else []
+            return Verdict(
+                content.name, "variable", len(archive.infolist()) - len(problems), problems
+            )
+    except (zipfile.BadZipFile, zlib.error, EOFError, DecodeError) as error:
+        return Verdict(content.name, "variable", 0, [f"{content.name}: is not valid npz: {error}"])
 
 
 def _without_a_schema(content: Content) -> Verdict:

@@ -91,6 +91,10 @@ class Family:
         if own or any(data.experiment is not None for data in reader.values):
             self._own[name] = dict(sorted(own.items()))
 
+    def describes(self, name: str) -> bool:
+        """Whether a run has hyperparameters, or an experiment, of its own."""
+        return name in self._own
+
     def has_own(self, name: str) -> bool:
         return bool(self._own.get(name))
 

@@ -17,7 +17,7 @@ from tfmsgs.io._events.plugins import SCALARS, Plugin, plugin_of
 from tfmsgs.io._events.restarts import ROW, Rows
 from tfmsgs.io._events.runs import Reading
 from tfmsgs.io._records.blocks import Records
-from tfmsgs.io._records.damage import RecordError, Report
+from tfmsgs.io._records.damage import RecordError, Report, skippable
 from tfmsgs.tensorflow import Event, SessionLog, Summary
 
 if COMPILED:
@@ -154,7 +154,7 @@ class RunReader(Generic[T]):
 
     def _damaged(self, error: RecordError, size: int) -> None:
         if self._report is None:
-            raise error
+            raise skippable(error)
         error.skipped = size
         self._report(error)
 

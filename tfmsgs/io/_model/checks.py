@@ -14,7 +14,7 @@ from tfmsgs.io._checkpoint.references import model_folder
 from tfmsgs.io._checkpoint.sstable import CUT_SHORT
 from tfmsgs.io._files import lfs, locations
 from tfmsgs.io._messages.message_files import load
-from tfmsgs.io._model import assets
+from tfmsgs.io._model import assets, warmup
 from tfmsgs.io._model.files import (
     DEBUG_INFO,
     KERAS_METADATA,
@@ -38,6 +38,8 @@ def damage(model: SavedModelDir) -> list[DecodeError]:
         for name, location in files_by_name(model.path).items()
         if is_standard(name) and not (name in SAVED_MODEL_FILES or is_of_variables(name))
     )
+    if locations.exists(requests := locations.join(model.path, *warmup.NAME.split("/"))):
+        checks.append(warmup.damage(requests, model.message))
     errors: list[DecodeError] = []
     for check in checks:
         try:

@@ -6,8 +6,7 @@ import contextlib
 import copy
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 from tfmsgs._runtime.errors import DecodeError, EncodeError, located
 from tfmsgs._runtime.extras import MissingExtraError
@@ -21,7 +20,7 @@ from tfmsgs.io._files import locations
 from tfmsgs.io._files.atomic import Drafts
 from tfmsgs.io._files.progress import OnProgress
 from tfmsgs.io._messages.message_files import encode
-from tfmsgs.io._model import assets, checks
+from tfmsgs.io._model import assets, checks, warmup
 from tfmsgs.io._model import signatures as renaming
 from tfmsgs.io._model.files import files_by_name, is_of_variables, is_standard, saved_model_file
 from tfmsgs.io._model.new_weights import NewWeights
@@ -50,6 +49,7 @@ def edit_saved_model(
             of its variable. Other variables stay.
         signatures: The old name for each new one. The rest are dropped, though their functions
             stay in the graph. A meta graph that has none of the old names keeps its own.
+            Warm-up requests follow, and one that calls a dropped signature is an error.
         progress: Called with the bytes of variables done, and in all.
 
     Raises:
@@ -76,6 +76,9 @@ def edit_saved_model(
         raise DecodeError("cannot be listed, so its files cannot be copied", source=model.path)
     if has_new_variables and "variables/variables.index" not in files:
         raise EncodeError("has a V1 checkpoint, which cannot be written", source=model.path)
+    requests = None
+    if signatures is not None and warmup.NAME in files:
+        requests = warmup.renamed(files[warmup.NAME], signatures)
     is_in_place = locations.same_file(model.path, target)
     if not is_in_place:
         _refuse_links_outside(model.path, files.values())
@@ -87,7 +90,9 @@ def edit_saved_model(
     names = sorted(files.keys() - rewritten, key=lambda name: (name in SAVED_MODEL_FILES, name))
     places = {name: locations.join(target, *name.split("/")) for name in {*files, *old_files}}
 
-    with _folders_for(places.values()), Drafts() as drafts:
+    with Drafts() as drafts:
+        for folder in sorted({locations.split(place)[0] for place in places.values()}):
+            drafts.make_folder(folder or os.curdir)
         index = None
         if has_new_variables:
             prefix = locations.join(target, "variables", "variables")
@@ -101,6 +106,9 @@ def edit_saved_model(
             if name in SAVED_MODEL_FILES and new_message is not None:
                 with drafts.open(places[name]) as file:
                     file.write(encode(message, "text" if "txt" in name else "binary", name=name))
+            elif name == warmup.NAME and requests is not None:
+                with drafts.open(places[name]) as file:
+                    file.write(requests)
             elif not is_in_place:
                 with locations.open_binary(files[name]) as old, drafts.open(places[name]) as file:
                     shutil.copyfileobj(old, file)
@@ -168,20 +176,3 @@ def _replaceable_files(source: str, target: str) -> set[str]:
                 problem = "is a link to a file that other models may share"
                 raise EncodeError(problem, source=file, advice="name a new folder")
     return set(filter(is_standard, files))
-
-
-@contextlib.contextmanager
-def _folders_for(files: Iterable[str]) -> Iterator[None]:
-    """Make the folders of some files. TensorFlow Serving would take an empty one for a version."""
-    folders = sorted({locations.split(file)[0] for file in files})
-    local = (Path(folder) for folder in folders if not locations.is_url(folder))
-    new = {each for folder in local for each in (folder, *folder.parents) if not each.exists()}
-    try:
-        for folder in folders:
-            locations.make_folder(folder or os.curdir)
-        yield
-    except BaseException:
-        for each in sorted(new, reverse=True):
-            with contextlib.suppress(OSError):
-                each.rmdir()
-        raise

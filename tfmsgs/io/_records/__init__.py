@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from . import json_lines, names
     from .blocks import Block, Records, blocks_of
     from .containers import starts_with_a_record
-    from .damage import OnDamage, Report, reporter, searching, warn
+    from .damage import SKIP_IT, OnDamage, RecordError, Report, reporter, searching, warn
     from .files import audited_files, data_files, is_record_file, with_broken_members, without_notes
     from .framing import find_header, split_records
     from .json_lines import JsonLinesWriter
@@ -23,7 +23,7 @@ else:
         "json_lines names",
         blocks="Block Records blocks_of",
         containers="starts_with_a_record",
-        damage="OnDamage Report reporter searching warn",
+        damage="SKIP_IT RecordError OnDamage Report reporter searching warn",
         files="audited_files data_files is_record_file with_broken_members without_notes",
         framing="find_header split_records",
         json_lines="JsonLinesWriter",

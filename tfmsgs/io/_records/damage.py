@@ -47,6 +47,7 @@ class DamageWarning(UserWarning):
     __module__ = "tfmsgs.io"
 
 
+SKIP_IT = "on_damage='warn' passes over it"
 Report: TypeAlias = Callable[[RecordError], object]
 OnDamage: TypeAlias = Literal["raise", "warn"] | Report
 
@@ -60,6 +61,12 @@ def reporter(on_damage: OnDamage) -> Report | None:
     return warn if on_damage == "warn" else None
 
 
+def skippable(error: RecordError) -> RecordError:
+    """Return an error that is about to be raised, with a note of the way to go on."""
+    error.add_note(SKIP_IT)
+    return error
+
+
 def warn(problem: object) -> None:
     warn_caller(DamageWarning(str(problem)))
 
@@ -71,7 +78,7 @@ def searching(report: Report | None) -> AbstractContextManager[None]:
         problem = f"cannot be read: {cause.strerror or cause}"
         error = RecordError(str(cause.filename), None, None, problem)
         if report is None:
-            raise error from cause
+            raise skippable(error) from cause
         report(error)
 
     return unreadable.handled_by(cannot_open)

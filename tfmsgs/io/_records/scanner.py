@@ -14,7 +14,7 @@ from tfmsgs.io._records import array_records
 from tfmsgs.io._records.blocks import Block, blocks_of
 from tfmsgs.io._records.compression import CHUNK_SIZE, BrokenStreamError, decompressed
 from tfmsgs.io._records.containers import HEAD_SIZE, Container, container_of, fault_of_whole_file
-from tfmsgs.io._records.damage import RecordError, Report
+from tfmsgs.io._records.damage import RecordError, Report, skippable
 from tfmsgs.io._records.framing import (
     HEADER_SIZE,
     OVERHEAD,
@@ -111,7 +111,7 @@ class Scanner:
 
     def _refuse(self, error: RecordError) -> None:
         if self._report is None:
-            raise error
+            raise skippable(error)
         self._report(error)
 
     def _start(self, stream: IO[bytes]) -> Container:
@@ -224,7 +224,7 @@ class Scanner:
         """Raise, or skip the record at the start of the buffer, whose `length` may be known."""
         error, start = self._error(problem), self.offset
         if self._report is None:
-            raise error
+            raise skippable(error)
         if length is not None and self._ends_at(length):
             self._drop(length)
         else:
