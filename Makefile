@@ -10,6 +10,7 @@ BUILD_INPUTS := pyproject.toml $(shell find tfmsgs -name '*.[ch]')
 
 .PHONY: help run test test-slow test-interop test-threads lint regen check-regen schema conformance fuzz \
 	sanitize bench bench-messages bench-files docs dist clean
+.PHONY: test-windows test-arm test-builds
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.with-%
 
@@ -30,6 +31,16 @@ test-interop: $(INTEROP)/.installed ## Have real TensorFlow, TensorBoard, PyTorc
 
 test-threads: $(VENV)/.with-regen $(THREADED)/.installed ## Run the runtime's tests, and races, without the GIL
 	PYTHON=$(abspath $(THREADED))/bin/python PROTOC_PYTHON=$(PY) bash tests/free_threading/run.sh
+
+test-windows: ## Run the tests on Windows' Python, under Wine (needs Debian and micromamba)
+	PYTHON=$(PYTHON) bash tests/platforms/windows.sh
+
+test-arm: ## Run the tests of the C on 64-bit Arm, under qemu (needs Debian and micromamba)
+	PYTHON=$(PYTHON) bash tests/platforms/arm.sh
+
+test-builds: ## Compile the C for macOS and musl; check the release workflow and a Linux wheel
+	PYTHON=$(PYTHON) bash tests/platforms/compile.sh
+	PYTHON=$(PYTHON) bash tests/platforms/wheel.sh
 
 lint: $(VENV)/.with-test ## Run ruff on hand-written code, and mypy --strict on the package
 	$(PY) -m ruff check

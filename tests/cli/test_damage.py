@@ -21,7 +21,7 @@ def test_a_log_that_is_cut_short_gives_its_good_events(run):
     assert (converted.status, len(converted.rows)) == (0, 2)
     for result in shown, converted:
         [warning] = result.err.splitlines()
-        assert warning.startswith(f"tfmsgs: warning: {log}: record 2 at byte ")
+        assert warning.startswith(f"tfmsgs: warning: {log.as_posix()}: record 2 at byte ")
 
 
 @pytest.mark.parametrize("damaged", [0, 1, 2])

@@ -1,5 +1,4 @@
 import importlib
-import os
 import sys
 import tomllib
 
@@ -83,7 +82,7 @@ def test_check_lists_what_is_stale_and_writes_nothing(run, tmp_path):
     before = contents(tmp_path / "out")
     stale = run("generate", "protos", "out", "--check")
     assert (stale.status, contents(tmp_path / "out")) == (1, before)
-    assert [line.rpartition(os.sep)[2] for line in stale.err.splitlines()] == [
+    assert [line.rpartition("/")[2] for line in stale.err.splitlines()] == [
         "__init__.py is stale",
         "_b.py is left over",
         "_c.py is missing",

@@ -80,7 +80,7 @@ def test_a_pipe_is_written_not_replaced(tmp_path):
 
 
 def test_a_missing_folder_is_reported_under_the_name_given(tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"absent/model\.pb"):
+    with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model\.pb"):
         write(tmp_path / "absent" / "model.pb", b"")
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import os
 import pickle
 import shutil
 import struct
@@ -162,8 +163,9 @@ class TestFinding:
     @pytest.mark.parametrize("latest", ["{}/best/m", "best/m"])
     def test_the_latest_may_lie_in_another_folder(self, tmp_path, latest):
         copy_fixture("plain", tmp_path / "best" / "m")
-        (tmp_path / "checkpoint").write_text(f'model_checkpoint_path: "{latest.format(tmp_path)}"')
-        assert Checkpoint(tmp_path).prefix == str(tmp_path / "best" / "m")
+        latest = latest.format(tmp_path.as_posix())
+        (tmp_path / "checkpoint").write_text(f'model_checkpoint_path: "{latest}"')
+        assert Path(Checkpoint(tmp_path).prefix) == tmp_path / "best" / "m"
 
     @pytest.mark.parametrize(
         ("state", "reason"),
@@ -196,7 +198,10 @@ class TestFinding:
             shutil.copy(file, tmp_path / "k" / file.suffix)
         if has_state:
             (tmp_path / "k/checkpoint").write_text('model_checkpoint_path: "."')
-        assert Checkpoint(f"{tmp_path}/{path}").prefix == f"{tmp_path}/k/"
+        assert Checkpoint(f"{tmp_path}/{path}").prefix in (
+            f"{tmp_path}/k/",
+            f"{tmp_path}/k{os.sep}",
+        )
 
     def test_a_prefix_comes_before_a_folder_of_its_name(self, tmp_path):
         copy_fixture("plain", tmp_path / "best")

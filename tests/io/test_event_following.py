@@ -67,7 +67,7 @@ def test_a_deleted_run_is_dropped_with_one_warning_and_may_come_back(tmp_path, w
     )
     assert seen == [("a", 1), ("b", 1), ("b", 2), ("a", 1)]
     gone = "is gone, and is no longer followed"
-    assert warned == [f"{tmp_path}/logs/{run}/{NAME}: {gone}" for run in "ab"]
+    assert warned == [f"{tmp_path / 'logs' / run / NAME}: {gone}" for run in "ab"]
 
 
 def test_a_run_that_becomes_a_file_after_a_look_is_passed_over(tmp_path):
@@ -86,7 +86,7 @@ def test_a_replaced_file_is_read_again_whatever_its_size(tmp_path, watch, steps,
     def replace():
         draft = tmp_path / (NAME if in_place else "draft")
         draft.write_bytes(frame(*map(event, steps)))
-        draft.rename(tmp_path / NAME)
+        draft.replace(tmp_path / NAME)
 
     write(tmp_path / NAME, event(1), event(2))
     os.utime(tmp_path / NAME, (0, 0))

@@ -33,7 +33,7 @@ def make(root, *names):
 
 def found(root, pattern):
     files = sources.find(f"{root}/{pattern}", lambda file: not file.endswith(".txt"), "parts")
-    return [file.removeprefix(f"{root}/") for file in files]
+    return [file.replace(os.sep, "/")[len(f"{root}/") :] for file in files]
 
 
 @pytest.mark.parametrize("pattern", ["out", "out/", "out/*", "o*", "out/[dp_]*"])

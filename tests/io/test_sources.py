@@ -5,6 +5,7 @@ import sys
 import threading
 import uuid
 import zipfile
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -62,7 +63,7 @@ def test_damage_names_the_file_that_a_glob_found(folder):
         file.write(bytes(40))
     with pytest.raises(RecordError) as caught:
         list(read_records(f"{folder}/part-*"))
-    assert caught.value.file == f"{folder}/part-9"
+    assert Path(caught.value.file) == Path(f"{folder}/part-9")
 
 
 def test_logs_are_written_and_found_under_a_folder(folder):

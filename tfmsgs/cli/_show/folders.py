@@ -86,8 +86,10 @@ def _is_worth_a_guess(file: str) -> bool:
 
 
 def show_rest(page: Page, folder: str, rest: Rest, show: Callable[[Page, Summary], None]) -> None:
+    start = locations.join(folder, "_").removesuffix("_")  # with this system's kind of slash
+
     def short(path: str) -> str:
-        return path if path == folder else path.removeprefix(folder.rstrip("/") + "/")
+        return path if path == folder else path.removeprefix(start)
 
     contents = rest["contents"]
     if len(contents) > _MOST_IN_FULL:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
@@ -130,7 +131,7 @@ def checkpoint(source: CheckpointFiles, progress: Progress) -> CheckpointSummary
     damage = _checkpoint.absent_files(own) or _checkpoint.unmet_needs(own)
     is_whole_folder = source.folder and _checkpoint.model_folder(
         own.prefix
-    ) == source.folder.name.rstrip("/")
+    ) == source.folder.name.rstrip("/" + os.sep)
     if is_whole_folder and (missing := _model.missing_message(own.prefix)):
         damage.append(missing)
     if damage:

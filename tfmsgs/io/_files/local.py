@@ -121,7 +121,8 @@ class Path:
                 found.add(root)
             for folder in _folders_under(root):
                 found.update(Path(os.path.join(glob.escape(folder), rest)).glob())
-        return sorted(found)
+        # On Windows one file would else come twice, once with each kind of slash.
+        return sorted({place.replace("/", os.sep) for place in found})
 
     # Writing
 

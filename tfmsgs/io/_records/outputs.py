@@ -86,7 +86,14 @@ class LocalFile:
         if self.draft is None:
             return self
         if isinstance(self._target, Path):
-            self._publish()
+            try:
+                self._publish()
+            finally:
+                if self.file.closed:  # the draft, or the target if the rename took place
+                    old = self.draft
+                    name = old if old and os.path.exists(old) else self._target.location
+                    self.file = open(name, "r+b", buffering=0)  # noqa: SIM115
+                    self.file.seek(0, os.SEEK_END)
             return self
         # An upload cannot be renamed and then go on, so it starts with a copy of the draft.
         upload = Stream(self._target.open("wb"), owned=True, survives_forks=False)
@@ -102,14 +109,23 @@ class LocalFile:
     def _publish(self) -> None:
         if self.draft and os.path.exists(self.draft):  # an interrupt may have followed the rename
             os.fsync(self.file.fileno())
+            self._let_go()
             self._target.publish(self.draft)
         elif self.draft and not os.fstat(self.file.fileno()).st_nlink:
             raise FileNotFoundError(f"{self._target.location}: its draft was deleted meanwhile")
         self._remove_draft()
 
     def release(self) -> None:
-        self._remove_draft()
+        try:
+            self._let_go()
+        finally:
+            self._remove_draft()
         self.file.close()
+
+    def _let_go(self) -> None:
+        """Windows neither renames nor removes a file that is open."""
+        if os.name == "nt":
+            self.file.close()
 
     def _remove_draft(self) -> None:
         if self.draft:

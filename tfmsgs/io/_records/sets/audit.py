@@ -129,8 +129,10 @@ def _audit_tfds(folder: str, result: Audit, pattern: str, member: str | None) ->
     if (format := tfds_info.file_format(info)) not in tfds_info.READABLE_FORMATS:
         return set()
     present, declared = set(result.files), set[str]()
+    spelt = {locations.split(file): file for file in present}  # Windows takes either slash
     for split in info.splits:
-        shards = tfds_info.shards_of(folder, info, split)
+        counts = tfds_info.shards_of(folder, info, split).items()
+        shards = {spelt.get(locations.split(file), file): count for file, count in counts}
         declared.update(shards)
         result.listed.update((file, count) for file, count in shards.items() if count is not None)
         if missing := _meant(pattern, member, [file for file in shards if file not in present]):
