@@ -9,8 +9,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check
 BUILD_INPUTS := pyproject.toml $(shell find tfmsgs -name '*.[ch]')
 
 .PHONY: help run test test-slow test-interop test-threads lint regen check-regen schema conformance fuzz \
-	sanitize bench bench-messages bench-files docs dist clean
-.PHONY: test-windows test-arm test-builds
+	sanitize bench bench-messages bench-files docs dist clean test-windows test-arm test-builds
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.with-%
 
@@ -20,8 +19,8 @@ help: ## List the targets
 run: $(VENV)/.installed ## Convert a small autotuning log, and print its failures
 	@$(PY) docs/examples/autotuning.py
 
-test: $(VENV)/.with-test ## Run the tests on both codecs
-	@PYTHON=$(PY) bash tests/run.sh
+test: $(VENV)/.with-test ## Run the tests on both codecs; or only TESTS=folders
+	@PYTHON=$(PY) bash tests/run.sh $(TESTS)
 
 test-slow: $(VENV)/.with-test ## Run the tests that build packages, download wheels or take long
 	$(PY) -m pytest -q -m slow

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs the tests on both codecs at once. Without a C codec, runs them on the Python one alone.
+# Arguments go to pytest.
 set -uo pipefail
-pytest=("${PYTHON:-python3}" -m pytest -q -p no:cacheprovider)
+pytest=("${PYTHON:-python3}" -m pytest -q -p no:cacheprovider "$@")
 
 if [[ $("${PYTHON:-python3}" -c 'import tfmsgs; print(tfmsgs.CODEC)') != c ]]; then
     echo "Codec: python"
@@ -14,6 +15,7 @@ trap 'rm -f "$log"' EXIT
 {
     TFMSGS_CODEC=python "${pytest[@]}"
     on_python=$?
+    (($#)) && exit $on_python
     echo "Codec: c, for the generator"
     TFMSGS_CODEC=c "${pytest[@]}" tests/codegen && ((on_python == 0))
 } >"$log" 2>&1 &

@@ -49,9 +49,10 @@ test_requirements() {
 # Copy the checkout, less what was built in it, to the folder $1, and stay there.
 enter_copy() {
     rm -rf "$1" && mkdir -p "$1"
-    tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
+    # Status 1 says that a folder changed meanwhile, as it does when other tests are running.
+    { tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
         --exclude=./.git --exclude='./.venv*' --exclude=./build --exclude=./dist \
-        --exclude=./site --exclude='./*.egg-info' . | tar -C "$1" -x
+        --exclude=./site --exclude='./*.egg-info' . || (($? == 1)); } | tar -C "$1" -x
     cd "$1"
 }
 
