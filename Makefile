@@ -91,8 +91,9 @@ $(VENV)/.installed: $(BUILD_INPUTS)
 	$(PY) $(INSTALL) -e .
 	@touch $@
 
+# The C is built already, and stays where it is.
 $(VENV)/.with-%: $(VENV)/.installed
-	$(PY) $(INSTALL) -e '.[$*]'
+	TFMSGS_CODEC=python $(PY) $(INSTALL) -e '.[$*]'
 	@touch $@
 
 # Apart from the rest, which shows that nothing else needs TensorFlow.
