@@ -13,8 +13,9 @@ fail() {
 build_copy() {
     command -v clang >/dev/null || fail "clang is needed"
     rm -rf "$1" && mkdir -p "$1"
-    tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
-        --exclude=./.git --exclude='./.venv*' --exclude=./build . | tar -C "$1" -x
+    # Status 1 says that a folder changed meanwhile, as it does when other tests are running.
+    { tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
+        --exclude=./.git --exclude='./.venv*' --exclude=./build . || (($? == 1)); } | tar -C "$1" -x
     cd "$1"
     # Python's own flags have -fwrapv, which would hide signed overflow.
     local flags="-O1 -g -fno-omit-frame-pointer -fno-wrapv -fsanitize=$2 -fno-sanitize-recover=all"

@@ -15,7 +15,8 @@ runtime=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")
 ASAN_OPTIONS+=:log_path=$PWD/report
 UBSAN_OPTIONS+=:log_path=$PWD/report
 status=0
-LD_PRELOAD=$runtime "$PYTHON" -m pytest -q "$@" || status=$?
+# ASan wraps crypt, which pyftpdlib calls, and crashes unless it finds the real one at the start.
+LD_PRELOAD="$runtime libcrypt.so.1" "$PYTHON" -m pytest -q "$@" || status=$?
 if compgen -G "report.*" >/dev/null && grep -qE "ERROR: |runtime error: " report.*; then
     cat report.*
     fail "a sanitizer found a fault"
