@@ -23,6 +23,7 @@ CLEAN = {
     if not name.startswith(("TFMSGS_", "PYTHON", "MAKE", "VENV"))
 }
 NO_COMPILER = {"CC": "no-such-compiler"}
+QUICK_BUILD = {"CFLAGS": "-O0"}
 on_the_oldest_python = pytest.mark.skipif(
     sys.version_info >= (3, 12), reason="old releases have no wheels for a newer Python"
 )
@@ -90,7 +91,7 @@ def test_the_wheel_has_the_c_codec_and_needs_no_compiler(dist, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("environment", "codec"), [({}, "c"), (NO_COMPILER, "python")], ids=["cc", "no cc"]
+    ("environment", "codec"), [(QUICK_BUILD, "c"), (NO_COMPILER, "python")], ids=["cc", "no cc"]
 )
 def test_pip_installs_from_git(checkout, tmp_path, environment, codec):
     programs = install(tmp_path, f"git+{checkout.as_uri()}", **environment)
@@ -101,7 +102,7 @@ def test_c_that_does_not_compile_fails_the_install(checkout, tmp_path):
     project = shutil.copytree(checkout, tmp_path / "project", ignore=UNTRACKED)
     (project / "tfmsgs/_runtime/c/broken.c").write_text("#error broken\n", encoding="utf-8")
     with pytest.raises(AssertionError, match="set TFMSGS_CODEC=python to install"):
-        run(sys.executable, "-m", "build", "--wheel", cwd=project)
+        run(sys.executable, "-m", "build", "--wheel", cwd=project, **QUICK_BUILD)
 
 
 def test_the_installed_generator_works(dist, tmp_path):

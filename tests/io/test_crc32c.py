@@ -50,7 +50,7 @@ def test_mask_is_tensorflows():
 
 @pytest.mark.slow
 def test_the_tables_that_serve_other_cpus(tmp_path):
-    source = ROOT / "tfmsgs" / "io" / "c" / "crc32c.c"
+    source = ROOT / "tfmsgs/_runtime/c/files/crc32c.c"
     options = ["-shared", "-fPIC", "-DCRC32C_TABLES_ONLY", "-o", tmp_path / "crc.so"]
     subprocess.run(["cc", *options, source], check=True)
     library = ctypes.CDLL(str(tmp_path / "crc.so"))
