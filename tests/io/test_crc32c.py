@@ -50,10 +50,13 @@ def test_mask_is_tensorflows():
 
 @pytest.mark.slow
 def test_the_tables_that_serve_other_cpus(tmp_path):
-    source = ROOT / "tfmsgs/_runtime/c/files/crc32c.c"
+    source = tmp_path / "crc.c"  # to export what the extension keeps to itself
+    source.write_text(
+        f'#include "{ROOT}/tfmsgs/_runtime/c/files/crc32c.c"\n'
+        "uint32_t crc(uint8_t *p, size_t n) { crc32c_prepare(); return crc32c_extend(0, p, n); }"
+    )
     options = ["-shared", "-fPIC", "-DCRC32C_TABLES_ONLY", "-o", tmp_path / "crc.so"]
     subprocess.run(["cc", *options, source], check=True)
     library = ctypes.CDLL(str(tmp_path / "crc.so"))
-    library.crc32c_prepare()
-    crc = library.crc32c_extend(0, DATA, ctypes.c_size_t(99_999))
+    crc = library.crc(DATA, ctypes.c_size_t(99_999))
     assert crc % 2**32 == reference_crc(DATA[:99_999])

@@ -109,7 +109,8 @@ def test_huge_types(cls):
 def test_every_type_of_the_schema():
     names = [name for name in registry.known_names() if not name.startswith("google.protobuf.")]
     classes = dict.fromkeys(map(tfmsgs.find, names))
-    messages = [cls for cls in classes if issubclass(cls, tfmsgs.Message)]
+    ours = [cls for cls in classes if cls.__module__.startswith("tfmsgs.")]  # not other tests'
+    messages = [cls for cls in ours if issubclass(cls, tfmsgs.Message)]
     assert len(messages) > 1500
     for cls in messages:
         check_random_messages(cls, 2 * ROUNDS, depth=2)
