@@ -73,7 +73,7 @@ def read_field(
         ("utf8", False, has_text and not _validates_utf8(proto, file)),
         ("formerly", comment.formerly, comment.formerly),
         ("retired", True, comment.retired),
-        ("required", True, field.is_required),
+        ("required", True, _is_required(proto)),
         ("debug_redact", True, is_redacted(proto, pool)),
         ("options", settings, settings),
     ]
@@ -104,6 +104,12 @@ def _spellings(field: FieldDescriptor) -> tuple[str, str, str]:
     scope, _, type_name = held.rpartition(".")
     is_group = field.type == field.TYPE_GROUP and field.full_name == f"{scope}.{type_name.lower()}"
     return field.name, field.json_name, type_name if is_group else field.name
+
+
+def _is_required(proto: FieldDescriptorProto) -> bool:
+    """Only a field itself can say so; older descriptors have no `is_required`."""
+    by_feature = proto.options.features.field_presence == FeatureSet.LEGACY_REQUIRED
+    return by_feature or proto.label == proto.LABEL_REQUIRED
 
 
 def _is_in_a_set(field: FieldDescriptor) -> bool:

@@ -1,6 +1,6 @@
 """The options that a schema sets on one of its parts, as generated code spells them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableSequence
 from typing import Any
 
 from google.protobuf.descriptor_pool import DescriptorPool
@@ -52,7 +52,7 @@ def _with_custom(proto: Any, pool: DescriptorPool) -> Any:
 def _enum_values(message: Any) -> Iterator[Any]:
     for field, value in message.ListFields():
         is_map = field.message_type and field.message_type.GetOptions().map_entry
-        for item in () if is_map else value if field.is_repeated else [value]:
+        for item in () if is_map else value if isinstance(value, MutableSequence) else [value]:
             if field.message_type:
                 yield from _enum_values(item)
             elif field.enum_type and item in field.enum_type.values_by_number:
