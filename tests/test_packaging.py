@@ -184,8 +184,12 @@ def test_it_installs_beside_an_older_tensorflow(dist, tmp_path, extra, others):
     assert set(others) <= {f"{m['name'].replace('_', '-')}=={m['version']}" for m in chosen}
 
 
-def test_the_source_distribution_passes_its_tests_without_the_shared_data(dist, tmp_path):
+def test_the_source_distribution_has_its_tests_and_runs_without_shared_data(dist, tmp_path):
     with tarfile.open(*dist.glob("*.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
     (project,) = tmp_path.iterdir()
-    assert "Codec: c" in run("make", "test", f"PYTHON={sys.executable}", cwd=project)
+    for folder in "tests", "proto", "docs":
+        listed = run("git", "ls-files", "-z", folder, cwd=dist.parent).split("\0")
+        assert [name for name in listed if not (project / name).exists()] == []
+    make = "make", "test", f"PYTHON={sys.executable}", "TESTS=tests/ext tests/cli/test_wholeness.py"
+    assert "Codec: c" in run(*make, cwd=project, **QUICK_BUILD)

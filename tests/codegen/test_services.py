@@ -48,11 +48,13 @@ def call(request, shop):
             call.heard.append(SimpleNamespace(metadata=event.metadata, deadline=event.deadline))
 
         async def run():
-            async with Server([service]) as server, asyncio.timeout(20):
+            # `async with` would wait for grpcio's connection, which a kept error holds open.
+            with contextlib.closing(Server([service])) as server:
                 listen(server, RecvRequest, note)
                 listener = socket.create_server(("127.0.0.1", 0))
                 await server.start(sock=listener)
-                async with open_channel(request.param, listener.getsockname()[1]) as channel:
+                port = listener.getsockname()[1]
+                async with asyncio.timeout(20), open_channel(request.param, port) as channel:
                     return await talk(shop.ShopStub(channel, **stub_options))
 
         return asyncio.run(run())
