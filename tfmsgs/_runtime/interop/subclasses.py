@@ -72,7 +72,7 @@ def _watching(metaclass: type) -> type:
     """A further subclass may add a `Protocol`, so the metaclass must suit that too."""
     if issubclass(type(Protocol), metaclass):
         metaclass = type(Protocol)
-    return type(metaclass.__name__, (_Watched, metaclass), {"_is_protocol": False})
+    return type(metaclass.__name__, (_Watched, metaclass), {})
 
 
 def _with_our_rules(init: Callable[..., None]) -> Callable[..., None]:
