@@ -30,7 +30,7 @@ static inline PyObject *bytes_of_span(Span span) {
 
 /* Waiting for memory takes most of a walk's time. Objects of one size lie in the order in which
  * they were made, which is mostly the order in which we come to them. */
-#define FETCH_DISTANCE 1024
+#define FETCH_DISTANCE 2048
 
 HOT void fetch_successors(const void *object) {
     PREFETCH((uintptr_t)object + FETCH_DISTANCE);

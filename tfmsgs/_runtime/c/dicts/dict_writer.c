@@ -3,11 +3,13 @@
  * A float field reads as the double that it was given, of which the wire has only 32 bits. So each
  * function also gets `held`: the object that the bytes were written from, or NULL if there is none.
  * Each returns a new reference, or NULL to give up. */
+#include "../formats/containers.h"
 #include "../formats/cursor.h"
 #include "../messages/messages.h"
 
 typedef struct {
     Pass pass;
+    State *state;
     bool defaults;
 } Writer;
 
@@ -63,7 +65,7 @@ HOT PyObject *write_item(Writer *writer, const Field *field, Item item, PyObject
         if (field->plain) return write_plain(field, item, held);
         return write_message(writer, field->child, text_of(item), held, depth + 1);
     case KIND_STRING:
-        return is_text(field, text_of(item)) ? string_from_span(text_of(item)) : NULL;
+        return is_text(field, text_of(item)) ? new_string(writer->state, text_of(item)) : NULL;
     case KIND_BYTES:
         return bytes_of_span(text_of(item));
     case KIND_FLOAT:
@@ -84,35 +86,29 @@ HOT PyObject *write_item(Writer *writer, const Field *field, Item item, PyObject
 static PyObject *write_list(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
                             int depth) {
     if (held && !PyList_CheckExact(held)) return NULL;
-    PyObject *list = PyList_New(0);
+    PyObject *list = new_list(count_items(cursor, field));
     for (Py_ssize_t index = 0; list && has_item(cursor, field); index++) {
         PyObject *source = held ? keep(pin_item(held, index)) : NULL;
         PyObject *value = NULL;
         Item item;
         if (take_item(cursor, field, &item)) value = write_item(writer, field, item, source, depth);
-        if (!value || PyList_Append(list, value) < 0) Py_CLEAR(list);
-        Py_XDECREF(value);
+        if (!add_to_list(list, value)) Py_CLEAR(list);
         Py_XDECREF(source);
     }
     return list;
 }
 
-static bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span data, PyObject *held,
-                      int depth) {
+HOT bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span data, PyObject *held,
+                   int depth) {
     Item pair[2];
     if (!take_pair(&writer->pass, entry, data, pair)) return false;
-    PyObject *key;
-    if (entry->fields[0].kind == KIND_STRING && is_text(entry->fields, text_of(pair[0])))
-        key = key_from_span(layout_of_table(entry)->state, text_of(pair[0]));
-    else
-        key = write_item(writer, &entry->fields[0], pair[0], NULL, depth);
+    PyObject *key = write_item(writer, &entry->fields[0], pair[0], NULL, depth);
     if (!key) return false;
     PyObject *source = held ? keep(pin_value(held, key)) : NULL;
     PyObject *value = NULL;
     if (source || !held) value = write_item(writer, &entry->fields[1], pair[1], source, depth);
-    bool done = value && PyDict_SetItem(dict, key, value) == 0;
+    bool done = add_to_dict(dict, key, value);
     Py_DECREF(key);
-    Py_XDECREF(value);
     Py_XDECREF(source);
     return done;
 }
@@ -120,7 +116,7 @@ static bool add_entry(Writer *writer, PyObject *dict, const Table *entry, Span d
 static PyObject *write_map(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
                            int depth) {
     if (held && !PyDict_CheckExact(held)) return NULL;
-    PyObject *dict = PyDict_New();
+    PyObject *dict = new_dict();
     while (dict && has_item(cursor, field)) {
         Item item;
         if (!take_item(cursor, field, &item) ||
@@ -146,38 +142,53 @@ HOT PyObject *write_field(Writer *writer, Cursor *cursor, const Field *field, Py
     return write_item(writer, field, item, held, depth);
 }
 
-static bool add_field(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
-                      const Field *field, PyObject *message, int depth) {
+HOT bool add_field(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
+                   const Field *field, PyObject *message, int depth) {
     bool is_own = !is_extension(cursor->table, field);
     PyObject *held = is_own ? held_field(message, field) : NULL;
     PyObject *key = is_own ? spellings[field->index].key : field->spelling->key;
-    PyObject *value = write_field(writer, cursor, field, held, depth);
-    bool done = value && PyDict_SetItem(dict, key, value) == 0;
-    Py_XDECREF(value);
+    bool done = add_to_dict(dict, key, write_field(writer, cursor, field, held, depth));
     Py_XDECREF(held);
     return done;
+}
+
+COLD bool add_every_field(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
+                          PyObject *held, int depth) {
+    const Table *table = cursor->table;
+    for (uint32_t unset = 0;;) {
+        const Field *field = next_field(&writer->pass, cursor);
+        uint32_t stop = field && !is_extension(table, field) ? field->index : table->count;
+        if (field && stop < unset && stop < table->count) return false; /* extensions come last */
+        for (; unset < stop; unset++)
+            if (!table->fields[unset].retired &&
+                !add_field(writer, dict, spellings, cursor, &table->fields[unset], held, depth))
+                return false;
+        if (!field) return true;
+        if (!add_field(writer, dict, spellings, cursor, field, held, depth)) return false;
+        unset = stop + 1;
+    }
+}
+
+HOT bool add_set_fields(Writer *writer, PyObject *dict, const Spelling *spellings, Cursor *cursor,
+                        PyObject *held, int depth) {
+    bool was_extension = false;
+    for (const Field *field; (field = next_field(&writer->pass, cursor));) {
+        if (was_extension && !is_extension(cursor->table, field)) return false; /* they come last */
+        was_extension = is_extension(cursor->table, field);
+        if (!add_field(writer, dict, spellings, cursor, field, held, depth)) return false;
+    }
+    return true;
 }
 
 static PyObject *write_message(Writer *writer, const Table *table, Span data, PyObject *held,
                                int depth) {
     const Spelling *spellings = spellings_of(&writer->pass, table);
-    if (!spellings || depth > DEEPEST) return NULL;
-    PyObject *dict = PyDict_New();
+    PyObject *dict = spellings && depth <= DEEPEST ? new_dict() : NULL;
+    if (!dict) return NULL;
     Cursor cursor;
     cursor_start(&cursor, table, data);
-    bool done = dict != NULL;
-    for (uint32_t unset = 0; done;) {
-        const Field *field = next_field(&writer->pass, &cursor);
-        uint32_t stop = field && !is_extension(table, field) ? field->index : table->count;
-        if (field && stop < unset && stop < table->count) done = false; /* extensions come last */
-        for (; writer->defaults && done && unset < stop; unset++)
-            if (!table->fields[unset].retired)
-                done =
-                    add_field(writer, dict, spellings, &cursor, &table->fields[unset], held, depth);
-        if (!field || !done) break;
-        done = add_field(writer, dict, spellings, &cursor, field, held, depth);
-        unset = stop + 1;
-    }
+    bool done = writer->defaults ? add_every_field(writer, dict, spellings, &cursor, held, depth)
+                                 : add_set_fields(writer, dict, spellings, &cursor, held, depth);
     if (!done || cursor.failed) Py_CLEAR(dict);
     return dict;
 }
@@ -192,6 +203,7 @@ static PyObject *to_pydict(PyObject *module, PyObject *const *args, Py_ssize_t c
         ((Storage *)message)->layout != layout_of_table(table))
         return PyErr_Format(PyExc_TypeError, "expected a message of the layout, and its bytes");
     Writer writer;
+    writer.state = layout_of_table(table)->state;
     writer.defaults = args[4] == Py_True;
     pass_begin(&writer.pass, args[0], TO_OBJECTS, 0);
     writer.pass.has_own_casing = args[5] == Py_True;

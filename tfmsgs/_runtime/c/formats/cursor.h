@@ -5,6 +5,8 @@
 
 #include "pass.h"
 
+#include "../wire/runs.h"
+
 /* A number, with its sign extended and no zigzag; or the size and place of bytes. */
 typedef struct {
     uint64_t value;
@@ -101,6 +103,15 @@ static inline bool has_item(const Cursor *cursor, const Field *field) {
     return cursor->next.number == field->number;
 }
 
+/* Return about how many items a list has, if it is the field at the cursor. */
+HOT size_t count_items(const Cursor *cursor, const Field *field) {
+    if (!has_item(cursor, field)) return 0;
+    if (field->packed && cursor->next.wire_type == WIRE_BYTES)
+        return count_packed(field->item_wire_type, payload_of(&cursor->next));
+    Span rest = {cursor->p, cursor->end};
+    return 1 + (number_at(rest.start, rest.end) == field->number ? skip_run(&rest, field) : 0);
+}
+
 /* The item is what lies between the tags. Those inside are matched when that is read. */
 static inline bool take_group(Cursor *cursor, Item *item) {
     const uint8_t *start = cursor->p;
@@ -137,8 +148,25 @@ HOT bool take_item(Cursor *cursor, const Field *field, Item *item) {
     return item->value || field->has_presence || is_container(field) || cursor_fail(cursor);
 }
 
+/* Nearly every map is from a short string to a message, a string or bytes. */
+HOT bool take_usual_entry(const Table *table, Span data, Item pair[2]) {
+    enum { HEADER = 2 }; /* a tag and a size of one byte each */
+    const uint8_t *p = data.start;
+    if (table->fields[0].wire_type != WIRE_BYTES || table->fields[1].wire_type != WIRE_BYTES ||
+        span_size(data) < 2 * HEADER || p[0] != TAG(ENTRY_KEY, WIRE_BYTES) || p[1] >= VARINT_MORE ||
+        p[1] > span_size(data) - 2 * HEADER)
+        return false;
+    pair[0] = (Item){p[1], p + HEADER};
+    p = text_of(pair[0]).end;
+    if (*p != TAG(ENTRY_VALUE, WIRE_BYTES)) return false;
+    const uint8_t *value = wire_varint(p + 1, data.end, &pair[1].value);
+    pair[1].data = value;
+    return value && value - p <= WIRE_MAX_TAG && pair[1].value == (uint64_t)(data.end - value);
+}
+
 /* Read a message of two singular fields: a map's entry, an Any or a time. */
 HOT bool take_pair(Pass *pass, const Table *table, Span data, Item pair[2]) {
+    if (table->form == FORM_ENTRY && take_usual_entry(table, data, pair)) return true;
     Cursor cursor;
     cursor_start(&cursor, table, data);
     pair[0] = pair[1] = ZERO_ITEM;

@@ -2,9 +2,8 @@
 #ifndef TFMSGS_JSON_OUTPUT_H
 #define TFMSGS_JSON_OUTPUT_H
 
+#include "containers.h"
 #include "pass.h"
-
-#include "../messages/values.h"
 
 typedef struct {
     Pass *pass;
@@ -20,16 +19,14 @@ typedef struct {
 /* Takes the reference to the value, which is NULL after an error. */
 static inline bool add_object(Json *json, PyObject *value) {
     PyObject *container = json->containers[json->level];
-    bool done = value && (json->key ? PyDict_SetItem(container, json->key, value)
-                                    : PyList_Append(container, value)) == 0;
-    Py_XDECREF(value);
+    bool done =
+        json->key ? add_to_dict(container, json->key, value) : add_to_list(container, value);
     Py_CLEAR(json->key);
     return done;
 }
 
-/* Short strings recur, and most of the time goes into making and freeing objects. */
 static inline PyObject *ascii_object(Json *json, const uint8_t *data, size_t size) {
-    return key_from_span(json->state, span_of(data, size));
+    return new_string(json->state, span_of(data, size));
 }
 
 static inline bool emit_name(Json *json, Span name) {
@@ -76,14 +73,16 @@ HOT bool emit_key(Json *json, const Spelling *spelling) {
     return true;
 }
 
+/* Takes the reference, as `add_object` does. */
+HOT bool open_container(Json *json, PyObject *container) {
+    if (!add_object(json, container)) return false;
+    json->level++;
+    json->containers[json->level] = container;
+    return true;
+}
+
 HOT bool emit_open(Json *json, char bracket) {
-    if (json->containers) {
-        PyObject *container = bracket == '{' ? PyDict_New() : PyList_New(0);
-        if (!add_object(json, container)) return false;
-        json->level++;
-        json->containers[json->level] = container;
-        return true;
-    }
+    if (json->containers) return open_container(json, bracket == '{' ? new_dict() : new_list(0));
     json->level++;
     json->is_empty = true;
     return add_character(json->pass, bracket);
@@ -106,9 +105,9 @@ static inline uint8_t *put_unit(uint8_t *p, uint32_t unit) {
 
 /* Escape the character at `*data`, and pass it. */
 static inline uint8_t *put_escape(uint8_t *p, const uint8_t **data, const uint8_t *end) {
-    static const char LETTERS[LAST_ASCII + 1] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b',
-                                                 ['\f'] = 'f', ['\n'] = 'n',  ['\r'] = 'r',
-                                                 ['\t'] = 't'};
+    static const char LETTERS[LAST_ASCII + 1] = {
+        ['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+        ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
     uint32_t code = **data;
     size_t size = code <= LAST_ASCII ? 1 : sequence_size(*data, end);
     if (!size) return NULL;

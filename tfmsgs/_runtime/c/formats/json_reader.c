@@ -53,9 +53,9 @@ static int32_t unit_at(Input p) {
 }
 
 static Input read_escape(uint8_t **out, Input p) {
-    static const uint8_t MEANINGS[BYTE_VALUES] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',
-                                                  ['b'] = '\b', ['f'] = '\f',  ['n'] = '\n',
-                                                  ['r'] = '\r', ['t'] = '\t'};
+    static const uint8_t MEANINGS[BYTE_VALUES] = {
+        ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
     if (MEANINGS[p[1]]) {
         *(*out)++ = MEANINGS[p[1]];
         return p + 2;
@@ -244,8 +244,8 @@ static Input read_time(Pass *pass, const Table *table, Input p) {
 
 static Input read_message(Pass *pass, const Table *table, Input p, int depth) {
     /* The field of `google.protobuf.Value` for each first character; else `number_value`. */
-    static const uint8_t VALUE_FIELDS[BYTE_VALUES] = {['n'] = 1, ['"'] = 3, ['t'] = 4,
-                                                      ['f'] = 4, ['{'] = 5, ['['] = 6};
+    static const uint8_t VALUE_FIELDS[BYTE_VALUES] = {
+        ['n'] = 1, ['"'] = 3, ['t'] = 4, ['f'] = 4, ['{'] = 5, ['['] = 6};
     if (depth > DEEPEST) return NULL;
     switch (table->form) {
     case FORM_PLAIN:

@@ -99,7 +99,9 @@ HOT bool write_field(Json *json, Cursor *cursor, const Field *field, int depth) 
         return (!has_item(cursor, field) || take_item(cursor, field, &item)) &&
                write_item(json, field, item, depth);
     size_t base = json->pass->keys.used;
-    bool done = emit_open(json, field->key_kind ? '{' : '[');
+    bool done = json->containers && field->repeated
+                    ? open_container(json, new_list(count_items(cursor, field)))
+                    : emit_open(json, field->key_kind ? '{' : '[');
     while (done && has_item(cursor, field))
         done = take_item(cursor, field, &item) &&
                (field->key_kind ? write_entry(json, field->entry, text_of(item), depth + 1)

@@ -10,8 +10,8 @@ static bool write_message(Pass *, const Table *, Span data, int depth);
 static uint8_t escapes[BYTE_VALUES][4], escape_sizes[BYTE_VALUES];
 
 void prepare_escapes(void) {
-    static const char LETTERS[BYTE_VALUES] = {['"'] = '"',  ['\''] = '\'', ['\\'] = '\\',
-                                              ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
+    static const char LETTERS[BYTE_VALUES] = {
+        ['"'] = '"', ['\''] = '\'', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
     for (int c = 0; c < BYTE_VALUES; c++) {
         uint8_t size = LETTERS[c] ? 2 : c >= ' ' && c <= '~' ? 1 : 4;
         uint8_t form[] = {size == 1 ? c : '\\', LETTERS[c] ? LETTERS[c] : '0' + c / 64,

@@ -12,42 +12,41 @@ typedef struct {
 #define MOST_GLANCES 16
 #define LONGEST_GLANCE 512 /* bytes, from the start of `data` to the end of the value */
 
-/* orjson lets go of a dataclass's attribute before it uses it, so `kept` holds the last one. While
- * orjson runs it holds the dataclass's fields instead, and values must go into their slots. */
+/* orjson lets go of a dataclass's attribute before it uses it, so the last glance is kept. Once
+ * it has asked for a message's fields, `kept` holds those, and values go into their slots. */
 HOT bool may_glance(const Storage *self, const Field *field) {
-    const PyObject *kept = self->kept;
     return HAS_GIL && !is_mutable(field) && self->glances < MOST_GLANCES &&
-           !peek_slot(self, field) && !(kept && PyDict_Check(kept));
+           !(self->annex && self->annex->kept);
 }
 
 /* Return as `slot_value` does. */
-HOT PyObject *glance(Storage *self, const Field *field) {
-    Span rest = whole_span(self);
-    const uint8_t *start = rest.start;
+HOT PyObject *glance_or_keep(Storage *self, const Field *field) {
+    PyObject *value = keep(pin_field(self, field));
+    if (value) return value;
+    Span rest;
     WireRecord record;
-    bool found = seek_field(&rest, field);
-    const uint8_t *end = found ? wire_record(rest.start, rest.end, &record) : rest.start;
-    if (!end || end - start > LONGEST_GLANCE || (found && record.wire_type != field->wire_type))
-        return slot_value(self, field);
+    bool found = seek_in_data(self, field, &rest);
+    const uint8_t *end =
+        found && may_glance(self, field) ? wire_record(rest.start, rest.end, &record) : NULL;
+    if (!end || end - self->data > LONGEST_GLANCE || record.wire_type != field->wire_type)
+        return first_value(self, field, rest, found);
     self->glances++;
-    if (!found) return Py_NewRef(ABSENT);
-    PyObject *value = scalar_from_record(field, &record);
-    if (value) swap_slot(self, &self->kept, Py_NewRef(value));
+    value = scalar_from_record(field, &record);
+    if (value) Py_XSETREF(self->layout->state->last_glance, Py_NewRef(value));
     return value;
 }
 
 static PyObject *read_field(Storage *self, const Field *field) {
-    PyObject *value = may_glance(self, field) ? glance(self, field) : slot_value(self, field);
+    PyObject *value = glance_or_keep(self, field);
     if (value == ABSENT && !field->optional) {
         Py_DECREF(value);
-        if (is_mutable(field)) return mutable_value(self, field);
+        if (is_mutable(field)) return lend(self, field);
         return Py_NewRef(objects_of(field)->initial);
     }
     if (!field->plain || !value || value == ABSENT) return value;
     PyObject *info = objects_of(field)->info;
     PyObject *plain = PyObject_CallFunctionObjArgs(self->layout->state->plain, info, value, NULL);
-    Storage *child = (Storage *)value;
-    if (plain) swap_slot(child, &child->kept, Py_NewRef(plain));
+    if (plain && !set_kept((Storage *)value, plain)) Py_CLEAR(plain);
     Py_DECREF(value);
     return plain;
 }
@@ -83,7 +82,7 @@ bool assign(Storage *self, const Field *field, PyObject *value) {
         return put(self, field, ABSENT);
     value = !field->converts && is_clean(field, value) ? Py_NewRef(value) : cleaned(field, value);
     if (!value) return false;
-    if (value != ABSENT) self->written = true;
+    if (value != ABSENT) self->marks |= WRITTEN;
     bool done = put(self, field, value);
     Py_DECREF(value);
     return done;
@@ -123,6 +122,31 @@ static PyObject *field_get(Accessor *self, PyObject *message, PyObject *cls) {
     if (!message) return Py_NewRef(self);
     const Field *field = accessed_field(self, message);
     return field ? read_field((Storage *)message, field) : NULL;
+}
+
+/* Return whether each field's name still leads to its accessor, and if so note the class's version.
+ * A program may have put something else there, as a mock does. */
+COLD bool has_own_accessors(PyTypeObject *cls, Layout *layout) {
+    for (uint32_t i = 0; i < layout->table.count; i++) {
+        PyObject *found = _PyType_Lookup(cls, layout->objects[i].name);
+        if (!found || Py_TYPE(found)->tp_descr_get != (descrgetfunc)field_get ||
+            ((Accessor *)found)->index != i)
+            return false;
+    }
+    layout->version = cls->tp_version_tag;
+    return true;
+}
+
+/* For a class that was taken over: the way to a field, without the search for its accessor. */
+PyObject *message_getattro(Storage *self, PyObject *name) {
+    PyTypeObject *cls = Py_TYPE(self);
+    Layout *layout = self->layout;
+    const Field *field =
+        layout && layout->cls == (PyObject *)cls ? likely_field(layout, name) : NULL;
+    if (field && cls->tp_version_tag &&
+        (cls->tp_version_tag == layout->version || has_own_accessors(cls, layout)))
+        return read_field(self, field);
+    return PyObject_GenericGetAttr((PyObject *)self, name);
 }
 
 static int field_set(Accessor *self, PyObject *message, PyObject *value) {

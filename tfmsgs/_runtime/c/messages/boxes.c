@@ -31,10 +31,7 @@ static const Field *field_for(const Layout *box, PyObject *items) {
 /* Return what the constructor would, given one field. Takes the reference, which may be NULL. */
 static PyObject *holding(PyObject *cls, Layout *layout, const Field *field, PyObject *value) {
     Storage *self = value ? storage_new(cls, layout) : NULL;
-    if (self) {
-        self->marks |= CONSTRUCTED;
-        self->written = true;
-    }
+    if (self) self->marks |= CONSTRUCTED | WRITTEN;
     if (self && !put(self, field, value)) Py_CLEAR(self);
     Py_XDECREF(value);
     return (PyObject *)self;

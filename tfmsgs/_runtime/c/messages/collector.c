@@ -10,19 +10,17 @@
 #include "messages.h"
 
 #define FIRST_ROOM 1024
-#define MOST_ROOM (1 << 20)
-
-/* After a message's last slot lies its place in the nursery. */
-static inline size_t *place_of(const Storage *self) {
-    return (size_t *)&self->slots[self->layout->table.count];
-}
+#define MOST_ROOM (1 << PLACE_BITS)
 
 static void track_with_lists(Storage *self) {
     self->marks &= ~WAITING;
     if (!Py_REFCNT(self)) return; /* it is being freed */
     track(self);
-    FOR_EACH_HELD (i, self)
-        if (self->layout->table.fields[i].repeated && self->slots[i]) track_list(self->slots[i]);
+    FOR_EACH_HELD (i, self) {
+        const Field *field = &self->layout->table.fields[i];
+        PyObject *value = field->repeated ? (PyObject *)peek_slot(self, field) : NULL;
+        if (value) track_list(value);
+    }
 }
 
 static void empty_nursery(Nursery *nursery) {
@@ -43,7 +41,7 @@ static void close_gaps(Nursery *nursery) {
     for (size_t i = 0; i < nursery->used; i++) {
         Storage *message = nursery->messages[i];
         if (!message) continue;
-        *place_of(message) = used;
+        message->place = (uint32_t)used;
         nursery->messages[used++] = message;
     }
     nursery->used = used;
@@ -57,7 +55,7 @@ COLD bool make_room(Nursery *nursery) {
         empty_nursery(nursery);
     } else {
         size_t room = Py_MAX(2 * nursery->room, FIRST_ROOM);
-        void **messages = PyMem_Realloc(nursery->messages, room * sizeof *messages);
+        Storage **messages = PyMem_Realloc(nursery->messages, room * sizeof *messages);
         if (!messages) return false;
         nursery->messages = messages;
         nursery->room = room;
@@ -68,7 +66,7 @@ COLD bool make_room(Nursery *nursery) {
 static inline bool enter_nursery(Storage *self) {
     Nursery *nursery = &self->layout->state->nursery;
     if (nursery->used == nursery->room && !make_room(nursery)) return false;
-    *place_of(self) = nursery->used;
+    self->place = (uint32_t)nursery->used;
     nursery->messages[nursery->used++] = self;
     nursery->count++;
     self->marks |= WAITING;
@@ -77,7 +75,7 @@ static inline bool enter_nursery(Storage *self) {
 
 void leave_nursery(Storage *self) {
     Nursery *nursery = &self->layout->state->nursery;
-    nursery->messages[*place_of(self)] = NULL;
+    nursery->messages[self->place] = NULL;
     if (!--nursery->count) nursery->used = 0;
     self->marks &= ~WAITING;
 }
@@ -86,6 +84,7 @@ void hold(Storage *self, PyObject *value) {
     if (HAS_GIL && (self->marks & WAITING || enter_nursery(self))) {
         if (PyList_CheckExact(value)) PyObject_GC_UnTrack(value);
     } else {
+        track_list(value);
         track(self);
     }
 }

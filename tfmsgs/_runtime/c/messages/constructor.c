@@ -23,6 +23,8 @@ typedef struct {
 
 /* Return the field of a keyword, or NULL; with an error set only if its name is very odd. */
 static inline const Field *field_named(const Layout *layout, PyObject *name) {
+    const Field *likely = likely_field(layout, name);
+    if (likely) return likely;
     PyObject *index = PyDict_GetItemWithError(layout->by_keyword, name);
     int64_t small = 0;
     return index && is_small_int(index, &small) ? &layout->table.fields[small] : NULL;
@@ -73,8 +75,7 @@ static bool note_keywords(Keywords *all, const Layout *layout, PyObject *keyword
     return usual;
 }
 
-static PyObject *scalars_as_bytes(const Keywords *all) {
-    uint8_t buffer[MOST_KEYWORDS * (WIRE_MAX_TAG + WIRE_MAX_VARINT + LONGEST_TEXT)], *p = buffer;
+static uint8_t *put_scalars(uint8_t *p, const Keywords *all) {
     for (int i = 0; i < all->scalar_count; i++) {
         const Keyword *keyword = all->scalars[i];
         const Field *field = keyword->field;
@@ -85,17 +86,26 @@ static PyObject *scalars_as_bytes(const Keywords *all) {
         else
             p = put_span(wire_put_varint(p, keyword->bits), raw_text(field->kind, keyword->value));
     }
-    return bytes_of_span((Span){buffer, p});
+    return p;
+}
+
+/* Return whether the message took them, which it does unless it was touched meanwhile; or -1. */
+static int adopt_scalars(Storage *self, const Keywords *all) {
+    uint8_t buffer[MOST_KEYWORDS * (WIRE_MAX_TAG + WIRE_MAX_VARINT + LONGEST_TEXT)];
+    Span scalars = {buffer, put_scalars(buffer, all)};
+    size_t for_slots = (size_t)(all->count - all->scalar_count) * sizeof(Slot);
+    if (span_size(scalars) + for_slots <= near_slot_count(self) * sizeof(Slot))
+        return adopt_short(self, scalars);
+    PyObject *source = bytes_of_span(scalars);
+    if (!source) return -1;
+    bool adopted = adopt(self, source, span_of_bytes(source), 0);
+    Py_DECREF(source);
+    return adopted;
 }
 
 static bool take_noted(Storage *self, const Keywords *all) {
-    bool adopted = false;
-    if (all->scalar_count) {
-        PyObject *source = scalars_as_bytes(all);
-        if (!source) return false;
-        adopted = adopt(self, source, span_of_bytes(source), 0);
-        Py_DECREF(source);
-    }
+    int adopted = all->scalar_count ? adopt_scalars(self, all) : false;
+    if (adopted < 0) return false;
     for (const Keyword *keyword = all->given; keyword < all->given + all->count; keyword++) {
         if (adopted && keyword->in_bytes) continue;
         if (!assign(self, keyword->field, keyword->value)) return false;
@@ -151,17 +161,12 @@ static bool take_keywords(Storage *self, PyObject *keywords) {
     return done;
 }
 
-/* Undo what `object.__new__` did that few messages need; see lifetime.c. */
-static void slim_down(Storage *self) {
+/* `object.__new__` made it, and few messages need it. */
+static void drop_empty_dict(Storage *self) {
 #if PY_VERSION_HEX < 0x030d0000
     if (self->dict && !PyDict_GET_SIZE(self->dict) && Py_REFCNT(self->dict) == 1)
         Py_CLEAR(self->dict);
 #endif
-    BEGIN_LOCKED(self);
-    if ((PyObject *)Py_TYPE(self) == self->layout->bare_class && is_fresh(self) && !self->dict &&
-        !self->kept)
-        PyObject_GC_UnTrack(self);
-    END_LOCKED();
 }
 
 static bool post_init(Storage *self) {
@@ -177,7 +182,7 @@ int storage_init(Storage *self, PyObject *args, PyObject *keywords) {
         raise_error(PyObject_CallOneArg(self->layout->state->positional_arguments, cls));
         return -1;
     }
-    slim_down(self);
+    drop_empty_dict(self);
     self->marks |= CONSTRUCTED;
     return (!keywords || take_keywords(self, keywords)) && post_init(self) ? 0 : -1;
 }

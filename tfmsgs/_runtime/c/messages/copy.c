@@ -9,14 +9,14 @@ static PyObject *copy_object(State *state, PyObject *value, const Field *field, 
 /* Return all of `data`, or the runs of the fields that have no slot. */
 static PyObject *copied_data(const Storage *self, bool all) {
     /* An input that is all ours, and was never read, is no burden to share. */
-    if (all && !self->slots && is_input(self)) return Py_NewRef(self->source);
+    if (all && !has_slots(self) && is_input(self)) return Py_NewRef(self->source);
     Output out;
     output_init(&out);
     Span rest = whole_span(self), run;
     bool done = !all || output_run(&out, rest, self->source);
     while (!all && done && span_size(rest)) {
         const Field *field = take_run(&self->layout->table, &rest, &run);
-        if (field ? !peek_slot(self, field) : !self->unknown)
+        if (field ? !peek_slot(self, field) : !has_own_unknown(self))
             done = output_run(&out, run, self->source);
     }
     PyObject *data = done ? output_bytes(&out) : NULL;
@@ -32,8 +32,7 @@ static bool copy_data(const Storage *self, Storage *twin, bool all) {
         adopt(twin, data, span_of_bytes(data), self->height);
         Py_DECREF(data);
     }
-    twin->written = self->written;
-    twin->marks |= self->marks & CONSTRUCTED;
+    twin->marks = (twin->marks & ~WRITTEN) | (self->marks & (WRITTEN | CONSTRUCTED));
     return true;
 }
 
@@ -64,7 +63,7 @@ static bool copy_fields(Storage *self, Storage *twin, PyObject *memo, int depth)
         else if (!copy_field(twin, field, value, memo, depth))
             return false;
     }
-    if (!self->unknown) return true;
+    if (!has_own_unknown(self)) return true;
     PyObject *unknown = unknown_fields(self);
     bool done = unknown && set_unknown_fields(twin, unknown);
     Py_XDECREF(unknown);

@@ -1,13 +1,14 @@
 /* From fields to bytes. What was never touched, or is unchanged, is copied from the input. */
 #include "output.h"
+#include "scout.h"
 
 /* Shared children can make a small structure stand for an endless one. So once the output is
  * large, each large child is remembered, and where it comes again its bytes are only repeated. */
 #define LARGE_OUTPUT (1 << 20)
 #define LARGE_CHILD 1024
 
-/* How many items ahead of the one in hand a list's objects are fetched. */
-#define ITEMS_AHEAD 8
+/* Fewer messages than this are not worth scouting. */
+#define SEVERAL 8
 
 typedef struct {
     Output out;
@@ -18,6 +19,7 @@ typedef struct {
 } Encoder;
 
 static bool write_message(Encoder *, Storage *message, int depth);
+HOT bool write_content(Encoder *, Storage *message, int depth);
 
 static bool refuse(PyObject *reason) {
     PyErr_SetObject(PyExc_ValueError, reason);
@@ -72,7 +74,7 @@ static bool write_child(Encoder *self, const Field *field, Storage *child, int d
     if (!output_open(out, field->number, field->wire_type, &unsized)) return false;
     bool repeats =
         self->remembered && child->marks & REMEMBERED && recall(self, child, depth, &original);
-    if (!(repeats ? output_repeat(out, original) : write_message(self, child, depth + 1)))
+    if (!(repeats ? output_repeat(out, original) : write_content(self, child, depth + 1)))
         return false;
     bool is_large = output_close(out, unsized) >= LARGE_CHILD && output_total(out) >= LARGE_OUTPUT;
     if (is_large && !repeats && !remember(self, child, unsized.splice, depth)) return false;
@@ -117,6 +119,7 @@ HOT bool write_value(Encoder *self, const Field *field, PyObject *value, bool ma
         }
     } else if (field->kind >= KIND_STRING) {
         Span text = raw_text(field->kind, value);
+        fetch_successors(value);
         if (text.start) return output_delimited(&self->out, field->number, text, value);
     } else if (bits_from_number(field, value, &bits)) {
         return write_number(self, field, bits);
@@ -172,13 +175,30 @@ static Py_ssize_t write_clean_numbers(Encoder *self, const Field *field, PyObjec
     return i;
 }
 
-HOT void fetch_item(PyObject *list, Py_ssize_t index) {
-    if (HAS_GIL && index < PyList_GET_SIZE(list)) PREFETCH(PyList_GET_ITEM(list, index));
+/* Write a packed list whose size is sure to take one byte, if it is all clean numbers. Most are. */
+HOT bool try_short_packed(Encoder *self, const Field *field, PyObject *list) {
+    enum { MOST_ITEMS = (VARINT_MORE - 1) / WIRE_MAX_VARINT, ROOM = WIRE_MAX_TAG + VARINT_MORE };
+    Py_ssize_t count = PyList_GET_SIZE(list);
+    if (!HAS_GIL || count > MOST_ITEMS || self->out.limit - self->out.p < ROOM) return false;
+    uint8_t *size = wire_put_varint(self->out.p, TAG(field->number, WIRE_BYTES)), *p = size + 1;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        uint64_t bits;
+        if (!bits_from_number(field, PyList_GET_ITEM(list, i), &bits)) return false;
+        p = wire_put_number(p, field->item_wire_type, bits);
+    }
+    *size = (uint8_t)(p - size - 1);
+    self->out.p = p;
+    return true;
+}
+
+HOT bool is_time_to_scout(const Field *field, Py_ssize_t index, Py_ssize_t count) {
+    return HAS_GIL && count >= SEVERAL && field->kind == KIND_MESSAGE && !(index % SCOUTED_ITEMS);
 }
 
 static bool write_list(Encoder *self, const Field *field, PyObject *list, int depth) {
     Unsized unsized = {0};
     Py_ssize_t i = 0, count = PyList_GET_SIZE(list);
+    if (HAS_GIL) fetch_successors(((PyListObject *)list)->ob_item);
     if (field->packed) {
         if (!output_open(&self->out, field->number, WIRE_BYTES, &unsized)) return false;
         if (!(self->options & ONE_NAN)) i = write_clean_numbers(self, field, list);
@@ -186,7 +206,7 @@ static bool write_list(Encoder *self, const Field *field, PyObject *list, int de
     }
     /* The list may shrink, or grow without end, while we write it. */
     for (PyObject *item; i < count && (item = pin_item(list, i)); i++) {
-        fetch_item(list, i + ITEMS_AHEAD);
+        if (is_time_to_scout(field, i, count)) scout_items(list, i);
         bool done = write_value(self, field, item, true, depth) && within_size(self);
         unpin(item);
         if (!done) return blame(self, field, NULL, i);
@@ -217,9 +237,12 @@ static bool write_map(Encoder *self, const Field *field, PyObject *dict, int dep
         dict = PyObject_CallOneArg((PyObject *)&PyDict_Type, dict);
     if (!dict) return blame(self, field, Py_None, 0);
     PyObject *key, *value;
-    Py_ssize_t position = 0, left = PyDict_GET_SIZE(dict);
+    Py_ssize_t position = 0, count = PyDict_GET_SIZE(dict);
     bool done = true;
-    while (done && left-- && pin_entry(dict, &position, &key, &value)) {
+    if (HAS_GIL) fetch_successors(((PyDictObject *)dict)->ma_keys);
+    for (Py_ssize_t i = 0; done && i < count; i++) {
+        if (is_time_to_scout(field, i, count)) scout_entries(dict, position);
+        if (!pin_entry(dict, &position, &key, &value)) break;
         key = keep(key);
         value = keep(value);
         done = write_entry(self, field, key, value, depth);
@@ -232,27 +255,42 @@ static bool write_map(Encoder *self, const Field *field, PyObject *dict, int dep
 
 /* Messages */
 
-static bool write_single(Encoder *self, const Field *field, PyObject *value, int depth) {
-    if (!counts(field, value, 0)) return true;
+HOT bool write_single(Encoder *self, const Field *field, PyObject *value, int depth) {
+    bool is_written = field->kind == KIND_MESSAGE && ((Storage *)value)->marks & WRITTEN;
+    if (!is_written && !counts(field, value, 0)) return true;
     return (write_value(self, field, value, true, depth) && within_size(self)) ||
            blame(self, field, Py_None, 0);
 }
 
-HOT bool write_field(Encoder *self, Storage *message, const Field *field, int depth) {
-    PyObject *value = keep(pin_field(message, field));
-    if (!value && !(value = slot_value(message, field))) return false;
+/* Takes the reference to the value, which is NULL after an error. */
+HOT bool write_field(Encoder *self, const Field *field, PyObject *value, int depth) {
+    if (!value) return false;
     bool done;
     if (is_container(field)) fetch_successors(value);
     if (value == ABSENT)
         done = true;
     else if (field->repeated)
-        done = !PyList_GET_SIZE(value) || write_list(self, field, value, depth);
+        done =
+            !PyList_GET_SIZE(value) ||
+            (field->packed && !(self->options & ONE_NAN) && try_short_packed(self, field, value)) ||
+            write_list(self, field, value, depth);
     else if (field->key_kind)
         done = !PyDict_GET_SIZE(value) || write_map(self, field, value, depth);
     else
         done = write_single(self, field, value, depth);
     Py_DECREF(value);
     return done;
+}
+
+/* Many a built message, such as a Feature and its list, is nothing but one object. */
+HOT bool write_content(Encoder *self, Storage *message, int depth) {
+    uint32_t tenant = message->tenants[0];
+    if (!HAS_GIL || message->size || message->annex || tenant == VACANT ||
+        message->tenants[1] != VACANT)
+        return write_message(self, message, depth);
+    PyObject *value = message->near_slots[0];
+    const Field *field = &message->layout->table.fields[tenant - 1];
+    return !value || write_field(self, field, Py_NewRef(value), depth);
 }
 
 /* Whether the options could change how a field's bytes are written. */
@@ -285,7 +323,6 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
         is_unchanged(message, EDITED, depth))
         return write_data(self, message, rest);
 
-    fetch_successors(message->slots);
     fetch_successors(rest.start);
     const uint8_t *waiting = rest.start; /* runs that follow one another are copied as one */
     const Field *next = take_run(table, &rest, &run);
@@ -293,15 +330,17 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
         i = Py_MIN(next_index(message->held, i), next ? next->index : table->count);
         if (i >= table->count) break;
         const Field *field = &table->fields[i];
-        if (peek_slot(message, field) ||
-            (field == next && (too_deep || is_affected(field, self->options)))) {
+        const Slot *slot = find_slot(message, i);
+        if ((slot && *slot) || (field == next && (too_deep || is_affected(field, self->options)))) {
             if (!write_data(self, message, (Span){waiting, run.start})) return false;
-            if (!write_field(self, message, field, depth)) return false;
+            PyObject *value = slot ? keep(pin_slot(message, slot)) : NULL;
+            if (!write_field(self, field, value ? value : slot_value(message, field), depth))
+                return false;
             waiting = field == next ? run.end : run.start;
         }
         if (field == next) next = take_run(table, &rest, &run);
     }
-    if (!message->unknown && !(self->options & SORT_MAPS && span_size(run)))
+    if (!has_own_unknown(message) && !(self->options & SORT_MAPS && span_size(run)))
         return write_data(self, message, (Span){waiting, run.end});
     return write_data(self, message, (Span){waiting, run.start}) && write_unknown(self, message);
 }

@@ -98,7 +98,7 @@ FUNCTION(unknown_fields) {
 FUNCTION(unknown_store) {
     Storage *self = message_argument(args, count, 1, 1);
     if (!self) return NULL;
-    PyObject *store = keep(pin_slot(self, &self->unknown));
+    PyObject *store = self->annex ? keep(pin_slot(self, &self->annex->unknown)) : NULL;
     if (store && !PyByteArray_CheckExact(store)) return store;
     Py_XDECREF(store);
     Py_RETURN_NONE;
@@ -108,7 +108,7 @@ FUNCTION(payload) {
     const Field *field = field_argument(args, count);
     if (!field) return NULL;
     Storage *self = (Storage *)args[0];
-    if (peek_slot(self, field) ||
+    if (peek_slot(self, field) || !self->size || !self->source ||
         !(field->packed || (field->kind == KIND_BYTES && !is_container(field))))
         Py_RETURN_NONE;
     Span rest = whole_span(self);
@@ -137,7 +137,10 @@ FUNCTION(set_written) {
     Storage *self = message_argument(args, count, 2, 2);
     int written = self ? PyObject_IsTrue(args[1]) : -1;
     if (written < 0) return NULL;
-    self->written = written;
+    if (written)
+        self->marks |= WRITTEN;
+    else
+        self->marks &= ~WRITTEN;
     Py_RETURN_NONE;
 }
 
@@ -173,7 +176,8 @@ static PyObject *py_set_hooks(PyObject *module, PyObject *hooks) {
     return HOOKS(SET) true ? Py_NewRef(Py_None) : NULL;
 }
 
-#define ENTRY(name) {#name, AS_METHOD(py_##name), METH_FASTCALL, NULL}
+#define ENTRY(name)                                                                                \
+    { #name, AS_METHOD(py_##name), METH_FASTCALL, NULL }
 
 PyMethodDef message_functions[] = {
     {"decode", AS_METHOD(py_decode), METH_FASTCALL | METH_KEYWORDS,

@@ -7,6 +7,8 @@ static inline bool is_ready(const State *state, PyObject *layout) {
 
 /* Layouts are never freed, so the result is borrowed. */
 Layout *layout_of(PyObject *cls) {
+    Layout *own = own_layout((PyTypeObject *)cls);
+    if (own) return own;
     PyTypeObject *base = storage_base((PyTypeObject *)cls);
     State *state = base ? PyType_GetModuleState(base) : NULL;
     PyObject *layout = state ? _PyType_Lookup((PyTypeObject *)cls, state->layout_name) : NULL;
@@ -76,16 +78,11 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     field->entry = table_in(self, entry);
     if (field->oneof) field->next_member = &self->table.fields[next_member];
     if (is_mutable(field)) self->mutable_fields |= field_bit(field);
+    if (index <= UINT8_MAX) self->likely_fields[keyword_place(objects.name)] = (uint8_t)index;
+    /* The ring of a oneof's members leads forward only from its first. */
+    if (field->oneof ? next_member >= index : is_mutable(field)) self->most_objects++;
     if (field->number < SMALL_NUMBERS) self->table.small[field->number] = field;
     return true;
-}
-
-static bool is_bare(PyObject *cls) {
-    PyTypeObject *type = (PyTypeObject *)cls, *base = PyType_Check(cls) ? storage_base(type) : NULL;
-    return base && type->tp_basicsize == base->tp_basicsize &&
-           type->tp_dictoffset == base->tp_dictoffset &&
-           type->tp_weaklistoffset == base->tp_weaklistoffset &&
-           type->tp_alloc == PyType_GenericAlloc;
 }
 
 /* Apart from construction, because layouts refer to each other in cycles. */
@@ -98,7 +95,6 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
     if (self->rows) return PyErr_Format(PyExc_RuntimeError, "the layout is already filled in");
     self->state = PyType_GetModuleState(Py_TYPE(self));
     self->cls = Py_NewRef(cls);
-    if (is_bare(cls)) self->bare_class = cls;
     self->rows = Py_NewRef(rows);
     uint32_t count = (uint32_t)PyTuple_GET_SIZE(rows);
     self->table.fields = PyMem_Calloc(count, sizeof(Field));
@@ -113,6 +109,7 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
         if (!fill_field(self, i, PyTuple_GET_ITEM(rows, i))) return NULL;
     self->by_keyword = Py_NewRef(by_keyword);
     share((PyObject *)self);
+    if (take_over_class(cls, self)) self->bare_class = cls;
     Py_INCREF(self); /* for good, with its module: messages point here without a reference */
     Py_RETURN_NONE;
 }

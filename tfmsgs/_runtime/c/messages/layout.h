@@ -3,7 +3,7 @@
 #define TFMSGS_LAYOUT_H
 
 #include "../extension.h"
-#include "../wire/schema.h"
+#include "../wire/validate.h"
 
 PRIVATE_BEGIN
 
@@ -20,10 +20,23 @@ PRIVATE_BEGIN
 
 /* See collector.c. */
 typedef struct {
-    void **messages; /* borrowed; NULL where one has been freed */
+    struct Storage **messages; /* borrowed; NULL where one has been freed */
     size_t used, count, room;
     bool is_closed;
 } Nursery;
+
+/* See loans.c. */
+#define LOAN_COUNT 8
+
+typedef struct {
+    struct Storage *lender; /* borrowed; NULL once it is freed */
+    const Field *field;
+} Loan;
+
+typedef struct {
+    PyObject *objects[LOAN_COUNT + 1];
+    int count;
+} Spares;
 
 /* What one import of the module owns. Its objects come first: module.c walks them as an array. */
 typedef struct {
@@ -31,8 +44,12 @@ typedef struct {
     HOOKS(DECLARE)
 #undef DECLARE
     PyObject *layout_type, *layout_name;
+    PyObject *last_glance; /* see attributes.c */
     PyObject *recent_keys[1 << RECENT_KEY_BITS];
     Nursery nursery;
+    Loan loans[LOAN_COUNT];
+    uint32_t oldest_loan;
+    Spares spare_lists, spare_dicts;
 } State;
 
 /* The Python side of a Field. The layout's rows keep these alive. */
@@ -43,17 +60,23 @@ typedef struct {
     PyObject *initial; /* a scalar's default; of an enum's member, that member */
 } FieldObjects;
 
+#define KEYWORD_BITS 8
+
 /* The tables of one message class, enum or map entry. A layout is never freed. */
 typedef struct {
     PyObject_HEAD
     State *state;
     uint64_t mutable_fields; /* the `field_bit` of each list, map and message */
+    int most_objects;        /* how many of those can be set at once */
+    unsigned int version;    /* of `cls`, when its attributes last proved to be our accessors */
     FieldObjects *objects;
     PyObject *cls;        /* None for an entry */
     PyObject *bare_class; /* `cls`, if its objects hold only a Storage; else NULL */
     PyObject *rows;
     PyObject *by_name;    /* of a field or oneof -> a tuple of indices; filled as names are used */
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
+    Spares spare_placeholders;
+    uint8_t likely_fields[1 << KEYWORD_BITS]; /* by `keyword_place`: an index, or else 0 */
     Table table;
 } Layout;
 
@@ -64,6 +87,17 @@ static inline Layout *layout_of_table(const Table *table) {
 
 static inline FieldObjects *objects_of(const Field *field) {
     return &layout_of_table(field->owner)->objects[field->index];
+}
+
+/* Attributes and keywords are interned, so their address nearly always tells their field. */
+static inline size_t keyword_place(const PyObject *name) {
+    return (size_t)((uint64_t)(uintptr_t)name * GOLDEN_RATIO >> (64 - KEYWORD_BITS));
+}
+
+HOT const Field *likely_field(const Layout *layout, const PyObject *name) {
+    uint32_t index = layout->likely_fields[keyword_place(name)];
+    bool is_right = index < layout->table.count && layout->objects[index].name == name;
+    return is_right ? &layout->table.fields[index] : NULL;
 }
 
 /* These two are of a field of messages or enums. */

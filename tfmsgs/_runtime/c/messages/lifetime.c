@@ -4,7 +4,12 @@
 /* What lies before each object of a type that the collector knows, where there is a GIL. */
 #define GC_HEAD (2 * sizeof(uintptr_t))
 
-static inline Storage *emptied(Storage *self, Layout *layout) {
+/* The bytes of a child that is likely to need more than one near slot, and more than the usual. */
+#define FEW_BYTES 16
+#define MANY_BYTES 64
+
+/* A vacant slot is not looked at, so it needs no value. */
+HOT Storage *emptied(Storage *self, Layout *layout) {
     if (!self) return NULL;
     fetch_successors(self);
     memset((char *)self + sizeof(PyObject), 0, sizeof(Storage) - sizeof(PyObject));
@@ -24,75 +29,151 @@ Storage *storage_new(PyObject *cls, Layout *layout) {
 /* The same, for a field of another message. Python starts a collection after so many allocations,
  * so a file of many small messages would start hundreds that can find nothing. A child is therefore
  * not counted. Garbage is still noticed: its roots, lists and dicts are. */
-Storage *new_child(const Field *field) {
+HOT Storage *allocate_child(const Field *field, int near_slots) {
     Layout *layout = child_layout(field);
-#if HAS_GIL
-    if (layout->bare_class) {
-        char *block = PyObject_Malloc(GC_HEAD + sizeof(Storage));
-        if (!block) return (Storage *)PyErr_NoMemory();
-        memset(block, 0, GC_HEAD);
-        PyObject *object = PyObject_Init((PyObject *)(block + GC_HEAD), child_class(field));
-        Storage *self = emptied((Storage *)object, layout);
-        self->marks = UNCOUNTED;
-        return self;
-    }
-#endif
-    return storage_new(layout->cls, layout);
+    if (!HAS_GIL || !layout->bare_class) return storage_new(layout->cls, layout);
+    char *block = PyObject_Malloc(GC_HEAD + STORAGE_SIZE(near_slots));
+    if (!block) return (Storage *)PyErr_NoMemory();
+    memset(block, 0, GC_HEAD);
+    PyObject *object = PyObject_Init((PyObject *)(block + GC_HEAD), child_class(field));
+    Storage *self = emptied((Storage *)object, layout);
+    self->marks = UNCOUNTED;
+    self->more_near_slots = (signed char)(near_slots - USUAL_NEAR_SLOTS);
+    return self;
+}
+
+Storage *new_child(const Field *field) {
+    return allocate_child(field, USUAL_NEAR_SLOTS);
+}
+
+/* Return a child that has these canonical bytes. An odd number of slots wastes no memory. */
+Storage *read_child(const Field *field, PyObject *source, Span span, int height) {
+    size_t size = span_size(span);
+    int wanted = size < FEW_BYTES ? 1 : size < MANY_BYTES ? USUAL_NEAR_SLOTS : MOST_NEAR_SLOTS;
+    Storage *self = allocate_child(field, Py_MIN(wanted, child_layout(field)->most_objects | 1));
+    if (self) set_data(self, source, span, height);
+    return self;
 }
 
 int storage_traverse(Storage *self, visitproc visit, void *arg) {
     FOR_EACH_HELD (i, self) {
-        if (!is_mutable(&self->layout->table.fields[i])) continue;
-        PyObject *value = self->slots[i];
+        const Field *field = &self->layout->table.fields[i];
+        if (!is_mutable(field)) continue;
+        PyObject *value = (PyObject *)peek_slot(self, field);
         Py_VISIT(value);
     }
-    PyObject *others[] = {self->dict, self->unknown, self->kept, (PyObject *)Py_TYPE(self)};
+    const Annex *annex = self->annex;
+    PyObject *others[] = {self->dict, annex ? annex->unknown : NULL, annex ? annex->kept : NULL,
+                          (PyObject *)Py_TYPE(self)};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         Py_VISIT(others[i]);
     return 0;
 }
 
-static inline void clear_slot(Slot *slot) {
+HOT void clear_slot(Slot *slot) {
     PyObject *value = *slot;
     if (!value || value == ABSENT) return;
     *slot = NULL;
     release(value);
 }
 
-int storage_clear(Storage *self) {
-    FOR_EACH_HELD (i, self)
-        clear_slot(&self->slots[i]);
+HOT void clear_objects(Storage *self) {
+    for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++)
+        if (self->tenants[i] != HOLDS_DATA) clear_slot(&self->near_slots[i]);
     Py_CLEAR(self->dict);
-    clear_slot(&self->unknown);
-    clear_slot(&self->kept);
+    Annex *annex = self->annex;
+    if (!annex) return;
+    FOR_EACH_HELD (i, self)
+        clear_slot(&annex->slots[i]);
+    clear_slot(&annex->unknown);
+    clear_slot(&annex->kept);
+}
+
+int storage_clear(Storage *self) {
+    clear_objects(self);
     return 0;
 }
 
-/* Ask for all that the slots hold at once, so that the waits for memory overlap. */
-static inline void fetch_for_freeing(const Storage *self) {
-    fetch_predecessors(self->slots);
-    PREFETCH(&self->slots[self->layout->table.count]);
-    FOR_EACH_HELD (i, self) {
-        const PyObject *value = self->slots[i];
+/* Ask for all that the near slots hold at once, so that the waits for memory overlap. */
+HOT void fetch_for_freeing(const Storage *self) {
+    fetch_predecessors(self);
+    for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++) {
+        const PyObject *value = self->near_slots[i];
         PREFETCH(value);
         fetch_predecessors(value);
     }
 }
 
-/* Only subclasses hold fields, and their own deallocator guards against deep nesting. */
-void storage_dealloc(Storage *self) {
-    PyTypeObject *cls = Py_TYPE(self);
-    fetch_predecessors(self);
-    if (self->slots) fetch_for_freeing(self);
+/* Leave no borrowed pointer to a message that is about to go. */
+HOT void withdraw(Storage *self) {
     PyObject_GC_UnTrack(self);
     if (self->marks & WAITING) leave_nursery(self);
+    if (self->marks & LENDER) forget_loans(self);
+}
+
+HOT void free_message(Storage *self) {
+    PyTypeObject *cls = Py_TYPE(self);
     if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
-    storage_clear(self);
-    if (self->slots) PyMem_Free(self->slots);
+    clear_objects(self);
+    if (self->annex) PyMem_Free(self->annex);
     Py_XDECREF(self->source);
     if (self->marks & UNCOUNTED)
         PyObject_Free((char *)self - GC_HEAD);
     else
         cls->tp_free(self);
     Py_DECREF(cls);
+}
+
+/* Only subclasses hold fields, and their own deallocator guards against deep nesting. */
+void storage_dealloc(Storage *self) {
+    withdraw(self);
+    free_message(self);
+}
+
+/* Return whether a `__del__` has given the message a new life. */
+COLD bool survives_finalizer(Storage *self) {
+    if (!PyObject_GC_IsTracked((PyObject *)self)) PyObject_GC_Track(self);
+    return PyObject_CallFinalizerFromDealloc((PyObject *)self) < 0;
+}
+
+/* For a class that was taken over. The deallocator of a subclass ends here too. */
+void message_dealloc(Storage *self) {
+    if (Py_TYPE(self)->tp_finalize && survives_finalizer(self)) return;
+    fetch_for_freeing(self);
+    withdraw(self);
+    if (!self->held && !self->annex) { /* it cannot nest, but through a dict */
+        free_message(self);
+        return;
+    }
+    Py_TRASHCAN_BEGIN(self, message_dealloc);
+    free_message(self);
+    Py_TRASHCAN_END;
+}
+
+static PyObject *message_alloc(PyTypeObject *cls, Py_ssize_t items) {
+    Layout *layout = own_layout(cls);
+    if (!layout) return PyType_GenericAlloc(cls, items);
+    return (PyObject *)emptied(PyObject_GC_New(Storage, cls), layout);
+}
+
+static bool is_bare(PyObject *cls) {
+    PyTypeObject *type = (PyTypeObject *)cls, *base = PyType_Check(cls) ? storage_base(type) : NULL;
+    return base && base != type && type->tp_basicsize == base->tp_basicsize &&
+           type->tp_dictoffset == base->tp_dictoffset &&
+           type->tp_weaklistoffset == base->tp_weaklistoffset &&
+           type->tp_alloc == PyType_GenericAlloc && !type->tp_cache;
+}
+
+/* Python's own way to make and free an object looks for all that a class statement can add. Where
+ * a class adds nothing to Storage, ours takes its place; return whether it did. Subclasses inherit
+ * none of this. Python keeps `tp_cache` alive, and has no use for it. */
+bool take_over_class(PyObject *cls, Layout *layout) {
+    if (!is_bare(cls)) return false;
+    PyTypeObject *type = (PyTypeObject *)cls;
+    type->tp_cache = Py_NewRef(layout);
+    type->tp_dealloc = (destructor)message_dealloc;
+    type->tp_alloc = message_alloc;
+    if (HAS_GIL && type->tp_getattro == PyObject_GenericGetAttr)
+        type->tp_getattro = (getattrofunc)message_getattro;
+    return true;
 }

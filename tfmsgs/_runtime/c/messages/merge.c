@@ -42,7 +42,7 @@ static bool merge_run(Storage *self, Origin origin, const Field *field, Span run
 
 static bool merge_canonical(Storage *self, Origin origin, Span span) {
     if (adopt(self, origin.source, span, origin.height)) return true;
-    self->written = true;
+    self->marks |= WRITTEN;
     if (span_size(span)) self->marks |= EDITED;
     Span run;
     for (const Field *field; (field = take_run(&self->layout->table, &span, &run));)
@@ -112,7 +112,7 @@ static PyObject *entry_value(const Field *field, PyObject *source, Span entry, W
     bool is_child = field->kind == KIND_MESSAGE;
     PyObject *value =
         is_child ? (PyObject *)new_child(field) : Py_NewRef(objects_of(field)->initial);
-    if (value && is_child) ((Storage *)value)->written = true;
+    if (value && is_child) ((Storage *)value)->marks |= WRITTEN;
     WireRecord record;
     for (const uint8_t *p = entry.start; value && (p = wire_record(p, entry.end, &record));) {
         if (record.number == ENTRY_KEY)
@@ -157,8 +157,7 @@ static bool merge_record(Storage *self, const Field *field, PyObject *source,
 
 /* Take records from `rest` up to its end, or to that of the group that it starts in. */
 static bool merge_records(Storage *self, PyObject *source, Span *rest, int depth) {
-    self->written = true;
-    self->marks |= EDITED;
+    self->marks |= WRITTEN | EDITED;
     while (span_size(*rest)) {
         WireRecord record;
         const uint8_t *start = rest->start;

@@ -18,24 +18,45 @@ PRIVATE_BEGIN
 typedef ATOMIC(PyObject *) Slot;
 #define ABSENT Py_None
 
-/* What a walk over many messages needs comes first, to share a cache line. */
+/* Most messages have only a field or two touched, and walks wait for memory more than for anything
+ * else. So the first few slots lie in the message itself, each let to one field for good. */
+#define USUAL_NEAR_SLOTS 3 /* a child that is read from bytes may get two more or two fewer */
+#define MOST_NEAR_SLOTS 5
+#define VACANT 0
+#define HOLDS_DATA UINT8_MAX /* see `adopt_short` */
+
+#define PLACE_BITS 20
+#define BOOKMARK_BITS 12
+
+/* What few messages need. It is allocated on first use, and kept to the end. */
 typedef struct {
+    Slot unknown; /* a bytearray or store that overrides the unknown fields in `data`, or NULL */
+    Slot kept;    /* what must outlive a reader's reference; see attributes.c */
+    Slot slots[]; /* by index, for the fields that have no near one */
+} Annex;
+
+/* Without the GIL, the bit fields stay 0. */
+typedef struct Storage {
     PyObject_HEAD
     ATOMIC(Layout *) layout; /* NULL until `ensure_layout`: other libraries only allocate */
-    ATOMIC(uint64_t) held;   /* the `field_bit` of each slot that has held an object */
-    ATOMIC(uint32_t) size;   /* of `data`. Once it is not 0, these three never change */
-    uint8_t height;          /* at least as many levels as `data` holds */
-    ATOMIC(uint8_t) marks;   /* of Mark */
-    uint8_t glances;         /* see attributes.c */
-    ATOMIC(bool) written;    /* parsed into or assigned to */
+    ATOMIC(uint64_t) held;   /* the `field_bit` of each slot that may hold an object */
     const uint8_t *data;     /* canonical: see validate.h */
-    ATOMIC(Slot *) slots;    /* one a field; allocated on first touch, and kept to the end */
-    PyObject *dict;          /* attributes that are no fields, or NULL */
-    PyObject *source;        /* the bytes that `data` lies in */
-    Slot unknown;            /* a bytearray or store that overrides those in `data`, or NULL */
-    Slot kept;               /* what must outlive a reader's reference; see attributes.c */
+    ATOMIC(uint32_t) size;   /* of `data`. Once it is not 0, these two and `height` never change */
+    unsigned int place : PLACE_BITS;       /* in the nursery */
+    unsigned int bookmark : BOOKMARK_BITS; /* the offset in `data` where the last search ended */
+    uint8_t height;                        /* at least as many levels as `data` holds */
+    ATOMIC(uint8_t) marks;                 /* of Mark */
+    unsigned char glances : 5;             /* see attributes.c */
+    signed char more_near_slots : 3;
+    ATOMIC(uint8_t) tenants[MOST_NEAR_SLOTS]; /* the index of each near slot's field, plus 1 */
+    ATOMIC(Annex *) annex;
+    PyObject *dict; /* attributes that are no fields, or NULL */
     PyObject *weak_references;
+    PyObject *source; /* the bytes that `data` lies in; NULL if it lies in the near slots */
+    Slot near_slots[];
 } Storage;
+
+#define STORAGE_SIZE(near_slots) (sizeof(Storage) + (near_slots) * sizeof(Slot))
 
 /* A mark stays for good. The first two say why `data` may no longer stand for a message. */
 typedef enum {
@@ -45,6 +66,8 @@ typedef enum {
     UNCOUNTED = 8,    /* see lifetime.c */
     WAITING = 16,     /* it is in the nursery, for now; see collector.c */
     CONSTRUCTED = 32, /* by a call of its class: no mere placeholder */
+    LENDER = 64,      /* see loans.c */
+    WRITTEN = 128,    /* parsed into or assigned to, unless betterproto says otherwise */
 } Mark;
 
 #define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
@@ -67,10 +90,32 @@ static inline uint32_t next_index(uint64_t bits, uint32_t from) {
     for (uint32_t i = next_index((self)->held, 0);                                                 \
          (self)->held && i < (self)->layout->table.count; i = next_index((self)->held, i + 1))
 
+/* Return the slot of the field with this index, which never moves; or NULL if it has none yet. */
+HOT Slot *find_slot(const Storage *self, uint32_t index) {
+    for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++)
+        if (self->tenants[i] == index + 1 && index + 1 != HOLDS_DATA)
+            return (Slot *)&self->near_slots[i];
+    Annex *annex = self->annex;
+    return annex ? &annex->slots[index] : NULL;
+}
+
+static inline size_t near_slot_count(const Storage *self) {
+    return (size_t)(USUAL_NEAR_SLOTS + self->more_near_slots);
+}
+
+static inline bool has_slots(const Storage *self) {
+    return self->tenants[0] != VACANT || self->annex;
+}
+
 /* Return what a field's slot holds, only to compare it with NULL and ABSENT. */
-static inline const PyObject *peek_slot(const Storage *self, const Field *field) {
-    Slot *slots = self->slots;
-    return slots ? slots[field->index] : NULL;
+HOT const PyObject *peek_slot(const Storage *self, const Field *field) {
+    const Slot *slot = find_slot(self, field->index);
+    return slot ? *slot : NULL;
+}
+
+static inline bool has_own_unknown(const Storage *self) {
+    const Annex *annex = self->annex;
+    return annex && annex->unknown;
 }
 
 /* Return what a slot of a message holds, which may be NULL; see extension.h. */
@@ -83,7 +128,8 @@ HOT PyObject *pin_slot(const Storage *self, const Slot *slot) {
 }
 
 HOT PyObject *pin_field(const Storage *self, const Field *field) {
-    return peek_slot(self, field) ? pin_slot(self, &self->slots[field->index]) : NULL;
+    const Slot *slot = find_slot(self, field->index);
+    return slot && *slot ? pin_slot(self, slot) : NULL;
 }
 
 HOT Span whole_span(const Storage *self) {
@@ -91,9 +137,21 @@ HOT Span whole_span(const Storage *self) {
     return size ? span_of(self->data, size) : span_of("", 0);
 }
 
+/* As `seek_field`, in all of `data`. Programs mostly read fields in order, so the search goes on
+ * from the last one where it can. */
+HOT bool seek_in_data(Storage *self, const Field *field, Span *rest) {
+    *rest = whole_span(self);
+    const uint8_t *start = rest->start, *bookmark = start + self->bookmark;
+    if (bookmark > start && number_at(bookmark, rest->end) <= field->number) rest->start = bookmark;
+    bool found = seek_field(rest, field);
+    size_t offset = (size_t)(rest->start - start);
+    if (HAS_GIL && offset < 1 << BOOKMARK_BITS) self->bookmark = (unsigned int)offset;
+    return found;
+}
+
 /* Whether `data` is all of its source. */
 static inline bool is_input(const Storage *self) {
-    return self->size && PyBytes_GET_SIZE(self->source) == (Py_ssize_t)self->size;
+    return self->size && self->source && PyBytes_GET_SIZE(self->source) == (Py_ssize_t)self->size;
 }
 
 static inline bool has_attributes(const Storage *self) {
@@ -140,9 +198,26 @@ static inline bool is_only_keyword(PyObject *keywords, const char *name) {
 /* lifetime.c */
 Storage *storage_new(PyObject *cls, Layout *layout);
 Storage *new_child(const Field *field);
+Storage *read_child(const Field *field, PyObject *source, Span span, int height);
 int storage_traverse(Storage *self, visitproc visit, void *arg);
 int storage_clear(Storage *self);
 void storage_dealloc(Storage *self);
+bool take_over_class(PyObject *cls, Layout *layout);
+void message_dealloc(Storage *self);
+
+/* Return the layout of a class that was taken over, or NULL. */
+static inline Layout *own_layout(const PyTypeObject *cls) {
+    return cls->tp_dealloc == (destructor)message_dealloc ? (Layout *)cls->tp_cache : NULL;
+}
+
+static inline PyObject *new_empty(const Field *field) {
+    if (field->repeated) return PyList_New(0);
+    return field->key_kind ? PyDict_New() : (PyObject *)new_child(field);
+}
+
+/* loans.c */
+PyObject *lend(Storage *self, const Field *field);
+void forget_loans(Storage *self);
 
 /* collector.c */
 void hold(Storage *self, PyObject *value); /* before a slot takes a list, a dict or a message */
@@ -177,6 +252,7 @@ static inline bool ensure_layout(Storage *self) {
 }
 
 /* attributes.c */
+PyObject *message_getattro(Storage *self, PyObject *name);
 int storage_setattro(Storage *self, PyObject *name, PyObject *value);
 bool is_clean(const Field *field, PyObject *value);
 bool assign(Storage *self, const Field *field, PyObject *value);
@@ -201,11 +277,15 @@ HOT bool is_message_of(PyObject *value, const Field *field) {
 }
 
 /* slots.c */
-bool ensure_slots(Storage *self);
+Annex *ensure_annex(Storage *self);
 bool adopt(Storage *self, PyObject *source, Span span, int height);
+bool adopt_short(Storage *self, Span span);
+bool set_kept(Storage *self, PyObject *value);
 void swap_slot(Storage *self, Slot *slot, PyObject *value);
 PyObject *slot_value(Storage *self, const Field *field);
+PyObject *first_value(Storage *self, const Field *field, Span rest, bool found);
 PyObject *mutable_value(Storage *self, const Field *field);
+PyObject *fill_absent(Storage *self, const Field *field, PyObject *value);
 bool put(Storage *self, const Field *field, PyObject *value);
 bool chosen_member(Storage *self, const Field *member, const Field **chosen);
 bool counts(const Field *field, PyObject *value, int depth);
@@ -217,12 +297,12 @@ static inline bool is_present(const Storage *self, int depth) {
 }
 
 static inline bool is_fresh(const Storage *self) {
-    return !self->size && !self->slots && !self->unknown;
+    return !self->size && !has_slots(self);
 }
 
 /* Give a message that no one else has yet its canonical bytes. */
 HOT void set_data(Storage *self, PyObject *source, Span span, int height) {
-    self->written = true;
+    self->marks |= WRITTEN;
     if (!span_size(span)) return;
     self->source = Py_NewRef(source);
     self->data = span.start;
@@ -241,7 +321,7 @@ typedef struct {
     PyObject *source;
     int height;
 } Origin; /* of canonical bytes, as in Storage */
-PyObject *read_run(Origin origin, const Field *field, Span rest);
+PyObject *read_run(Origin origin, const Field *field, Span rest); /* a list comes untracked */
 
 /* unchanged.c */
 bool has_unchanged_objects(Storage *self, uint8_t marks, int depth);

@@ -60,7 +60,7 @@ static PyObject *clear(Storage *self, PyObject *unused) {
         if (!put(self, field, ABSENT)) return NULL;
     FOR_EACH_HELD (i, self)
         if (!put(self, &table->fields[i], ABSENT)) return NULL;
-    if (!self->unknown && !span_size(run)) Py_RETURN_NONE;
+    if (!has_own_unknown(self) && !span_size(run)) Py_RETURN_NONE;
     PyObject *nothing = PyBytes_FromString("");
     bool done = nothing && set_unknown_fields(self, nothing);
     Py_XDECREF(nothing);

@@ -35,7 +35,7 @@ typedef struct {
     Splice *splices;
     size_t splice_count, splice_room;
     size_t spliced; /* what the splices add to the buffer */
-    uint8_t first_buffer[2048];
+    uint8_t first_buffer[4096];
     Splice first_splices[16];
 } Output;
 

@@ -4,10 +4,8 @@
 HOT PyObject *read_value(Origin origin, const Field *field, const WireRecord *record) {
     if (record->wire_type != kind_wire_type(field->kind)) return lost();
     if (field->kind != KIND_MESSAGE) return scalar_from_record(field, record);
-    Storage *child = new_child(field);
     int levels = field->key_kind ? 2 : 1;
-    if (child) set_data(child, origin.source, payload_of(record), origin.height - levels);
-    return (PyObject *)child;
+    return (PyObject *)read_child(field, origin.source, payload_of(record), origin.height - levels);
 }
 
 static PyObject *read_list(Origin origin, const Field *field, Span rest) {
@@ -17,14 +15,13 @@ static PyObject *read_list(Origin origin, const Field *field, Span rest) {
     if (!list) return NULL;
     fetch_successors(list);
     fetch_successors(((PyListObject *)list)->ob_item);
-    PyObject_GC_UnTrack(list); /* while it has holes */
+    PyObject_GC_UnTrack(list); /* while it has holes, and until `hold` decides */
     for (Py_ssize_t i = 0; item && i < count; i++) {
         WireRecord record;
         p = wire_record(p, rest.end, &record);
         item = p ? read_value(origin, field, &record) : lost();
         PyList_SET_ITEM(list, i, item);
     }
-    PyObject_GC_Track(list);
     if (!item) Py_CLEAR(list);
     return list;
 }

@@ -1,21 +1,36 @@
 /* Where a message keeps its fields, and the rules of presence and oneofs. */
 #include "messages.h"
 
-/* A oneof whose member lies further into `data` is not searched for twice. */
+/* What lies further into `data` is not searched for twice. */
 #define SHORT_SEARCH 256
 
-bool ensure_slots(Storage *self) {
-    if (self->slots) return true;
-    Slot *slots = PyMem_Calloc(self->layout->table.count + 1, sizeof(Slot)); /* see `place_of` */
-    if (!slots) return PyErr_NoMemory() != NULL;
-    fetch_successors(slots);
+Annex *ensure_annex(Storage *self) {
+    if (self->annex) return self->annex;
+    Annex *annex = PyMem_Calloc(1, sizeof(Annex) + self->layout->table.count * sizeof(Slot));
+    if (!annex) return (Annex *)PyErr_NoMemory();
     BEGIN_LOCKED(self);
-    if (self->slots) /* another thread came first */
-        PyMem_Free(slots);
+    if (self->annex) /* another thread came first */
+        PyMem_Free(annex);
     else
-        self->slots = slots;
+        self->annex = annex;
     END_LOCKED();
-    return true;
+    return self->annex;
+}
+
+/* Return a field's slot, which it gets now if it has none; or NULL. */
+HOT Slot *claim_slot(Storage *self, const Field *field) {
+    Slot *slot;
+    BEGIN_LOCKED(self);
+    slot = find_slot(self, field->index);
+    for (size_t i = 0; !slot && i < near_slot_count(self) && field->index + 1 < HOLDS_DATA; i++) {
+        if (self->tenants[i] != VACANT) continue;
+        slot = &self->near_slots[i];
+        *slot = NULL;
+        self->tenants[i] = (uint8_t)(field->index + 1);
+    }
+    END_LOCKED();
+    if (slot) return slot;
+    return ensure_annex(self) ? find_slot(self, field->index) : NULL;
 }
 
 /* Give a message canonical bytes, if nothing of it was touched yet. Return whether that was so. */
@@ -24,6 +39,24 @@ bool adopt(Storage *self, PyObject *source, Span span, int height) {
     BEGIN_LOCKED(self);
     fresh = is_fresh(self);
     if (fresh) set_data(self, source, span, height);
+    END_LOCKED();
+    return fresh;
+}
+
+/* The same for a copy of some scalars' bytes, which must fit the near slots. They take the place
+ * of as many, and need no object of their own. */
+bool adopt_short(Storage *self, Span span) {
+    bool fresh;
+    BEGIN_LOCKED(self);
+    fresh = is_fresh(self);
+    if (fresh) {
+        for (size_t i = 0; i * sizeof(Slot) < span_size(span); i++)
+            self->tenants[i] = HOLDS_DATA;
+        put_span((uint8_t *)self->near_slots, span);
+        self->marks |= WRITTEN;
+        self->data = (const uint8_t *)self->near_slots;
+        self->size = (uint32_t)span_size(span);
+    }
     END_LOCKED();
     return fresh;
 }
@@ -38,24 +71,36 @@ void swap_slot(Storage *self, Slot *slot, PyObject *value) {
     release(old);
 }
 
+/* The value may be NULL. */
+bool set_kept(Storage *self, PyObject *value) {
+    Annex *annex = ensure_annex(self);
+    if (annex) swap_slot(self, &annex->kept, Py_XNewRef(value));
+    return annex != NULL;
+}
+
 /* The message is locked, and the caller deals with what the slot held. */
-static inline void fill_slot(Storage *self, const Field *field, PyObject *value) {
+static inline void fill_slot(Storage *self, const Field *field, Slot *slot, PyObject *value) {
     if (value != ABSENT) {
         Py_INCREF(value);
         self->held |= field_bit(field);
     }
-    self->slots[field->index] = value;
+    *slot = value;
 }
 
 /* Store a value if the slot still holds `expected`, which is NULL or ABSENT. Return a reference to
- * what it holds then. Takes the reference to the value. */
+ * what it holds then, or NULL. Takes the reference to the value. */
 HOT PyObject *settle_slot(Storage *self, const Field *field, PyObject *expected, PyObject *value) {
     PyObject *winner;
+    Slot *slot = claim_slot(self, field);
+    if (!slot) {
+        Py_DECREF(value);
+        return NULL;
+    }
     if (value != ABSENT && is_mutable(field)) hold(self, value);
     BEGIN_LOCKED(self);
-    winner = self->slots[field->index];
+    winner = *slot;
     if (!winner || winner == expected) {
-        fill_slot(self, field, value);
+        fill_slot(self, field, slot, value);
         winner = NULL;
     }
     Py_XINCREF(winner);
@@ -65,17 +110,31 @@ HOT PyObject *settle_slot(Storage *self, const Field *field, PyObject *expected,
     return winner;
 }
 
-/* Return what a field's slot holds, which may be ABSENT, after building it on first touch. */
+/* Return the value of a field whose slot is empty, given what `seek_in_data` gave. Only a long
+ * search in vain is worth a slot. */
+PyObject *first_value(Storage *self, const Field *field, Span rest, bool found) {
+    PyObject *value =
+        found ? read_run((Origin){self->source, self->height}, field, rest) : Py_NewRef(ABSENT);
+    if (!found && self->size <= span_size(rest) + SHORT_SEARCH) return value;
+    return value ? settle_slot(self, field, NULL, value) : NULL;
+}
+
+/* Return a field's value, which may be ABSENT, after building it on first touch. */
 PyObject *slot_value(Storage *self, const Field *field) {
     PyObject *value = keep(pin_field(self, field));
     if (value) return value;
-    if (!ensure_slots(self)) return NULL;
-    Span rest = whole_span(self);
-    if (seek_field(&rest, field))
-        value = read_run((Origin){self->source, self->height}, field, rest);
-    else
-        value = Py_NewRef(ABSENT);
-    return value ? settle_slot(self, field, NULL, value) : NULL;
+    Span rest;
+    bool found = seek_in_data(self, field, &rest);
+    return first_value(self, field, rest, found);
+}
+
+/* Give an absent field an empty list, dict or sub-message. Takes the reference, which may be NULL,
+ * and returns one. */
+PyObject *fill_absent(Storage *self, const Field *field, PyObject *value) {
+    if (!value) return NULL;
+    if (!field->oneof) return settle_slot(self, field, ABSENT, value);
+    if (!put(self, field, value)) Py_CLEAR(value);
+    return value;
 }
 
 /* Return a field's list, dict or sub-message, which appears if it was absent. */
@@ -83,21 +142,33 @@ PyObject *mutable_value(Storage *self, const Field *field) {
     PyObject *value = slot_value(self, field);
     if (value != ABSENT) return value;
     Py_DECREF(value);
-    if (is_container(field))
-        value = field->repeated ? PyList_New(0) : PyDict_New();
-    else
-        value = (PyObject *)new_child(field);
-    if (!value) return NULL;
-    if (!field->oneof) return settle_slot(self, field, ABSENT, value);
-    if (!put(self, field, value)) Py_CLEAR(value);
-    return value;
+    return fill_absent(self, field, new_empty(field));
+}
+
+/* Return the member of a field's oneof that `data` has, or NULL; and set its run. */
+static const Field *member_in_data(const Storage *self, const Field *member, Span *run) {
+    Span rest = whole_span(self);
+    const Field *field;
+    do {
+        field = take_run(&self->layout->table, &rest, run);
+    } while (field && field->oneof != member->oneof);
+    return field;
+}
+
+/* Only a slot can say that the member in `data` has given way. */
+static bool claim_rival_slot(Storage *self, const Field *field) {
+    if (self->annex || self->size > SHORT_SEARCH) return ensure_annex(self) != NULL;
+    Span run;
+    const Field *rival = member_in_data(self, field, &run);
+    return !rival || claim_slot(self, rival);
 }
 
 /* Unset the other members of a oneof, and return the object that one of them held, or NULL. */
 static PyObject *displace_rivals(Storage *self, const Field *field) {
     PyObject *rival = NULL;
     for (const Field *other = field->next_member; other != field; other = other->next_member) {
-        Slot *slot = &self->slots[other->index];
+        Slot *slot = find_slot(self, other->index);
+        if (!slot) continue;
         PyObject *held = *slot;
         if (held == ABSENT || (!held && !self->size)) continue;
         if (held) rival = held;
@@ -109,13 +180,16 @@ static PyObject *displace_rivals(Storage *self, const Field *field) {
 /* Store a clean value, in place of any other member of its oneof; or store ABSENT. */
 bool put(Storage *self, const Field *field, PyObject *value) {
     PyObject *old, *rival = NULL;
-    if (!ensure_slots(self)) return false;
+    Slot *slot = claim_slot(self, field);
+    bool displaces = field->oneof && value != ABSENT;
+    if (!slot || (displaces && self->size && !claim_rival_slot(self, field))) return false;
     if (value != ABSENT && is_mutable(field)) hold(self, value);
     BEGIN_LOCKED(self);
-    old = self->slots[field->index];
+    old = *slot;
     self->marks |= EDITED;
-    fill_slot(self, field, value);
-    if (field->oneof && value != ABSENT) rival = displace_rivals(self, field);
+    fill_slot(self, field, slot, value);
+    if (displaces && (self->size || self->held != field_bit(field) || field->index >= LAST_BIT))
+        rival = displace_rivals(self, field);
     END_LOCKED();
     /* Last, because freeing them can run any code. */
     release(old);
@@ -125,7 +199,7 @@ bool put(Storage *self, const Field *field, PyObject *value) {
 
 /* Leave the answer of a long search for a oneof's member in the slots. */
 static bool note_choice(Storage *self, const Field *member, const Field *chosen) {
-    if (!ensure_slots(self)) return false;
+    if (!ensure_annex(self)) return false;
     const Field *field = member;
     do {
         if (field != chosen) Py_DECREF(settle_slot(self, field, NULL, Py_NewRef(ABSENT)));
@@ -137,10 +211,10 @@ static bool note_choice(Storage *self, const Field *member, const Field *chosen)
 /* Find the member that is set in the oneof of `member`, or NULL. */
 bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
     const Field *field = member;
-    bool unread = !self->slots;
+    bool unread = !has_slots(self);
     *chosen = NULL;
     if (!member->oneof) return true;
-    while (self->slots) {
+    while (has_slots(self)) {
         const PyObject *held = peek_slot(self, field);
         if (held && held != ABSENT) {
             *chosen = field;
@@ -152,10 +226,8 @@ bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
     }
     if (!unread || !self->size) return true;
 
-    Span rest = whole_span(self), run;
-    do {
-        field = take_run(&self->layout->table, &rest, &run);
-    } while (field && field->oneof != member->oneof);
+    Span run;
+    field = member_in_data(self, member, &run);
     if (field && peek_slot(self, field) != ABSENT) *chosen = field;
     return run.start - self->data < SHORT_SEARCH || note_choice(self, member, *chosen);
 }
@@ -183,7 +255,7 @@ bool is_set(Storage *self, const Field *field) {
 }
 
 bool is_filled(const Storage *self, int depth) {
-    if (self->written || self->size || depth > MAX_DEPTH) return true;
+    if (self->marks & WRITTEN || self->size || depth > MAX_DEPTH) return true;
     FOR_EACH_HELD (i, self) {
         const Field *field = &self->layout->table.fields[i];
         PyObject *value = keep(pin_field(self, field));
@@ -191,8 +263,8 @@ bool is_filled(const Storage *self, int depth) {
         Py_XDECREF(value);
         if (present) return true;
     }
-    if (!self->unknown) return false;
-    PyObject *unknown = keep(pin_slot(self, &self->unknown));
+    if (!has_own_unknown(self)) return false;
+    PyObject *unknown = keep(pin_slot(self, &self->annex->unknown));
     int filled = PyObject_IsTrue(unknown);
     if (filled < 0) PyErr_Clear(); /* writing the message reports it */
     Py_DECREF(unknown);

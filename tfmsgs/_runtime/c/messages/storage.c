@@ -24,21 +24,20 @@ static PyObject *get_dict(Storage *self, void *unused) {
 }
 
 static PyObject *get_kept(Storage *self, void *unused) {
-    PyObject *kept = keep(pin_slot(self, &self->kept));
+    PyObject *kept = self->annex ? keep(pin_slot(self, &self->annex->kept)) : NULL;
     if (kept && PyDict_Check(kept)) return kept;
     Py_XDECREF(kept); /* a value that was read */
     Py_RETURN_NONE;
 }
 
-static int set_kept(Storage *self, PyObject *value, void *unused) {
+static int assign_kept(Storage *self, PyObject *value, void *unused) {
     track(self);
-    swap_slot(self, &self->kept, value == Py_None ? NULL : Py_XNewRef(value));
-    return 0;
+    return ensure_layout(self) && set_kept(self, value == Py_None ? NULL : value) ? 0 : -1;
 }
 
 static PyGetSetDef storage_getset[] = {
     {"__dict__", (getter)get_dict, PyObject_GenericSetDict},
-    {"_tfmsgs_kept", (getter)get_kept, (setter)set_kept},
+    {"_tfmsgs_kept", (getter)get_kept, (setter)assign_kept},
     {NULL},
 };
 
@@ -59,5 +58,5 @@ static PyType_Slot storage_slots[] = {
     {0},
 };
 
-PyType_Spec storage_spec = {MODULE_NAME ".Storage", sizeof(Storage), 0,
+PyType_Spec storage_spec = {MODULE_NAME ".Storage", STORAGE_SIZE(USUAL_NEAR_SLOTS), 0,
                             TYPE_FLAGS | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, storage_slots};

@@ -29,7 +29,7 @@ HOT bool is_child(const Field *field, PyObject *value, const uint8_t *payload, u
     fetch_successors(child);
     return Py_IS_TYPE(value, child_class(field)) && child->layout == child_layout(field) &&
            child->size == size && (!size || child->data == payload) &&
-           (payload ? child->written : !child->written && !(child->marks & CONSTRUCTED)) &&
+           (payload ? child->marks & WRITTEN : !(child->marks & (WRITTEN | CONSTRUCTED))) &&
            !(marks & SHARED && (is_shared(value) || has_attributes(child))) &&
            is_unchanged(child, marks, depth + 1);
 }
@@ -118,17 +118,15 @@ HOT bool match_field(const Field *field, PyObject *value, Span *rest, uint32_t *
 
 bool has_unchanged_objects(Storage *self, uint8_t marks, int depth) {
     const Layout *layout = self->layout;
-    const Slot *slots = self->slots;
     Span rest = whole_span(self);
     uint64_t bits = self->held & layout->mutable_fields;
     uint32_t next = number_at(rest.start, rest.end);
     bool same = depth <= MAX_DEPTH;
-    fetch_successors(slots);
     for (uint32_t i = next_index(bits, 0); same && i < layout->table.count;
          i = next_index(bits, i + 1)) {
         const Field *field = &layout->table.fields[i];
         if (i >= LAST_BIT && !is_mutable(field)) continue;
-        PyObject *value = pin_slot(self, &slots[i]);
+        PyObject *value = pin_field(self, field);
         if (value && value != ABSENT) same = match_field(field, value, &rest, &next, marks, depth);
         unpin(value);
     }

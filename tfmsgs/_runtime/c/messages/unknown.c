@@ -12,8 +12,8 @@ static Span unknown_in_data(const Storage *self) {
 }
 
 PyObject *unknown_fields(const Storage *self) {
-    if (!self->unknown) return bytes_of_span(unknown_in_data(self));
-    PyObject *store = keep(pin_slot(self, &self->unknown)), *bytes;
+    if (!has_own_unknown(self)) return bytes_of_span(unknown_in_data(self));
+    PyObject *store = keep(pin_slot(self, &self->annex->unknown)), *bytes;
     if (PyByteArray_CheckExact(store)) {
         BEGIN_LOCKED(self);
         bytes =
@@ -36,12 +36,13 @@ PyObject *canonical_unknown(Storage *self, bool one_nan) {
 }
 
 bool set_unknown_fields(Storage *self, PyObject *data) {
+    if (!ensure_annex(self)) return false;
     bool is_store = !PyBytes_Check(data) && !PyByteArray_Check(data);
     PyObject *unknown = is_store ? Py_NewRef(data) : PyByteArray_FromObject(data);
     if (!unknown) return false;
     if (is_store) track(self);
     self->marks |= EDITED;
-    swap_slot(self, &self->unknown, unknown);
+    swap_slot(self, &self->annex->unknown, unknown);
     return true;
 }
 
@@ -59,18 +60,18 @@ static bool extend_store(Storage *self, PyObject *store, Span records) {
     PyObject *more = bytes_of_span(records);
     PyObject *sum = more ? PyNumber_InPlaceAdd(store, more) : NULL;
     Py_XDECREF(more);
-    if (sum) swap_slot(self, &self->unknown, sum);
+    if (sum) swap_slot(self, &self->annex->unknown, sum);
     return sum != NULL;
 }
 
 /* Add records to the unknown fields. */
 bool keep_unknown(Storage *self, Span records) {
-    if (!self->unknown) {
-        PyObject *own = bytearray_of(unknown_in_data(self));
+    if (!has_own_unknown(self)) {
+        PyObject *own = ensure_annex(self) ? bytearray_of(unknown_in_data(self)) : NULL;
         if (!own) return false;
-        swap_slot(self, &self->unknown, own);
+        swap_slot(self, &self->annex->unknown, own);
     }
-    PyObject *store = keep(pin_slot(self, &self->unknown));
+    PyObject *store = keep(pin_slot(self, &self->annex->unknown));
     bool done = PyByteArray_CheckExact(store) ? extend_bytearray(self, store, records)
                                               : extend_store(self, store, records);
     Py_DECREF(store);

@@ -37,15 +37,7 @@ PyObject *number_from_bits(const Field *field, uint64_t bits) {
     }
 }
 
-static size_t count_packed(uint32_t wire_type, Span span) {
-    if (wire_type != WIRE_VARINT) return span_size(span) / wire_fixed_size(wire_type);
-    size_t count = 0;
-    for (const uint8_t *p = span.start; p < span.end; p++)
-        count += *p < VARINT_MORE;
-    return count;
-}
-
-/* Return the list of a packed run. */
+/* Return the list of a packed run, untracked. */
 PyObject *numbers_from_span(const Field *field, Span span) {
     Py_ssize_t count = count_packed(field->item_wire_type, span);
     PyObject *list = PyList_New(count), *item = list;
@@ -59,13 +51,14 @@ PyObject *numbers_from_span(const Field *field, Span span) {
         uint64_t bits;
         if (field->kind == KIND_FLOAT)
             item = PyFloat_FromDouble(widen(wire_load32(p + sizeof(float) * i)));
-        else if ((p = wire_number(p, span.end, field->item_wire_type, &bits)))
-            item = number_from_bits(field, bits);
-        else
+        else if (!(p = wire_number(p, span.end, field->item_wire_type, &bits)))
             item = lost();
+        else if (field->kind == KIND_INT64)
+            item = PyLong_FromLongLong((int64_t)bits);
+        else
+            item = number_from_bits(field, bits);
         PyList_SET_ITEM(list, i, item);
     }
-    PyObject_GC_Track(list);
     if (!item) Py_CLEAR(list);
     return list;
 }
@@ -129,6 +122,7 @@ PyObject *string_from_span(Span span) {
         return PyUnicode_DecodeUTF8((const char *)span.start, size, "surrogateescape");
     PyObject *text = PyUnicode_New(size, LAST_ASCII);
     if (text) put_span(PyUnicode_1BYTE_DATA(text), span);
+    fetch_successors(text);
     return text;
 }
 
@@ -139,7 +133,7 @@ PyObject *key_from_span(State *state, Span span) {
     if (!HAS_GIL || size > LONGEST_KEPT_KEY) return string_from_span(span);
     PyObject **kept = &state->recent_keys[hash_bytes(span.start, size) >> (64 - RECENT_KEY_BITS)];
     if (*kept && (size_t)PyUnicode_GET_LENGTH(*kept) == size &&
-        !memcmp(PyUnicode_1BYTE_DATA(*kept), span.start, size))
+        starts_with(PyUnicode_1BYTE_DATA(*kept), span))
         return Py_NewRef(*kept);
     PyObject *key = string_from_span(span);
     if (key && PyUnicode_IS_ASCII(key)) Py_XSETREF(*kept, Py_NewRef(key));

@@ -118,6 +118,14 @@ static inline size_t wire_fixed_size(uint32_t wire_type) {
     return wire_type == WIRE_FIXED32 ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
+static inline size_t count_packed(uint32_t wire_type, Span span) {
+    if (wire_type != WIRE_VARINT) return span_size(span) / wire_fixed_size(wire_type);
+    size_t count = 0;
+    for (const uint8_t *p = span.start; p < span.end; p++)
+        count += *p < VARINT_MORE;
+    return count;
+}
+
 static inline size_t wire_varint_size(uint64_t value) {
     size_t size = 1;
     for (; value >= VARINT_MORE; value >>= VARINT_BITS)
