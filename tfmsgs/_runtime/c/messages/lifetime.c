@@ -1,8 +1,8 @@
 /* How messages are allocated and freed. They start untracked; see collector.c. */
 #include "messages.h"
 
-/* What lies before each object of a type that the collector knows, where there is a GIL. */
-#define GC_HEAD (2 * sizeof(uintptr_t))
+/* What lies before each object of a type that the collector knows. */
+#define GC_HEAD (HAS_GIL ? 2 * sizeof(uintptr_t) : 0)
 
 /* The bytes of a child that is likely to need more than one near slot, and more than the usual. */
 #define FEW_BYTES 16
@@ -26,12 +26,24 @@ Storage *storage_new(PyObject *cls, Layout *layout) {
     return self;
 }
 
+/* Without the GIL, only Python can allocate where its collector looks, and it counts each object
+ * there. Freeing a spare block as one of them takes that count back. */
+static inline Storage *uncounted(Storage *self) {
+    PyObject *spare = self ? PyObject_Calloc(1, sizeof(PyObject)) : NULL;
+    if (!spare) return self;
+    Py_SET_TYPE(spare, Py_TYPE(self));
+    PyObject_GC_Del(spare);
+    self->marks = UNCOUNTED;
+    return self;
+}
+
 /* The same, for a field of another message. Python starts a collection after so many allocations,
  * so a file of many small messages would start hundreds that can find nothing. A child is therefore
  * not counted. Garbage is still noticed: its roots, lists and dicts are. */
 HOT Storage *allocate_child(const Field *field, int near_slots) {
     Layout *layout = child_layout(field);
-    if (!HAS_GIL || !layout->bare_class) return storage_new(layout->cls, layout);
+    if (!layout->bare_class) return storage_new(layout->cls, layout);
+    if (!HAS_GIL) return uncounted(storage_new(layout->cls, layout));
     char *block = PyObject_Malloc(GC_HEAD + STORAGE_SIZE(near_slots));
     if (!block) return (Storage *)PyErr_NoMemory();
     memset(block, 0, GC_HEAD);
