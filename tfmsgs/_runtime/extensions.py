@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cached_property
@@ -12,6 +13,9 @@ from tfmsgs._runtime.binary import codec, extension_records, extension_values
 from tfmsgs._runtime.errors import EncodeError, did_you_mean, import_name
 from tfmsgs._runtime.fields import FieldInfo, MessageInfo, describe
 from tfmsgs._runtime.message import Message
+
+if codec.COMPILED:
+    from tfmsgs._runtime import _native
 
 V = TypeVar("V")
 
@@ -46,6 +50,8 @@ class Extension(Generic[V]):
         self.number = number
         self._extends = extends
         self._declaration = declaration
+        self._attribute = sys.intern(f"extensions[{full_name}]")  # of its holder
+        self._extended: MessageInfo | None = None  # once it is known
 
     @property
     def extends(self) -> type[Message]:
@@ -60,17 +66,16 @@ class Extension(Generic[V]):
     @cached_property
     def _holder(self) -> type[Message]:
         """A message with this extension as its only field, named so that errors read well."""
-        attribute = f"extensions[{self.full_name}]"
         body = {
-            "__annotations__": {attribute: Any},
+            "__annotations__": {self._attribute: Any},
             "__module__": __name__,
             "__qualname__": self.extends.__qualname__,
-            attribute: self._declaration,
+            self._attribute: self._declaration,
         }
         return declare.message(self.full_name)(type("Holder", (Message,), body))
 
     def _decode(self, records: bytes) -> V:
-        return cast(V, getattr(self._holder.FromString(records), self.field.attribute))
+        return cast(V, getattr(self._holder.FromString(records), self._attribute))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.extends, self.full_name)
@@ -86,6 +91,7 @@ class Extensions:
     """
 
     __module__ = "tfmsgs"
+    __slots__ = ("_message",)
 
     def __init__(self, message: Message) -> None:
         self._message = message
@@ -96,7 +102,7 @@ class Extensions:
     def __getitem__(self, key: str) -> Any: ...
     def __getitem__(self, key: Extension[Any] | str) -> Any:
         extension = self._extension(key)
-        return getattr(_store(self._message).holder(extension), extension.field.attribute)
+        return getattr(_store(self._message).holder(extension), extension._attribute)
 
     @overload
     def __setitem__(self, key: Extension[V], value: V) -> None: ...
@@ -104,7 +110,7 @@ class Extensions:
     def __setitem__(self, key: str, value: object) -> None: ...
     def __setitem__(self, key: Extension[Any] | str, value: object) -> None:
         extension = self._extension(key)
-        setattr(_store(self._message).holder(extension), extension.field.attribute, value)
+        setattr(_store(self._message).holder(extension), extension._attribute, value)
         codec.set_written(self._message, True)
 
     def __delitem__(self, key: Extension[Any] | str) -> None:
@@ -123,6 +129,8 @@ class Extensions:
         return f"<extensions [{', '.join(extension.full_name for extension in self)}]>"
 
     def _extension(self, key: Extension[Any] | str) -> Extension[Any]:
+        if type(key) is Extension and key._extended is self._message._tfmsgs_info:
+            return key
         if isinstance(key, str):
             return _named(type(self._message), key)
         if not isinstance(key, Extension):
@@ -132,6 +140,7 @@ class Extensions:
                 f"{key.full_name} extends {import_name(key.extends)}, "
                 f"not {import_name(type(self._message))}"
             )
+        key._extended = describe(self._message)
         return key
 
 
@@ -186,8 +195,8 @@ def keep_only_known(message: Message) -> list[Message]:
 
 def _store(message: Message) -> _Store:
     store = codec.unknown_store(message)
-    if not isinstance(store, _Store):
-        store = _Store(codec.unknown_fields(message), describe(message).message_set)
+    if type(store) is not _Store:
+        store = _Store(codec.unknown_fields(message), message._tfmsgs_info.message_set)
         codec.set_unknown_fields(message, store)
     return store
 
@@ -198,6 +207,8 @@ class _Store:
     The bytes stay as they came until a value changes, so reading an extension changes nothing.
     """
 
+    __slots__ = ("_data", "_holders", "_message_set")
+
     def __init__(self, data: bytes, message_set: bool) -> None:
         self._data = bytearray(data)
         self._message_set = message_set
@@ -205,12 +216,17 @@ class _Store:
         self._holders: dict[int, tuple[Message, bytes]] = {}
 
     def holder(self, extension: Extension[Any]) -> Message:
-        if extension.number not in self._holders:
-            parts = extension_records.by_number(bytes(self._data), self._message_set)
-            own = b"".join(encoded for number, encoded, _ in parts if number == extension.number)
+        held = self._holders.get(extension.number)
+        if held is None:
+            _, own, _ = self._split_at(bytes(self._data), extension.number)
             holder = codec.decode(extension._holder, own)
-            self._holders.setdefault(extension.number, (holder, codec.encode(holder)))
-        return self._holders[extension.number][0]
+            held = self._holders.setdefault(extension.number, (holder, codec.encode(holder)))
+        return held[0]
+
+    def _split_at(self, data: bytes, number: int) -> tuple[bytes, bytes, bytes]:
+        if codec.COMPILED and not self._message_set:
+            return _native.split_at(data, number)
+        return extension_records.split_at(data, number, self._message_set)
 
     def keep_only_holders(self) -> list[Message]:
         self._data.clear()
@@ -231,42 +247,27 @@ class _Store:
             raise EncodeError(limits.TOO_DEEP)
         token = _encoding.set((*outer, self))
         try:
-            changed = {
-                number: encoded
-                for number, (holder, before) in list(self._holders.items())
-                if (encoded := codec.encode(holder)) != before
-            }
+            return self._with_changes(self._holders.copy())
         finally:
             _encoding.reset(token)
-        return self._with(changed) if changed else bytes(self._data)
 
-    def _with(self, changed: dict[int, bytes]) -> bytes:
-        """Put new records in the order of their numbers, so that equal values give equal bytes."""
-        waiting = sorted(changed, reverse=True)
-        records = []
-
-        def add_next() -> None:
-            number = waiting.pop()
-            records.append(
-                extension_records.from_holder(number, changed[number], self._message_set)
-            )
-
-        for number, _, record in extension_records.by_number(bytes(self._data), self._message_set):
-            while waiting and number is not None and waiting[-1] <= number:
-                add_next()
-            if number not in changed:
-                records.append(record)
-        while waiting:
-            add_next()
-        return b"".join(records)
+    def _with_changes(self, holders: dict[int, tuple[Message, bytes]]) -> bytes:
+        """Return the data, with new records for each of these holders that has changed."""
+        data = bytes(self._data)
+        for number in sorted(holders):
+            holder, agreed = holders[number]
+            if (encoded := codec.encode(holder)) != agreed:
+                before, _, after = self._split_at(data, number)
+                own = extension_records.from_holder(number, encoded, self._message_set)
+                data = before + own + after
+        return data
 
     def __iadd__(self, more: bytes) -> _Store:
         """Take the unknown fields of a merge, which the holders that are out must see too."""
         parts = list(extension_records.by_number(bytes(more), self._message_set))
         touched = {n: self._holders[n] for n, _, _ in parts if n in self._holders}
-        now = {number: codec.encode(held) for number, (held, _) in touched.items()}
-        if changed := {number: now[number] for number in now if now[number] != touched[number][1]}:
-            self._data = bytearray(self._with(changed))
+        if touched:
+            self._data = bytearray(self._with_changes(touched))
         for number, encoded, _ in parts:
             if number in touched:
                 codec.decode(touched[number][0], encoded)

@@ -161,15 +161,13 @@ class Message(_Base):
     @hybridmethod
     def load(cls, stream: SupportsRead[bytes], size: int | None = None) -> Self:
         """Read from a stream: to its end, `size` bytes, or one `SIZE_DELIMITED` message."""
-        from tfmsgs._runtime.binary import streams  # importing a class does not need it
-
         if size == SIZE_DELIMITED:
-            size = streams.read_size(stream)
+            size = upward.streams.read_size(stream)
             if size is None:
                 raise _EndOfStream("the stream holds no further message")
         elif size is not None and size < 0:
             raise ValueError(f"size must be SIZE_DELIMITED or at least 0, not {size}")
-        data = stream.read() if size is None else streams.read_exactly(stream, size)
+        data = stream.read() if size is None else upward.streams.read_exactly(stream, size)
         return codec.decode(cls, data)
 
     def merge(self, other: Self) -> Self:
@@ -332,6 +330,7 @@ class Message(_Base):
         parse, FromString = hybridmethod(codec.decode), classmethod(codec.decode)
         SerializeToString = vars(codec.Storage).get("SerializeToString", SerializeToString)
         has_field = vars(codec.Storage).get("has_field", has_field)
+        is_set = vars(codec.Storage).get("is_set", is_set)
         clear_field = vars(codec.Storage).get("clear_field", clear_field)
         clear = vars(codec.Storage).get("clear", clear)
         list_fields = vars(codec.Storage).get("list_fields", list_fields)

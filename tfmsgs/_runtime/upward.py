@@ -1,4 +1,7 @@
-"""The one place where `Message` reaches the modules above it. Each is imported on first use."""
+"""The one way from `Message` to the modules above it, and to others that only some programs need.
+
+Each is imported on first use.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -6,6 +9,7 @@ from tfmsgs._runtime.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from tfmsgs._runtime import display, extensions, unknown_fields
+    from tfmsgs._runtime.binary import streams
     from tfmsgs._runtime.formats import pydict
     from tfmsgs._runtime.formats.json import reader as json_reader
     from tfmsgs._runtime.formats.json import writer as json_writer
@@ -25,6 +29,7 @@ else:
             "pb2": "tfmsgs._runtime.interop.pb2",
             "pydantic_schema": "tfmsgs._runtime.interop.pydantic_schema",
             "pydict": "tfmsgs._runtime.formats.pydict",
+            "streams": "tfmsgs._runtime.binary.streams",
             "subclasses": "tfmsgs._runtime.interop.subclasses",
             "text_reader": "tfmsgs._runtime.formats.text.reader",
             "text_writer": "tfmsgs._runtime.formats.text.writer",
@@ -43,6 +48,7 @@ __all__ = [
     "pb2",
     "pydantic_schema",
     "pydict",
+    "streams",
     "subclasses",
     "text_reader",
     "text_writer",

@@ -69,6 +69,23 @@ def by_number(data: bytes, message_set: bool) -> Iterator[tuple[int | None, byte
         yield *for_holder(data, record, message_set), data[record.start : record.end]
 
 
+def split_at(data: bytes, number: int, message_set: bool) -> tuple[bytes, bytes, bytes]:
+    """Return the records before an extension's place, what its holder parses, and the others.
+
+    Its place is before the first greater number, so that equal values give equal bytes.
+    """
+    before: list[bytes] = []
+    own, after = [], []
+    for found, encoded, record in by_number(data, message_set):
+        if found == number:
+            own.append(encoded)
+        elif own or after or (found is not None and found > number):
+            after.append(record)
+        else:
+            before.append(record)
+    return b"".join(before), b"".join(own), b"".join(after)
+
+
 def _as_payload(payload: bytes) -> bytes:
     return _tag(ITEM_PAYLOAD, BYTES) + wire.varint(len(payload)) + payload
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import gc
 import threading
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from betterproto import PLACEHOLDER
 
@@ -71,6 +71,19 @@ def _check_extensions(cls: type[Described], data: bytes) -> None:
     from tfmsgs._runtime.binary import extension_checks  # few programs meet an extension
 
     extension_checks.check(cls, data)
+
+
+def _extension_holder(
+    cls: type[Described], known: dict[int, Layout], number: int
+) -> Layout | Literal["in Python"] | None:
+    """Return the layout of an extension's holder. An unknown one may yet be registered."""
+    from tfmsgs._runtime import extension_registry
+
+    info = describe(cls)
+    if info.message_set:
+        return "in Python"
+    extension = extension_registry.find(info, number)
+    return extension and known.setdefault(number, extension._holder._tfmsgs_layout)
 
 
 def _check_required(cls: type[Described], data: bytes) -> None:
@@ -170,6 +183,7 @@ set_hooks(
         "deepcopy": copy.deepcopy,
         "check_other_attribute": attributes.check_other_attribute,
         "check_extensions": _check_extensions,
+        "extension_holder": _extension_holder,
         "check_required": _check_required,
         "canonical_unknown": _canonical_unknown,
         "positional_arguments": attributes.positional_arguments,

@@ -5,6 +5,7 @@ does the install. `TFMSGS_CODEC=c` insists on the C, and `TFMSGS_CODEC=python` l
 """
 
 import os
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -31,6 +32,8 @@ class BuildExtension(build_ext):
             extension.extra_compile_args = ["/std:c11"]
             if sysconfig.get_config_var("Py_GIL_DISABLED"):
                 extension.extra_compile_args.append("/experimental:c11atomics")
+        elif sys.platform == "linux":
+            extension.extra_compile_args = ["-fno-plt"]  # a jump less in each call into Python
         extension.optional = False
         try:
             super().build_extension(extension)

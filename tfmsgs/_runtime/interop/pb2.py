@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 from typing import Protocol, TypeVar
 
@@ -56,6 +57,7 @@ def _names(cls: type[Message]) -> list[str]:
     return names + copies
 
 
+@functools.lru_cache(maxsize=256)
 def _check(ours: type[Message], theirs: type) -> None:
     name = getattr(getattr(theirs, "DESCRIPTOR", None), "full_name", None)
     if name is None or not hasattr(theirs, "MergeFromString"):

@@ -25,9 +25,10 @@ static bool cpu_has_crc(void) {
 #define CPU_CRC
 #define cpu_add64 _mm_crc32_u64
 static bool cpu_has_crc(void) {
+    enum { ECX = 2, SSE4_2 = 1 << 20 };
     int registers[4];
     __cpuid(registers, 1);
-    return registers[2] >> 20 & 1;
+    return registers[ECX] & SSE4_2;
 }
 #elif defined(__ARM_FEATURE_CRC32) || (defined(_M_ARM64) && !defined(__clang__))
 #ifdef __ARM_FEATURE_CRC32
@@ -60,11 +61,11 @@ static uint32_t add_by_tables(uint32_t state, const uint8_t *p, size_t size) {
         uint64_t word = wire_load64(p) ^ state;
         state = 0;
         for (int i = 0; i < 8; i++)
-            state ^= by_byte[7 - i][word >> 8 * i & 0xff];
+            state ^= by_byte[7 - i][word >> 8 * i & UINT8_MAX];
     }
     uint32_t sum = 0; /* no look-up waits for the one before it */
     for (; size; size--, state >>= 8)
-        sum ^= by_byte[size - 1][(state ^ *p++) & 0xff];
+        sum ^= by_byte[size - 1][(state ^ *p++) & UINT8_MAX];
     return sum ^ state;
 }
 
@@ -75,8 +76,8 @@ static uint32_t (*add)(uint32_t state, const uint8_t *p, size_t size);
 static uint32_t by_stripe[4][256];
 
 static uint64_t skip_stripe(uint64_t state) {
-    return by_stripe[0][state & 0xff] ^ by_stripe[1][state >> 8 & 0xff] ^
-           by_stripe[2][state >> 16 & 0xff] ^ by_stripe[3][state >> 24 & 0xff];
+    return by_stripe[0][state & UINT8_MAX] ^ by_stripe[1][state >> 8 & UINT8_MAX] ^
+           by_stripe[2][state >> 16 & UINT8_MAX] ^ by_stripe[3][state >> 24 & UINT8_MAX];
 }
 
 /* The instruction takes three cycles, but one can start in every cycle. So three stripes are

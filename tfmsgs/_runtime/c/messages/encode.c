@@ -86,7 +86,7 @@ HOT bool is_only_bytes(const Encoder *self, const Field *field, PyObject *value,
     const Storage *child = (Storage *)value;
     return Py_IS_TYPE(value, child_class(field)) && child->layout == child_layout(field) &&
            !(child->marks & EDITED) && !has_mutable_objects(child) &&
-           !(self->options & (SORT_MAPS | ONE_NAN)) && field->wire_type == WIRE_BYTES &&
+           !(self->options & (SORT_MAPS | ONE_NAN)) &&
            depth + (child->size ? child->height : 0) < MAX_DEPTH;
 }
 
@@ -114,8 +114,10 @@ HOT bool write_value(Encoder *self, const Field *field, PyObject *value, bool ma
         if (is_only_bytes(self, field, value, depth)) {
             Span data = whole_span(child);
             fetch_successors(data.start);
-            return output_delimited(&self->out, field->number, data,
-                                    span_size(data) ? child->source : NULL);
+            PyObject *owner = span_size(data) ? child->source : NULL;
+            if (field->wire_type == WIRE_GROUP)
+                return output_group(&self->out, field->number, data, owner);
+            return output_delimited(&self->out, field->number, data, owner);
         }
     } else if (field->kind >= KIND_STRING) {
         Span text = raw_text(field->kind, value);
@@ -414,9 +416,12 @@ PyObject *serialize(Storage *message, int options) {
     PyObject *data = encode(message, options);
     if (!data) return NULL;
     const Layout *layout = message->layout;
-    if (!layout->table.holds_required || !may_lack_required(&layout->table, span_of_bytes(data)))
+    if (!layout->table.holds_required ||
+        !may_lack_required(&layout->table, span_of_bytes(data), find_holder))
         return data;
     PyObject *check = layout->state->check_required;
-    if (!passes(PyObject_CallFunctionObjArgs(check, Py_TYPE(message), data, NULL))) Py_CLEAR(data);
+    if (PyErr_Occurred() ||
+        !passes(PyObject_CallFunctionObjArgs(check, Py_TYPE(message), data, NULL)))
+        Py_CLEAR(data);
     return data;
 }

@@ -104,6 +104,13 @@ FUNCTION(unknown_store) {
     Py_RETURN_NONE;
 }
 
+FUNCTION(split_at) {
+    int64_t number;
+    if (count != 2 || !PyBytes_Check(args[0]) || !is_small_int(args[1], &number))
+        return PyErr_Format(PyExc_TypeError, "expected bytes and a field number");
+    return split_records_at(span_of_bytes(args[0]), (uint64_t)number);
+}
+
 FUNCTION(payload) {
     const Field *field = field_argument(args, count);
     if (!field) return NULL;
@@ -193,6 +200,7 @@ PyMethodDef message_functions[] = {
     ENTRY(has_field),
     ENTRY(set_fields),
     ENTRY(boxed),
+    ENTRY(split_at),
     ENTRY(payload),
     ENTRY(clear_field),
     ENTRY(is_filled),

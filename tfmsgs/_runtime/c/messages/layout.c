@@ -36,6 +36,20 @@ bool bind_layout(Storage *self) {
     return layout != NULL;
 }
 
+bool find_holder(const Table *extended, uint32_t number, const Table **holder) {
+    const Layout *layout = layout_of_table(extended);
+    PyObject *key = PyLong_FromUnsignedLong(number);
+    PyObject *found = key ? keep(pin_value(layout->holders, key)) : NULL;
+    if (key && !found)
+        found = PyObject_CallFunctionObjArgs(layout->state->extension_holder, layout->cls,
+                                             layout->holders, key, NULL);
+    *holder = found && is_ready(layout->state, found) ? &((Layout *)found)->table : NULL;
+    bool is_sure = *holder || found == Py_None;
+    Py_XDECREF(key);
+    Py_XDECREF(found);
+    return is_sure;
+}
+
 static const Table *table_in(const Layout *self, PyObject *layout) {
     return Py_IS_TYPE(layout, Py_TYPE(self)) ? &((Layout *)layout)->table : NULL;
 }
@@ -100,7 +114,9 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
     self->table.fields = PyMem_Calloc(count, sizeof(Field));
     self->objects = PyMem_Calloc(count, sizeof(FieldObjects));
     self->by_name = PyDict_New();
-    if (!self->by_name || !self->table.fields || !self->objects) return PyErr_NoMemory();
+    self->holders = PyDict_New();
+    if (!self->by_name || !self->holders || !self->table.fields || !self->objects)
+        return PyErr_NoMemory();
     self->table.count = count;
     self->table.extendable = extendable;
     self->table.holds_required = holds_required;

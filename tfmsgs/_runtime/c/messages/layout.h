@@ -13,7 +13,8 @@ PRIVATE_BEGIN
     X(assignable) X(checked) X(checked_key) X(sorted_map) X(plain) X(oneof_member) X(deepcopy)     \
     X(check_other_attribute) X(check_extensions) X(check_required) X(canonical_unknown)            \
     X(positional_arguments) X(other_keyword) X(rival_members) X(no_post_init) X(post_init_name)    \
-    X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large) X(indices_named)
+    X(decode_error) X(encode_error) X(placeholder) X(too_deep) X(too_large) X(indices_named)   \
+    X(extension_holder)
 // clang-format on
 
 #define RECENT_KEY_BITS 10
@@ -74,6 +75,7 @@ typedef struct {
     PyObject *bare_class; /* `cls`, if its objects hold only a Storage; else NULL */
     PyObject *rows;
     PyObject *by_name;    /* of a field or oneof -> a tuple of indices; filled as names are used */
+    PyObject *holders;    /* an extension's number -> its holder's layout; filled as they are met */
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
     Spares spare_placeholders;
     uint8_t likely_fields[1 << KEYWORD_BITS]; /* by `keyword_place`: an index, or else 0 */
@@ -118,6 +120,8 @@ static inline PyObject *named_member(const Field *field, uint32_t number) {
 /* These two return a borrowed layout, or raise. */
 Layout *layout_of(PyObject *cls);
 Layout *layout_argument(PyObject *module, PyObject *argument);
+
+FindHolder find_holder;
 
 PRIVATE_END
 

@@ -63,6 +63,29 @@ static bool merge_child(Storage *child, PyObject *source, Span span, int depth) 
     return merge_records(child, source, &span, depth);
 }
 
+/* Cut what follows a group's opening tag at its closing one, and return the end of that. Return
+ * NULL if the group holds another. */
+static const uint8_t *end_of_flat_group(Span *content) {
+    WireRecord record;
+    for (const uint8_t *p = content->start, *next; (next = wire_record(p, content->end, &record));
+         p = next) {
+        if (record.wire_type == WIRE_GROUP) return NULL;
+        if (record.wire_type != WIRE_END_GROUP) continue;
+        content->end = p;
+        return next;
+    }
+    return NULL;
+}
+
+/* A group has no size, so its parent is never canonical. What lies between its tags mostly is. */
+static bool merge_group(Storage *child, PyObject *source, Span *rest, int depth) {
+    Span content = *rest;
+    const uint8_t *end = depth <= LEVELS_TRIED_AGAIN ? end_of_flat_group(&content) : NULL;
+    if (!end) return merge_records(child, source, rest, depth);
+    rest->start = end;
+    return merge_child(child, source, content, depth);
+}
+
 /* Takes the reference to `item`, which may be NULL after an error. */
 static bool add(Storage *self, const Field *field, PyObject *item) {
     if (!item) return false;
@@ -148,7 +171,7 @@ static bool merge_record(Storage *self, const Field *field, PyObject *source,
     PyObject *child = field->repeated ? (PyObject *)new_child(field) : mutable_value(self, field);
     if (!child) return false;
     bool done = record->wire_type == WIRE_GROUP
-                    ? merge_records((Storage *)child, source, rest, depth + 1)
+                    ? merge_group((Storage *)child, source, rest, depth + 1)
                     : merge_child((Storage *)child, source, payload_of(record), depth + 1);
     done = done && (!field->repeated || add(self, field, Py_NewRef(child)));
     Py_DECREF(child);
@@ -193,7 +216,9 @@ static bool is_sound(PyObject *cls, const Layout *layout, PyObject *source, Verd
         return raise_error(PyObject_CallFunction(layout->state->decode_error, "OOni", cls, source,
                                                  (Py_ssize_t)(verdict->at - span.start),
                                                  verdict->damage));
-    return !verdict->extended ||
+    if (!verdict->extended || !may_have_damaged_extension(&layout->table, span, find_holder))
+        return true;
+    return !PyErr_Occurred() &&
            passes(PyObject_CallFunctionObjArgs(layout->state->check_extensions, cls, source, NULL));
 }
 

@@ -315,6 +315,7 @@ PyObject *unknown_fields(const Storage *self);
 bool set_unknown_fields(Storage *self, PyObject *data);
 PyObject *canonical_unknown(Storage *self, bool one_nan);
 bool keep_unknown(Storage *self, Span records);
+PyObject *split_records_at(Span records, uint64_t number);
 
 /* read.c */
 typedef struct {

@@ -111,6 +111,8 @@ PyMethodDef storage_methods[] = {
     {"has_field", AS_METHOD(has_field), METH_FASTCALL | METH_KEYWORDS,
      "has_field($self, /, name)\n--\n\n"
      "Return whether a field, or any member of a oneof, is present and so would be written."},
+    {"is_set", AS_METHOD(has_field), METH_FASTCALL | METH_KEYWORDS,
+     "is_set($self, /, name)\n--\n\nThe same as `has_field`, under betterproto's name."},
     {"clear_field", AS_METHOD(clear_field), METH_FASTCALL | METH_KEYWORDS,
      "clear_field($self, /, name)\n--\n\nUnset a field, or a oneof."},
     {"clear", AS_METHOD(clear), METH_NOARGS,

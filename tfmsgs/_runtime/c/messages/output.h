@@ -98,6 +98,11 @@ HOT bool output_delimited(Output *out, uint32_t number, Span run, PyObject *owne
     return span_size(run) < LONG_RUN || output_run(out, run, owner);
 }
 
+static inline bool output_group(Output *out, uint32_t number, Span run, PyObject *owner) {
+    return output_varint(out, TAG(number, WIRE_GROUP)) && output_run(out, run, owner) &&
+           output_varint(out, TAG(number, WIRE_END_GROUP));
+}
+
 /* Start a record of WIRE_BYTES or WIRE_GROUP, which `output_close` ends. */
 HOT bool output_open(Output *out, uint32_t number, uint32_t wire_type, Unsized *unsized) {
     uint8_t *p = output_reserve(out, WIRE_MAX_VARINT + 1);

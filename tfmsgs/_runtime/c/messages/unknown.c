@@ -77,3 +77,27 @@ bool keep_unknown(Storage *self, Span records) {
     Py_DECREF(store);
     return done;
 }
+
+/* As `extension_records.split_at` does for valid records, outside a message set. */
+PyObject *split_records_at(Span records, uint64_t number) {
+    uint8_t *own = PyMem_Malloc(2 * span_size(records) + 1);
+    if (!own) return PyErr_NoMemory();
+    uint8_t *after = own + span_size(records), *own_end = own, *after_end = after;
+    Span before = {records.start, records.start};
+    for (const uint8_t *p = records.start, *next; p < records.end; p = next) {
+        uint64_t tag = 0;
+        if (!(next = skip_record(p, records.end))) next = records.end;
+        wire_varint(p, next, &tag);
+        if (tag_number(tag) == number)
+            own_end = put_span(own_end, (Span){p, next});
+        else if (tag_number(tag) < number && p == before.end)
+            before.end = next;
+        else
+            after_end = put_span(after_end, (Span){p, next});
+    }
+    PyObject *parts =
+        Py_BuildValue("y#y#y#", before.start, (Py_ssize_t)span_size(before), own,
+                      (Py_ssize_t)(own_end - own), after, (Py_ssize_t)(after_end - after));
+    PyMem_Free(own);
+    return parts;
+}

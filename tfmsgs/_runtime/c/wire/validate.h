@@ -31,8 +31,13 @@ const uint8_t *skip_record(const uint8_t *p, const uint8_t *end);
 /* The bytes must be canonical, and the caller's to change. Returns false if memory ran out. */
 bool sort_maps(const Table *table, Span span);
 
-/* A false alarm only costs time. */
-bool may_lack_required(const Table *table, Span span);
+/* Finds the holder of a message's extension, or NULL if none has that number. Returns false where
+ * only Python can tell what the record is, and after an error. */
+typedef bool FindHolder(const Table *extended, uint32_t number, const Table **holder);
+
+/* For these two, a false alarm only costs time. The bytes must be sound but for extensions. */
+bool may_lack_required(const Table *table, Span span, FindHolder *find);
+bool may_have_damaged_extension(const Table *table, Span span, FindHolder *find);
 
 /* Whether two canonical messages of one size are equal; -1 if memory ran out. */
 int same_bytes(const Table *table, const uint8_t *a, const uint8_t *b, size_t size);
