@@ -51,16 +51,6 @@ static PyObject *read_field(Storage *self, const Field *field) {
     return plain;
 }
 
-/* Whether a value can be stored as it is. All others go through `values.assignable`. */
-bool is_clean(const Field *field, PyObject *value) {
-    uint64_t bits;
-    if (field->repeated) return PyList_Check(value);
-    if (field->key_kind) return PyDict_Check(value);
-    if (field->kind == KIND_MESSAGE) return is_message_of(value, field);
-    if (field->kind >= KIND_STRING) return raw_text(field->kind, value).start != NULL;
-    return bits_from_number(field, value, &bits);
-}
-
 /* Return what a field stores for a value that is not clean, or ABSENT. */
 static PyObject *cleaned(const Field *field, PyObject *value) {
     PyObject *clean = is_container(field) ? NULL : promote_int(field, value);
@@ -142,7 +132,7 @@ PyObject *message_getattro(Storage *self, PyObject *name) {
     PyTypeObject *cls = Py_TYPE(self);
     Layout *layout = self->layout;
     const Field *field =
-        layout && layout->cls == (PyObject *)cls ? likely_field(layout, name) : NULL;
+        layout && layout->cls == (PyObject *)cls ? field_by_address(layout, name) : NULL;
     if (field && cls->tp_version_tag &&
         (cls->tp_version_tag == layout->version || has_own_accessors(cls, layout)))
         return read_field(self, field);

@@ -23,8 +23,8 @@ typedef struct {
 
 /* Return the field of a keyword, or NULL; with an error set only if its name is very odd. */
 static inline const Field *field_named(const Layout *layout, PyObject *name) {
-    const Field *likely = likely_field(layout, name);
-    if (likely) return likely;
+    const Field *usual = field_by_address(layout, name);
+    if (usual) return usual;
     PyObject *index = PyDict_GetItemWithError(layout->by_keyword, name);
     int64_t small = 0;
     return index && is_small_int(index, &small) ? &layout->table.fields[small] : NULL;
@@ -106,9 +106,12 @@ static int adopt_scalars(Storage *self, const Keywords *all) {
 static bool take_noted(Storage *self, const Keywords *all) {
     int adopted = all->scalar_count ? adopt_scalars(self, all) : false;
     if (adopted < 0) return false;
+    bool is_usual = adopted || !all->scalar_count; /* until a check in Python may have run */
     for (const Keyword *keyword = all->given; keyword < all->given + all->count; keyword++) {
         if (adopted && keyword->in_bytes) continue;
-        if (!assign(self, keyword->field, keyword->value)) return false;
+        const Field *field = keyword->field;
+        is_usual = is_usual && !field->converts && is_clean(field, keyword->value);
+        if (!(is_usual ? put_first : assign)(self, field, keyword->value)) return false;
     }
     return true;
 }

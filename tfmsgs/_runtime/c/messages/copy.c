@@ -8,8 +8,8 @@ static PyObject *copy_object(State *state, PyObject *value, const Field *field, 
 
 /* Return all of `data`, or the runs of the fields that have no slot. */
 static PyObject *copied_data(const Storage *self, bool all) {
-    /* An input that is all ours, and was never read, is no burden to share. */
-    if (all && !has_slots(self) && is_input(self)) return Py_NewRef(self->source);
+    /* An input that is all ours is no burden to share. */
+    if (all && is_input(self)) return Py_NewRef(self->source);
     Output out;
     output_init(&out);
     Span rest = whole_span(self), run;

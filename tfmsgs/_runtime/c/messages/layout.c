@@ -54,7 +54,15 @@ static const Table *table_in(const Layout *self, PyObject *layout) {
     return Py_IS_TYPE(layout, Py_TYPE(self)) ? &((Layout *)layout)->table : NULL;
 }
 
-/* The row is a `_Row` of native.py. */
+static void note_attribute(Layout *self, uint32_t index) {
+    if (index >= sizeof self->by_address / 2) return;
+    size_t place = keyword_place(self->objects[index].name);
+    while (self->by_address[place])
+        place = next_place(place);
+    self->by_address[place] = (uint8_t)(index + 1);
+}
+
+/* The row is a `Row` of native.py. */
 static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     Field *field = &self->table.fields[index];
     FieldObjects objects;
@@ -92,9 +100,11 @@ static bool fill_field(Layout *self, uint32_t index, PyObject *row) {
     field->entry = table_in(self, entry);
     if (field->oneof) field->next_member = &self->table.fields[next_member];
     if (is_mutable(field)) self->mutable_fields |= field_bit(field);
-    if (index <= UINT8_MAX) self->likely_fields[keyword_place(objects.name)] = (uint8_t)index;
+    if (objects.name != Py_None) note_attribute(self, index);
     /* The ring of a oneof's members leads forward only from its first. */
-    if (field->oneof ? next_member >= index : is_mutable(field)) self->most_objects++;
+    bool is_first = !field->oneof || next_member >= index;
+    self->most_fields += is_first;
+    self->most_objects += is_first && (field->oneof || is_mutable(field));
     if (field->number < SMALL_NUMBERS) self->table.small[field->number] = field;
     return true;
 }

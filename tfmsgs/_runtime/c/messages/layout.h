@@ -50,6 +50,7 @@ typedef struct {
     Nursery nursery;
     Loan loans[LOAN_COUNT];
     uint32_t oldest_loan;
+    uint32_t constructed; /* see lifetime.c */
     Spares spare_lists, spare_dicts;
 } State;
 
@@ -68,7 +69,8 @@ typedef struct {
     PyObject_HEAD
     State *state;
     uint64_t mutable_fields; /* the `field_bit` of each list, map and message */
-    int most_objects;        /* how many of those can be set at once */
+    int most_fields;         /* how many fields can be set at once */
+    int most_objects;        /* and how many lists, maps and messages */
     unsigned int version;    /* of `cls`, when its attributes last proved to be our accessors */
     FieldObjects *objects;
     PyObject *cls;        /* None for an entry */
@@ -78,7 +80,7 @@ typedef struct {
     PyObject *holders;    /* an extension's number -> its holder's layout; filled as they are met */
     PyObject *by_keyword; /* name -> index; NULL until the layout is filled in */
     Spares spare_placeholders;
-    uint8_t likely_fields[1 << KEYWORD_BITS]; /* by `keyword_place`: an index, or else 0 */
+    uint8_t by_address[1 << KEYWORD_BITS]; /* a hash table of indices plus 1, at most half full */
     Table table;
 } Layout;
 
@@ -91,15 +93,22 @@ static inline FieldObjects *objects_of(const Field *field) {
     return &layout_of_table(field->owner)->objects[field->index];
 }
 
-/* Attributes and keywords are interned, so their address nearly always tells their field. */
+/* Attributes and keywords are interned, so their address tells their field. */
 static inline size_t keyword_place(const PyObject *name) {
     return (size_t)((uint64_t)(uintptr_t)name * GOLDEN_RATIO >> (64 - KEYWORD_BITS));
 }
 
-HOT const Field *likely_field(const Layout *layout, const PyObject *name) {
-    uint32_t index = layout->likely_fields[keyword_place(name)];
-    bool is_right = index < layout->table.count && layout->objects[index].name == name;
-    return is_right ? &layout->table.fields[index] : NULL;
+static inline size_t next_place(size_t place) {
+    return (place + 1) % (1 << KEYWORD_BITS);
+}
+
+/* Return the field whose attribute is this very string, or NULL. */
+HOT const Field *field_by_address(const Layout *layout, const PyObject *name) {
+    for (size_t place = keyword_place(name); layout->by_address[place]; place = next_place(place)) {
+        uint32_t index = layout->by_address[place] - 1;
+        if (layout->objects[index].name == name) return &layout->table.fields[index];
+    }
+    return NULL;
 }
 
 /* These two are of a field of messages or enums. */

@@ -40,14 +40,13 @@ static inline Storage *uncounted(Storage *self) {
 /* The same, for a field of another message. Python starts a collection after so many allocations,
  * so a file of many small messages would start hundreds that can find nothing. A child is therefore
  * not counted. Garbage is still noticed: its roots, lists and dicts are. */
-HOT Storage *allocate_child(const Field *field, int near_slots) {
-    Layout *layout = child_layout(field);
+HOT Storage *allocate_uncounted(Layout *layout, int near_slots) {
     if (!layout->bare_class) return storage_new(layout->cls, layout);
     if (!HAS_GIL) return uncounted(storage_new(layout->cls, layout));
     char *block = PyObject_Malloc(GC_HEAD + STORAGE_SIZE(near_slots));
     if (!block) return (Storage *)PyErr_NoMemory();
     memset(block, 0, GC_HEAD);
-    PyObject *object = PyObject_Init((PyObject *)(block + GC_HEAD), child_class(field));
+    PyObject *object = PyObject_Init((PyObject *)(block + GC_HEAD), (PyTypeObject *)layout->cls);
     Storage *self = emptied((Storage *)object, layout);
     self->marks = UNCOUNTED;
     self->more_near_slots = (signed char)(near_slots - USUAL_NEAR_SLOTS);
@@ -55,14 +54,15 @@ HOT Storage *allocate_child(const Field *field, int near_slots) {
 }
 
 Storage *new_child(const Field *field) {
-    return allocate_child(field, USUAL_NEAR_SLOTS);
+    return allocate_uncounted(child_layout(field), USUAL_NEAR_SLOTS);
 }
 
 /* Return a child that has these canonical bytes. An odd number of slots wastes no memory. */
 Storage *read_child(const Field *field, PyObject *source, Span span, int height) {
+    Layout *layout = child_layout(field);
     size_t size = span_size(span);
     int wanted = size < FEW_BYTES ? 1 : size < MANY_BYTES ? USUAL_NEAR_SLOTS : MOST_NEAR_SLOTS;
-    Storage *self = allocate_child(field, Py_MIN(wanted, child_layout(field)->most_objects | 1));
+    Storage *self = allocate_uncounted(layout, Py_MIN(wanted, layout->most_objects | 1));
     if (self) set_data(self, source, span, height);
     return self;
 }
@@ -162,10 +162,21 @@ void message_dealloc(Storage *self) {
     Py_TRASHCAN_END;
 }
 
+static inline int slots_for_keywords(const Layout *layout) {
+    enum { FEW_FIELDS = 2, MANY_OBJECTS = 16 };
+    if (layout->most_fields <= FEW_FIELDS && layout->most_objects <= 1) return 1;
+    return layout->most_objects < MANY_OBJECTS ? USUAL_NEAR_SLOTS : MOST_NEAR_SLOTS;
+}
+
+/* For the constructor, which mostly makes children too. To count a few is enough for garbage that
+ * is all messages to be noticed. */
 static PyObject *message_alloc(PyTypeObject *cls, Py_ssize_t items) {
+    enum { COUNT_ONE_IN = 16 };
     Layout *layout = own_layout(cls);
     if (!layout) return PyType_GenericAlloc(cls, items);
-    return (PyObject *)emptied(PyObject_GC_New(Storage, cls), layout);
+    if (!HAS_GIL || !(layout->state->constructed++ % COUNT_ONE_IN))
+        return (PyObject *)storage_new(layout->cls, layout);
+    return (PyObject *)allocate_uncounted(layout, slots_for_keywords(layout));
 }
 
 static bool is_bare(PyObject *cls) {

@@ -20,7 +20,7 @@ typedef ATOMIC(PyObject *) Slot;
 
 /* Most messages have only a field or two touched, and walks wait for memory more than for anything
  * else. So the first few slots lie in the message itself, each let to one field for good. */
-#define USUAL_NEAR_SLOTS 3 /* a child that is read from bytes may get two more or two fewer */
+#define USUAL_NEAR_SLOTS 3 /* lifetime.c gives some two more, or two fewer */
 #define MOST_NEAR_SLOTS 5
 #define VACANT 0
 #define HOLDS_DATA UINT8_MAX /* see `adopt_short` */
@@ -254,7 +254,6 @@ static inline bool ensure_layout(Storage *self) {
 /* attributes.c */
 PyObject *message_getattro(Storage *self, PyObject *name);
 int storage_setattro(Storage *self, PyObject *name, PyObject *value);
-bool is_clean(const Field *field, PyObject *value);
 bool assign(Storage *self, const Field *field, PyObject *value);
 
 /* Return the Storage type that a class derives from, or NULL. Each import has one of its own. */
@@ -276,6 +275,16 @@ HOT bool is_message_of(PyObject *value, const Field *field) {
     return ((Storage *)value)->layout == child_layout(field);
 }
 
+/* Whether a value can be stored as it is. All others go through `values.assignable`. */
+HOT bool is_clean(const Field *field, PyObject *value) {
+    uint64_t bits;
+    if (field->repeated) return PyList_Check(value);
+    if (field->key_kind) return PyDict_Check(value);
+    if (field->kind == KIND_MESSAGE) return is_message_of(value, field);
+    if (field->kind >= KIND_STRING) return raw_text(field->kind, value).start != NULL;
+    return bits_from_number(field, value, &bits);
+}
+
 /* slots.c */
 Annex *ensure_annex(Storage *self);
 bool adopt(Storage *self, PyObject *source, Span span, int height);
@@ -287,6 +296,7 @@ PyObject *first_value(Storage *self, const Field *field, Span rest, bool found);
 PyObject *mutable_value(Storage *self, const Field *field);
 PyObject *fill_absent(Storage *self, const Field *field, PyObject *value);
 bool put(Storage *self, const Field *field, PyObject *value);
+bool put_first(Storage *self, const Field *field, PyObject *value);
 bool chosen_member(Storage *self, const Field *member, const Field **chosen);
 bool counts(const Field *field, PyObject *value, int depth);
 bool is_set(Storage *self, const Field *field);

@@ -188,13 +188,18 @@ bool put(Storage *self, const Field *field, PyObject *value) {
     old = *slot;
     self->marks |= EDITED;
     fill_slot(self, field, slot, value);
-    if (displaces && (self->size || self->held != field_bit(field) || field->index >= LAST_BIT))
-        rival = displace_rivals(self, field);
+    if (displaces) rival = displace_rivals(self, field);
     END_LOCKED();
     /* Last, because freeing them can run any code. */
     release(old);
     release(rival);
     return true;
+}
+
+/* The same, where neither the field nor its oneof has anything yet. */
+bool put_first(Storage *self, const Field *field, PyObject *value) {
+    self->marks |= EDITED | WRITTEN;
+    return passes(settle_slot(self, field, NULL, Py_NewRef(value)));
 }
 
 /* Leave the answer of a long search for a oneof's member in the slots. */

@@ -17,6 +17,10 @@ HOT uint32_t number_at(const uint8_t *p, const uint8_t *end) {
 
 /* Return the end of the record at `p`. */
 HOT const uint8_t *record_end(const uint8_t *p, const uint8_t *end) {
+    if (end - p >= 2 && p[1] < VARINT_MORE) { /* nearly all are a byte of tag, and one more */
+        if ((p[0] & SHORT_TAG_TYPE) == WIRE_VARINT) return p + 2;
+        if ((p[0] & SHORT_TAG_TYPE) == WIRE_BYTES && p[1] <= end - p - 2) return p + 2 + p[1];
+    }
     uint64_t tag, size;
     if (!(p = wire_varint(p, end, &tag))) return end;
     if (tag_wire_type(tag) == WIRE_BYTES) {

@@ -66,6 +66,10 @@ HOT const uint8_t *wire_varint(const uint8_t *p, const uint8_t *end, uint64_t *v
         *value = *p;
         return p + 1;
     }
+    if (end - p >= 2 && p[1] < VARINT_MORE) {
+        *value = (uint64_t)(p[0] - VARINT_MORE) | (uint64_t)p[1] << VARINT_BITS;
+        return p + 2;
+    }
     uint64_t bits = 0;
     for (int shift = 0; shift < VARINT_BITS * WIRE_MAX_VARINT && p < end; shift += VARINT_BITS) {
         uint8_t byte = *p++;
