@@ -60,7 +60,8 @@ def jobs_on_objects(given, library):
     parse, write = getattr(cls, library.parse), getattr(cls, library.write)
     records, fresh = given.read(), [parse(data) for data in given.read()]
     ours = peers.OURS.find(given.full_name)
-    forest = [trees.tree_of(Google.FromString(data), library.find) for data in records]
+    known = {}
+    forest = [trees.tree_of(Google.FromString(data), library.find, known) for data in records]
     built = [trees.build(*tree) for tree in forest]
     assert [Google.FromString(write(each)) for each in built] == [*map(Google.FromString, records)]
     found = {

@@ -1,34 +1,34 @@
-"""Messages as plain trees, from which any library's classes are built in the same way."""
+"""Messages as plain trees, from which any library's classes are built in the same way.
+
+Equal trees are one object, for the reason that plans.py gives. What is built from them is all new.
+"""
 
 import sys
-from typing import NamedTuple
 
 from tests.benchmarks.plans import LIST, MAP, MESSAGE, MESSAGE_MAP, MESSAGES, SCALAR
 
 
-class Tree(NamedTuple):
-    cls: type
-    fields: list
-    """The name, shape and value of each field that is set. A message's value is a Tree."""
+def tree_of(message, find, known):
+    """Return the class of one of Google's messages, and the name, shape and value of its fields.
 
-
-def tree_of(message, find):
-    """Return the tree of one of Google's messages. `find` gives a library's class for a name."""
+    `find` gives a library's class for a name. `known` starts as an empty dict.
+    """
     fields = []
     for field, value in message.ListFields():
         of = field.message_type
         if of is None:
             shape, value = (LIST, value[:]) if field.is_repeated else (SCALAR, value)
         elif not field.is_repeated:
-            shape, value = MESSAGE, tree_of(value, find)
+            shape, value = MESSAGE, tree_of(value, find, known)
         elif not of.GetOptions().map_entry:
-            shape, value = MESSAGES, [tree_of(item, find) for item in value]
+            shape, value = MESSAGES, [tree_of(item, find, known) for item in value]
         elif of.fields_by_name["value"].message_type:
-            shape, value = MESSAGE_MAP, {key: tree_of(value[key], find) for key in value}
+            shape, value = MESSAGE_MAP, {key: tree_of(value[key], find, known) for key in value}
         else:
             shape, value = MAP, dict(value)
         fields.append((sys.intern(field.name), shape, value))
-    return Tree(find(message.DESCRIPTOR.full_name), fields)
+    cls = find(message.DESCRIPTOR.full_name)
+    return known.setdefault((cls, message.SerializeToString(deterministic=True)), (cls, fields))
 
 
 def build(cls, fields):
