@@ -63,6 +63,7 @@ class LazyLayout:
             layouts = _build(self.cls)
             for cls, layout in layouts.items():
                 cls._tfmsgs_layout = layout  # type: ignore[attr-defined]
+                layout.take_over_class()
             return layouts[self.cls]
 
 

@@ -58,7 +58,7 @@ static bool copy_fields(Storage *self, Storage *twin, PyObject *memo, int depth)
     FOR_EACH_HELD (i, self) {
         const Field *field = &self->layout->table.fields[i];
         PyObject *value = pin_field(self, field);
-        if (!value || value == ABSENT)
+        if (!is_object(value))
             unpin(value);
         else if (!copy_field(twin, field, value, memo, depth))
             return false;

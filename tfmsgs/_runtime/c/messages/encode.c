@@ -329,7 +329,7 @@ static bool write_message(Encoder *self, Storage *message, int depth) {
     const uint8_t *waiting = rest.start; /* runs that follow one another are copied as one */
     const Field *next = take_run(table, &rest, &run);
     for (uint32_t i = 0;; i++) {
-        i = Py_MIN(next_index(message->held, i), next ? next->index : table->count);
+        i = Py_MIN(next_index(message, message->held, i), next ? next->index : table->count);
         if (i >= table->count) break;
         const Field *field = &table->fields[i];
         const Slot *slot = find_slot(message, i);

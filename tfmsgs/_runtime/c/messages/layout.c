@@ -135,12 +135,18 @@ static PyObject *layout_fill(Layout *self, PyObject *args) {
         if (!fill_field(self, i, PyTuple_GET_ITEM(rows, i))) return NULL;
     self->by_keyword = Py_NewRef(by_keyword);
     share((PyObject *)self);
-    if (take_over_class(cls, self)) self->bare_class = cls;
     Py_INCREF(self); /* for good, with its module: messages point here without a reference */
     Py_RETURN_NONE;
 }
 
+/* Only once all that it refers to is filled in, since any thread may then find it. */
+static PyObject *layout_take_over(Layout *self, PyObject *unused) {
+    if (self->by_keyword) take_over_class(self);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef layout_methods[] = {
+    {"take_over_class", AS_METHOD(layout_take_over), METH_NOARGS, NULL},
     {"fill", AS_METHOD(layout_fill), METH_VARARGS, NULL},
     {NULL},
 };

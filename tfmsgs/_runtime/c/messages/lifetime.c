@@ -84,7 +84,7 @@ int storage_traverse(Storage *self, visitproc visit, void *arg) {
 
 HOT void clear_slot(Slot *slot) {
     PyObject *value = *slot;
-    if (!value || value == ABSENT) return;
+    if (!is_object(value)) return;
     *slot = NULL;
     release(value);
 }
@@ -175,7 +175,7 @@ static PyObject *message_alloc(PyTypeObject *cls, Py_ssize_t items) {
     Layout *layout = own_layout(cls);
     if (!layout) return PyType_GenericAlloc(cls, items);
     if (!HAS_GIL || !(layout->state->constructed++ % COUNT_ONE_IN))
-        return (PyObject *)storage_new(layout->cls, layout);
+        return (PyObject *)emptied(PyObject_GC_New(Storage, cls), layout);
     return (PyObject *)allocate_uncounted(layout, slots_for_keywords(layout));
 }
 
@@ -188,15 +188,15 @@ static bool is_bare(PyObject *cls) {
 }
 
 /* Python's own way to make and free an object looks for all that a class statement can add. Where
- * a class adds nothing to Storage, ours takes its place; return whether it did. Subclasses inherit
+ * a class adds nothing to Storage, ours takes its place. Subclasses inherit
  * none of this. Python keeps `tp_cache` alive, and has no use for it. */
-bool take_over_class(PyObject *cls, Layout *layout) {
-    if (!is_bare(cls)) return false;
-    PyTypeObject *type = (PyTypeObject *)cls;
+void take_over_class(Layout *layout) {
+    if (!is_bare(layout->cls)) return;
+    PyTypeObject *type = (PyTypeObject *)layout->cls;
+    layout->bare_class = layout->cls;
     type->tp_cache = Py_NewRef(layout);
     type->tp_dealloc = (destructor)message_dealloc;
     type->tp_alloc = message_alloc;
     if (HAS_GIL && type->tp_getattro == PyObject_GenericGetAttr)
         type->tp_getattro = (getattrofunc)message_getattro;
-    return true;
 }

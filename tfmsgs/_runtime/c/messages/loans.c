@@ -22,23 +22,14 @@ static Spares *spares_for(State *state, const Field *field) {
     return field->key_kind ? &state->spare_dicts : &child_layout(field)->spare_placeholders;
 }
 
-/* Whether any of the fields that share the last bit holds an object. */
-static bool holds_late_field(const Storage *self) {
-    const Table *table = &self->layout->table;
-    for (uint32_t i = LAST_BIT; i < table->count; i++) {
-        const PyObject *value = peek_slot(self, &table->fields[i]);
-        if (value && value != ABSENT) return true;
-    }
-    return false;
-}
-
 static void take_back(Storage *self, const Field *field) {
     Slot *slot = find_slot(self, field->index);
     PyObject *value = *slot;
     Spares *spares = spares_for(self->layout->state, field);
-    if (!value || value == ABSENT || !is_idle(field, value) || spares->count > LOAN_COUNT) return;
+    if (!is_object(value) || !is_idle(field, value) || spares->count > LOAN_COUNT) return;
     *slot = ABSENT;
-    if (field->index < LAST_BIT || !holds_late_field(self)) self->held &= ~field_bit(field);
+    if (field->index < LAST_BIT || next_late_index(self, LAST_BIT) == NO_INDEX)
+        self->held &= ~field_bit(field);
     spares->objects[spares->count++] = value;
 }
 

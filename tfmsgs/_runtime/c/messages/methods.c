@@ -88,7 +88,7 @@ PyObject *present_fields(Storage *self, bool as_read) {
     Span rest = whole_span(self), run;
     const Field *next = take_run(table, &rest, &run);
     for (uint32_t i = 0; list; i++) {
-        i = Py_MIN(next_index(self->held, i), next ? next->index : table->count);
+        i = Py_MIN(next_index(self, self->held, i), next ? next->index : table->count);
         if (i >= table->count) break;
         const Field *field = &table->fields[i];
         if (field != next && !peek_slot(self, field)) continue;

@@ -66,7 +66,7 @@ HOT PyDictObject *fetch_parts(PyObject *object) {
     PREFETCH(message->data);
     for (int i = 0; i < MOST_NEAR_SLOTS && message->tenants[i] != VACANT; i++) {
         PyObject *value = message->tenants[i] == HOLDS_DATA ? NULL : message->near_slots[i];
-        if (!value || value == ABSENT) continue;
+        if (!is_object(value)) continue;
         fetch_object(value);
         if (message->layout->table.fields[message->tenants[i] - 1].key_kind) dict = value;
     }

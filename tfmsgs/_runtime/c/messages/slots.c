@@ -17,6 +17,20 @@ Annex *ensure_annex(Storage *self) {
     return self->annex;
 }
 
+/* As `next_index`, among the fields that share the last bit. */
+uint32_t next_late_index(const Storage *self, uint32_t from) {
+    uint32_t least = NO_INDEX;
+    for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++) {
+        uint32_t tenant = self->tenants[i];
+        if (tenant != HOLDS_DATA && tenant > from && is_object(self->near_slots[i]))
+            least = Py_MIN(least, tenant - 1);
+    }
+    const Annex *annex = self->annex;
+    for (uint32_t i = from; annex && i < Py_MIN(least, self->layout->table.count); i++)
+        if (is_object(annex->slots[i])) return i;
+    return least;
+}
+
 /* Return a field's slot, which it gets now if it has none; or NULL. */
 HOT Slot *claim_slot(Storage *self, const Field *field) {
     Slot *slot;
@@ -221,7 +235,7 @@ bool chosen_member(Storage *self, const Field *member, const Field **chosen) {
     if (!member->oneof) return true;
     while (has_slots(self)) {
         const PyObject *held = peek_slot(self, field);
-        if (held && held != ABSENT) {
+        if (is_object(held)) {
             *chosen = field;
             return true;
         }

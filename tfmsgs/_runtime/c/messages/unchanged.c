@@ -122,12 +122,12 @@ bool has_unchanged_objects(Storage *self, uint8_t marks, int depth) {
     uint64_t bits = self->held & layout->mutable_fields;
     uint32_t next = number_at(rest.start, rest.end);
     bool same = depth <= MAX_DEPTH;
-    for (uint32_t i = next_index(bits, 0); same && i < layout->table.count;
-         i = next_index(bits, i + 1)) {
+    for (uint32_t i = next_index(self, bits, 0); same && i != NO_INDEX;
+         i = next_index(self, bits, i + 1)) {
         const Field *field = &layout->table.fields[i];
         if (i >= LAST_BIT && !is_mutable(field)) continue;
         PyObject *value = pin_field(self, field);
-        if (value && value != ABSENT) same = match_field(field, value, &rest, &next, marks, depth);
+        if (is_object(value)) same = match_field(field, value, &rest, &next, marks, depth);
         unpin(value);
     }
     /* Mark the way to a change, or each level on it would search again. */
