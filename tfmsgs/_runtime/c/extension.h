@@ -28,6 +28,11 @@ static inline PyObject *bytes_of_span(Span span) {
     return PyBytes_FromStringAndSize((const char *)span.start, (Py_ssize_t)span_size(span));
 }
 
+/* What lies before each object of a type that the collector knows, where there is a GIL. */
+typedef struct {
+    uintptr_t next, previous;
+} GcHead;
+
 /* Waiting for memory takes most of a walk's time. Objects of one size lie in the order in which
  * they were made, which is mostly the order in which we come to them. */
 #define FETCH_DISTANCE 2048

@@ -2,8 +2,8 @@
  *
  * It would take longer to walk the objects of a large message than to read them, and it would find
  * nothing: fields form a tree. So a message of scalars is never tracked. One with children waits
- * in the nursery, untracked as its lists are, until the next full collection or until the nursery
- * is full. A message that holds itself is freed that much later.
+ * in the nursery, hidden as its lists and dicts are, until the next full collection or until the
+ * nursery is full. A message that holds itself is freed that much later.
  *
  * Attributes of a program's own do make ordinary cycles, so the first one closes the nursery for
  * good. Without the GIL there is none, since threads would wait for each other there. */
@@ -12,20 +12,46 @@
 #define FIRST_ROOM 1024
 #define MOST_ROOM (1 << PLACE_BITS)
 
-static void track_with_lists(Storage *self) {
+/* A copy of an untracked dict would be untracked for good. So a dict stays tracked, but in a ring
+ * of its own, as if `gc.freeze` had moved it. The collector of Python 3.14 is left alone. */
+#define HIDES_DICTS (PY_VERSION_HEX < 0x030e0000)
+
+static inline void hide_container(PyObject *value) {
+    if (PyList_CheckExact(value)) {
+        PyObject_GC_UnTrack(value);
+    } else if (HIDES_DICTS && PyDict_CheckExact(value) && PyObject_GC_IsTracked(value)) {
+        PyObject_GC_UnTrack(value);
+        GcHead *head = (GcHead *)value - 1;
+        head->next = (uintptr_t)head;
+        head->previous |= (uintptr_t)head; /* beside its flags */
+    }
+}
+
+void show_container(PyObject *value) {
+    if (PyList_CheckExact(value)) {
+        if (!PyObject_GC_IsTracked(value)) PyObject_GC_Track(value);
+    } else if (HAS_GIL && HIDES_DICTS && PyDict_CheckExact(value)) {
+        GcHead *head = (GcHead *)value - 1;
+        if (head->next != (uintptr_t)head) return;
+        PyObject_GC_UnTrack(value);
+        PyObject_GC_Track(value);
+    }
+}
+
+static void track_with_containers(Storage *self) {
     self->marks &= ~WAITING;
     if (!Py_REFCNT(self)) return; /* it is being freed */
     track(self);
     FOR_EACH_HELD (i, self) {
         const Field *field = &self->layout->table.fields[i];
-        PyObject *value = field->repeated ? (PyObject *)peek_slot(self, field) : NULL;
-        if (value) track_list(value);
+        PyObject *value = is_container(field) ? (PyObject *)peek_slot(self, field) : NULL;
+        if (value) show_container(value);
     }
 }
 
 static void empty_nursery(Nursery *nursery) {
     for (size_t i = 0; i < nursery->used; i++)
-        if (nursery->messages[i]) track_with_lists(nursery->messages[i]);
+        if (nursery->messages[i]) track_with_containers(nursery->messages[i]);
     nursery->used = nursery->count = 0;
 }
 
@@ -82,9 +108,9 @@ void leave_nursery(Storage *self) {
 
 void hold(Storage *self, PyObject *value) {
     if (HAS_GIL && (self->marks & WAITING || enter_nursery(self))) {
-        if (PyList_CheckExact(value)) PyObject_GC_UnTrack(value);
+        hide_container(value);
     } else {
-        track_list(value);
+        show_container(value);
         track(self);
     }
 }

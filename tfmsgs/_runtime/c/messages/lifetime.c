@@ -1,8 +1,7 @@
 /* How messages are allocated and freed. They start untracked; see collector.c. */
 #include "messages.h"
 
-/* What lies before each object of a type that the collector knows. */
-#define GC_HEAD (HAS_GIL ? 2 * sizeof(uintptr_t) : 0)
+#define GC_HEAD (HAS_GIL ? sizeof(GcHead) : 0)
 
 /* The bytes of a child that is likely to need more than one near slot, and more than the usual. */
 #define FEW_BYTES 16

@@ -70,18 +70,15 @@ void forget_loans(Storage *self);
 
 /* collector.c */
 void hold(Storage *self, PyObject *value); /* before a slot takes a list, a dict or a message */
+void show_container(PyObject *value);
 void leave_nursery(Storage *self);
 void close_nursery(Nursery *nursery);
 PyObject *on_collection(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
-static inline void track_list(PyObject *value) {
-    if (PyList_CheckExact(value) && !PyObject_GC_IsTracked(value)) PyObject_GC_Track(value);
-}
-
-/* Let go of what a slot held. A list that lives on has no message to answer for it. */
+/* Let go of what a slot held. A list or dict that lives on has no message to answer for it. */
 static inline void release(PyObject *held) {
     if (!is_object(held)) return;
-    if (HAS_GIL && Py_REFCNT(held) > 1) track_list(held);
+    if (HAS_GIL && Py_REFCNT(held) > 1) show_container(held);
     Py_DECREF(held);
 }
 
