@@ -123,6 +123,21 @@ def test_writers_without_a_lock_leave_a_valid_message(together):
         assert M.parse(google(M).FromString(bytes(message)).SerializeToString()) == message
 
 
+def test_threads_that_fill_different_fields_lose_none(together):
+    """They race for a message's few near slots, and for the room that takes all the others."""
+    names = ["kids", "packed", "fs", "unpacked", "ss", "named", "conv", "holder"]
+    for seed in range(ROUNDS):
+        messages = [M.parse(DATA if number % 2 else b"") for number in range(200)]
+        orders = [random.Random(seed + n).sample(names, len(names)) for n in range(THREADS)]
+
+        def read(number, messages=messages, orders=orders):
+            return [{name: getattr(each, name) for name in orders[number]} for each in messages]
+
+        for seen in together(read):
+            for message, objects in zip(messages, seen, strict=True):
+                assert all(getattr(message, name) is objects[name] for name in names)
+
+
 def test_a_column_that_changes_meanwhile_gives_whole_examples_or_an_error(tmp_path):
     column, stop = np.zeros((40, 2000), np.int64), threading.Event()
 

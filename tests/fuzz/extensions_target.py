@@ -7,7 +7,7 @@ from tests.fuzz.transcoding import parsed
 from tests.random_messages import random_message
 from tests.runtime.formats.transcoders import check_same
 from tests.runtime.samples import Grouped, google, rules
-from tfmsgs._runtime.binary import codec, required
+from tfmsgs._runtime.binary import codec, extension_checks, extension_records, required
 
 TYPES = [rules.Order, rules.Shelf, Grouped]
 ORDER = """name: "n" main { id: 1 } Line { taxed: true } by_number { key: -1 value { id: 2 } }
@@ -30,11 +30,21 @@ def complaint(job):
         return str(error)
 
 
+def check_split(unknown):
+    if codec.COMPILED:
+        numbers = {number for number, _, _ in extension_records.by_number(unknown, False)}
+        for number in {1, 150, *numbers}:
+            expected = extension_records.split_at(unknown, number, False)
+            assert codec.split_at(unknown, number) == expected
+
+
 def check(data):
     cls = TYPES[data[0] % len(TYPES) if data else 0]
     message = parsed(cls, data[1:])
     if message is None:
         return
+    extension_checks.check(cls, data[1:])  # the C has passed no damage
+    check_split(codec.unknown_fields(message))
     problem = complaint(lambda: required.check(cls, codec.encode(message)))
     assert complaint(lambda: bytes(message)) == problem
     if problem:

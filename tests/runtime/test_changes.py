@@ -211,10 +211,10 @@ def test_a_copy_of_a_parsed_message_keeps_what_the_bytes_cannot_say():
 
 
 @pytest.mark.parametrize("edit", [lambda m: None, EDITS["append"], EDITS["change a number"]])
-def test_a_copy_of_a_read_message_lets_go_of_the_input(edit):
-    data = bytes(sample(1000))
+def test_a_copy_of_a_read_part_lets_go_of_the_input(edit):
+    data = bytes(M(child=sample(1000)))
     before = sys.getrefcount(data)
-    message = M.parse(data)
+    message = M.parse(data).child
     assert message.kids[0].i32 == 1
     edit(message)
     twin, expected = copy.deepcopy(message), bytes(memoryview(bytes(message)))

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 
+import betterproto
 import pytest
 
 import tfmsgs
@@ -102,12 +103,30 @@ def by_a_list_that_left(graph):
     nodes.append(nodes)
     return nodes[0]
 
+def by_a_map_that_left(graph):
+    attr = graph.node[0].attr
+    attr["g"] = attr
+    return attr["f"]
+
+def by_a_copy_of_a_map(graph):
+    attr = graph.node[0].attr.copy()
+    attr["f"].func.attr["g"] = attr
+    return attr["f"]
+
+def by_an_unset_list(graph):
+    others = []
+    for _ in range(20):  # so that it is one that was lent before
+        others.append(NodeDef())
+        others[-1].input
+    graph.versions.bad_consumers.append(graph)
+    return graph
+
 def by_an_attribute(graph):
     graph.node[0]._owner = [graph]
     return graph
 
 gc.disable()
-for tie in by_a_list, by_a_map, by_a_child_that_left, by_a_list_that_left, by_an_attribute:
+for tie in [tie for name, tie in globals().items() if name.startswith("by_")]:
     kept = GraphDef.parse(DATA)
     kept.node[0].input
     watcher = weakref.ref(tie(GraphDef.parse(DATA)))
@@ -120,6 +139,47 @@ for tie in by_a_list, by_a_map, by_a_child_that_left, by_a_list_that_left, by_an
 
 def test_every_kind_of_cycle_is_freed():
     run(CYCLES)
+
+
+def test_garbage_that_is_all_messages_starts_a_collection():
+    run(
+        "import gc\nfrom tfmsgs.xla import ShapeProto\n"
+        "ShapeProto()\ngc.collect()\ngc.set_threshold(100)\nphases = []\n"
+        "gc.callbacks.append(lambda phase, info: phases.append(phase))\n"
+        "for _ in range(200_000):\n"
+        "    shape = ShapeProto()\n"
+        "    shape.layout.physical_shape = shape\n"
+        "    if phases:\n"
+        "        break\n"
+        "assert phases"
+    )
+
+
+@needs_c
+def test_a_class_is_of_no_use_to_another_thread_until_all_its_tables_are_whole(monkeypatch):
+    from tfmsgs._runtime.binary import native
+
+    @tfmsgs.message("native_sample.Inner")
+    class Inner(tfmsgs.Message):
+        number: int = betterproto.int32_field(1)
+
+    @tfmsgs.message("native_sample.Outer")
+    class Outer(tfmsgs.Message):
+        inner: Inner = tfmsgs.field(betterproto.message_field(1), of=lambda: Inner)
+
+    data, make_row, found = b"\x0a\x02\x08\x07", native._row, []
+    thread = threading.Thread(target=lambda: found.append(Outer.parse(data).inner.number))
+
+    def row(info, field, layouts):
+        if field.name == "number":  # Outer's table is filled in
+            thread.start()
+            thread.join(0.05)
+        return make_row(info, field, layouts)
+
+    monkeypatch.setattr(native, "_row", row)
+    assert Outer.parse(data).inner.number == 7
+    thread.join()
+    assert found == [7]
 
 
 @needs_c

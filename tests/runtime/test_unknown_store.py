@@ -4,11 +4,11 @@ import copy
 import gc
 import weakref
 
-import betterproto
 import pytest
 
 import tfmsgs
-from tests.runtime.samples import M
+from tests.runtime.samples import M, google, rules
+from tests.runtime.wire import delimited
 from tfmsgs._runtime.binary import codec, extension_checks
 
 FIRST, SECOND = b"\xf8\x07\x01", b"\xf8\x07\x02"
@@ -69,35 +69,35 @@ def test_the_collector_frees_a_store_that_refers_to_its_message():
     assert watcher() is None
 
 
-@tfmsgs.message("store_sample.Open", extendable=True)
-class Open(tfmsgs.Message):
-    number: int = betterproto.int32_field(1)
+GIFT, STOCK = 100, 103
+SOUND_GIFT, DAMAGED_GIFT = delimited(GIFT, b"\x08\x01"), delimited(GIFT, b"\x08")
+PLACES = {
+    "a child": lambda order: delimited(1, order),
+    "a later item": lambda order: delimited(2, b"") + delimited(2, order),
+    "a map's value": lambda order: delimited(3, delimited(1, b"a") + delimited(2, order)),
+    "a second part of a child": lambda order: delimited(1, SOUND_GIFT) + delimited(1, order),
+    "after a group": lambda order: delimited(1, b"\x3b\x08\x01\x3c" + order),
+    "after an unknown group": lambda order: delimited(1, b"\xb3\x09\x08\x01\xb4\x09" + order),
+}
 
 
-@tfmsgs.message("store_sample.Closed")
-class Closed(tfmsgs.Message):
-    children: list[Open] = tfmsgs.field(
-        betterproto.message_field(1), of=lambda: Open, repeated=True
-    )
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+def test_a_damaged_extension_is_found_anywhere_and_leaves_the_target_as_it_was(place):
+    shelf, Theirs = rules.Shelf(), google(rules.Shelf)
+    with pytest.raises(Exception, match="Error parsing"):
+        Theirs.FromString(place(DAMAGED_GIFT))
+    with pytest.raises(tfmsgs.DecodeError, match=r"extension \[runtime_sample.gift\]"):
+        shelf.parse(place(DAMAGED_GIFT))
+    assert not shelf.list_fields()
+    assert shelf.parse(place(SOUND_GIFT)).to_pb2(Theirs) == Theirs.FromString(place(SOUND_GIFT))
 
 
-@pytest.mark.parametrize(
-    ("data", "calls"),
-    [(b"\x0a\x02\x08\x01" + FIRST, 0), (b"\x0a\x02\x0a\x00", 0), ((b"\x0a\x03" + FIRST) * 2, 1)],
-)
-def test_extensions_are_checked_once_and_only_where_some_may_be(monkeypatch, data, calls):
+@pytest.mark.skipif(tfmsgs.CODEC != "c", reason="about the C codec")
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+def test_sound_extensions_need_no_check_in_python(monkeypatch, place):
     seen = []
     monkeypatch.setattr(extension_checks, "check", lambda *arguments: seen.append(arguments))
-    assert bytes(Closed().parse(data)) == data
-    assert seen == [(Closed, data)] * calls
-
-
-def test_a_damaged_extension_leaves_the_target_as_it_was(monkeypatch):
-    def refuse(cls, data):
-        raise tfmsgs.DecodeError("damaged")
-
-    monkeypatch.setattr(extension_checks, "check", refuse)
-    message = Open(number=1)
-    with pytest.raises(tfmsgs.DecodeError, match="damaged"):
-        message.parse(b"\x08\x02" + FIRST)
-    assert bytes(message) == b"\x08\x01"
+    rules.Shelf.parse(place(SOUND_GIFT + delimited(STOCK, b"") + FIRST))
+    assert not seen
+    rules.Shelf.parse(place(DAMAGED_GIFT))
+    assert len(seen) == 1

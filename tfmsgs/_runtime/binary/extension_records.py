@@ -75,7 +75,8 @@ def split_at(data: bytes, number: int, message_set: bool) -> tuple[bytes, bytes,
     Its place is before the first greater number, so that equal values give equal bytes.
     """
     before: list[bytes] = []
-    own, after = [], []
+    own: list[bytes] = []
+    after: list[bytes] = []
     for found, encoded, record in by_number(data, message_set):
         if found == number:
             own.append(encoded)

@@ -84,7 +84,9 @@ def _extension_holder(
     if info.message_set:
         return "in Python"
     extension = extension_registry.find(info, number)
-    return extension and known.setdefault(number, extension._holder._tfmsgs_layout)
+    if extension is None:
+        return None
+    return known.setdefault(number, extension._holder._tfmsgs_layout)
 
 
 def _check_required(cls: type[Described], data: bytes) -> None:

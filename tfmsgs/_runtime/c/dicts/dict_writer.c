@@ -83,10 +83,25 @@ HOT PyObject *write_item(Writer *writer, const Field *field, Item item, PyObject
     }
 }
 
+/* Sizes, ids and the like, which need none of the checks of other items. */
+static bool add_packed_int64s(PyObject *list, Cursor *cursor) {
+    Span rest = payload_of(&cursor->next);
+    while (span_size(rest)) {
+        uint64_t bits;
+        rest.start = wire_varint(rest.start, rest.end, &bits);
+        if (!rest.start || !add_to_list(list, PyLong_FromLongLong((int64_t)bits))) return false;
+    }
+    cursor_advance(cursor);
+    return true;
+}
+
 static PyObject *write_list(Writer *writer, Cursor *cursor, const Field *field, PyObject *held,
                             int depth) {
     if (held && !PyList_CheckExact(held)) return NULL;
     PyObject *list = new_list(count_items(cursor, field));
+    if (list && field->kind == KIND_INT64 && has_item(cursor, field) &&
+        cursor->next.wire_type == WIRE_BYTES && !add_packed_int64s(list, cursor))
+        Py_CLEAR(list);
     for (Py_ssize_t index = 0; list && has_item(cursor, field); index++) {
         PyObject *source = held ? keep(pin_item(held, index)) : NULL;
         PyObject *value = NULL;

@@ -89,8 +89,10 @@ HOT void clear_slot(Slot *slot) {
 }
 
 HOT void clear_objects(Storage *self) {
-    for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++)
-        if (self->tenants[i] != HOLDS_DATA) clear_slot(&self->near_slots[i]);
+    /* From the last to the first, so that the allocator hands the memory out in order again. */
+    for (int i = MOST_NEAR_SLOTS - 1; i >= 0; i--)
+        if (self->tenants[i] != VACANT && self->tenants[i] != HOLDS_DATA)
+            clear_slot(&self->near_slots[i]);
     Py_CLEAR(self->dict);
     Annex *annex = self->annex;
     if (!annex) return;
@@ -110,7 +112,8 @@ HOT void fetch_for_freeing(const Storage *self) {
     fetch_predecessors(self);
     for (int i = 0; i < MOST_NEAR_SLOTS && self->tenants[i] != VACANT; i++) {
         const PyObject *value = self->near_slots[i];
-        PREFETCH(value);
+        PREFETCH((uintptr_t)value - GC_HEAD);
+        PREFETCH((uintptr_t)value - GC_HEAD + CACHE_LINE);
         fetch_predecessors(value);
     }
 }
