@@ -206,3 +206,9 @@ def test_convert_takes_the_one_profile_of_a_log_folder(run):
     assert Path("a.trace.json").read_bytes() == Path("b.trace.json").read_bytes()
     write_message("logs/plugins/profile/2/a.xplane.pb", *space)
     assert "holds several things" in run("convert", "logs", "c.trace.json").error
+
+
+def test_a_folder_whose_only_message_is_too_small_to_guess_says_what_to_do(run):
+    write("small/graph.pb", b"\x0a\x03\x0a\x01a")
+    assert "give one of its files, with --type" in run("show", "small").error
+    assert run("show", "small/graph.pb", "--type", "GraphDef").status == 0

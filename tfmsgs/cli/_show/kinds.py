@@ -67,7 +67,10 @@ def summarise(source: Input, progress: Progress) -> dict[str, Any]:
 
         rest = rest_of_folder(source, source.folder, lambda other: summarise(other, progress))
         if not (kind or rest["contents"]):
-            raise NothingToReadError(errno.ENOENT, "Holds no file that tfmsgs reads", source.name)
+            problem = "Holds no file that tfmsgs recognises"
+            if rest["other_files"]:
+                problem += "; give one of its files, with --type if it is a message"
+            raise NothingToReadError(errno.ENOENT, problem, source.name)
         if rest["contents"] or rest["other_files"]:
             summary |= rest
     return summary
