@@ -2,21 +2,12 @@
 # (on Debian, the packages clang and libclang-rt-dev).
 
 PYTHON=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-
-fail() {
-    echo "$(basename "$0"): $*" >&2
-    exit 1
-}
+source "$(dirname "${BASH_SOURCE[0]}")/../checkout.sh"
 
 # Copy the checkout to the folder $1, build the C there with the sanitizers $2, and stay there.
 build_copy() {
     command -v clang >/dev/null || fail "clang is needed"
-    rm -rf "$1" && mkdir -p "$1"
-    # Status 1 says that a folder changed meanwhile, as it does when other tests are running.
-    { tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
-        --exclude=./.git --exclude='./.venv*' --exclude=./build . || (($? == 1)); } | tar -C "$1" -x
-    cd "$1"
+    enter_copy "$1"
     # Python's own flags have -fwrapv, which would hide signed overflow.
     local flags="-O1 -g -fno-omit-frame-pointer -fno-wrapv -fsanitize=$2 -fno-sanitize-recover=all"
     export PYTHONPATH=$PWD TFMSGS_CODEC=c

@@ -1,7 +1,7 @@
 # Shared by the scripts of this folder. They need x86-64 Debian and micromamba, and root for any
 # Debian package that is missing. All else that they fetch or build stays in .cache/platforms/.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+source "$(dirname "${BASH_SOURCE[0]}")/../checkout.sh"
 cache=$root/.cache/platforms
 tools=$cache/tools/bin
 mkdir -p "$cache"
@@ -10,11 +10,6 @@ export TFMSGS_SHARED=absent # the large files would take too long under emulatio
 export UV_LINK_MODE=copy ZIG_GLOBAL_CACHE_DIR=$cache/zig ZIG_LOCAL_CACHE_DIR=$cache/zig
 pytest_options=(-q -rfEs -p no:cacheprovider -o faulthandler_timeout=200 -o faulthandler_exit_on_timeout=true)
 unset TFMSGS_REQUIRE_SHARED PYTHONPATH PYTHONHOME VIRTUAL_ENV
-
-fail() {
-    echo "$(basename "$0"): $*" >&2
-    exit 1
-}
 
 debian_packages() {
     dpkg -s "$@" >/dev/null 2>&1 && return
@@ -44,16 +39,6 @@ test_requirements() {
     "$tools/uv" pip install --quiet --python "$tools/python" --python-version 3.11 \
         --python-platform "$1" --target "$2" \
         --requirements "$root/pyproject.toml" --extra test --excludes "$cache/excluded.txt"
-}
-
-# Copy the checkout, less what was built in it, to the folder $1, and stay there.
-enter_copy() {
-    rm -rf "$1" && mkdir -p "$1"
-    # Status 1 says that a folder changed meanwhile, as it does when other tests are running.
-    { tar -C "$root" -c --exclude='*.so' --exclude=__pycache__ --exclude='./.*cache' \
-        --exclude=./.git --exclude='./.venv*' --exclude=./build --exclude=./dist \
-        --exclude=./site --exclude='./*.egg-info' . || (($? == 1)); } | tar -C "$1" -x
-    cd "$1"
 }
 
 # Zig's clang brings the C library of every target with it.
