@@ -31,6 +31,7 @@ class _ClassOrInstanceMethod:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        codec.share(self, function, type(self), type(self).__get__)
 
     def __get__(self, instance: object, cls: type[Any]) -> Callable[..., Any]:
         return MethodType(self.function, cls if instance is None else instance)

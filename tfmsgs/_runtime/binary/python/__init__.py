@@ -47,6 +47,7 @@ __all__ = [
     "set_fields",
     "set_unknown_fields",
     "set_written",
+    "share",
     "stored",
     "unknown_fields",
     "unknown_store",
@@ -56,6 +57,10 @@ __all__ = [
 def merge(message: M, other: M, /) -> M:
     """Merge a copy of a message of the same type."""
     return decode(message, encode(other))
+
+
+def share(*objects: object) -> None:
+    """Say that every thread uses these to the end. Without the GIL, the C makes them immortal."""
 
 
 # Here, because these modules need the storage.
