@@ -16,7 +16,7 @@ import tfmsgs
 from tests.oracle import google_class, schema_pool
 from tests.random_messages import random_message
 from tests.runtime.formats.transcoders import check_same, python_only
-from tests.runtime.samples import Grouped, Kind, Old, google
+from tests.runtime.samples import Grouped, Kind, Old, google, rules
 from tests.runtime.test_differential import odd_records
 from tfmsgs._runtime.formats import transcoding
 from tfmsgs.google.protobuf import Duration
@@ -158,3 +158,15 @@ def test_a_dict_that_is_emptied_meanwhile_does_no_harm(M):
     kids = [{"msg": "a" * 99, "dur": Emptying(1), "i32": 1}, {"i32": 2}]
     value = {"kids": kids, "i32": 3}
     assert M.from_pydict(value) == M(kids=[M(msg="a" * 99, dur=timedelta(1), i32=1)])
+
+
+@pytest.mark.parametrize(
+    ("records", "sizes"),
+    [("b20600", None), ("b20600 b2060107", [7]), ("b20605ffffffff0f b00602 b2060103", [-1, 2, 3])],
+)
+def test_a_packed_extension_gives_its_value_however_its_records_came(records, sizes):
+    data = bytes.fromhex(records)
+    [(_, theirs)] = google(rules.Order).FromString(data).ListFields() or [(None, None)]
+    assert theirs == sizes
+    expected = {"[runtime_sample.sizes]": sizes} if sizes else {}
+    assert rules.Order.parse(data).to_pydict() == rules.Order.parse(data).to_dict() == expected

@@ -84,13 +84,14 @@ HOT PyObject *write_item(Writer *writer, const Field *field, Item item, PyObject
 }
 
 /* Sizes, ids and the like, which need none of the checks of other items. */
-static bool add_packed_int64s(PyObject *list, Cursor *cursor) {
+static bool add_packed_ints(PyObject *list, Cursor *cursor, uint8_t kind) {
     Span rest = payload_of(&cursor->next);
-    while (span_size(rest)) {
+    do { /* an empty record, as an extension may have, is left to Python */
         uint64_t bits;
         rest.start = wire_varint(rest.start, rest.end, &bits);
-        if (!rest.start || !add_to_list(list, PyLong_FromLongLong((int64_t)bits))) return false;
-    }
+        if (!rest.start || !add_to_list(list, PyLong_FromLongLong((int64_t)number_of(kind, bits))))
+            return false;
+    } while (span_size(rest));
     cursor_advance(cursor);
     return true;
 }
@@ -99,8 +100,9 @@ static PyObject *write_list(Writer *writer, Cursor *cursor, const Field *field, 
                             int depth) {
     if (held && !PyList_CheckExact(held)) return NULL;
     PyObject *list = new_list(count_items(cursor, field));
-    if (list && field->kind == KIND_INT64 && has_item(cursor, field) &&
-        cursor->next.wire_type == WIRE_BYTES && !add_packed_int64s(list, cursor))
+    bool is_packed = has_item(cursor, field) && cursor->next.wire_type == WIRE_BYTES;
+    if (list && is_packed && field->kind <= KIND_INT64 &&
+        !add_packed_ints(list, cursor, field->kind))
         Py_CLEAR(list);
     for (Py_ssize_t index = 0; list && has_item(cursor, field); index++) {
         PyObject *source = held ? keep(pin_item(held, index)) : NULL;
