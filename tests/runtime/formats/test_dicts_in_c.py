@@ -162,11 +162,11 @@ def test_a_dict_that_is_emptied_meanwhile_does_no_harm(M):
 
 @pytest.mark.parametrize(
     ("records", "sizes"),
-    [("b20600", None), ("b20600 b2060107", [7]), ("b20605ffffffff0f b00602 b2060103", [-1, 2, 3])],
+    [("b20600", []), ("b20600 b2060107", [7]), ("b20605ffffffff0f b00602 b2060103", [-1, 2, 3])],
 )
 def test_a_packed_extension_gives_its_value_however_its_records_came(records, sizes):
     data = bytes.fromhex(records)
-    [(_, theirs)] = google(rules.Order).FromString(data).ListFields() or [(None, None)]
+    [(_, theirs)] = google(rules.Order).FromString(data).ListFields()
     assert theirs == sizes
     expected = {"[runtime_sample.sizes]": sizes} if sizes else {}
     assert rules.Order.parse(data).to_pydict() == rules.Order.parse(data).to_dict() == expected
