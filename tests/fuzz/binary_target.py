@@ -8,7 +8,7 @@ from tests.runtime.samples import Grouped
 from tests.runtime.test_changes import by_encoding
 from tests.runtime.test_differential import check_against_upb
 from tests.runtime.wire import read_everything
-from tfmsgs import DecodeError
+from tfmsgs import DecodeError, Message
 from tfmsgs._runtime.binary import codec
 from tfmsgs._runtime.formats.text.writer import to_text
 from tfmsgs.google.protobuf import Any
@@ -32,6 +32,19 @@ def check(data):
         assert repr(message).startswith(cls.__qualname__)
         assert len(to_text(message, unknown_fields=True)) >= len(message.to_text())
         check_writers(message)
+        message.discard_unknown()
+        assert bytes(rebuilt(message)) == bytes(message)
+
+
+def rebuilt(value):
+    """Return a value as the constructors give it."""
+    if isinstance(value, list):
+        return [rebuilt(item) for item in value]
+    if isinstance(value, dict):
+        return {key: rebuilt(item) for key, item in value.items()}
+    if not isinstance(value, Message):
+        return value
+    return type(value)(**{f.attribute: rebuilt(each) for f, each in codec.set_fields(value)[::-1]})
 
 
 def check_equality_and_copies(cls, data):
