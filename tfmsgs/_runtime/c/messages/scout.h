@@ -21,6 +21,12 @@ HOT void fetch_object(const void *object) {
     PREFETCH((uintptr_t)object + STORAGE_SIZE(0));
 }
 
+/* A key is counted as well as read, and its count and its text are seldom in one line. */
+HOT void fetch_key(uintptr_t key) {
+    PREFETCH(key);
+    PREFETCH(key + sizeof(PyASCIIObject));
+}
+
 /* `PyDict_Next` would wait for each key. In a larger table these words mean other things, but to
  * fetch a wrong address does no harm. */
 static inline void fetch_entries(const PyDictObject *dict) {
@@ -30,8 +36,7 @@ static inline void fetch_entries(const PyDictObject *dict) {
     if (!KNOWS_DICTS || !dict->ma_used) return;
     memcpy(&table, dict->ma_keys, sizeof table);
     for (int i = 0; i < DICT_PAIRS && table.pairs[i][0]; i++) {
-        PREFETCH(table.pairs[i][0]);
-        PREFETCH(table.pairs[i][0] + sizeof(PyASCIIObject));
+        fetch_key(table.pairs[i][0]);
         fetch_object((const void *)table.pairs[i][1]);
     }
 }
@@ -98,7 +103,7 @@ static inline void scout_entries(PyObject *dict, Py_ssize_t position) {
     PyObject *values[SCOUTED_ITEMS], *key;
     size_t count = 0;
     while (count < SCOUTED_ITEMS && PyDict_Next(dict, &position, &key, &values[count])) {
-        PREFETCH((uintptr_t)key + sizeof(PyASCIIObject));
+        fetch_key((uintptr_t)key);
         fetch_object(values[count++]);
     }
     for (int link = 0; link < SCOUTED_LINKS; link++)
