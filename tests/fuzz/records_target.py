@@ -54,7 +54,8 @@ def seeds():
     for choice in range(2 * len(FEATURES)):
         yield bytes([choice, 0]) + SEPARATOR.join([example, b"", example])
         yield bytes([choice, 1]) + SEPARATOR.join(events * 2)
-        yield bytes([choice, 3]) + SEPARATOR.join([sequence, b"", sequence])
+        for reader in 0, 3, 4:
+            yield bytes([choice, reader]) + SEPARATOR.join([sequence, b"", sequence])
         for reader in 4, 5, 6:
             yield bytes([choice, reader]) + SEPARATOR.join([example, b"", example])
         for compress in bytes, gzip.compress, zlib.compress:

@@ -8,7 +8,9 @@ import pytest
 
 from tests.io.test_example_batches import sequence
 from tests.io.test_examples import example
+from tfmsgs.io import RecordError
 from tfmsgs.io._examples import profile
+from tfmsgs.io._examples.parsers import TallyParser
 from tfmsgs.io._records import blocks_of
 from tfmsgs.tensorflow import Example, SequenceExample
 
@@ -80,3 +82,9 @@ def test_a_feature_list_is_measured_over_all_its_steps():
     assert found.feature_lists["n"].values.numbers == (6, 0.5, 4, 12, 0)
     assert (found.feature_lists["n"].total_length, found.feature_lists["s"].max_length) == (6, 2)
     assert found.feature_lists["s"].values.commonest(2) == [(b"a", 1, 4), (b"b", 1, 2)]
+
+
+def test_tallying_a_sequence_as_an_example_names_its_feature_list():
+    [block] = blocks_of([sequence(example(n=[7]), s=[[b"a"]])], "a")
+    with pytest.raises(RecordError, match="is a SequenceExample, with the feature list 's'"):
+        list(TallyParser(Example, None, statistics=True).parse(block))

@@ -167,7 +167,7 @@ class _Parser(Generic[M, R]):
         return messages, kept, None
 
     def _refuse_unknown(self, group: Records, index: int, place: str) -> None:
-        is_all = any(selection.is_all for selection in self._selections)
+        is_all = not self._selections or any(each.is_all for each in self._selections)
         sequence = as_sequence(group.records[index]) if self._type is Example else None
         for name in () if sequence is None else sorted(sequence.feature_lists.feature_list):
             if is_all or self._selections[0].declares(name):
